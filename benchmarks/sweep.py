@@ -10,9 +10,11 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
+import sweep_intervals
 from harness import run_peer
 from scipy import special
 
@@ -104,9 +106,7 @@ def limits(inputs: Inputs, rng: np.random.Generator) -> Iterator[str]:
 
 
 def intervals(inputs: Inputs, rng: np.random.Generator) -> Iterator[str]:
-    found = sc.interval(build(inputs))
-    if not 0 <= found.lower <= found.best <= found.upper < math.inf:
-        yield f"interval {found.lower}, {found.best}, {found.upper}"
+    return sweep_intervals.check(partial(build, inputs), rng)
 
 
 def pictures(inputs: Inputs, rng: np.random.Generator) -> Iterator[str]:

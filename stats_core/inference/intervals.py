@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stats_core.inference import tails
+from stats_core.inference.interval_tables import next_peak
 from stats_core.inference.results import Result, method_name, with_error
-from stats_core.inference.search import OBSERVED, Target, first_guesses
+from stats_core.inference.search import OBSERVED, Target, first_guesses, require_bounded
 from stats_core.inference.toy_search import ToyTest, find_crossing
 from stats_core.methods import default
+from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Method
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
+from stats_core.models.known import Known
 from stats_core.numerics.crossing import PRECISION, highest_crossings
 from stats_core.numerics.progress import stages
 from stats_core.numerics.roots import Indices
@@ -49,13 +52,15 @@ def interval(
 ) -> Interval:
     """The smallest interval that holds every mu accepted by the likelihood-ratio ordering.
 
-    An uncertain background is profiled, and each mu's ensemble uses its conditional fit.
+    An uncertain background is profiled, and each mu's ensemble uses its conditional fit. For a
+    known background the upper end never rises with b, as in Feldman and Cousins's tables.
     """
     question = tails.ask(experiment, "ttilde", "fitted", "interval")
     alpha = tails.alpha_of(cl)
     method = default.choose(question, method)
     distribution = method.distribution(question)
-    best = question.model.fit_free(question.data, non_negative=True).mu.item()
+    model, data = question.model, question.data
+    best = model.fit_free(data, non_negative=True).mu.item()
 
     # The lower end is the highest crossing in -mu.
     (upward,) = first_guesses(question, [Target(OBSERVED, False)], alpha / 2, rough=False)
@@ -88,6 +93,9 @@ def interval(
             curves, margin, envelope if distribution.toothed else None, progress
         )
     upper = upper or best
+    require_bounded([upper])
+    if isinstance(model, Known) and not isinstance(method, Asymptotic):
+        upper = max(upper, next_peak(data.n.item(), data.aux.item(), alpha) / model.s)
     lower = max(-rest[0], 0.0) if rest and rest[0] is not None else 0.0
     return Interval(
         experiment=experiment,

@@ -101,13 +101,17 @@ def find_limits(
         envelope = margins.between if distribution.toothed else None
         values = highest_crossings(curves, margins.at, envelope, progress)
         limits = [Limit(value, PRECISION * (value or 0.0)) for value in values]
-    if any(limit.value == math.inf for limit in limits):
+    require_bounded([limit.value for limit in limits])
+    return limits
+
+
+def require_bounded(upper_ends: Sequence[float | None]) -> None:
+    if math.inf in upper_ends:
         raise InputError(
             "experiment",
             f"No signal of up to {errors.MAX_COUNT:g} events is excluded, so there is no limit. "
             "Check that the signal's rate and every background are constrained.",
         )
-    return limits
 
 
 def _by_toys(

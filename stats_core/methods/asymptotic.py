@@ -10,7 +10,7 @@ from scipy import special
 from stats_core.errors import InputError
 from stats_core.methods.base import Distribution, Quantile, Question
 from stats_core.models.base import Data, Fit
-from stats_core.statistics.profile import ProfileStatistic, Qp
+from stats_core.statistics.profile import ProfileStatistic, Qp, TTilde
 from stats_core.types import Floats, Progress
 
 
@@ -88,13 +88,10 @@ class _Normal(Distribution):
         mean, width = self._law(mu, true_mu)
         z = (at - mean) / width
         log_tail = special.log_ndtr(-z if upper else z)
-        if len(self.statistic.sides) == 1:
+        if not isinstance(self.statistic, TTilde):
             return log_tail
         # The side of excesses knows nothing of the boundary at mu = 0 (eq. 44).
-        sensitivity = self._sensitivity(mu)
-        root = np.where(
-            at <= sensitivity, at, np.sqrt(np.abs(sensitivity * (2 * at - sensitivity)))
-        )
+        root = self.statistic.root(at, self._sensitivity(mu))
         return np.minimum(np.logaddexp(log_tail, special.log_ndtr(-root - mean)), 0.0)
 
     def quantile(self, mu: Floats, true_mu: Floats, level: Floats) -> Quantile:

@@ -12,6 +12,9 @@ from stats_core.models.base import Data, Fit, Model
 from stats_core.statistics.base import Statistic, Use
 from stats_core.types import Floats
 
+_LEAST_SCORE = 1e-100
+"""Stands for the Asimov score at mu = 0, by which the large-sample laws divide."""
+
 
 class ProfileStatistic(Statistic):
     """-2 ln[L(mu) / L(reference)], with the nuisance parameters fitted in both.
@@ -72,7 +75,7 @@ class QTilde(ProfileStatistic):
     uses: ClassVar[tuple[Use, ...]] = ("exclusion",)
 
     def standardise(self, q: Floats, sensitivity: Callable[[], Floats]) -> Floats:
-        root, width = super().standardise(q, sensitivity), np.maximum(sensitivity(), 1e-100)
+        root, width = super().standardise(q, sensitivity), np.maximum(sensitivity(), _LEAST_SCORE)
         return np.where(root <= width, root, (q + width**2) / (2 * width))  # eq. 65
 
 
@@ -83,6 +86,12 @@ class TTilde(QTilde):
 
     def value(self, score: Floats) -> Floats:
         return score**2
+
+    def root(self, standardised: Floats, sensitivity: Floats) -> Floats:
+        """sqrt(q), given `standardise(q)`."""
+        width = np.maximum(sensitivity, _LEAST_SCORE)
+        beyond = np.sqrt(np.abs(width * (2 * standardised - width)))
+        return np.where(standardised <= width, standardised, beyond)
 
 
 class Q0(ProfileStatistic):
