@@ -15,13 +15,15 @@ from stats_core.inference import tails
 from stats_core.inference.hypotests import z_error, z_of
 from stats_core.inference.limits import MIN_POWER, Rule, checked_min_power, power_constrained
 from stats_core.inference.search import OBSERVED, Target, find_limits
-from stats_core.inference.spectra import DRAWABLE, ToySample
+from stats_core.inference.spectra import DRAWABLE, ToySample, draw_toys
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Distribution, Question, none_seen_bound
 from stats_core.methods.exact import Exact
+from stats_core.methods.exact.counts import CountDistribution
 from stats_core.models.base import Data, Experiment
 from stats_core.numerics import ties
 from stats_core.numerics.logs import log_conditional
+from stats_core.statistics.base import Statistic
 from stats_core.types import Floats
 
 _MU = np.ones(1)
@@ -91,10 +93,19 @@ def _counted(sample: ToySample, fraction: float) -> Estimate:
 
 
 def read_marker(
-    experiment: Experiment, statistic: str, q: float, *, toys: int = 10_000, seed: int = 1
+    experiment: Experiment,
+    statistic: str,
+    q: float,
+    *,
+    toys: int | ToySample = 10_000,
+    seed: int = 1,
 ) -> Reading:
-    """The tails at an observed `q`. The toys are those that `spectrum` shows."""
-    question, observed, sample = _ask(experiment, statistic), _checked(q), ToySample(toys, seed)
+    """The tails at an observed `q`. The toys are those that `spectrum` shows.
+
+    `toys` is their number for each hypothesis, or a sample from `draw_toys`.
+    """
+    question, observed = _ask(experiment, statistic), _checked(q)
+    sample = draw_toys(experiment, statistic, toys=toys, seed=seed)
     exact = _tails(Exact().distribution(question), observed)
     try:
         asymptotic = _tails(Asymptotic().distribution(question), observed)
@@ -107,7 +118,7 @@ def read_marker(
             note = f"No outcome exists above q = {_value_at(question, np.zeros(1))[0]:.4g} (n = 0)."
     elif exact.z is not None and exact.z.value == math.inf:
         note = "Background alone never gives so large an excess, so p₀ is 0."
-    return Reading(exact, _toy_tails(exact, question, sample), asymptotic, note)
+    return Reading(exact, _toy_tails(question.statistic, sample, observed), asymptotic, note)
 
 
 def _tails(distribution: Distribution, q: Floats) -> Tails:
@@ -127,18 +138,17 @@ def _tails(distribution: Distribution, q: Floats) -> Tails:
     return Tails(p0, z, Estimate(math.exp(log_p_mu.item())), cl_b, cls)
 
 
-def _toy_tails(exact: Tails, question: Question, sample: ToySample) -> Tails:
-    p_mu = _counted(sample, sample.fraction(1, exact.p_mu.value).item())
+def _toy_tails(statistic: Statistic, sample: ToySample, q: Floats) -> Tails:
+    null, signal = sample.from_cut(ties.lowest_tie(q))[:, 0].tolist()
+    p_mu = _counted(sample, signal)
     p0 = z = cl_b = cls = None
-    if exact.p0 is not None:
-        if question.statistic.tests_background:
-            p0 = _counted(sample, sample.fraction(0, exact.p0.value).item())
-        else:
-            p0 = _counted(sample, 1 - sample.fraction(0, 1 - exact.p0.value).item())
+    if "discovery" in statistic.uses:
+        lower = 1 - sample.from_cut(ties.beyond(q))[0].item()
+        p0 = _counted(sample, null if statistic.tests_background else lower)
         sigmas = z_of(math.log(p0.value))
         z = Estimate(sigmas, z_error(sigmas, p0.error), p0.is_bound)
-    if exact.cl_b is not None:
-        cl_b = _counted(sample, sample.fraction(0, exact.cl_b.value).item())
+    if "exclusion" in statistic.uses:
+        cl_b = _counted(sample, null)
         if not cl_b.is_bound:
             ratio = min(p_mu.value / cl_b.value, 1.0)
             error = math.hypot(p_mu.error, ratio * cl_b.error) / cl_b.value
@@ -147,18 +157,28 @@ def _toy_tails(exact: Tails, question: Question, sample: ToySample) -> Tails:
 
 
 def marker_power(
-    experiment: Experiment, statistic: str, cl: float = 0.95, *, toys: int = 10_000, seed: int = 1
+    experiment: Experiment,
+    statistic: str,
+    cl: float = 0.95,
+    *,
+    toys: int | ToySample = 10_000,
+    seed: int = 1,
 ) -> Power:
     """The power of the test. Toys are counted beyond the exact critical value."""
-    question, alpha, sample = _ask(experiment, statistic), tails.alpha_of(cl), ToySample(toys, seed)
-    exact = tails.power_at(Exact().distribution(question), _MU, alpha).item()
+    question, alpha = _ask(experiment, statistic), tails.alpha_of(cl)
+    sample = draw_toys(experiment, statistic, toys=toys, seed=seed)
+    distribution, true_mu = Exact().distribution(question), int(question.statistic.tests_background)
+    critical = distribution.quantile(_MU, _MU - true_mu, np.array([alpha])).beyond
+    exact = math.exp(distribution.log_tail(_MU, true_mu * _MU, critical).item())
+    if isinstance(distribution, CountDistribution):  # its position is a count, or -1 for none
+        critical = ties.lowest_tie(_value_at(question, critical)) if critical >= 0 else np.inf * _MU
     try:
         asymptotic = Estimate(
             tails.power_at(Asymptotic().distribution(question), _MU, alpha).item()
         )
     except InputError:  # the statistic has no asymptotic law here
         asymptotic = None
-    counted = sample.fraction(int(question.statistic.tests_background), exact).item()
+    counted = sample.from_cut(critical)[true_mu].item()
     return Power(Estimate(exact), _counted(sample, counted), asymptotic)
 
 

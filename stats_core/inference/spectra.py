@@ -1,7 +1,7 @@
 """A statistic's whole distribution under both hypotheses, ready to draw."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from stats_core.types import Floats
 
 MAX_TOYS = 1_000_000
 DRAWABLE = ("qm_prime", "qp", "q0", "qmu", "qtilde")
+_ABOVE_ZERO = float(ties.beyond(np.zeros(())))
 
 
 @dataclass(frozen=True)
@@ -48,27 +49,49 @@ class Spectrum:
 
 
 class ToySample:
-    """Toys made by inverting exact distributions, so that counting them costs nothing.
+    """The statistic of pseudo-experiments, under background only and under the signal.
 
-    A toy is a uniform number u, and stands for the outcome whose upper tail first exceeds u.
-    Histograms and tails then describe the same toys, which move smoothly with the inputs.
+    They owe nothing to the exact distribution, and so are a check on it. Each value is kept once,
+    in order, with the number of toys below it: any tail is then counted at once.
     """
 
-    def __init__(self, size: int, seed: int) -> None:
-        meaning = "It is the number of toys for each hypothesis."
-        self.size = errors.whole("toys", size, meaning, low=1, high=MAX_TOYS)
-        self.seed = errors.whole("seed", seed, "It chooses the toys.")
+    def __init__(self, null: Floats, signal: Floats) -> None:
+        self.size = null.size
+        self._tallies = []
+        for values in np.sort([null, signal]):
+            below = np.flatnonzero(np.r_[True, values[1:] != values[:-1], True])
+            self._tallies.append((values[below[:-1]], below.astype(np.int32)))
 
-    def fraction(self, hypothesis: int, upper_tail: Floats | float) -> Floats:
-        """The fraction of the toys that lie in an upper tail of this probability."""
-        uniforms = _sorted_uniforms(self.size, self.seed)[hypothesis]
-        return np.asarray(np.searchsorted(uniforms, upper_tail) / self.size)
+    def values(self) -> Floats:
+        """Every toy's statistic, shaped (2, toys)."""
+        return np.array([np.repeat(values, np.diff(below)) for values, below in self._tallies])
+
+    def from_cut(self, cut: Floats) -> Floats:
+        """The fraction of toys at each `cut` or above, shaped (2, cuts)."""
+        below = np.array([below[values.searchsorted(cut)] for values, below in self._tallies])
+        return np.asarray((self.size - below) / self.size)
 
 
-@lru_cache(maxsize=4)
-def _sorted_uniforms(size: int, seed: int) -> Floats:
-    sums = np.random.default_rng(seed).standard_exponential((2, size + 1)).cumsum(axis=1)
-    return np.asarray(sums[:, :-1] / sums[:, -1:])
+def draw_toys(
+    experiment: Experiment,
+    statistic: str,
+    *,
+    mu: float = 1.0,
+    toys: int | ToySample = 10_000,
+    seed: int = 1,
+    ensemble: Ensemble = "nominal",
+) -> ToySample:
+    """Draw `toys` data sets under each hypothesis, and work out the statistic of each.
+
+    Toys that are drawn already are handed back, so one sample can serve many questions.
+    """
+    if isinstance(toys, ToySample):
+        return toys
+    meaning = "It is the number of toys for each hypothesis."
+    size = errors.whole("toys", toys, meaning, low=1, high=MAX_TOYS)
+    seed = errors.whole("seed", seed, "It chooses the toys.")
+    draw = partial(sampling.toys, experiment, statistic, size, mu=mu, rng=seed, ensemble=ensemble)
+    return ToySample(draw(true_mu=0), draw(true_mu=mu))
 
 
 def spectrum(
@@ -76,23 +99,25 @@ def spectrum(
     statistic: str,
     *,
     mu: float = 1.0,
-    toys: int = 10_000,
+    toys: int | ToySample = 10_000,
     seed: int = 1,
     ensemble: Ensemble = "nominal",
 ) -> Spectrum:
     """The exact, toy and asymptotic distributions. About 1e-4 may lie beyond each end.
 
     Bins are good to about 1e-3 of their content, which is for pictures; p-values do not use them.
+    `toys` is their number for each hypothesis, or a sample from `draw_toys`.
     """
     question = tails.ask(
         experiment, errors.choice("statistic", statistic, DRAWABLE), ensemble, None
     )
-    mu, sample = tails.signal_strength("mu", mu, experiment), ToySample(toys, seed)
+    mu = tails.signal_strength("mu", mu, experiment)
+    sample = draw_toys(experiment, statistic, mu=mu, toys=toys, seed=seed, ensemble=ensemble)
     if isinstance(experiment.model, OneChannel):
         survival = _exact_survival(question, mu)
-        counted = np.array([sample.fraction(*each) for each in enumerate(survival.tails)])
+        counted = sample.from_cut(_cuts(question, survival))
     else:
-        survival = _toy_survival(question, mu, sample)
+        survival = _toy_survival(question, sample)
         counted = survival.tails
 
     points, one_sided = survival.points, _is_one_sided(question)
@@ -135,23 +160,23 @@ def _exact_survival(question: Question, mu: float) -> bins.Survival:
     return bins.count_survival(distribution, mu)
 
 
-def _toy_survival(question: Question, mu: float, sample: ToySample) -> bins.Survival:
-    name, ensemble = question.statistic.name, question.ensemble
-    settings = {"size": sample.size, "mu": mu, "rng": sample.seed, "ensemble": ensemble}
-    values = np.sort(
-        [sampling.toys(question.experiment, name, true_mu=each, **settings) for each in (0, mu)]  # type: ignore[arg-type]
-    )
+def _cuts(question: Question, survival: bins.Survival) -> Floats:
+    """The least value in each upper tail. The last tail starts just past what is drawn."""
+    points = survival.points
+    cuts = np.append(ties.lowest_tie(points[:-1]), ties.beyond(points[-1 - survival.outcomes]))
+    return np.maximum(cuts, _ABOVE_ZERO) if _is_one_sided(question) else cuts
+
+
+def _toy_survival(question: Question, sample: ToySample) -> bins.Survival:
+    values = sample.values()
     distinct = np.unique(values)
     outcomes = distinct.size <= min(bins.MAX_OUTCOMES, sample.size // 10)
     if outcomes or not np.isfinite(distinct).any():
         points = np.append(distinct, np.inf)
     else:
         low, high = np.quantile(values[np.isfinite(values)], [bins.LEFT_OUT, 1 - bins.LEFT_OUT])
-        points = bins.even_edges(
-            float(ties.beyond(np.zeros(()))) if _is_one_sided(question) else low, high
-        )
-    counts = np.array([np.searchsorted(each, points) for each in values])
-    return bins.Survival(points, 1 - counts / sample.size, outcomes)
+        points = bins.even_edges(_ABOVE_ZERO if _is_one_sided(question) else low, high)
+    return bins.Survival(points, sample.from_cut(points), outcomes)
 
 
 def _around(outcomes: Floats, one_sided: bool) -> Floats:

@@ -6,7 +6,8 @@ from scipy import stats
 
 import stats_core as sc
 from stats_core.inference import comparison
-from stats_core.inference.spectra import spectrum
+from stats_core.inference.spectra import draw_toys, spectrum
+from stats_core.numerics import poisson
 
 GAMMA = sc.on_off(s=10, tau=1, n=0, m=20)
 LOG_NORMAL = sc.log_normal(s=10, b=20, sigma_rel=0.2, n=0)
@@ -93,8 +94,8 @@ def test_asymptotic_qp_takes_each_law_from_its_own_asimov_data():
     ],
     ids=repr,
 )
-def test_pictures_agree_with_toys_drawn_the_long_way(experiment, statistic):
-    drawn, size = spectrum(experiment, statistic, toys=40_000), 40_000
+def test_pictures_count_real_toys_which_agree_with_the_exact_curve(experiment, statistic):
+    drawn, size = spectrum(experiment, statistic, toys=40_000, seed=5), 40_000
     edges = np.append(drawn.q - 1e-9, drawn.q[-1] + 1e-9) if drawn.discrete else drawn.q + 1e-10
     for true_mu in (0, 1):
         q = sc.toys(experiment, statistic, size, true_mu=true_mu, rng=5, ensemble="nominal")
@@ -104,5 +105,54 @@ def test_pictures_agree_with_toys_drawn_the_long_way(experiment, statistic):
         exact, toys = (
             np.append(m.at_zero[true_mu], m.each[true_mu]) for m in (drawn.exact, drawn.toys)
         )
-        for sample in (counted, toys):
-            assert np.all(np.abs(sample - exact) <= 4.5 * np.sqrt(exact / size) + 5 / size)
+        np.testing.assert_allclose(toys, counted, atol=1.5 / size)  # one may tie with an edge
+        assert np.all(np.abs(toys - exact) <= 4.5 * np.sqrt(exact / size) + 5 / size)
+
+
+@pytest.mark.parametrize("statistic", ["qm_prime", "qp", "q0"])
+@pytest.mark.parametrize("experiment", [GAMMA, LOG_NORMAL], ids=repr)
+def test_toys_expose_a_wrong_exact_curve(monkeypatch, experiment, statistic):
+    marker = 2 if statistic == "q0" else -2
+    right = comparison.read_marker(experiment, statistic, marker)
+    # Every exact sum now takes Poisson means to be 10% too high. Toys do not see that.
+    for name in ("log_pmf", "log_tail"):
+        law = getattr(poisson, name)
+        wrong = lambda n, mean, law=law, **side: law(n, 1.1 * mean, **side)  # noqa: E731
+        monkeypatch.setattr(poisson, name, wrong)
+    monkeypatch.setattr(poisson, "draw", lambda mean, size, rng: rng.poisson(mean, size) + 0.0)
+
+    reading = comparison.read_marker(experiment, statistic, marker)
+    toys = reading.toys.p_mu
+    assert toys.value == pytest.approx(right.exact.p_mu.value, abs=4 * toys.error)
+    drawn = spectrum(experiment, statistic)
+    assert abs(reading.exact.p_mu.value - toys.value) > 5 * toys.error
+    gaps = np.c_[drawn.toys.at_zero - drawn.exact.at_zero, drawn.toys.each - drawn.exact.each]
+    assert np.abs(gaps.cumsum(axis=1)).max() > 0.025  # Kolmogorov: by chance, once in 100,000
+
+
+@pytest.mark.parametrize("statistic", ["qm_prime", "qp", "q0", "qmu"])
+@pytest.mark.parametrize(
+    "experiment",
+    [
+        sc.known(s=3, b=0, n=0),
+        sc.known(s=0.5, b=0.5, n=0),
+        sc.known(s=5, b=4, n=0),
+        sc.on_off(s=3, tau=5, n=0, m=2.5),
+        sc.on_off(s=4, tau=0.01, n=0, m=0),
+        sc.log_normal(s=3, b=0.5, sigma_rel=0.3, n=0),
+    ],
+    ids=repr,
+)
+def test_toys_keep_the_ties_of_few_events(experiment, statistic):
+    sample = draw_toys(experiment, statistic)
+    power = comparison.marker_power(experiment, statistic, toys=sample)
+    pairs = [(power.exact, power.toys)]
+    for q in np.unique(sample.values()[:, ::2500]):
+        if np.isfinite(q):
+            reading = comparison.read_marker(experiment, statistic, q, toys=sample)
+            pairs += [(reading.exact.p_mu, reading.toys.p_mu), (reading.exact.p0, reading.toys.p0)]
+    for exact, toys in pairs:
+        if exact is not None:
+            assert toys.value == pytest.approx(exact.value, abs=4.5 * toys.error + 5e-4)
+    drawn = spectrum(experiment, statistic, toys=sample)
+    np.testing.assert_allclose(drawn.toys.each, drawn.exact.each, atol=0.02)

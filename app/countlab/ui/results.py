@@ -33,6 +33,11 @@ class Background:
 
     function: Function
     shared: bool = False
+    unless: Callable[..., bool] | None = None
+    """Given the same arguments, it says whether this call is quick enough to be made inline."""
+
+    def is_slow(self, arguments: Mapping[str, Any]) -> bool:
+        return self.unless is None or not self.unless(**arguments)
 
 
 Recipe: TypeAlias = Inline | Background
@@ -142,7 +147,7 @@ class Results:
         outcome = previous = self._outcomes.get(recipe)
         if outcome is None or outcome.inputs != inputs:
             outcome = self._outcomes[recipe] = Outcome(inputs)
-            if isinstance(recipe, Background):
+            if isinstance(recipe, Background) and recipe.is_slow(arguments):
                 delay = SETTLE_SECONDS if previous and previous.task else 0
                 call = partial(recipe.function, **arguments)
                 share = recipe.shared and self._state.shareable()

@@ -9,11 +9,14 @@ from cachetools import LRUCache, cached
 import stats_core as sc
 from countlab.plots.chart import Chart
 from countlab.plots.distributions import distribution_chart
-from countlab.ui import Inline
+from countlab.ui import Background, Inline
 from countlab.ui.results import wanted
 from stats_core.inference import comparison
 from stats_core.inference.comparison import MarkerLimits, Power, Reading
-from stats_core.inference.spectra import Spectrum, spectrum
+from stats_core.inference.spectra import Spectrum, ToySample, draw_toys, spectrum
+
+_INLINE_TOYS = 25_000
+"""More than this would hold up other visitors, and are drawn in the job pool."""
 
 
 class Inputs(NamedTuple):
@@ -56,6 +59,7 @@ class Panel:
             "observed": Inline(_MARKERS[marker]),
             "logarithmic": Inline(_first_scale if marker == "q" else _second_scale),
         }
+        self._parts["sample"] = Background(self.given(_sample), unless=_are_few_toys)
         for part, function in _CALCULATIONS.items():
             self._parts[part] = Inline(self.given(function))
         self.chart, self.python = self.given(_chart), self.given(_python)
@@ -74,18 +78,26 @@ def _second_scale(log_one_sided: bool) -> bool:
     return log_one_sided
 
 
-def _spectrum(experiment: sc.Experiment, statistic: str, toys: int, seed: int) -> Spectrum:
-    return spectrum(experiment, statistic, toys=toys, seed=seed)
+def _are_few_toys(toys: int, **_: object) -> bool:
+    return toys <= _INLINE_TOYS
+
+
+def _sample(inputs: Inputs, statistic: str, toys: int, seed: int) -> ToySample:
+    return draw_toys(inputs.experiment(), statistic, toys=toys, seed=seed)
+
+
+def _spectrum(experiment: sc.Experiment, statistic: str, sample: ToySample) -> Spectrum:
+    return spectrum(experiment, statistic, toys=sample)
 
 
 def _reading(
-    experiment: sc.Experiment, statistic: str, observed: float, toys: int, seed: int
+    experiment: sc.Experiment, statistic: str, observed: float, sample: ToySample
 ) -> Reading:
-    return comparison.read_marker(experiment, statistic, observed, toys=toys, seed=seed)
+    return comparison.read_marker(experiment, statistic, observed, toys=sample)
 
 
-def _power(experiment: sc.Experiment, statistic: str, cl: float, toys: int, seed: int) -> Power:
-    return comparison.marker_power(experiment, statistic, cl, toys=toys, seed=seed)
+def _power(experiment: sc.Experiment, statistic: str, cl: float, sample: ToySample) -> Power:
+    return comparison.marker_power(experiment, statistic, cl, toys=sample)
 
 
 _MARKERS: dict[str, Callable[..., float]] = {
