@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from stats_core.errors import TooLargeError
-from stats_core.inference.coverage import PROCEDURES, Procedure, coverage, false_discovery_rate
+from stats_core.inference.coverage import Procedure, coverage, each_procedure, false_discovery_rate
 from stats_core.inference.design import one_channel
 from stats_core.inference.limits import ExpectedLimits
 from stats_core.inference.results import Result
@@ -45,7 +46,7 @@ class Reliability(Result):
 
 
 def reliability(limit: ExpectedLimits, *, progress: Progress | None = None) -> Reliability:
-    """Each method's lowest coverage, and highest chance of a false 3 sigma excess.
+    """Each procedure's lowest coverage, and highest chance of a false 3 sigma excess.
 
     The true b runs over the central 95% of its prior, and mu over the limit's band.
     """
@@ -64,19 +65,16 @@ def reliability(limit: ExpectedLimits, *, progress: Progress | None = None) -> R
     bottom, top = limit.expected[0] or top / 10, 1.05 * top
     b, mu = np.unique(np.linspace(low, high, 9)), np.linspace(bottom, top, 8)
     alpha = float(special.ndtr(-EVIDENCE))
-    covered, false = {}, {}
-    for name, report in zip(PROCEDURES, stages(progress, *[1] * len(PROCEDURES)), strict=True):
-        settings = name, limit.rule, limit.cl
-        covered[name] = coverage(
-            experiment, b[:, None], mu, *settings, min_power=limit.min_power, progress=report
-        ).worst
-        false[name] = false_discovery_rate(experiment, b, name, alpha).worst
+    how: dict[str, Any] = {"rule": limit.rule, "cl": limit.cl, "min_power": limit.min_power}
+    first, second = stages(progress, 5, 1)
+    covered = each_procedure(coverage, experiment, b[:, None], mu, progress=first, **how)
+    false = each_procedure(false_discovery_rate, experiment, b, alpha=alpha, progress=second)
     return Reliability(
         experiment=experiment,
         cl=limit.cl,
         b=(low, high),
         mu=(bottom, top),
         alpha=alpha,
-        coverage=covered,
-        false_evidence=false,
+        coverage={each.procedure: each.worst for each in covered},
+        false_evidence={each.procedure: each.worst for each in false},
     )

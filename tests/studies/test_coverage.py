@@ -1,7 +1,7 @@
 """Coverage and false discoveries, against sums over what the public functions report."""
 
 import json
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from stats_core.models.base import Data
 
 PROCEDURES = ("profile", "marginal", "asymptotic")
 LIMIT = {
+    "default": {},
     "profile": {"statistic": "qtilde", "method": sc.Exact()},
     "marginal": {"statistic": "qm_prime", "method": sc.Exact()},
     "asymptotic": {"statistic": "qtilde", "method": sc.Asymptotic()},
@@ -80,18 +81,16 @@ def test_on_off_coverage_counts_the_reported_limits(procedure, rule):
 def test_an_outcome_covers_up_to_its_highest_crossing():
     # Its CLs dips below 0.05 near 10.18, and comes back until 10.5935.
     tau, n, m, b = 0.5, 6, 1, 2.0
-    dips = [
-        mu for mu in np.arange(10.2, 10.5, 0.02) if sc.hypotest(on_off(tau, n, m), mu).cls < 0.05
-    ]
-    mu = dips[0]
+    test = partial(sc.hypotest, on_off(tau, n, m), method=sc.Exact())
+    mu = next(mu for mu in np.arange(10.2, 10.5, 0.02) if test(mu).cls < 0.05)
     weights = np.outer(stats.poisson.pmf(range(16), b + mu), stats.poisson.pmf(range(10), tau * b))
     limits = np.array(
         [[reported(tau, n, m, "profile", "cls") for m in range(10)] for n in range(16)]
     )
     expected = 1 - weights[limits < mu].sum()
     assert weights[n, m] > 0.005
-    assert sc.coverage(on_off(tau), b, mu).worst == pytest.approx(expected, abs=1e-5)
-    many = sc.coverage(on_off(tau), b, np.linspace(mu, 12, 100))
+    assert sc.coverage(on_off(tau), b, mu, "profile").worst == pytest.approx(expected, abs=1e-5)
+    many = sc.coverage(on_off(tau), b, np.linspace(mu, 12, 100), "profile")
     assert many.coverage[0] == pytest.approx(expected, abs=1e-5)
 
 
@@ -268,7 +267,7 @@ def test_results_print_and_report_progress(study, design):
     reports = []
     result = study(design, progress=reports.append)
     assert repr(design) in repr(result)
-    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["procedure"] == "profile"
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["procedure"] == "default"
     assert reports == sorted(reports)
     assert 0 < reports[-1] <= 1
 

@@ -11,7 +11,7 @@ from countlab.cli import figures, inputs, tables, workers
 from countlab.cli.inputs import Item
 from countlab.cli.tables import Cell
 from stats_core.errors import whole
-from stats_core.inference.coverage import PROCEDURES
+from stats_core.inference.coverage import PROCEDURES, each_procedure
 from stats_core.inference.coverage.curves import MAX_POINTS
 from stats_core.inference.limits import MIN_POWER, RULES
 from stats_core.inference.sensitivity.plans import UNCERTAINTIES
@@ -90,8 +90,7 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
         study = partial(sc.coverage, experiment, pairs, mu, **how)
     procedures = list(dict.fromkeys(args.procedure or PROCEDURES))
     with workers.progress_bar() as progress:
-        reports = zip(procedures, stages(progress, *[1] * len(procedures)), strict=True)
-        results = [study(procedure=name, progress=report) for name, report in reports]
+        results = each_procedure(study, procedures=procedures, progress=progress)
 
     if args.format == "json":
         tables.print_json([item.record(result) for result in results])

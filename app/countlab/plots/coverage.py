@@ -17,11 +17,13 @@ Place = tuple[float, float]
 """A true b and a strength of the constraint."""
 
 NAMES: dict[Procedure, str] = {
+    "default": "Default",
     "profile": "Profile, exact",
     "marginal": "Marginal",
     "asymptotic": "Asymptotic",
 }
 COLOURS: dict[Procedure, str] = {
+    "default": palette.DEFAULT,
     "profile": palette.PROFILE,
     "marginal": palette.MARGINAL,
     "asymptotic": palette.ASYMPTOTIC,
@@ -42,7 +44,8 @@ def _curve(procedure: Procedure, x: Floats, y: Floats) -> Line:
         colour=COLOURS[procedure],
         label=NAMES[procedure],
         dash="dashdot" if procedure == "asymptotic" else "solid",
-        width=2.6 if procedure == "profile" else 1.8,
+        # Where the guard is idle, the profile's curve runs along the default's.
+        width=4 if procedure == "default" else 1.6,
     )
 
 

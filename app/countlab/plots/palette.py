@@ -19,6 +19,7 @@ MUTED = "#6b7285"
 GRID = "#e9ebf1"
 GOOD = "#12806a"
 BAD = SIGNAL
+DEFAULT = GOOD
 
 ON_DARK = {
     INK: "#e8eaf2",

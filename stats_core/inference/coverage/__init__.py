@@ -4,6 +4,7 @@ from stats_core.inference.coverage.curves import (
     Coverage,
     FalseDiscoveryRate,
     coverage,
+    each_procedure,
     false_discovery_rate,
 )
 from stats_core.inference.coverage.maps import CoverageMap, coverage_map
@@ -19,6 +20,7 @@ __all__ = [
     "Repeats",
     "coverage",
     "coverage_map",
+    "each_procedure",
     "false_discovery_rate",
     "repeat_experiment",
 ]

@@ -1,7 +1,8 @@
 """Coverage and false-discovery rate as functions of the true background and signal."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,8 @@ from stats_core.errors import InputError
 from stats_core.inference.coverage.procedures import (
     PROCEDURES,
     Procedure,
-    discovery_judge,
+    checked_procedure,
+    discovery_judges,
     limit_judges,
 )
 from stats_core.inference.coverage.sums import rejection_probability
@@ -20,16 +22,53 @@ from stats_core.inference.limits import MIN_POWER, RULES, Rule
 from stats_core.inference.results import Result, with_error
 from stats_core.models.base import Experiment
 from stats_core.models.log_normal import LogNormal
+from stats_core.numerics.progress import stages
 from stats_core.types import Floats, Progress
 
 MAX_POINTS = 10_000
+_COSTS = {"default": 6, "profile": 6, "marginal": 3, "asymptotic": 1}
+"""Each procedure's rough share of the time, for progress reports."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class LimitStudy(Result):
-    """A result about one way of setting limits."""
+class Study(Result):
+    """A result about one procedure."""
 
     procedure: Procedure
+    profile: Self | None = field(default=None, repr=False)
+    """Beside the default, the same study without its guard, which is found on the way."""
+
+    def guarded(self, procedure: Procedure, **values: Any) -> Self:
+        """If `procedure` is the default, this study with the `values` that the guard gives."""
+        if procedure != "default":
+            return self
+        return replace(self, profile=replace(self, procedure="profile"), **values)
+
+
+AnyStudy = TypeVar("AnyStudy", bound=Study)
+
+
+def each_procedure(
+    study: Callable[..., AnyStudy],
+    *arguments: Any,
+    procedures: Sequence[Procedure] = tuple(PROCEDURES),
+    progress: Progress | None = None,
+    **keywords: Any,
+) -> list[AnyStudy]:
+    """Call `study` for each of the `procedures`. The default and the profile share their work."""
+    needed = [name for name in procedures if name != "profile" or "default" not in procedures]
+    found: dict[Procedure, Any] = {}
+    for name, report in zip(needed, stages(progress, *(_COSTS[n] for n in needed)), strict=True):
+        found[name] = result = study(*arguments, procedure=name, progress=report, **keywords)
+        if result.profile is not None:
+            found["profile"] = result.profile
+    return [found[name] for name in procedures]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class LimitStudy(Study):
+    """A result about one way of setting limits."""
+
     rule: Rule
     cl: float
     min_power: float
@@ -70,10 +109,9 @@ class Coverage(LimitStudy):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class FalseDiscoveryRate(Result):
+class FalseDiscoveryRate(Study):
     """`b` and `rate` have one shape."""
 
-    procedure: Procedure
     alpha: float
     b: Floats
     rate: Floats
@@ -129,7 +167,7 @@ def coverage(
     experiment: Experiment,
     b: ArrayLike | None = None,
     mu: ArrayLike = 1.0,
-    procedure: Procedure = "profile",
+    procedure: Procedure | None = None,
     rule: Rule = "cls",
     cl: float = 0.95,
     *,
@@ -139,9 +177,10 @@ def coverage(
     """The probability that `upper_limit` reports a limit at or above the true mu.
 
     `b` and `mu` are the truth, and broadcast; b is the nominal one unless given. The experiment
-    supplies s and the constraint. "profile" and "asymptotic" use qtilde, and "marginal" qm_prime.
+    supplies s and the constraint. Without a `procedure` the limit is the one that `upper_limit`
+    reports without a method. "profile" and "asymptotic" use qtilde, and "marginal" qm_prime.
     """
-    model = one_channel(experiment)[0]
+    model, procedure = one_channel(experiment)[0], checked_procedure(procedure)
     true_b, true_mu = truths(experiment, b, mu)
     judges = limit_judges(model, procedure, rule, cl, min_power)
     missed = rejection_probability(judges, true_b.ravel(), model.s * true_mu.ravel(), progress)
@@ -153,29 +192,31 @@ def coverage(
         min_power=float(min_power),
         b=true_b,
         mu=true_mu,
-        coverage=(1 - missed).reshape(true_b.shape),
-    )
+        coverage=(1 - missed.unguarded).reshape(true_b.shape),
+    ).guarded(procedure, coverage=(1 - missed.final).reshape(true_b.shape))
 
 
 def false_discovery_rate(
     experiment: Experiment,
     b: ArrayLike | None = None,
-    procedure: Procedure = "profile",
+    procedure: Procedure | None = None,
     alpha: float = 0.05,
     *,
     progress: Progress | None = None,
 ) -> FalseDiscoveryRate:
     """The probability that `significance` reports p0 < alpha when there is no signal.
 
-    "profile" and "asymptotic" use q0, and "marginal" qm_prime.
+    Without a `procedure`, p0 is the one that `significance` reports without a method. "profile"
+    and "asymptotic" use q0, and "marginal" qm_prime.
     """
+    procedure = checked_procedure(procedure)
     true_b, zeros = truths(experiment, b, 0.0)
-    judge = discovery_judge(one_channel(experiment)[0], procedure, alpha)
-    rate = rejection_probability([judge], true_b.ravel(), zeros.ravel(), progress)
+    judges = discovery_judges(one_channel(experiment)[0], procedure, alpha)
+    rate = rejection_probability(judges, true_b.ravel(), zeros.ravel(), progress)
     return FalseDiscoveryRate(
         experiment=experiment,
         procedure=procedure,
-        alpha=judge.alpha,
+        alpha=judges[0].alpha,
         b=true_b,
-        rate=rate.reshape(true_b.shape),
-    )
+        rate=rate.unguarded.reshape(true_b.shape),
+    ).guarded(procedure, rate=rate.final.reshape(true_b.shape))

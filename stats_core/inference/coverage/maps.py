@@ -15,7 +15,7 @@ from stats_core.inference.coverage.curves import (
     false_discovery_rate,
     truths,
 )
-from stats_core.inference.coverage.procedures import PROCEDURES, Procedure
+from stats_core.inference.coverage.procedures import PROCEDURES, Procedure, checked_procedure
 from stats_core.inference.design import one_channel, values
 from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.inference.tails import signal_strength
@@ -69,7 +69,7 @@ def coverage_map(
     b: ArrayLike,
     strength: ArrayLike,
     mu: float = 1.0,
-    procedure: Procedure = "profile",
+    procedure: Procedure | None = None,
     rule: Rule = "cls",
     cl: float = 0.95,
     *,
@@ -79,6 +79,7 @@ def coverage_map(
 ) -> CoverageMap:
     """Coverage and false discoveries with each `strength` in place of tau, sigma_rel or sigma_b."""
     one_channel(experiment)
+    procedure = checked_procedure(procedure)
     inputs = dict(experiment.inputs)
     kind = inputs.pop("model")
     if kind not in STRENGTHS:
@@ -97,11 +98,9 @@ def coverage_map(
     covered, false = [], []
     for design, report in zip(designs, stages(progress, *[1] * len(designs)), strict=True):
         first, second = stages(report, 1, 3)
-        false.append(false_discovery_rate(design, true_b, procedure, alpha, progress=first).rate)
+        false.append(false_discovery_rate(design, true_b, procedure, alpha, progress=first))
         covered.append(
-            coverage(
-                design, true_b, mu, procedure, rule, cl, min_power=min_power, progress=second
-            ).coverage
+            coverage(design, true_b, mu, procedure, rule, cl, min_power=min_power, progress=second)
         )
     return CoverageMap(
         experiment=experiment,
@@ -114,6 +113,10 @@ def coverage_map(
         b=true_b,
         parameter=parameter,
         strength=strengths,
-        coverage=np.array(covered),
-        false_discovery_rate=np.array(false),
+        coverage=np.array([(each.profile or each).coverage for each in covered]),
+        false_discovery_rate=np.array([(each.profile or each).rate for each in false]),
+    ).guarded(
+        procedure,
+        coverage=np.array([each.coverage for each in covered]),
+        false_discovery_rate=np.array([each.rate for each in false]),
     )

@@ -1,6 +1,7 @@
 """The outcomes that the true points can give, in rows of equal n and tested signal."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,7 @@ from stats_core.numerics.roots import Indices
 from stats_core.types import Floats
 
 
-@dataclass(frozen=True)
-class Spans:
+class Spans(NamedTuple):
     """Auxiliary values from `low` to `high`, both included, in the rows numbered `row`."""
 
     row: Indices
@@ -36,9 +36,18 @@ class Rows:
     def whole(self, row: Indices) -> Spans:
         return Spans(row, self.low[row], self.high[row])
 
+    def inside(self, spans: Spans) -> Spans:
+        """The parts of `spans` that lie within their rows' windows."""
+        low = np.maximum(spans.low, self.low[spans.row])
+        high = np.minimum(spans.high, self.high[spans.row])
+        return Spans(spans.row[low <= high], low[low <= high], high[low <= high])
+
     def aux_width(self, aux: Floats) -> Floats:
-        """The standard deviation of auxiliary values about `aux`, and never zero."""
-        return self.model.aux_width(self.model.measured_background(aux + self.model.discrete))
+        """The standard deviation of auxiliary values about `aux`, and never zero.
+
+        A control region that saw nothing is as wide as one that saw one event.
+        """
+        return self.model.aux_width(self.model.measured_background(aux + 1))
 
     def aux_chance(self, low: Floats, high: Floats) -> Floats:
         """About the most probability that any true b gives to this range of auxiliary values."""

@@ -4,6 +4,7 @@ Signals are in events, so models here have s = 1.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -30,8 +31,9 @@ from stats_core.statistics.marginal import QmPrime
 from stats_core.statistics.profile import Q0, QTilde
 from stats_core.types import Floats, Progress
 
-Procedure = Literal["profile", "marginal", "asymptotic"]
+Procedure = Literal["default", "profile", "marginal", "asymptotic"]
 PROCEDURES: dict[Procedure, str] = {
+    "default": "default",
     "profile": "profile, exact",
     "marginal": "marginal",
     "asymptotic": "profile, asymptotic",
@@ -54,6 +56,8 @@ class Judge:
     alpha: float
     target: Target | None
     """Which limit the test belongs to, or None for a test of discovery."""
+    frozen: bool = False
+    """Whether the test is statistics-only: it takes each outcome's measured b as known."""
     _quantiles: dict[complex, float] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
@@ -68,7 +72,12 @@ class Judge:
     @property
     def sums_plane(self) -> bool:
         """Whether each p-value is a sum over both n and the auxiliary measurement."""
-        return self.procedure == "profile" and not isinstance(self.model, Known)
+        return self.procedure == "profile" and not (self.frozen or isinstance(self.model, Known))
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whether the verdict is sure to change at most once along the auxiliary value."""
+        return self.frozen and not self.is_floor
 
     @property
     def toothed(self) -> bool:
@@ -76,12 +85,16 @@ class Judge:
         return self.sums_plane and self.model.discrete and self.target is not None
 
     def margin(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
+        if self.frozen:
+            known = Judge(Known(1.0), self.procedure, self.alpha, self.target)
+            return known.margin(n, self.model.measured_background(aux), signal)
         if not self.sums_plane:
             return self._margin(n, aux, signal)
-        # Exact sums are dearest in the far tails, where the verdict is never in doubt.
+        # Exact sums are dearest in the far tails, where the verdict is never in doubt. At q = 0
+        # they are idle too, since p is 1.
         q = self._positions(self._distribution(n, aux), signal)
         margin = -0.5 * np.minimum(q, 1e6) - math.log(self.alpha)
-        if (doubtful := margin > _HOPELESS).any():
+        if (doubtful := (margin > _HOPELESS) & (q > 0)).any():
             margin[doubtful] = self._margin(n[doubtful], aux[doubtful], signal[doubtful])
         return margin
 
@@ -210,24 +223,38 @@ class _OwnPriors(CountDistribution):
         return Quantile(n, n - 1)
 
 
+def checked_procedure(procedure: Procedure | None) -> Procedure:
+    return "default" if procedure is None else errors.choice("procedure", procedure, PROCEDURES)
+
+
 def limit_judges(
     model: OneChannel, procedure: Procedure, rule: Rule, cl: float, min_power: float
 ) -> list[Judge]:
     """The tests that must all reject a signal for `rule` to exclude it."""
-    procedure = errors.choice("procedure", procedure, PROCEDURES)
     targets = [Target(OBSERVED, errors.choice("rule", rule, RULES) == "cls")]
     floor = Target(checked_min_power(min_power), cls=False)
     if rule == "pcl":
         targets.append(floor)
-    return [Judge(replace(model, s=1.0), procedure, tails.alpha_of(cl), each) for each in targets]
+    return _judges(model, procedure, tails.alpha_of(cl), targets)
 
 
-def discovery_judge(model: OneChannel, procedure: Procedure, alpha: float) -> Judge:
+def discovery_judges(model: OneChannel, procedure: Procedure, alpha: float) -> list[Judge]:
+    """The tests that must all reject background alone for a discovery to be claimed."""
     meaning = "A discovery is claimed if p0 < alpha: 0.00135 is 3 sigma, and 2.87e-7 is 5 sigma."
     alpha = errors.probability("alpha", alpha, meaning)
     if not 1e-9 <= alpha < 0.5:
         raise errors.InputError(
             "alpha", f"alpha must be from 1e-9 to below 0.5, got {alpha:g}. {meaning}"
         )
-    procedure = errors.choice("procedure", procedure, PROCEDURES)
-    return Judge(replace(model, s=1.0), procedure, alpha, None)
+    return _judges(model, procedure, alpha, [None])
+
+
+def _judges(
+    model: OneChannel, procedure: Procedure, alpha: float, targets: Sequence[Target | None]
+) -> list[Judge]:
+    """The default is the exact profile test, followed by its statistics-only guard."""
+    named = "profile" if procedure == "default" else procedure
+    judges = [Judge(replace(model, s=1.0), named, alpha, target) for target in targets]
+    if procedure == "default" and not isinstance(model, Known):
+        judges += [replace(judge, frozen=True) for judge in judges]
+    return judges

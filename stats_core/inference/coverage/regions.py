@@ -22,7 +22,8 @@ def rejected(judge: Judge, rows: Rows, spans: Spans) -> Spans:
     if not spans.row.size:
         return spans
     search = _Search(judge, rows, spans)
-    search.look_for_islands()
+    if not judge.is_monotone:
+        search.look_for_islands()
     search.close_in()
     while judge.model.discrete and search.check_neighbours():
         search.close_in()
@@ -40,7 +41,7 @@ class _Search:
         self.aux, self.margin = np.empty((2, 0))
         self.checked: Bools = np.empty(0, dtype=bool)
         each = np.arange(spans.row.size)
-        near, aux = self._near_edges()
+        near, aux = (each[:0], self.aux) if judge.is_monotone else self._near_edges()
         self._visit(
             np.concatenate([each, each, near]), np.concatenate([spans.low, spans.high, aux])
         )

@@ -8,7 +8,14 @@ import numpy as np
 
 from stats_core import errors
 from stats_core.inference.coverage.curves import LimitStudy, truths
-from stats_core.inference.coverage.procedures import PROCEDURES, Procedure, limit_judges
+from stats_core.inference.coverage.procedures import (
+    PROCEDURES,
+    SMALLEST_SIGNAL,
+    Judge,
+    Procedure,
+    checked_procedure,
+    limit_judges,
+)
 from stats_core.inference.design import one_channel
 from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.inference.tails import signal_strength
@@ -60,7 +67,7 @@ def repeat_experiment(
     experiment: Experiment,
     b: float | None = None,
     mu: float = 1.0,
-    procedure: Procedure = "profile",
+    procedure: Procedure | None = None,
     rule: Rule = "cls",
     cl: float = 0.95,
     *,
@@ -74,6 +81,7 @@ def repeat_experiment(
     One seed and size give the same outcomes under every procedure and rule.
     """
     model, nominal = one_channel(experiment)
+    procedure = checked_procedure(procedure)
     mu = signal_strength("mu", mu, experiment, zero=True)
     b = errors.count("b", nominal if b is None else b, "It is the true background, in events.")
     truths(experiment, b, mu)
@@ -88,11 +96,16 @@ def repeat_experiment(
     data = model.sample(mu, np.array([b]), size, np.random.default_rng(rng))
     outcomes, inverse = np.unique(data.n[:, 0] + 1j * data.aux[:, 0], return_inverse=True)
     parts = np.array_split(outcomes, -(-outcomes.size // _AT_ONCE))
-    reports = iter(stages(progress, *[1] * (len(parts) * len(judges))))
-    limits = [
-        np.max([judge.limits(part.real, part.imag, next(reports)) for judge in judges], axis=0)
-        for part in parts
-    ]
+    named = [judge for judge in judges if not judge.frozen]
+    reports = iter(stages(progress, *[1] * (len(parts) * len(named))))
+    limits = guarded = np.concatenate(
+        [
+            np.max([judge.limits(part.real, part.imag, next(reports)) for judge in named], axis=0)
+            for part in parts
+        ]
+    )
+    for guard in judges[len(named) :]:
+        guarded = _raised(guarded, guard, outcomes.real, outcomes.imag)
     return Repeats(
         experiment=experiment,
         procedure=procedure,
@@ -104,5 +117,13 @@ def repeat_experiment(
         rng=rng,
         n=data.n[:, 0],
         measured_b=model.measured_background(data.aux[:, 0]),
-        limits=np.concatenate(limits)[inverse] / model.s,
-    )
+        limits=limits[inverse] / model.s,
+    ).guarded(procedure, limits=guarded[inverse] / model.s)
+
+
+def _raised(limits: Floats, guard: Judge, n: Floats, aux: Floats) -> Floats:
+    """Each limit, or the guard's where that is higher. Only those are searched for."""
+    higher = guard.margin(n, aux, np.maximum(limits, SMALLEST_SIGNAL)) >= 0
+    raised = limits.copy()
+    raised[higher] = np.maximum(limits[higher], guard.limits(n[higher], aux[higher]))
+    return raised

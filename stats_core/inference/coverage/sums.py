@@ -38,6 +38,14 @@ class _Counts(NamedTuple):
         return _Counts(self.point[which], self.n[which], self.weight[which])
 
 
+class Rejections(NamedTuple):
+    """The probability that every judge rejects, at each true point."""
+
+    final: Floats
+    unguarded: Floats
+    """Without the statistics-only judges."""
+
+
 def rejection_probability(
     judges: Sequence[Judge],
     b: Floats,
@@ -45,8 +53,8 @@ def rejection_probability(
     progress: Progress | None = None,
     *,
     about: float | None = None,
-) -> Floats:
-    """P(every judge rejects), for each true b and signal in events. Limits test the true signal.
+) -> Rejections:
+    """Sum the rejected outcomes for each true b and signal in events. Limits test the true signal.
 
     The answer is expected to be `about` this large, or else about alpha.
     """
@@ -60,7 +68,7 @@ def rejection_probability(
                 if left.n.size:
                     left = left.take(judge.margin(left.n, b[left.point], tested[left.point]) < 0)
             total += np.bincount(left.point, left.weight, b.size)
-        return np.clip(total, 0.0, 1.0)
+        return Rejections(*np.clip([total, total], 0.0, 1.0))
 
     # Points with the same signal share their rows.
     point, n, weight = counts.take(np.lexsort((tested[counts.point], counts.n)))
@@ -77,7 +85,8 @@ def rejection_probability(
         float(b.min()),
         float(b.max()),
     )
-    for spans in _rejected_spans(judges, rows, progress):
+
+    def probability(spans: Spans) -> Floats:
         # What is rejected up to the end of a row's window is rejected beyond it too.
         first = np.where(spans.low > rows.low[spans.row], spans.low, -np.inf)
         after = np.where(spans.high < rows.high[spans.row], spans.high + model.discrete, np.inf)
@@ -87,8 +96,20 @@ def rejection_probability(
             np.exp(model.aux_log_tail(edge[span], b[point[cell]], upper=False))
             for edge in (first, after)
         )
-        total += np.bincount(point[cell], weight[cell] * (below_after - below_first), b.size)
-    return np.clip(total, 0.0, 1.0)
+        shares = weight[cell] * (below_after - below_first)
+        return np.bincount(point[cell], shares, b.size).astype(float)
+
+    guards, found = [judge for judge in judges if judge.frozen], []
+    for spans in _rejected_spans([judge for judge in judges if not judge.frozen], rows, progress):
+        total += probability(spans)
+        found.append(rows.inside(spans))
+    unguarded = np.clip(total, 0.0, 1.0)
+    if not guards:
+        return Rejections(unguarded, unguarded)
+    spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
+    for guard in guards:
+        spans = rejected(guard, rows, spans)
+    return Rejections(np.clip(probability(spans), 0.0, unguarded), unguarded)
 
 
 def _counts(mean: Floats, depth: float) -> _Counts:

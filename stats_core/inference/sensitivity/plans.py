@@ -103,7 +103,7 @@ class Plan:
             return self._z_of_median_q() - z
         judge = Judge(replace(self.model, s=1.0), "profile", float(special.ndtr(-z)), None)
         b, signal = np.array([[self.b], [self.model.s]])
-        power = rejection_probability([judge], b, signal, about=0.5).item()
+        power = rejection_probability([judge], b, signal, about=0.5).final.item()
         return float(np.clip(special.ndtri(power), -5, 5))
 
     @property

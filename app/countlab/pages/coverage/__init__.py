@@ -28,6 +28,13 @@ PRESETS: dict[str, work.Keywords] = {
     "Weak control region": {},
     "Strong control region": {"tau": 5, "signal": 2.5},
     "Known background": {"model": "known", "signal": 5, "b": 3, "rule": "plain"},
+    "Rare search": {
+        "model": "log_normal",
+        "signal": 4.5,
+        "b": 0.1,
+        "b_max": 5,
+        "threshold": "3sigma",
+    },
     "Faint signal, plain limit": {"tau": 1, "signal": 1, "b": 10, "rule": "plain"},
 }
 
@@ -85,7 +92,7 @@ MAP = [
     Grid(
         *_maps(0, "coverage", charts.coverage_map_chart),
         *_maps(1, "discoveries", charts.false_discovery_map_chart),
-        columns=3,
+        columns=4,
     ),
 ]
 

@@ -21,7 +21,10 @@ $$C(b, \mu) = \sum_{n,\, m} P(n \mid \mu s + b) \, P(m \mid b) \;
 The experimenter does not know $b$, so each outcome gets its own fit or its own prior. That is why
 even an exact profile limit can fall short of its nominal level.
 
+- **Default** is what the Limits page reports, and what you would publish. It is the weaker of
+  the exact profile result and the statistics-only one, which takes the measured $b$ as known.
 - **Profile, exact** sums the distribution of $\tilde q_\mu$ or $q_0$ at the fitted background.
+  In a rare search it falls short, because a small error on $b$ acts like half an event.
 - **Marginal** averages over the prior that matches the auxiliary measurement, and uses $q'_m$. It
   promises coverage on average over that prior, and not at each true $b$.
 - **Asymptotic** uses the large-sample formulas for $\tilde q_\mu$ and $q_0$.

@@ -1,20 +1,18 @@
 """The Coverage page's jobs, each beside the Python that a visitor can copy to repeat it."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 import stats_core as sc
 from countlab.pages._design import design, script
 from countlab.pages.coverage.state import MAX_REPEATS, THRESHOLDS
-from stats_core.inference.coverage import PROCEDURES
+from stats_core.inference.coverage import PROCEDURES, each_procedure
 from stats_core.inference.limits import MIN_POWER
-from stats_core.numerics.progress import stages
 from stats_core.types import Progress
 
 Keywords = dict[str, Any]
-Result = TypeVar("Result")
 
 _LEAST_B = 0.1
 _POINTS, _MAP_COLUMNS, _MAP_ROWS = 200, 40, 11
@@ -25,15 +23,6 @@ def limit(rule: str, cl: float, min_power: float) -> Keywords:
     """The keywords that choose the limit."""
     is_custom = rule == "pcl" and min_power != MIN_POWER
     return {"rule": rule, "cl": cl} | ({"min_power": min_power} if is_custom else {})
-
-
-def _each(
-    study: Callable[..., Result], progress: Progress | None, *arguments: Any, **keywords: Any
-) -> list[Result]:
-    return [
-        study(*arguments, procedure=procedure, progress=report, **keywords)
-        for procedure, report in zip(PROCEDURES, stages(progress, 6, 3, 1), strict=True)
-    ]
 
 
 def _call(study: str, arguments: str, keywords: Keywords, procedure: str = "name") -> str:
@@ -50,7 +39,7 @@ def by_background(
     constraint: Keywords, b_max: float, signal: float, limit: Keywords, progress: Progress
 ) -> list[sc.Coverage]:
     b = np.geomspace(_LEAST_B, b_max, _POINTS)
-    return _each(sc.coverage, progress, design(constraint), b, signal, **limit)
+    return each_procedure(sc.coverage, design(constraint), b, signal, progress=progress, **limit)
 
 
 def by_background_script(
@@ -69,7 +58,9 @@ def discoveries(
     constraint: Keywords, b_max: float, threshold: str, progress: Progress
 ) -> list[sc.FalseDiscoveryRate]:
     b, alpha = np.geomspace(_LEAST_B, b_max, _POINTS), THRESHOLDS[threshold]
-    return _each(sc.false_discovery_rate, progress, design(constraint), b, alpha=alpha)
+    return each_procedure(
+        sc.false_discovery_rate, design(constraint), b, alpha=alpha, progress=progress
+    )
 
 
 def discoveries_script(constraint: Keywords, b_max: float, threshold: str, b: float) -> str:
@@ -94,7 +85,7 @@ def by_signal(
     constraint: Keywords, b: float, limit: Keywords, progress: Progress
 ) -> list[sc.Coverage]:
     mu = np.linspace(*_signals(constraint, b))
-    return _each(sc.coverage, progress, design(constraint), b, mu, **limit)
+    return each_procedure(sc.coverage, design(constraint), b, mu, progress=progress, **limit)
 
 
 def by_signal_script(constraint: Keywords, b: float, limit: Keywords, signal: float) -> str:
@@ -110,7 +101,7 @@ def by_signal_script(constraint: Keywords, b: float, limit: Keywords, signal: fl
 def at_truth(
     constraint: Keywords, b: float, signal: float, limit: Keywords, progress: Progress
 ) -> list[sc.Coverage]:
-    return _each(sc.coverage, progress, design(constraint), b, signal, **limit)
+    return each_procedure(sc.coverage, design(constraint), b, signal, progress=progress, **limit)
 
 
 def mapped(model: str) -> Keywords:
@@ -138,7 +129,9 @@ def maps(
     weakest, strongest = _STRENGTHS[next(iter(mapped))]
     grid = np.geomspace(_LEAST_B, b_max, _MAP_COLUMNS), np.geomspace(weakest, strongest, _MAP_ROWS)
     alpha = THRESHOLDS[threshold]
-    return _each(sc.coverage_map, progress, design(mapped), *grid, signal, alpha=alpha, **limit)
+    return each_procedure(
+        sc.coverage_map, design(mapped), *grid, signal, alpha=alpha, progress=progress, **limit
+    )
 
 
 def map_script(chart: str, procedure: str) -> Callable[..., str]:
@@ -169,8 +162,10 @@ def runs(
     constraint: Keywords, b: float, signal: float, limit: Keywords, seed: int, progress: Progress
 ) -> list[sc.Repeats]:
     """Every experiment that the page can show, so that one more appears at once."""
-    keywords = limit | {"size": MAX_REPEATS, "rng": seed}
-    return _each(sc.repeat_experiment, progress, design(constraint), b, signal, **keywords)
+    keywords: Keywords = limit | {"size": MAX_REPEATS, "rng": seed}
+    return each_procedure(
+        sc.repeat_experiment, design(constraint), b, signal, progress=progress, **keywords
+    )
 
 
 def repeats_script(
