@@ -57,6 +57,7 @@ from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
 from stats_core.models.constructors import gaussian, known, log_normal, on_off
 from stats_core.models.general import combine
+from stats_core.models.general.convert import counted
 
 __all__ = [
     "Asymptotic",
@@ -81,6 +82,7 @@ __all__ = [
     "bayesian_limit",
     "combine",
     "compare_methods",
+    "counted",
     "coverage",
     "coverage_map",
     "discovery_reach",

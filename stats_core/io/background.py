@@ -1,6 +1,6 @@
 """The one-channel model for a background in whichever form the user has it."""
 
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from stats_core.errors import InputError, choice, count, number
 from stats_core.models.base import Experiment
@@ -10,7 +10,7 @@ Constraint: TypeAlias = Literal["on_off", "log_normal", "gaussian"]
 CONSTRAINTS: tuple[Constraint, ...] = get_args(Constraint)
 
 READINGS = {
-    "on_off": "as on/off, a Poisson control sample with tau = b / sigma_b^2 and m = tau * b",
+    "on_off": "as on/off, a continuous measurement with tau = b / sigma_b^2 and m = tau * b",
     "log_normal": "as log-normal, with sigma_rel = sigma_b / b",
     "gaussian": "as Gaussian, of width sigma_b",
 }
@@ -40,11 +40,12 @@ def one_channel(
     """Choose the model from the fields that are given.
 
     `tau` with `m` or `b` is on/off, and `b` alone is known. Unless `constraint` says otherwise,
-    `sigma_b` is read as on/off, as pyhf does, and `sigma_rel` as log-normal.
+    `sigma_rel` is read as log-normal, and `sigma_b` with the likelihood of on/off, as pyhf does.
+    No control sample was counted then, so that measurement is continuous.
     """
     fields = {"b": b, "sigma_b": sigma_b, "sigma_rel": sigma_rel, "m": m, "tau": tau}
     given = [name for name, value in fields.items() if value is not None]
-    common = {"s": s, "n": n, "sigma_s_rel": sigma_s_rel}
+    common: dict[str, Any] = {"s": s, "n": n, "sigma_s_rel": sigma_s_rel}
     if constraint is not None:
         choice("constraint", constraint, CONSTRAINTS)
     if tau is not None and given in (["m", "tau"], ["b", "tau"]):
@@ -74,4 +75,4 @@ def one_channel(
     if constraint == "log_normal":
         return log_normal(b=b, sigma_rel=width / b if sigma_rel is None else size, **common)
     tau = b / width / width if width else float("inf")
-    return on_off(tau=tau, m=tau * b, **common)
+    return on_off(tau=tau, m=tau * b, continuous=True, **common)

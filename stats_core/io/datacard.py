@@ -34,6 +34,8 @@ MAX_LINES = 5_000
 _ODD_KAPPA = 3
 """Beyond this factor, an lnN is more often a fraction or a percentage typed by mistake."""
 _CONTENT = re.compile(r"^[^\S\n]*+(?!--)[^\w#\n]*+\w[^#\n]*", re.MULTILINE)
+CONTINUOUS_GROUP = "countlab_continuous"
+"""The group whose gmN stand for an uncertainty, and not for a sample that was counted."""
 _SUPPORTED = "Only counting datacards with lnN, gmN, rateParam and group lines can be read."
 
 
@@ -75,6 +77,7 @@ class _Card:
     factors: dict[Column, list[Factor]] = field(default_factory=dict)
     alphas: dict[Column, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    continuous: set[str] = field(default_factory=set)
     size: int = 0
 
     def add(self, line: Line) -> None:
@@ -83,6 +86,8 @@ class _Card:
         if kind == "group":
             if words[1:2] not in (["="], ["+="]):
                 raise InputError("file", f"The group {shown(name)} needs = or += after 'group'.")
+            if name == CONTINUOUS_GROUP:
+                self.continuous.update(words[2:])
             return
         readers = {"lnN": self._log_normal, "gmN": self._gamma, "rateParam": self._rate_parameter}
         if kind not in readers:
@@ -108,6 +113,12 @@ class _Card:
             Channel(name, observed, tuple(processes[name]))
             for name, observed in self.header.observed.items()
         ]
+        for name in sorted(self.continuous):
+            with located(f"group {CONTINUOUS_GROUP}, {shown(name)}"):
+                gamma = self.parameters.get(name, Parameter(name)).constraint
+                if not isinstance(gamma, Poisson):
+                    raise InputError("file", "It is not a gmN. Take it out of the group.")
+                self.parameters[name] = Parameter(name, Poisson(gamma.observed, continuous=True))
         used = {name for channel in channels for name in channel.parameter_names}
         if idle := [name for name in self.parameters if name not in used]:
             self.notes.append(f"These nuisance parameters change no rate: {listed(idle)}.")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from stats_core.errors import InputError
+from stats_core.io.datacard import CONTINUOUS_GROUP
 from stats_core.io.portable import (
     MAX_KAPPA,
     identifiers,
@@ -23,6 +24,7 @@ from stats_core.models.general import (
     Poisson,
     Process,
 )
+from stats_core.models.on_off import is_whole
 
 
 def datacard_text(description: Description) -> str:
@@ -68,6 +70,8 @@ def datacard_text(description: Description) -> str:
                 for (channel, process, _), effect in zip(columns, effects, strict=True)
                 if name in effect
             ]
+    continuous = [labels[name] for name, gamma in gammas.items() if gamma.continuous]
+    groups = [f"{CONTINUOUS_GROUP} group = {' '.join(continuous)}"] if continuous else []
     observations = [
         ["bin", *bins.values()],
         ["observation", *(_number(channel.observed) for channel in description.channels)],
@@ -77,7 +81,7 @@ def datacard_text(description: Description) -> str:
         [f"imax {len(bins)}", f"jmax {len(ids) - 1}", f"kmax {len(nuisances)}"],
         list(_aligned(observations)),
         table[: len(yields)],
-        table[len(yields) :] + free,
+        table[len(yields) :] + free + groups,
     ]
     return "\n------------\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
@@ -95,9 +99,7 @@ def _check(parameter: Parameter, kind: str) -> None:
     floor = -math.inf if kind == "exponent" else 0
     if kind != "free" and (parameter.low > floor or parameter.high < math.inf):
         raise _refusal(f"{name} has bounds, which lnN and gmN do not take")
-    if isinstance(constraint, Poisson) and not math.isclose(
-        constraint.observed, round(constraint.observed), rel_tol=1e-12
-    ):
+    if isinstance(constraint, Poisson) and not is_whole(constraint.observed):
         raise _refusal(f"gmN needs a whole count, and that of {name} is {constraint.observed:g}")
 
 

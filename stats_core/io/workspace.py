@@ -259,5 +259,7 @@ def _constraint(
             return Gaussian(own.get("auxdata", 1.0), _width(own.get("sigmas", error / rate)))
         case "shapesys":
             ratio = positive("yield / uncertainty", rate / error, "It sets the constraint.")
-            return Poisson(own.get("auxdata", ratio * ratio), own.get("factors", ratio * ratio))
+            m, tau = (own.get(key, ratio * ratio) for key in ("auxdata", "factors"))
+            # Only a whole number that the measurement states was counted.
+            return Poisson(m, tau, None if "auxdata" in own and m.is_integer() else True)
     return None

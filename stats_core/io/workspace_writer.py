@@ -29,6 +29,7 @@ from stats_core.models.general import (
     Poisson,
     Process,
 )
+from stats_core.models.on_off import is_whole
 
 _POI = "mu"
 _PULL_RANGE = 5.0
@@ -51,6 +52,8 @@ def workspace_text(description: Description) -> str:
     controls = identifiers({n: f"{n}_control" for n in shared}, prefix="", reserved=labels.values())
     for name, modifier in shared.items():
         if isinstance(constraint := modifier.parameter.constraint, Poisson):
+            if constraint.continuous and is_whole(constraint.observed):
+                raise _refusal(f"processes share {name!r}, which would become a counted sample")
             rate = constraint.tau * modifier.scale
             sample = {"name": controls[name], "data": [rate], "modifiers": [modifier.entry(rate)]}
             channels.append({"name": controls[name], "samples": [sample]})
@@ -108,8 +111,9 @@ class _Modifier:
                 settings["auxdata"] = [observed]
             case "staterror" | "lumi", Gaussian(observed, sigma):
                 settings |= {"auxdata": [observed / scale], "sigmas": [sigma / scale]}
-            case "shapesys", Poisson(0):
-                settings["auxdata"] = [0]
+            case "shapesys", Poisson(observed, _, continuous) if not continuous:
+                # Stating the count tells it from an uncertainty, which is continuous.
+                settings["auxdata"] = [round(observed) if is_whole(observed) else observed]
         is_pull = self.type == "normsys"
         default = _PULL_RANGE if is_pull else _FACTOR_RANGE
         reach = max(default, 2 * extent / scale)

@@ -73,6 +73,9 @@ class Model(Protocol):
     def deviance(self, data: Data, fit: Fit, reference: Fit) -> Floats:
         """-2 ln(L(fit) / L(reference)) for each outcome. It may be infinite, but never NaN."""
 
+    def log_mass(self, nuisance: Floats) -> Floats:
+        """ln of the likelihood's total over all outcomes, (batch,): 0 if it is their density."""
+
     def describe(self, observed: Data) -> Mapping[str, Any]:
         """The inputs as plain JSON values. The key "model" names the kind of model."""
 

@@ -14,7 +14,7 @@ from stats_core.models.base import Data, Experiment
 from stats_core.models.gaussian import Gaussian
 from stats_core.models.known import Known
 from stats_core.models.log_normal import LogNormal
-from stats_core.models.on_off import OnOff
+from stats_core.models.on_off import OnOff, check_continuous
 from stats_core.models.one_channel import OneChannel
 
 MAX_RELATIVE_UNCERTAINTY = 10.0
@@ -23,10 +23,32 @@ _NEGLIGIBLE = 1e-9
 """A relative uncertainty that rounding would swamp, so that the background counts as known."""
 
 
-def on_off(*, s: float, tau: float, n: float, m: float, sigma_s_rel: float = 0) -> Experiment:
-    """n events seen, and m ~ Poisson(tau b) in a control region. m may be fractional.
+def on_off(
+    *,
+    s: float,
+    tau: float,
+    n: float,
+    m: float,
+    sigma_s_rel: float = 0,
+    continuous: bool | None = None,
+) -> Experiment:
+    """n events seen, and m ~ Poisson(tau b) in a control region.
 
     Its matching prior is a gamma distribution with shape m + 1 and rate tau.
+
+    Parameters
+    ----------
+    s
+        The expected signal at mu = 1.
+    tau
+        The control region's exposure divided by the signal region's.
+    n, m
+        The events seen in the signal region and the control region. m may be fractional.
+    sigma_s_rel
+        The relative uncertainty of the signal.
+    continuous
+        Whether a repeat of the measurement could give any m >= 0, as for b ± sigma, or only whole
+        numbers. If it is unset, only the default method takes a fractional m as continuous.
     """
     meaning = "It is the control region's exposure divided by the signal region's."
     tau = _within("tau", errors.positive("tau", tau, meaning), 1e-12, 1e18, meaning)
@@ -37,7 +59,8 @@ def on_off(*, s: float, tau: float, n: float, m: float, sigma_s_rel: float = 0) 
             f"The background m / tau must be at most {errors.MAX_COUNT:g}, got {m / tau:g}. "
             f"Check tau. {meaning}",
         )
-    return _experiment(OnOff(_signal(s), tau), n, m, sigma_s_rel)
+    check_continuous(continuous, m)
+    return _experiment(OnOff(_signal(s), tau, continuous), n, m, sigma_s_rel)
 
 
 def log_normal(

@@ -3,15 +3,34 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
+from stats_core.errors import InputError
 from stats_core.models.base import Data
 from stats_core.models.one_channel import OneChannel
 from stats_core.models.priors import SmoothPrior, gamma_like
-from stats_core.numerics import poisson
+from stats_core.numerics import continuous_poisson, poisson
 from stats_core.types import Floats
+
+
+def is_whole(m: float) -> bool:
+    """Whether a control count is a whole number, but for the rounding of a product like tau * b."""
+    return math.isclose(m, round(m), rel_tol=1e-12)
+
+
+def check_continuous(continuous: bool | None, m: float) -> None:
+    if not isinstance(continuous, bool | None):
+        raise InputError(
+            "continuous", f"continuous must be True, False or None, got {continuous!r:.60}."
+        )
+    if continuous and m == 0:
+        raise InputError(
+            "continuous",
+            "A continuous measurement must be above 0. An empty control sample was counted, "
+            "so leave continuous unset.",
+        )
 
 
 def best_on_off_background(n: Floats, m: Floats, tau: Floats | float, signal: Floats) -> Floats:
@@ -29,10 +48,15 @@ def best_on_off_background(n: Floats, m: Floats, tau: Floats | float, signal: Fl
 
 @dataclass(frozen=True)
 class OnOff(OneChannel):
-    """The auxiliary value is m."""
+    """The auxiliary value is m. `continuous` changes its outcomes, and not the likelihood."""
 
     tau: float
-    discrete: ClassVar[bool] = True
+    continuous: bool | None = None
+    """Whether m may come out as any real number. None means no, until `for_default` decides."""
+
+    @property
+    def discrete(self) -> bool:
+        return not self.continuous
 
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         return best_on_off_background(n, aux, self.tau, signal)
@@ -50,20 +74,29 @@ class OnOff(OneChannel):
         return self.tau * poisson.half_deviance(aux / self.tau, b, reference, b - reference)
 
     def draw_aux(self, b: Floats, size: int, rng: np.random.Generator) -> Floats:
-        return poisson.draw(self.tau * b.item(), size, rng)
+        draw = continuous_poisson.draw if self.continuous else poisson.draw
+        return draw(self.tau * b.item(), size, rng)
 
     def aux_window(self, b: Floats, depth: Floats | float) -> tuple[Floats, Floats]:
         return poisson.window(self.tau * b, depth)
 
     def aux_log_tail(self, threshold: Floats, b: Floats, *, upper: bool) -> Floats:
+        if self.continuous:
+            return continuous_poisson.log_tail(threshold, self.tau * b, upper=upper)
         return poisson.log_tail(threshold if upper else threshold - 1, self.tau * b, upper=upper)
+
+    def log_mass(self, nuisance: Floats) -> Floats:
+        if self.continuous:
+            return continuous_poisson.log_mass(self.tau * nuisance[..., 0])
+        return super().log_mass(nuisance)
 
     def prior_at(self, aux: Floats | float) -> "GammaPrior":
         return GammaPrior(self.s, aux + 1, self.tau)
 
     def describe(self, observed: Data) -> Mapping[str, Any]:
         n, m = observed.n.item(), observed.aux.item()
-        return {"model": "on_off", "s": self.s, "tau": self.tau, "n": n, "m": m}
+        kind = {} if self.continuous is None else {"continuous": self.continuous}
+        return {"model": "on_off", "s": self.s, "tau": self.tau, "n": n, "m": m, **kind}
 
 
 @dataclass(frozen=True)

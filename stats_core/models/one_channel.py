@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -28,8 +28,11 @@ class OneChannel(ABC):
     """
 
     s: float
-    discrete: ClassVar[bool] = False
-    """Whether the auxiliary measurement is a count."""
+
+    @property
+    def discrete(self) -> bool:
+        """Whether the auxiliary measurement's outcomes are whole numbers."""
+        return False
 
     @abstractmethod
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
@@ -71,6 +74,9 @@ class OneChannel(ABC):
         """ln P(aux >= threshold) if `upper`, else ln P(aux < threshold)."""
         z = (threshold - self.aux_mean(b)) / self.aux_width(b)
         return special.log_ndtr(-z if upper else z)
+
+    def log_mass(self, nuisance: Floats) -> Floats:
+        return np.zeros(nuisance.shape[:-1])
 
     def yields(self, nuisance: Floats) -> tuple[Floats, Floats]:
         return np.array([self.s]), nuisance

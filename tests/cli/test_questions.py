@@ -22,7 +22,7 @@ NO_EVENTS = -math.log(0.05)
     [
         (ON_OFF, sc.on_off(s=10, n=25, m=20, tau=1)),
         ("--n 5 --b 4 --tau 2", sc.on_off(s=1, n=5, m=8, tau=2)),
-        ("--n 5 --b '4 ± 50%'", sc.on_off(s=1, n=5, m=4, tau=1)),
+        ("--n 5 --b '4 ± 50%'", sc.on_off(s=1, n=5, m=4, tau=1, continuous=True)),
         ("--n 5 --b 4", sc.known(s=1, n=5, b=4)),
         ("--n 5 --b 4 --sigma-rel 20%", sc.log_normal(s=1, n=5, b=4, sigma_rel=0.2)),
         ("--n 5 --b 4 --sigma-b 1 --constraint gaussian", sc.gaussian(s=1, n=5, b=4, sigma_b=1)),

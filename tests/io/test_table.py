@@ -170,7 +170,8 @@ def test_size_limits():
     ],
 )
 def test_more_headings_from_real_tables(header):
-    assert sc.read(f"{header}\n12,4,8,2\n").inputs == sc.on_off(s=4, n=12, m=16, tau=2).inputs
+    expected = sc.on_off(s=4, n=12, m=16, tau=2, continuous=True)
+    assert sc.read(f"{header}\n12,4,8,2\n").inputs == expected.inputs
 
 
 @pytest.mark.parametrize("text", ["n,b,spread\n12,8,2", "n,b,,s\n12,8,2,4", "n,b,,,s\n12,8,±,2,4"])
@@ -190,4 +191,4 @@ def test_a_signal_is_not_guessed_from_a_cross_section_or_among_several(text):
 def test_a_table_reads_the_same_in_the_encodings_that_spreadsheets_save(encoding):
     found = load("region;n;s;b\r\nRégion µ;12;4,5;8 ± 2\r\n".encode(encoding))
     assert found.description.channels[0].name == "Région µ"
-    assert found.experiment.inputs == {"model": "on_off", "s": 4.5, "tau": 2, "n": 12, "m": 16}
+    assert found.experiment.inputs == sc.on_off(s=4.5, tau=2, n=12, m=16, continuous=True).inputs

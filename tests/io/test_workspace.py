@@ -61,7 +61,7 @@ def test_every_modifier():
     )
     found = parameters(text)
     assert found["st[0]"].constraint == Gaussian(1, 0.1)
-    assert found["g[0]"].constraint == Poisson(9, 9)
+    assert found["g[0]"].constraint == Poisson(9, 9, continuous=True)
     assert found["lumi"] == Parameter("lumi", Gaussian(1.1, 0.02), 0.5, 1.5)
     assert found["x"].constraint == Gaussian(0.5, 1)
     assert (found["f[1]"].constraint, found["f[1]"].high) == (None, math.inf)

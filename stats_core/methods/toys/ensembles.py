@@ -186,7 +186,8 @@ class _Profile(_Mixed):
             data = Data(rng.poisson(self.shifts[own][0], data.n.shape).astype(float), data.aux)
         logs = {own: np.zeros(size)}
         for fit in {*hypotheses, *self.fits} - {own}:
-            logs[fit] = -0.5 * model.deviance(data, fit, own)
+            masses = model.log_mass(np.vstack([own.nuisance, fit.nuisance]))
+            logs[fit] = masses[0] - masses[1] - 0.5 * model.deviance(data, fit, own)
         for fit, shift in self.shifts.items():
             logs[fit] = logs[fit] + _log_ratio(data.n, *shift)
         return data, [logs[fit] for fit in (*hypotheses, *self.fits)]

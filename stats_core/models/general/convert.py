@@ -1,7 +1,7 @@
 """Between descriptions and experiments, in both directions, and combinations of experiments."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from stats_core.errors import InputError
@@ -20,6 +20,7 @@ from stats_core.models.general.description import (
 )
 from stats_core.models.general.model import General
 from stats_core.models.general.terms import Terms
+from stats_core.models.on_off import OnOff, is_whole
 
 
 def to_experiment(description: Description) -> Experiment:
@@ -42,7 +43,8 @@ def to_description(experiment: Experiment) -> Description:
     match inputs:
         case {"model": "on_off", "m": m, "tau": tau}:
             # The parameter scales the measured background, unless none was measured.
-            rate, parameters = (m or 1) / tau, (Parameter(name, Poisson(m, m or 1)),)
+            constraint = Poisson(m, m or 1, inputs.get("continuous"))
+            rate, parameters = (m or 1) / tau, (Parameter(name, constraint),)
         case {"model": "gaussian", "b": b, "sigma_b": sigma}:
             rate = b or sigma
             parameters = (Parameter(name, Gaussian(b / rate, sigma / rate)),)
@@ -108,6 +110,52 @@ def for_discovery(experiment: Experiment) -> Experiment:
     return experiment if isinstance(simpler.model, General) else simpler
 
 
+def for_default(experiment: Experiment) -> Experiment:
+    """The experiment as the default method takes it: a fractional control count is continuous.
+
+    Ranking it among whole counts, as the textbook does, makes results jump as it varies.
+    """
+    return _with_outcomes(
+        experiment, lambda m, now: now if now is not None or is_whole(m) else True
+    )
+
+
+def counted(experiment: Experiment) -> Experiment:
+    """The same likelihood, with whole numbers as the outcomes of every Poisson constraint.
+
+    That is how pyhf draws toys of a shapesys. Results then jump as an uncertainty varies.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment.
+    """
+    return _with_outcomes(experiment, lambda m, now: now if not now and is_whole(m) else False)
+
+
+def _with_outcomes(
+    experiment: Experiment, continuous: Callable[[float, bool | None], bool | None]
+) -> Experiment:
+    """Set `continuous` in each Poisson constraint, from its count and its present setting."""
+    model = experiment.model
+    if isinstance(model, OnOff):
+        setting = continuous(experiment.data.aux.item(), model.continuous)
+        if setting != model.continuous:
+            return replace(experiment, model=replace(model, continuous=setting))
+    if not isinstance(model, General):
+        return experiment
+    parameters, inputs = list(model.description.parameters), model.inputs
+    for index, parameter in enumerate(parameters):
+        if isinstance(old := parameter.constraint, Poisson):
+            new = replace(old, continuous=continuous(old.observed, old.continuous))
+            parameters[index] = replace(parameter, constraint=new)
+            inputs = inputs and {**inputs, "continuous": new.continuous}
+    if tuple(parameters) == model.description.parameters:
+        return experiment
+    description = replace(model.description, parameters=tuple(parameters))
+    return replace(experiment, model=General(description, inputs))
+
+
 def _prefixed(description: Description, prefix: str) -> Description:
     def renamed(process: Process) -> Process:
         factors = tuple(replace(f, parameter=prefix + f.parameter) for f in process.factors)
@@ -149,8 +197,8 @@ def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
                 return constructors.log_normal(s=s, b=b, sigma_rel=sigma_rel, n=n)
         case Gaussian(centre, sigma), 0 if slope == 1 and centre >= 0:
             return constructors.gaussian(s=s, b=b * centre, sigma_b=b * sigma, n=n)
-        case Poisson(m, tau), 0 if slope == 1:
-            return constructors.on_off(s=s, tau=tau / b, n=n, m=m)
+        case Poisson(m, tau, continuous), 0 if slope == 1:
+            return constructors.on_off(s=s, tau=tau / b, n=n, m=m, continuous=continuous)
         case None, 1 if slope == 1 and (terms.slopes[control] == 1).all():
             tau = float(terms.rate[control].sum()) / b
             return constructors.on_off(s=s, tau=tau, n=n, m=counts[min(controls)])

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from stats_core.errors import InputError, TooLargeError, count, number, positive
+from stats_core.models.on_off import check_continuous
 
 MAX_CHANNELS = 200
 MAX_PARAMETERS = 500
@@ -34,14 +35,19 @@ class Gaussian:
 
 @dataclass(frozen=True)
 class Poisson:
-    """The auxiliary count `observed` ~ Poisson(tau * parameter). It may be fractional."""
+    """The auxiliary count `observed` ~ Poisson(tau * parameter). It may be fractional.
+
+    `continuous` says whether its outcomes are real or whole numbers, as for `on_off`.
+    """
 
     observed: float
     tau: float = 1.0
+    continuous: bool | None = None
 
     def __post_init__(self) -> None:
         count("observed", self.observed, "It is the count in a control sample.")
         positive("tau", self.tau, "It is the control sample's mean when the parameter is 1.")
+        check_continuous(self.continuous, self.observed)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from stats_core.models.base import Data, Fit
-from stats_core.models.general.description import Description
+from stats_core.models.general.description import Description, Poisson
 from stats_core.models.general.fit import maximise, maximise_below_zero
 from stats_core.models.general.layout import ZERO, Layout
 from stats_core.models.general.objective import Objective
 from stats_core.models.general.terms import measured, simplify
-from stats_core.numerics import poisson
+from stats_core.numerics import continuous_poisson, poisson
 from stats_core.types import Bools, Floats
 
 
@@ -29,7 +29,11 @@ class Likelihood:
         self._precision = layout.precision[layout.position, 0]
         self._tau = layout.tau[layout.position, 0]
         self.counted = self._tau > 0
-        """Which auxiliary measurements are counts."""
+        """Which auxiliary measurements have a Poisson likelihood."""
+        constraints = [parameter.constraint for parameter in self.terms.parameters]
+        self._continuous = np.array(
+            [isinstance(each, Poisson) and each.continuous for each in constraints], dtype=bool
+        )
         self._normal = np.flatnonzero(self._precision)
 
     def yields(self, nuisance: Floats) -> tuple[Floats, Floats]:
@@ -67,8 +71,13 @@ class Likelihood:
         widths = self._precision[self._normal, None] ** -0.5
         aux[self._normal] = rng.normal(nuisance[self._normal, None], widths, (len(widths), size))
         for index in np.flatnonzero(self.counted):
-            aux[index] = poisson.draw(centre.aux[index], size, rng)
+            draw = continuous_poisson.draw if self._continuous[index] else poisson.draw
+            aux[index] = draw(centre.aux[index], size, rng)
         return Data(n.T, aux.T)
+
+    def log_mass(self, nuisance: Floats) -> Floats:
+        means = (self._tau * nuisance)[..., self._continuous]
+        return np.asarray(continuous_poisson.log_mass(means).sum(axis=-1))
 
     def nominal(self, observed: Data) -> Floats:
         """Free parameters have no nominal value of their own, so they are fitted at mu = 0."""

@@ -18,7 +18,7 @@ class General(Likelihood):
 
     def __init__(self, description: Description, inputs: Mapping[str, Any] | None = None) -> None:
         super().__init__(description)
-        self._inputs = inputs
+        self.inputs = inputs
 
     def prior(self, observed: Data) -> Prior:
         """Control channels count as auxiliary measurements here, so toys do not change them."""
@@ -37,8 +37,8 @@ class General(Likelihood):
         return ControlPrior(self, observed)
 
     def describe(self, observed: Data) -> Mapping[str, Any]:
-        if self._inputs is not None:
-            return {**self._inputs, "n": observed.n.item()}
+        if self.inputs is not None:
+            return {**self.inputs, "n": observed.n.item()}
         return {"model": "general", "n": observed.n[0].tolist(), **self._summary}
 
     @cached_property

@@ -11,6 +11,7 @@ from countlab.pages.limits.work import Headline
 from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, MARGINAL, PROFILE
 from countlab.ui import Rows, copyable, link, md, number, table, tint
 from stats_core.inference.agreement import LIMIT_TOLERANCE, Z_TOLERANCE, Answer, MethodComparison
+from stats_core.inference.coverage.maps import STRENGTHS
 from stats_core.inference.curves import LimitsByCount, LimitScan, PowerCurve
 from stats_core.inference.limits import BAND_SIGMAS, RULES
 from stats_core.inference.results import method_name
@@ -174,7 +175,7 @@ def verdict(methods: MethodComparison) -> Markup:
 def trust_summary(trust: Reliability | str, rule: str) -> Markup:
     if isinstance(trust, str):
         return md("{{why}} See also {{page}}.", why=trust, page=link("Coverage", "/coverage"))
-    design = {key: value for key, value in trust.inputs.items() if key not in ("s", "n", "m", "b")}
+    design = {key: value for key, value in trust.inputs.items() if key in STRENGTHS.values()}
     b_max = math.ceil(1.5 * trust.b[1] + 1)
     onward = link("Coverage", "/coverage", **design, cl=trust.cl, rule=rule, b_max=b_max)
     rows = [
@@ -277,7 +278,8 @@ def reading(experiment: sc.Experiment) -> Markup:
     match experiment.inputs:
         case {"m": m, "tau": tau}:
             return md(
-                r"Read as a control sample with $m$ = {{m}} and $\tau$ = {{tau}}, as pyhf does.",
+                r"Read as a continuous control measurement, with pyhf's $m$ = {{m}} and "
+                r"$\tau$ = {{tau}}.",
                 m=significant(m),
                 tau=significant(tau),
             )

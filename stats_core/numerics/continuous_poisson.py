@@ -1,0 +1,94 @@
+"""The Poisson law continued to every m >= 0: a density proportional to mean^m / Gamma(m + 1).
+
+Its tails have no closed form. The density is log-concave, so the tail that leads away from the
+bulk falls at least exponentially, and one Gauss-Legendre panel integrates it to about 1e-9.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from stats_core.numerics import poisson
+from stats_core.numerics.logs import log_sum
+from stats_core.types import Floats
+
+_NODES, _WEIGHTS = special.roots_sh_legendre(16)
+_PANEL_DEPTH = 22.0
+"""A panel ends where the density has fallen by exp(-depth)."""
+_WHOLE_MASS = 30.0
+"""Above this mean the density's integral is 1, as the lattice's sum is, to 1e-14."""
+_LOG_MASS_AT_ZERO = -600.0
+"""A mean of zero gives m = 0 for certain: a density that dwarfs any other, yet stays finite."""
+_CELLS = 1024
+_DRAW_DEPTH = 30.0
+
+
+def log_mass(mean: Floats) -> Floats:
+    """ln of the integral of `poisson.log_pmf`'s exponential over m >= 0, which normalises it."""
+    result = np.where(mean > 0, 0.0, _LOG_MASS_AT_ZERO)
+    if (small := (mean > 0) & (mean < _WHOLE_MASS)).any():
+        mean = mean[small]
+        halves = _log_outer(_middle(mean), mean, np.array([[1.0], [-1.0]]))
+        result[small] = np.logaddexp(*halves)
+    return result
+
+
+def log_tail(m: Floats, mean: Floats, *, upper: bool) -> Floats:
+    """ln P(M >= m) if `upper`, else ln P(M < m). m may be negative or infinite."""
+    m, mean, mass = np.broadcast_arrays(m, mean, log_mass(mean))
+    result = np.where((m <= 0) == upper, 0.0, -np.inf)
+    inside = (m > 0) & (m < np.inf) & (mean > 0)
+    m, mean = m[inside], mean[inside]
+    above = m > _middle(mean)
+    outer = _log_outer(m, mean, np.where(above, 1.0, -1.0)) - mass[inside]
+    result[inside] = np.where(above == upper, outer, np.log1p(-np.exp(outer)))
+    return result
+
+
+def draw(mean: float, size: int, rng: np.random.Generator) -> Floats:
+    """Independent values, uniform within cells so fine that a tail is within 0.02%."""
+    if mean == 0:
+        return np.zeros(size)
+    edges, below = _cells(mean)
+    if size < 2 * _CELLS:
+        return np.asarray(np.interp(rng.random(size), below, edges))
+    values = np.repeat(edges[:-1], rng.multinomial(size, np.diff(below)))
+    rng.shuffle(values)
+    values += rng.uniform(0, edges[1] - edges[0], size)
+    return values
+
+
+@lru_cache(maxsize=512)
+def _cells(mean: float) -> tuple[Floats, Floats]:
+    """Even edges across the whole density, and the probability below each."""
+    centre, sides = np.array(mean), np.array([-1.0, 1.0])
+    middle = _middle(centre)
+    first, last = middle + sides * _reach(middle, centre, sides, _DRAW_DEPTH)
+    edges = np.linspace(first, last, _CELLS + 1)
+    density = np.exp(poisson.log_pmf(0.5 * (edges[:-1] + edges[1:]), centre))
+    below = np.append(0, np.cumsum(density))
+    return edges, below / below[-1]
+
+
+def _middle(mean: Floats) -> Floats:
+    """Roughly the median. A small mean gives an exponential whose rate is -ln(mean)."""
+    return np.maximum(mean - 0.3, 1 / (1.5 + np.abs(np.log(mean))))
+
+
+def _reach(m: Floats, mean: Floats, side: Floats, depth: float) -> Floats:
+    """How far from m, towards `side`, the density has fallen by exp(-depth) or the support ends.
+
+    ln(density) lies below a parabola with its slope at m, and a curvature from Bernstein's bound.
+    """
+    variance = m + 1 + (side > 0) * (depth / 9 + np.sqrt(2 * depth * (m + 1)) / 3)
+    slope = side * (special.digamma(m + 1) - np.log(mean))
+    reach = 2 * depth / (slope + np.sqrt(slope**2 + 2 * depth / variance))
+    return np.asarray(np.where(side > 0, reach, np.minimum(reach, m)))
+
+
+def _log_outer(m: Floats, mean: Floats, side: Floats) -> Floats:
+    """ln of the density's integral from m upwards (side 1) or downwards (-1), not normalised."""
+    reach = _reach(m, mean, side, _PANEL_DEPTH)
+    nodes = m[..., None] + (side * reach)[..., None] * _NODES
+    return log_sum(poisson.log_pmf(nodes, mean[..., None]) + np.log(_WEIGHTS)) + np.log(reach)
