@@ -28,6 +28,8 @@ from stats_core.types import Floats
 
 _MU = np.ones(1)
 _LAST_COUNT = 1e6
+_SMALL_P0 = 0.01
+"""Below this, p0 is summed by itself: taken from 1 it would lose its precision."""
 
 
 class Estimate(NamedTuple):
@@ -123,13 +125,18 @@ def read_marker(
 
 def _tails(distribution: Distribution, q: Floats) -> Tails:
     statistic = distribution.question.statistic
-    at = distribution.locate(_MU, q)
-    log_p_mu, log_cl_b = tails.exclusion_tails(distribution, _MU, at)
+    # One sum gives p_mu, CL_b, and what background alone gives beyond q, which is 1 - p0.
+    mu, true_mu = np.ones(3), np.array([1.0, 0.0, 0.0])
+    at = distribution.locate(mu, np.concatenate([q, q, ties.beyond(q)]))
+    log_p_mu, log_cl_b, log_beyond = distribution.log_tail(mu, true_mu, at)[:, None]
     p0 = z = cl_b = cls = None
     if "discovery" in statistic.uses:
-        log_p0 = (
-            log_cl_b if statistic.tests_background else tails.discovery_tail(distribution, _MU, at)
-        )
+        if statistic.tests_background:
+            log_p0 = log_cl_b
+        elif log_beyond < math.log1p(-_SMALL_P0):
+            log_p0 = np.log(-np.expm1(log_beyond))
+        else:
+            log_p0 = tails.discovery_tail(distribution, _MU, at[:1])
         p0, z = Estimate(math.exp(log_p0.item())), Estimate(z_of(log_p0.item()))
     if "exclusion" in statistic.uses:
         cl_b = Estimate(math.exp(log_cl_b.item()))

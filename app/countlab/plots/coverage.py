@@ -18,7 +18,7 @@ Place = tuple[float, float]
 
 NAMES: dict[Procedure, str] = {
     "default": "Default",
-    "profile": "Profile, exact",
+    "profile": "Profile",
     "marginal": "Marginal",
     "asymptotic": "Asymptotic",
 }
@@ -45,7 +45,8 @@ def _curve(procedure: Procedure, x: Floats, y: Floats) -> Line:
         label=NAMES[procedure],
         dash="dashdot" if procedure == "asymptotic" else "solid",
         # Where the guard is idle, the profile's curve runs along the default's.
-        width=4 if procedure == "default" else 1.6,
+        width=6 if procedure == "default" else 1.8,
+        alpha=0.45 if procedure == "default" else 1,
     )
 
 

@@ -30,8 +30,8 @@ PRESETS: dict[str, work.Keywords] = {
     "Known background": {"model": "known", "signal": 5, "b": 3, "rule": "plain"},
     "Rare search": {
         "model": "log_normal",
-        "signal": 4.5,
-        "b": 0.1,
+        "signal": 4.2,
+        "b": 0.15,
         "b_max": 5,
         "threshold": "3sigma",
     },
@@ -81,7 +81,7 @@ def _maps(row: int, name: str, chart: Callable[..., Chart]) -> list[Figure]:
             draw(index),
             python=work.map_script(chart.__name__, procedure),
             below=views.map_note(index, row),
-            height=250,
+            height=200,
         )
         for index, procedure in enumerate(PROCEDURES)
     ]
@@ -92,7 +92,6 @@ MAP = [
     Grid(
         *_maps(0, "coverage", charts.coverage_map_chart),
         *_maps(1, "discoveries", charts.false_discovery_map_chart),
-        columns=4,
     ),
 ]
 

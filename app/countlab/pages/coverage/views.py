@@ -23,7 +23,7 @@ even an exact profile limit can fall short of its nominal level.
 
 - **Default** is what the Limits page reports, and what you would publish. It is the weaker of
   the exact profile result and the statistics-only one, which takes the measured $b$ as known.
-- **Profile, exact** sums the distribution of $\tilde q_\mu$ or $q_0$ at the fitted background.
+- **Profile** sums the exact distribution of $\tilde q_\mu$ or $q_0$ at the fitted background.
   In a rare search it falls short, because a small error on $b$ acts like half an event.
 - **Marginal** averages over the prior that matches the auxiliary measurement, and uses $q'_m$. It
   promises coverage on average over that prior, and not at each true $b$.
@@ -90,7 +90,7 @@ def worst_rows(
     return Rows(
         ["", *(_name(each.procedure) for each in at_truth)],
         [
-            ["Coverage at the markers", *map(share, at_truth)],
+            ["At the markers", *map(share, at_truth)],
             [md("Lowest over $b$"), *map(share, by_background)],
             ["Lowest over the signal", *map(share, by_signal)],
             ["Verdict on limits", *(verdict((1 - low) / (1 - at_truth[0].cl)) for low in lows)],
