@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypeAlias, get_args
 
-from stats_core.errors import InputError, choice, count, number
+from stats_core.errors import MAX_COUNT, InputError, choice, count, number
 from stats_core.models.base import Experiment
 from stats_core.models.constructors import gaussian, known, log_normal, on_off
 
@@ -74,5 +74,7 @@ def one_channel(
         )
     if constraint == "log_normal":
         return log_normal(b=b, sigma_rel=width / b if sigma_rel is None else size, **common)
-    tau = b / width / width if width else float("inf")
+    if b > MAX_COUNT**0.5 * width:  # so large a control sample is Gaussian
+        return gaussian(b=b, sigma_b=width, **common)
+    tau = b / width / width
     return on_off(tau=tau, m=tau * b, continuous=True, **common)

@@ -1,7 +1,7 @@
 """The Poisson law continued to every m >= 0: a density proportional to mean^m / Gamma(m + 1).
 
 Its tails have no closed form. The density is log-concave, so the tail that leads away from the
-bulk falls at least exponentially, and one Gauss-Legendre panel integrates it to about 1e-9.
+bulk falls at least exponentially, and one Gauss-Legendre panel integrates it to about 1e-8.
 """
 
 from functools import lru_cache
@@ -13,11 +13,11 @@ from stats_core.numerics import poisson
 from stats_core.numerics.logs import log_sum
 from stats_core.types import Floats
 
-_NODES, _WEIGHTS = special.roots_sh_legendre(16)
-_PANEL_DEPTH = 22.0
+_NODES, _WEIGHTS = special.roots_sh_legendre(13)
+_PANEL_DEPTH = 20.0
 """A panel ends where the density has fallen by exp(-depth)."""
-_WHOLE_MASS = 30.0
-"""Above this mean the density's integral is 1, as the lattice's sum is, to 1e-14."""
+_GUMBEL_NODES = np.arange(-26, 3.6, 0.35)
+_GUMBEL_WEIGHTS = special.softmax(_GUMBEL_NODES - np.exp(_GUMBEL_NODES))
 _LOG_MASS_AT_ZERO = -600.0
 """A mean of zero gives m = 0 for certain: a density that dwarfs any other, yet stays finite."""
 _CELLS = 1024
@@ -25,13 +25,14 @@ _DRAW_DEPTH = 30.0
 
 
 def log_mass(mean: Floats) -> Floats:
-    """ln of the integral of `poisson.log_pmf`'s exponential over m >= 0, which normalises it."""
-    result = np.where(mean > 0, 0.0, _LOG_MASS_AT_ZERO)
-    if (small := (mean > 0) & (mean < _WHOLE_MASS)).any():
-        mean = mean[small]
-        halves = _log_outer(_middle(mean), mean, np.array([[1.0], [-1.0]]))
-        result[small] = np.logaddexp(*halves)
-    return result
+    """ln of the integral of `poisson.log_pmf`'s exponential over m >= 0, which normalises it.
+
+    By Ramanujan's integral, it is 1 - exp(-mean) ∫ exp(-mean e^u) / (pi^2 + u^2) du. Integrating
+    by parts leaves the average of an arctangent over a Gumbel law.
+    """
+    log_mean = np.log(np.maximum(mean, 1e-300))[..., None]
+    missing = np.arctan2(np.pi, log_mean - _GUMBEL_NODES) @ _GUMBEL_WEIGHTS / np.pi
+    return np.where(mean > 0, np.log1p(-np.exp(-mean) * missing), _LOG_MASS_AT_ZERO)
 
 
 def log_tail(m: Floats, mean: Floats, *, upper: bool) -> Floats:

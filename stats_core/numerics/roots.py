@@ -54,13 +54,15 @@ def narrow(
         slope = (at_last - at_low[which]) / (last - low[which])
     if guess is not None:
         last, at_last, slope = guess[0][which], np.zeros(which.size), guess[1][which]
+    gaining = np.zeros(which.size, dtype=bool)
     for step in count():
         if not which.size:
             break
         left, right = low[which], high[which]
         with np.errstate(all="ignore"):
             x = last - at_last / slope
-        trusted = (x >= left) & (x <= right) & (slope < np.inf) & (step < 6 or step % 3 == 2)
+        patient = gaining | (step < 6 or step % 3 == 2)
+        trusted = (x >= left) & (x <= right) & (slope < np.inf) & patient
         x = np.where(trusted, x, 0.5 * (left + right))
         # Keeping clear of the ends lets a converged step close the bracket from the other side.
         margin = 1.0 if width is None else 0.5 * goal[which]
@@ -75,5 +77,6 @@ def narrow(
         for end, at_end, moved in ((low, at_low, below), (high, at_high, ~below)):
             end[which[moved]], at_end[which[moved]] = x[moved], value[moved]
         wide = high[which] - low[which] > goal[which]
+        gaining = (4 * np.abs(value) < np.abs(at_last))[wide]
         which, last, at_last, slope = which[wide], x[wide], value[wide], slope[wide]
     return Bracket(low, high, at_low, at_high)

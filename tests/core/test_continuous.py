@@ -148,6 +148,11 @@ def test_results_vary_smoothly_with_sigma(seed):
     assert np.abs(np.diff(z, 2)).max() < 3e-3
 
 
+def test_results_settle_as_sigma_vanishes():
+    found = [sc.upper_limit(measured(5, 3, sigma), method=EXACT) for sigma in (1e-3, 1e-5, 1e-7)]
+    assert [each.observed for each in found] == pytest.approx([found[0].observed] * 3, rel=1e-4)
+
+
 def test_named_methods_keep_a_given_m_on_the_lattice():
     given = sc.on_off(s=1, tau=2 / 1.9**2, n=5, m=4 / 1.9**2)
     assert sc.upper_limit(given, method=EXACT).observed == pytest.approx(8.245, abs=1e-3)

@@ -39,6 +39,8 @@ class Plane:
     """Auxiliary values whose tail is below exp(-depth) are left out."""
     stride: int = 1
     """The counts that each row stands for."""
+    least_nodes: int = 3
+    """In each row's table of scores. More pay off if thresholds are sought many times."""
 
     def score(self, mu: Floats, n: Floats, aux: Floats) -> Floats:
         return self.statistic.score(self.model, Data(n[..., None], aux[..., None]), mu)
@@ -66,7 +68,7 @@ class Plane:
 
     @cached_property
     def nodes(self) -> Floats:
-        return self.spread_nodes(max(_TABLE_CELLS // self.n.size, 3))
+        return self.spread_nodes(max(_TABLE_CELLS // self.n.size, self.least_nodes))
 
     @cached_property
     def table(self) -> Floats:

@@ -1,5 +1,7 @@
 """Quantiles of a profile statistic over the plane of outcomes."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -13,6 +15,9 @@ _SORT_WHOLE = 6000
 """A lattice this small is quicker to sort than to search."""
 _SORT_BAND = 50_000
 _PRECISION = 1e-7
+_FEW_ROWS = 80
+"""With so few counts, the score is far from normal."""
+_COARSE_NODES = 25
 
 
 def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floats]:
@@ -31,6 +36,8 @@ def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floa
         return at, at
 
     target = special.ndtri(level)
+    if few_rows := not plane.model.discrete and plane.n.shape[1] <= _FEW_ROWS:
+        plane = replace(plane, least_nodes=_COARSE_NODES)
 
     def shortfall(cut: Floats, which: Indices) -> Floats:
         terms = plane.log_terms(plane.thresholds(side * cut, which), side, which)
@@ -49,6 +56,8 @@ def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floa
             return point, point
         bracket = narrow(shortfall, bracket, _PRECISION * spread)
     else:
+        if few_rows:
+            guess = _coarse_estimate(plane, side, target, bracket)
         bracket = narrow(shortfall, bracket, _PRECISION * spread, guess=guess)
     return bracket.low, bracket.high
 
@@ -63,6 +72,20 @@ def _normal_estimate(plane: Plane) -> tuple[Floats, Floats]:
     )
     spread = np.hypot(scores[:, 1] - scores[:, 0], scores[:, 2] - scores[:, 0])
     return scores[:, 0], np.maximum(spread, 1e-12)
+
+
+def _coarse_estimate(
+    plane: Plane, side: int, target: Floats, bracket: Bracket
+) -> tuple[Floats, Floats]:
+    """The quantile, and the slope of the normal score there, from sorting the table of scores."""
+    below = np.exp(plane.model.aux_log_tail(plane.nodes, plane.b[:, None], upper=False))
+    weights = np.exp(plane.log_rows)[:, :, None] * np.diff(below)[:, None, :]
+    scores = 0.5 * side * (plane.table[..., 1:] + plane.table[..., :-1])
+    levels = special.ndtr(target + np.array([[0.0], [0.2], [-0.2]]))
+    at, low, high = _sorted_quantile(
+        scores.reshape(target.size, -1), weights.reshape(target.size, -1), levels
+    )
+    return np.clip(at, bracket.low, bracket.high), 0.4 / np.maximum(high - low, 1e-300)
 
 
 def _within_band(plane: Plane, side: int, bracket: Bracket, level: Floats) -> Floats | None:
@@ -89,6 +112,6 @@ def _within_band(plane: Plane, side: int, bracket: Bracket, level: Floats) -> Fl
 def _sorted_quantile(scores: Floats, weights: Floats, level: Floats) -> Floats:
     order = np.argsort(-scores, axis=1)
     tail = np.cumsum(np.take_along_axis(weights, order, axis=1), axis=1)
-    short = np.minimum(np.count_nonzero(tail < level[:, None], axis=1), scores.shape[1] - 1)
-    each = np.arange(level.size)
+    short = np.minimum(np.count_nonzero(tail < level[..., None], axis=-1), scores.shape[1] - 1)
+    each = np.arange(len(scores))
     return np.asarray(scores[each, order[each, short]])
