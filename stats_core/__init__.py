@@ -49,7 +49,7 @@ from stats_core.inference.sensitivity import (
 )
 from stats_core.inference.statements import statement
 from stats_core.inference.trust import reliability
-from stats_core.io import map_files, read, write
+from stats_core.io import BatchError, map_files, read, write
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.default import Auto
 from stats_core.methods.exact import Exact
@@ -62,6 +62,7 @@ from stats_core.models.general.convert import counted
 __all__ = [
     "Asymptotic",
     "Auto",
+    "BatchError",
     "BayesianLimit",
     "Coverage",
     "CoverageMap",

@@ -25,6 +25,12 @@ class TooLargeError(InputError):
     """Valid input that is past a stated limit of size."""
 
 
+def in_full(value: float) -> str:
+    """A number for a message: short, but never rounded to look like the bound that it breaks."""
+    short = f"{value:g}"
+    return short if float(short) == value else repr(float(value)).removesuffix(".0")
+
+
 def number(field: str, value: Any, meaning: str, *, low: float = -math.inf) -> float:
     """Return `value` as a finite float of at least `low`. `meaning` tells the user what it is."""
     try:
@@ -34,7 +40,7 @@ def number(field: str, value: Any, meaning: str, *, low: float = -math.inf) -> f
     if not math.isfinite(result):
         raise InputError(field, f"{field} must be a finite number, got {value!r}. {meaning}")
     if result < low:
-        raise InputError(field, f"{field} must be {low:g} or more, got {result:g}. {meaning}")
+        raise InputError(field, f"{field} must be {in_full(low)} or more, {_got(result, meaning)}")
     return result
 
 
@@ -42,17 +48,22 @@ def positive(field: str, value: Any, meaning: str) -> float:
     """Return `value` as a finite float above zero."""
     result = number(field, value, meaning)
     if result <= 0:
-        raise InputError(field, f"{field} must be positive, got {result:g}. {meaning}")
+        raise InputError(field, f"{field} must be positive, {_got(result, meaning)}")
     return result
+
+
+def too_many(events: float) -> bool:
+    """Whether a count is past the limit by more than the rounding of a product such as tau b."""
+    return events > MAX_COUNT * (1 + 1e-15)
 
 
 def count(field: str, value: Any, meaning: str) -> float:
     """Return `value` as a number of events, which may be fractional."""
     result = number(field, value, meaning, low=0)
-    if result > MAX_COUNT:
+    if too_many(result):
         raise TooLargeError(
             field,
-            f"{field} must be at most {MAX_COUNT:g}, got {result:g}. "
+            f"{field} must be at most {MAX_COUNT:g}, got {in_full(result)}. "
             "Beyond that, use a Gaussian approximation: it is exact for any purpose.",
         )
     return result
@@ -62,18 +73,29 @@ def whole(field: str, value: Any, meaning: str, *, low: int = 0, high: float = m
     """Return `value` as an integer from `low` to `high`."""
     result = number(field, value, meaning, low=low)
     if not result.is_integer():
-        raise InputError(field, f"{field} must be a whole number, got {result:g}. {meaning}")
+        raise InputError(field, f"{field} must be a whole number, {_got(result, meaning)}")
     if result > high:
-        raise TooLargeError(field, f"{field} must be at most {high:g}, got {result:g}. {meaning}")
+        raise TooLargeError(
+            field, f"{field} must be at most {in_full(high)}, {_got(result, meaning)}"
+        )
     return value if isinstance(value, int) else int(result)
+
+
+def between(field: str, value: Any, meaning: str, low: float, high: float) -> float:
+    """Return `value` as a float from `low` to `high`."""
+    result = number(field, value, meaning)
+    if not low <= result <= high:
+        span = f"from {in_full(low)} to {in_full(high)}"
+        raise InputError(field, f"{field} must be {span}, {_got(result, meaning)}")
+    return result
 
 
 def probability(field: str, value: Any, meaning: str) -> float:
     """Return `value` as a float strictly between 0 and 1."""
     result = number(field, value, meaning)
     if not 0 < result < 1:
-        mend = f"For {result:g}%, write {result / 100:g}." if 1 < result < 100 else meaning
-        raise InputError(field, f"{field} must lie between 0 and 1, got {result:g}. {mend}")
+        mend = f"For {result:.15g}%, write {result / 100:.15g}." if 1 < result < 100 else meaning
+        raise InputError(field, f"{field} must lie between 0 and 1, {_got(result, mend)}")
     return result
 
 
@@ -82,3 +104,7 @@ def choice(field: str, value: Choice, options: Collection[str]) -> Choice:
     if not isinstance(value, str) or value not in options:
         raise InputError(field, f"{field} must be one of {', '.join(options)}; got {value!r}.")
     return value
+
+
+def _got(value: float, meaning: str) -> str:
+    return f"got {in_full(value)}. {meaning}"

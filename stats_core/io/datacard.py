@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from reprlib import repr as shown
 
-from stats_core.errors import InputError, count, number, whole
+from stats_core.errors import InputError, count, in_full, number, whole
 from stats_core.io.analysis import (
     MAX_FACTORS,
     MAX_PROCESSES,
@@ -173,7 +173,8 @@ class _Card:
         if bounds[0]:
             low, high = (number("range", end, "Write it as [min,max].") for end in bounds.groups())
         if not low <= initial <= high:
-            raise InputError("file", f"{initial:g} lies outside its range [{low:g},{high:g}].")
+            span = f"[{in_full(low)},{in_full(high)}]"
+            raise InputError("file", f"{in_full(initial)} lies outside its range {span}.")
         parameter = Parameter(name, None, low, high, initial)
         if self.parameters.setdefault(name, parameter) != parameter:
             self.notes.append(f"The lines of rateParam {shown(name)} differ. The first one holds.")

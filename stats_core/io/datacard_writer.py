@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, in_full
 from stats_core.io.datacard import CONTINUOUS_GROUP
 from stats_core.io.portable import (
     MAX_KAPPA,
@@ -100,7 +100,8 @@ def _check(parameter: Parameter, kind: str) -> None:
     if kind != "free" and (parameter.low > floor or parameter.high < math.inf):
         raise _refusal(f"{name} has bounds, which lnN and gmN do not take")
     if isinstance(constraint, Poisson) and not is_whole(constraint.observed):
-        raise _refusal(f"gmN needs a whole count, and that of {name} is {constraint.observed:g}")
+        count = in_full(constraint.observed)
+        raise _refusal(f"gmN needs a whole count, and that of {name} is {count}")
 
 
 def _rate(process: Process, gammas: dict[str, Poisson]) -> float:

@@ -12,10 +12,16 @@ from stats_core.errors import InputError
 from stats_core.io.analysis import check_size
 from stats_core.io.quantities import PLUS_MINUS, POINT, Marks
 
-MAX_ROWS = 1_000
+MAX_REGIONS = 1_000
 MAX_COLUMNS = 250
 MAX_SHEETS = 20
 MAX_UNPACKED_BYTES = 5_000_000
+MAX_CELLS = 2_000_000
+"""Of a workbook, with the empty cells and rows that lie between full ones."""
+
+_OTHER_ROWS = 1_000
+"""Room for titles, headings, totals and comments."""
+_EMPTY_ROW = re.compile(rb"<row\b[^<>]*+(?:(?<=/)>|>(?:\s*+<c\b[^<>]*+(?<=/)>)*+\s*+</row>)")
 
 
 class Cell(NamedTuple):
@@ -37,7 +43,7 @@ class Grid:
 
 def text_grids(text: str) -> Iterator[Grid]:
     """The text split at each separator that it might use."""
-    check_size("lines", text.count("\n"), 100 * MAX_ROWS)
+    check_size("lines", text.count("\n"), 100 * MAX_REGIONS)
     for separator in "\t;,|":
         if separator in text:
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
@@ -52,18 +58,13 @@ def text_grids(text: str) -> Iterator[Grid]:
 
 
 def workbook_grids(data: bytes) -> list[Grid]:
-    import zipfile
-
     import openpyxl
 
     try:
-        # Reading a member stops at its declared size, so the sum bounds the work.
-        unpacked = sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        check_size("bytes once unpacked", unpacked, MAX_UNPACKED_BYTES)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            book = openpyxl.load_workbook(_without_empty_rows(data), read_only=True, data_only=True)
             check_size("sheets", len(book.worksheets), MAX_SHEETS)
-            return [Grid(_collect(_rows(sheet)), POINT, sheet.title) for sheet in book.worksheets]
+            return list(_sheets(book))
     except InputError:
         raise
     except Exception as error:  # openpyxl documents no set of errors for a damaged file
@@ -71,6 +72,23 @@ def workbook_grids(data: bytes) -> list[Grid]:
             "file",
             f"The archive is not a readable xlsx workbook ({error}). Save it as xlsx or CSV.",
         ) from None
+
+
+def _without_empty_rows(data: bytes) -> io.BytesIO:
+    """Formatting a column leaves rows of empty cells, each of which openpyxl would pad and keep."""
+    import zipfile
+
+    with (
+        zipfile.ZipFile(io.BytesIO(data)) as source,
+        zipfile.ZipFile(lean := io.BytesIO(), "w") as target,
+    ):
+        # Reading a member stops at its declared size, so the sum bounds the work.
+        unpacked = sum(item.file_size for item in source.infolist())
+        check_size("bytes once unpacked", unpacked, MAX_UNPACKED_BYTES)
+        for item in source.infolist():
+            with source.open(item) as member:
+                target.writestr(item.filename, _EMPTY_ROW.sub(b"", member.read(item.file_size)))
+    return lean
 
 
 def _collect(rows: Iterable[tuple[str, list[str]]]) -> list[list[Cell]]:
@@ -82,7 +100,7 @@ def _collect(rows: Iterable[tuple[str, list[str]]]) -> list[list[Cell]]:
         if texts:
             check_size("columns", len(texts), MAX_COLUMNS)
             kept.append([Cell(where, text) for text in texts])
-            check_size("rows", len(kept), MAX_ROWS)
+            check_size("regions", len(kept) - _OTHER_ROWS, MAX_REGIONS)
     return kept
 
 
@@ -93,13 +111,19 @@ def _aligned(text: str, gap: str) -> Iterator[tuple[str, list[str]]]:
             yield f"line {number}", re.split(gap, re.sub(r"^#\s+", "#", joined))
 
 
-def _rows(sheet: Any) -> Iterator[tuple[str, list[str]]]:
-    sheet.reset_dimensions()  # some programs declare a wrong size, which would hide cells
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        check_size("rows, empty ones included", number, 1 << 20)
-        check_size("columns, empty ones included", len(row), 1 << 10)
-        if row:
-            yield f"sheet {sheet.title!r}, row {number}", [_text(cell) for cell in row]
+def _sheets(book: Any) -> Iterator[Grid]:
+    cells = 0
+
+    def rows(sheet: Any) -> Iterator[tuple[str, list[str]]]:
+        nonlocal cells
+        sheet.reset_dimensions()  # some programs declare a wrong size, which would hide cells
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            cells += len(row) or 1
+            check_size("cells, empty ones included", cells, MAX_CELLS)
+            if row:
+                yield f"sheet {sheet.title!r}, row {number}", [_text(cell) for cell in row]
+
+    return (Grid(_collect(rows(sheet)), POINT, sheet.title) for sheet in book.worksheets)
 
 
 def _text(cell: Any) -> str:

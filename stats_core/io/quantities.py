@@ -63,8 +63,8 @@ def parse_fraction(field: str, text: str, marks: Marks = POINT) -> float:
     if not percent and value > 2:
         raise InputError(
             field,
-            f"{field} is a fraction, so {value:g} would mean {100 * value:g}%. "
-            f"Write {value:g}% or {100 * value:g}%, whichever you mean.",
+            f"{field} is a fraction, so {value:.15g} would mean {100 * value:.15g}%. "
+            f"Write {value:.15g}% or {100 * value:.15g}%, whichever you mean.",
         )
     return value / 100 if percent else value
 

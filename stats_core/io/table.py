@@ -10,9 +10,9 @@ from functools import partial
 from reprlib import repr as shown
 
 from stats_core.errors import InputError, count, positive
-from stats_core.io.analysis import Analysis, located
+from stats_core.io.analysis import Analysis, check_size, located
 from stats_core.io.background import Constraint, one_channel, reading
-from stats_core.io.grid import Grid
+from stats_core.io.grid import MAX_REGIONS, Grid
 from stats_core.io.layout import Row, find_table, rows_of
 from stats_core.io.quantities import (
     Marks,
@@ -46,6 +46,7 @@ def read_table(grids: Iterable[Grid], constraint: Constraint | None = None) -> A
             )
         regions[name] = _Region(name, row, marks)
     kept = _without_total(list(regions.values()), notes)
+    check_size("regions", len(kept), MAX_REGIONS)
     parts = tuple(region.describe(constraint, notes) for region in kept)
     if in_events := "s" not in rows[0]:
         notes.append("There is no signal column, so limits are in events.")

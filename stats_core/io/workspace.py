@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from reprlib import repr as shown
 from typing import NamedTuple
 
-from stats_core.errors import InputError, count, positive
+from stats_core.errors import InputError, count, in_full, positive
 from stats_core.io.analysis import MAX_FACTORS, MAX_PROCESSES, Analysis, check_size, listed
 from stats_core.io.json_node import Node
 from stats_core.models.general import (
@@ -241,7 +241,8 @@ def _width(sigma: float) -> float:
     if not _NARROWEST <= sigma <= _WIDEST:
         raise InputError(
             "sigmas",
-            f"A relative uncertainty must be from {_NARROWEST:g} to {_WIDEST:g}, got {sigma:g}. "
+            f"A relative uncertainty must be from {_NARROWEST:g} to {_WIDEST:g}, "
+            f"got {in_full(sigma)}. "
             "Correct it, or fix the parameter.",
         )
     return sigma

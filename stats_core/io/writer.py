@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from stats_core.errors import choice
 from stats_core.io.datacard_writer import datacard_text
+from stats_core.io.saving import save
 from stats_core.io.workspace_writer import workspace_text
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_description
@@ -20,10 +21,11 @@ def write(
 ) -> None:
     """Save a pyhf workspace if `path` ends in .json, and otherwise a Combine datacard.
 
-    If the format cannot hold the model, an `InputError` says why and `path` is left as it was.
+    If the format cannot hold the model, an `InputError` says why. Then, and if the write fails
+    with an `OSError`, `path` is left as it was.
     """
     default: Format = "workspace" if Path(path).suffix.lower() == ".json" else "datacard"
-    Path(path).write_text(to_text(experiment, format or default), encoding="utf-8")
+    save(path, to_text(experiment, format or default).encode())
 
 
 def to_text(experiment: Experiment | Description, format: Format) -> str:

@@ -1,14 +1,13 @@
 """What the lessons share: frozen results, likelihood curves and input checks."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 
-from stats_core.errors import InputError, number, whole
+from stats_core.errors import whole
 from stats_core.types import Floats, Seed
 
 Ints = NDArray[np.int64]
@@ -123,16 +122,6 @@ def crowded_at_ends(low: float, high: float, size: int = 81) -> Floats:
 def log_steps(last: int, size: int = 200) -> Ints:
     """Up to `size` whole numbers from 1 to `last`, evenly spread on a log axis."""
     return np.unique(np.geomspace(1, last, size).round().astype(np.int64))
-
-
-def between(name: str, value: Any, meaning: str, low: float, high: float) -> float:
-    """Return `value` as a float from `low` to `high`."""
-    result = number(name, value, meaning)
-    if not low <= result <= high:
-        raise InputError(
-            name, f"{name} must be from {low:g} to {high:g}, got {result:g}. {meaning}"
-        )
-    return result
 
 
 def generator(rng: Seed) -> np.random.Generator:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, gammaln, lambertw
 
-from stats_core.errors import InputError, whole
+from stats_core.errors import InputError, between, whole
 from stats_core.lessons.common import (
     CONTOUR_DROPS,
     DROP_95,
@@ -23,7 +23,6 @@ from stats_core.lessons.common import (
     Curve,
     Ints,
     Result,
-    between,
     crowded_at_ends,
     generator,
     log_steps,

@@ -20,8 +20,8 @@ from scipy.special import logsumexp
 from scipy.stats import qmc
 from scipy.stats import t as student
 
-from stats_core.errors import InputError, choice
-from stats_core.lessons.common import Curve, Result, between, generator
+from stats_core.errors import InputError, between, choice
+from stats_core.lessons.common import Curve, Result, generator
 from stats_core.lessons.sn1987a_model import ENERGY, TIME, Arrivals, Likelihood, delay, unit_rule
 from stats_core.types import Floats, Progress, Seed
 

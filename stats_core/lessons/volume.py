@@ -14,13 +14,12 @@ import numpy as np
 from scipy.optimize.elementwise import find_root
 from scipy.special import gammaln, logsumexp
 
-from stats_core.errors import whole
+from stats_core.errors import between, whole
 from stats_core.lessons.common import (
     CONTOUR_DROPS,
     Contour,
     Curve,
     Result,
-    between,
     crowded_at_ends,
 )
 from stats_core.numerics.poisson import log_pmf

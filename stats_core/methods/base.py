@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, runtime_checkab
 
 import numpy as np
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, in_full
 from stats_core.models.base import Data, Experiment, Fit, Model, Prior
 from stats_core.models.known import Known
 from stats_core.models.priors import BackgroundPrior
@@ -85,7 +85,7 @@ class Question:
             fractional = self.data.n[self.data.n != np.rint(self.data.n)][0]
             raise InputError(
                 "n",
-                f"n must be a whole number, got {fractional:g}. "
+                f"n must be a whole number, got {in_full(fractional)}. "
                 "Only the asymptotic method accepts fractional (Asimov) counts.",
             )
 

@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from stats_core import errors
-from stats_core.errors import InputError
 from stats_core.models.base import Data, Experiment
 from stats_core.models.gaussian import Gaussian
 from stats_core.models.known import Known
@@ -51,13 +50,13 @@ def on_off(
         numbers. If it is unset, only the default method takes a fractional m as continuous.
     """
     meaning = "It is the control region's exposure divided by the signal region's."
-    tau = _within("tau", errors.positive("tau", tau, meaning), 1e-12, 1e18, meaning)
+    tau = errors.between("tau", errors.positive("tau", tau, meaning), meaning, 1e-12, 1e18)
     m = errors.count("m", m, "It is the number of events seen in the control region.")
-    if m / tau > errors.MAX_COUNT:
+    if errors.too_many(m / tau):
         raise errors.TooLargeError(
             "tau",
-            f"The background m / tau must be at most {errors.MAX_COUNT:g}, got {m / tau:g}. "
-            f"Check tau. {meaning}",
+            f"The background m / tau must be at most {errors.MAX_COUNT:g}, "
+            f"got {errors.in_full(m / tau)}. Check tau. {meaning}",
         )
     check_continuous(continuous, m)
     return _experiment(OnOff(_signal(s), tau, continuous), n, m, sigma_s_rel)
@@ -90,23 +89,19 @@ def known(*, s: float, b: float, n: float, sigma_s_rel: float = 0) -> Experiment
 def relative_uncertainty(field: str, value: float) -> float:
     value = errors.number(field, value, "It is a fraction: for 20%, write 0.2.", low=0)
     mend = f"It is a fraction: for {value:g}%, write {value / 100:g}."
-    return _within(field, value, 0, MAX_RELATIVE_UNCERTAINTY, mend)
-
-
-def _within(field: str, value: float, low: float, high: float, mend: str) -> float:
-    if not low <= value <= high:
-        raise InputError(field, f"{field} must be from {low:g} to {high:g}, got {value:g}. {mend}")
-    return value
+    return errors.between(field, value, mend, 0, MAX_RELATIVE_UNCERTAINTY)
 
 
 def _signal(s: float) -> float:
     meaning = "It is the expected signal at mu = 1; with s = 1, limits are in events."
-    return _within("s", errors.positive("s", s, meaning), _SMALLEST, errors.MAX_COUNT, meaning)
+    return errors.between(
+        "s", errors.positive("s", s, meaning), meaning, _SMALLEST, errors.MAX_COUNT
+    )
 
 
 def _background(b: float) -> float:
     b = errors.count("b", b, "It is the expected number of background events.")
-    return b and _within("b", b, _SMALLEST, errors.MAX_COUNT, "For no background, write 0.")
+    return b and errors.number("b", b, "For no background, write 0.", low=_SMALLEST)
 
 
 def _experiment(model: OneChannel, n: float, aux: float, sigma_s_rel: float) -> Experiment:

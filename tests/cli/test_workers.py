@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -35,11 +34,6 @@ def test_progress_runs_through_all_the_files(paths):
     assert seen == sorted(seen)
     assert 0 < seen[0] < 0.5
     assert seen[-1] == 1
-
-
-def test_a_failure_names_its_file(paths):
-    with ThreadPoolExecutor(2) as pool, pytest.raises(sc.InputError, match=r"point\d\.csv: mu"):
-        sc.map_files(partial(sc.hypotest, mu=-1), paths, executor=pool)
 
 
 def test_a_dask_cluster_that_loses_a_worker(countlab, paths):

@@ -148,13 +148,39 @@ def test_a_workbook():
         load(workbook(x=[["n", "b"], [1, "#DIV/0!"]]))
 
 
+def with_rows(xml):
+    """The workbook of `ROWS`, with more rows at the end of its table's sheet."""
+    source = zipfile.ZipFile(io.BytesIO(workbook(yields=ROWS)))
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in source.namelist():
+            more = xml if name.endswith("sheet2.xml") else b""
+            archive.writestr(
+                name, source.read(name).replace(b"</sheetData>", more + b"</sheetData>")
+            )
+    return file.getvalue()
+
+
+def test_empty_cells_cost_nothing_or_are_refused():
+    check(with_rows(b'<row><c r="AMJ5"/></row>' * 200_000))
+    check(with_rows(b'<row r="9"/><row r="1048576"> <c r="A1048576" s="0" /> </row>'))
+    with pytest.raises(TooLargeError, match="2,000,000 cells, empty ones included"):
+        load(with_rows(b'<row><c r="AMJ5"><v/></c></row>' * 100_000))
+
+
+def test_only_regions_count_towards_their_limit():
+    rows = "".join(f"SR{k},1,1,{k + 1}\n" for k in range(1000))
+    text = f"Yields\nregion,n,s,b\n,events,events,events\n{rows}# end\nTotal,1000,1000,500500\n"
+    assert len(load(text).regions) == 1000
+
+
 def test_size_limits():
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(6_000_000))
     with pytest.raises(TooLargeError, match="once unpacked"):
         load(file.getvalue())
-    with pytest.raises(TooLargeError, match="1,000 rows"):
-        load("n,s,b\n" + "1,1,1\n" * 1000)
+    for rows in (1001, 5000):
+        with pytest.raises(TooLargeError, match="1,000 regions"):
+            load("n,s,b\n" + "1,1,1\n" * rows)
     with pytest.raises(TooLargeError, match="200 channels"):
         sc.read("n,s,b\n" + "1,1,1\n" * 201)
 

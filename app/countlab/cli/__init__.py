@@ -5,6 +5,7 @@ large library, is imported only when it is used.
 """
 
 import argparse
+import errno
 import importlib
 import io
 import os
@@ -30,6 +31,7 @@ _EXAMPLES = """examples:
   countlab limit yields.csv --rows --latex
 
 `countlab COMMAND --help` lists a command's options."""
+_UNWRITABLE = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,31 +40,54 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
-        words.insert(0, "serve")
+    """Run a command, and return its exit status: 2 for bad input, and 1 for other failures."""
+    if sys.stdout is None:
+        return _fail("Standard output is closed.", 1)
     if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.FileIO) and sys.stdout is sys.__stdout__:
+            # With PYTHONUNBUFFERED, as in containers, a write that half fits raises no error.
+            raw = io.FileIO(sys.stdout.fileno(), "w", closefd=False)
+            sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), line_buffering=True)
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    try:
+        try:
+            return _run(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        if error.filename or error.errno not in _UNWRITABLE:
+            return _fail(str(error), 1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        if isinstance(error, BrokenPipeError):  # as in `countlab ... | head`
+            return 141
+        return _fail(f"The output cannot be written: {error.strerror}.", 1)
+
+
+def _run(words: list[str]) -> int:
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words.insert(0, "serve")
     name = _command(words[0])
     module = importlib.import_module(f"{__name__}.{_COMMANDS[name][0]}")
     parser = _Parser(f"countlab {name}", description=_COMMANDS[name][1], allow_abbrev=False)
     parser.set_defaults(command=name)
     module.add_arguments(parser)
 
+    from concurrent.futures import BrokenExecutor
+
     from stats_core.errors import InputError
+    from stats_core.io.batch import reason
 
     try:
-        status = int(module.run(parser.parse_intermixed_args(words[1:])))
-        sys.stdout.flush()
-    except InputError as error:
-        print(f"countlab: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # as in `countlab ... | head`; Python would flush again at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return int(module.run(parser.parse_intermixed_args(words[1:])))
+    except (InputError, BrokenExecutor, MemoryError) as error:
+        return _fail(reason(error), 2 if isinstance(error, InputError) else 1)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"countlab: {message}", file=sys.stderr)
     return status
 
 

@@ -3,11 +3,12 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from countlab.cli import inputs, tables
+from countlab.cli.failures import Failures
 from stats_core.errors import InputError
 from stats_core.io import Analysis, to_text, write
+from stats_core.io.saving import would_replace
 from stats_core.io.summary import channel_yields, parameter_summaries
 from stats_core.models.general import to_description
 
@@ -26,19 +27,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    failures = Failures()
     if args.command == "convert":
         _convert(args)
     elif not args.files:
         raise InputError("file", "Give a datacard, a workspace or a yield table to show.")
-    else:
-        print("\n\n".join(_shown(*pair) for pair in inputs.analyses(args)))
-    return 0
+    elif found := inputs.analyses(args, failures.skipping):
+        print("\n\n".join(_shown(*pair) for pair in found))
+    return failures.status
 
 
 @contextmanager
 def writing(path: str) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError("file", f"{path}: Cannot be written: {error.strerror}.") from None
 
@@ -54,10 +58,10 @@ def _convert(args: argparse.Namespace) -> None:
         source, notes = to_description(item.experiment), item.notes
     if args.to in ("datacard", "workspace"):
         print(to_text(source, args.to), end="")
-    elif Path(args.to).exists() and not args.force:
-        raise InputError("file", f"{args.to} exists. Choose another name, or add --force.")
     else:
         with writing(args.to):
+            if would_replace(args.to) and not args.force:
+                raise InputError("file", f"{args.to} exists. Choose another name, or add --force.")
             write(source, args.to)
     tables.print_notes(notes)
 

@@ -2,8 +2,10 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from stats_core.errors import InputError
 from stats_core.inference.results import Result
@@ -20,6 +22,9 @@ from stats_core.io.quantities import (
 from stats_core.io.summary import Yields, channel_yields
 from stats_core.models.base import Experiment
 from stats_core.models.general import to_experiment
+
+Attempt: TypeAlias = Callable[[], AbstractContextManager[None]]
+"""Surrounds the reading of each file or region. It may let the others go on after an error."""
 
 COUNTS = {
     "n": "events observed",
@@ -80,34 +85,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--measurement", metavar="NAME", help="the measurement of a workspace")
 
 
-def items(args: argparse.Namespace, *, rows: bool = False, blind: bool = False) -> list[Item]:
+def items(
+    args: argparse.Namespace,
+    *,
+    rows: bool = False,
+    blind: bool = False,
+    attempt: Attempt = nullcontext,
+) -> list[Item]:
     """With `rows`, each region of each file is an item. A `blind` item needs no --n."""
     if not args.files:
         if rows:
             raise InputError("rows", "--rows needs a file.")
         return [typed(args, needs_n=not blind)]
-    found = []
-    for path, analysis in analyses(args):
-        with located(path):
+    found: list[Item] = []
+    for path, analysis in analyses(args, attempt):
+        with attempt():
             # Rows without a signal cannot be combined.
             if rows or (analysis.in_events and len(analysis.parts) > 1):
-                found += _regions(path, analysis)
+                found += _regions(path, analysis, attempt)
             else:
-                found.append(Item(analysis.experiment, {"file": path}, analysis.notes))
+                with located(path):
+                    found.append(Item(analysis.experiment, {"file": path}, analysis.notes))
     return found
 
 
-def analyses(args: argparse.Namespace) -> list[tuple[str, Analysis]]:
+def analyses(
+    args: argparse.Namespace, attempt: Attempt = nullcontext
+) -> list[tuple[str, Analysis]]:
     if given := [name for name in COUNTS if getattr(args, name) is not None]:
         advice = f"Give a file or counts such as {flag(given[0])}, not both."
         if PLUS_MINUS.match(args.files[0]):
             advice = 'Put a value and its uncertainty in quotes, as in --b "9.1 +- 2.2".'
         raise InputError(given[0], advice)
     options = {name: getattr(args, name) for name in ("constraint", "sheet", "measurement")}
-    return [
-        (path, load(sys.stdin.buffer.read(MAX_BYTES + 1) if path == "-" else path, **options))
-        for path in args.files
-    ]
+    found = []
+    for path in args.files:
+        with attempt():
+            source = sys.stdin.buffer.read(MAX_BYTES + 1) if path == "-" else path
+            found.append((path, load(source, **options)))
+    return found
 
 
 def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
@@ -142,16 +158,17 @@ def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
     return Item(experiment, notes=notes)
 
 
-def _regions(path: str, analysis: Analysis) -> list[Item]:
+def _regions(path: str, analysis: Analysis, attempt: Attempt) -> list[Item]:
     regions, notes = analysis.regions, analysis.notes
     if not regions:
-        raise InputError("s", "No region has a signal. For limits in events, remove the column s.")
+        advice = "For limits in events, remove the column s."
+        raise InputError("s", f"{path}: No region has a signal. {advice}")
     names = [channel.name for part in analysis.parts for channel in part.channels]
     if controls := [name for name in names if name not in regions]:
         notes = (*notes, f"Channels without signal have no row of their own: {listed(controls)}.")
     found = []
     for name, region in regions.items():
-        with located(f"region {name!r}"):
+        with attempt(), located(f"{path}: region {name!r}"):
             labels, yields = {"file": path, "region": name}, channel_yields(region)[name]
             found.append(Item(to_experiment(region), labels, notes, yields, analysis.in_events))
     return found

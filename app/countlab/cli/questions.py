@@ -1,17 +1,21 @@
 """`countlab significance`, `test`, `limit` and `interval`, for one experiment or many."""
 
 import argparse
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing
 from functools import partial
 
 import stats_core as sc
 from countlab.cli import figures, inputs, tables, workers
-from countlab.cli.answers import answer
+from countlab.cli.answers import Answer, answer
+from countlab.cli.failures import Failures, orderly_termination
 from countlab.cli.reports import print_answers
 from stats_core import statistics
 from stats_core.inference.limits import MIN_POWER, RULES
-from stats_core.io.batch import map_experiments
+from stats_core.io.batch import outcomes
 from stats_core.methods.base import ENSEMBLES, Method
+
+_STOPPED = BrokenExecutor("The command was stopped first.")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -86,30 +90,61 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    items = inputs.items(args, rows=args.rows, blind=args.blind)
+    failures = Failures()
+    items = inputs.items(args, rows=args.rows, blind=args.blind, attempt=failures.skipping)
+    if not items:
+        return failures.status
     by_region = any("region" in item.labels for item in items)
-    single = len(items) == 1 and not by_region
+    single = len(args.files) <= 1 and not by_region
     if by_region and not all("region" in item.labels for item in items):
         raise sc.InputError("rows", "A table without s has only one row per region. Add --rows.")
     if args.compare and not (single and args.format in (None, "json")):
         raise sc.InputError("compare", "--compare takes one input, and prints text or --json.")
     if args.plot:
         figures.check_question(args, single=single)
+    with orderly_termination():
+        if single:
+            _answer_one(args, items[0])
+        else:
+            _answer_many(args, items, failures, by_region=by_region)
+    return failures.status
+
+
+def _answer_one(args: argparse.Namespace, item: inputs.Item) -> None:
     with workers.executor(args) as executor:
         with workers.progress_bar() as progress:
-            if single:
-                answers = [answer(args, _method(args, executor), items[0].experiment, progress)]
-            else:
-                ask = partial(answer, args, _method(args, None), with_significance=by_region)
-                named = [(item.name, item.experiment) for item in items]
-                answers = map_experiments(ask, named, executor=executor, progress=progress)
-        print_answers(args, items, answers, single=single, by_region=by_region)
-        if args.plot and single:
+            found = answer(args, _method(args, executor), item.experiment, progress)
+        print_answers(args, [item], [found], single=True, by_region=False)
+        if args.plot:
             with workers.progress_bar() as progress:
-                figures.save(figures.chart_of(answers[0].result, args.seed, progress), args.plot)
-        elif args.plot:
-            figures.save(figures.chart_of_many(items, answers), args.plot)
-    return 0
+                figures.save(figures.chart_of(found.result, args.seed, progress), args.plot)
+
+
+def _answer_many(
+    args: argparse.Namespace, items: list[inputs.Item], failures: Failures, *, by_region: bool
+) -> None:
+    """Print what has finished, however the work ends."""
+    ask = partial(answer, args, _method(args, None), with_significance=by_region)
+    found: dict[int, Answer | Exception] = {}
+    try:
+        with workers.executor(args) as executor, workers.progress_bar() as progress:
+            experiments = [item.experiment for item in items]
+            with closing(outcomes(ask, experiments, executor, progress)) as finished:
+                found.update(finished)
+    finally:
+        answered, answers = [], []
+        for index, item in enumerate(items if found else ()):
+            outcome = found.get(index, _STOPPED)
+            if isinstance(outcome, Exception):
+                failures.add(item.name, outcome)
+            else:
+                answered.append(item)
+                answers.append(outcome)
+        if answers:
+            print_answers(args, answered, answers, single=False, by_region=by_region)
+        failures.report()
+    if args.plot and answers:
+        figures.save(figures.chart_of_many(answered, answers), args.plot)
 
 
 def _check(args: argparse.Namespace) -> None:

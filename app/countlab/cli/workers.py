@@ -2,19 +2,16 @@
 
 import argparse
 import os
-import signal
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
-from stats_core.errors import InputError, whole
+from stats_core.errors import whole
 from stats_core.types import Progress
 
 _QUIET_SECONDS = 0.5
-_CONNECT_SECONDS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,51 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster")
 
 
-@contextmanager
-def executor(args: argparse.Namespace) -> Iterator[Executor | None]:
+def executor(args: argparse.Namespace) -> AbstractContextManager[Executor | None]:
     if args.scheduler:
-        with _client(args.scheduler) as client:
-            yield client.get_executor(pure=False)
-    elif whole("--jobs", args.jobs, "It is a number of processes.", low=1) == 1:
-        yield None
-    else:
-        with _processes(min(args.jobs, os.cpu_count() or 1)) as pool:
-            yield pool
+        from countlab.cli.cluster import Cluster
 
+        return Cluster(args.scheduler)
+    if whole("--jobs", args.jobs, "It is a number of processes.", low=1) == 1:
+        return nullcontext()
+    from countlab.cli.processes import Processes
 
-@contextmanager
-def _processes(count: int) -> Iterator[Executor]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    # On Ctrl-C a worker should just end, without a traceback of its own.
-    pool = ProcessPoolExecutor(
-        count, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)
-    )
-    try:
-        yield pool
-    except BrokenExecutor:
-        raise InputError(
-            "jobs", "A worker process ended early, perhaps for lack of memory. Try fewer --jobs."
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _client(address: str) -> Any:
-    try:
-        import distributed
-    except ModuleNotFoundError:
-        raise InputError(
-            "scheduler", "--scheduler needs Dask: install countlab with its extra, countlab[dask]."
-        ) from None
-    connect: Any = distributed.Client
-    try:
-        return connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            "scheduler", f"No Dask scheduler answers at {address!r}: {error}."
-        ) from None
+    return Processes(min(args.jobs, os.cpu_count() or 1))
 
 
 @contextmanager

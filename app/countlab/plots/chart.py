@@ -33,6 +33,7 @@ from countlab.plots.layers import (
     Steps,
 )
 from stats_core.errors import InputError
+from stats_core.io.saving import save
 from stats_core.types import Floats
 
 if TYPE_CHECKING:
@@ -124,7 +125,7 @@ class Chart:
 
     def save(self, path: str | Path) -> None:
         """Write the chart in publication style. The file's suffix chooses the format."""
-        Path(path).write_bytes(self.image(image_format(path)))
+        save(path, self.image(image_format(path)))
 
     def _repr_png_(self) -> tuple[bytes, dict[str, Any]]:
         return self.image("png"), {"width": 640}

@@ -244,7 +244,7 @@ def discovery_judges(model: OneChannel, procedure: Procedure, alpha: float) -> l
     alpha = errors.probability("alpha", alpha, meaning)
     if not 1e-9 <= alpha < 0.5:
         raise errors.InputError(
-            "alpha", f"alpha must be from 1e-9 to below 0.5, got {alpha:g}. {meaning}"
+            "alpha", f"alpha must be from 1e-9 to below 0.5, got {errors.in_full(alpha)}. {meaning}"
         )
     return _judges(model, procedure, alpha, [None])
 

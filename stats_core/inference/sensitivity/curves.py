@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stats_core import errors
-from stats_core.errors import InputError, TooLargeError
+from stats_core.errors import TooLargeError
 from stats_core.inference import tails
 from stats_core.inference.design import values
 from stats_core.inference.results import Result, with_error
@@ -126,12 +126,7 @@ def _exposures(plan: Plan, given: ArrayLike | None) -> Floats:
     meaning = "It multiplies s and b, so 1 is the experiment as described."
     exposures = values("exposure", given, MAX_POINTS, errors.positive, meaning).ravel()
     for each in (exposures.min(), exposures.max()):
-        if not MIN_EXPOSURE <= each <= MAX_EXPOSURE:
-            raise InputError(
-                "exposure",
-                f"exposure must be from {MIN_EXPOSURE:g} to {MAX_EXPOSURE:g}, got {each:g}. "
-                + meaning,
-            )
+        errors.between("exposure", each, meaning, MIN_EXPOSURE, MAX_EXPOSURE)
     if exposures.max() * plan.events > 2 * errors.MAX_COUNT:
         raise TooLargeError(
             "exposure",

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from stats_core import errors
-from stats_core.errors import InputError
 from stats_core.inference.results import Result, with_error
 from stats_core.inference.sensitivity.plans import (
     MAX_EXACT_EVENTS,
@@ -70,9 +69,7 @@ def discovery_reach(
     """
     plan = Plan.of(experiment, uncertainty)
     meaning = "It is the significance to reach, such as 3 or 5."
-    z = errors.positive("z", z, meaning)
-    if not 0.5 <= z <= MAX_Z:
-        raise InputError("z", f"z must be from 0.5 to {MAX_Z:g}, got {z:g}. {meaning}")
+    z = errors.between("z", errors.positive("z", z, meaning), meaning, 0.5, MAX_Z)
     more_signal = _Growth(plan.with_signal, plan.b, 1.0, z)
     more_exposure = _Growth(plan.at_exposure, 0.0, plan.events, z)
     ceiling = plan.z_ceiling()

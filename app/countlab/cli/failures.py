@@ -1,0 +1,47 @@
+"""What a command could not do: named on standard error, and counted in its exit status."""
+
+import signal
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from countlab.cli.tables import print_notes
+from stats_core.errors import InputError
+from stats_core.io.batch import reason
+
+
+class Failures:
+    """The parts of a batch that have no answer. `status` is the command's exit status."""
+
+    def __init__(self) -> None:
+        self.status = 0
+        self._names: defaultdict[str, list[str]] = defaultdict(list)
+
+    def add(self, name: str, error: Exception) -> None:
+        """Keep a failure for `report`, so that a cause which many share takes one line."""
+        self.status = max(self.status, 2 if isinstance(error, InputError) else 1)
+        self._names[reason(error)].append(name)
+
+    def report(self) -> None:
+        print_notes(f"countlab: {'; '.join(names)}: {why}" for why, names in self._names.items())
+        self._names.clear()
+
+    @contextmanager
+    def skipping(self) -> Iterator[None]:
+        """Go on after bad input, whose message names its place. It is shown at once."""
+        try:
+            yield
+        except InputError as error:
+            print_notes([f"countlab: {error}"])
+            self.status = 2
+
+
+@contextmanager
+def orderly_termination() -> Iterator[None]:
+    """Let SIGTERM, as from a batch system, unwind as Ctrl-C does, so that nothing is lost."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
