@@ -6,6 +6,7 @@ from scipy import stats
 
 import stats_core as sc
 from stats_core.inference.coverage import PROCEDURES, each_procedure
+from stats_core.io.background import one_channel
 
 THREE_SIGMA = stats.norm.sf(3)
 # Coverage is lowest just above the limits that n = 0, 1, 2, ... give without background.
@@ -14,6 +15,7 @@ CONSTRAINTS = {
     "log_normal": lambda b, error: sc.log_normal(s=1, n=0, b=b, sigma_rel=error),
     "gaussian": lambda b, error: sc.gaussian(s=1, n=0, b=b, sigma_b=error * b),
     "on_off": lambda b, error: sc.on_off(s=1, n=0, tau=1 / (b * error**2), m=1 / error**2),
+    "continuous": lambda b, error: one_channel(s=1, n=0, b=b, sigma_b=error * b),
 }
 
 

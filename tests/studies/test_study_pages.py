@@ -91,6 +91,8 @@ def test_sensitivity_says_when_no_exposure_is_enough(visit):
         (coverage.PAGE, {"tau": 0.01, "signal": 0, "b": 0.01, "rule": "plain", "repeats": 1}),
         (coverage.PAGE, {"model": "known", "b": 1000, "cl": 0.9999, "threshold": "5sigma"}),
         (coverage.PAGE, {"model": "log_normal", "sigma_rel": 0, "rule": "pcl", "min_power": 0.5}),
+        (coverage.PAGE, {"continuous": True, "tau": 20, "b_max": 1, "b": 0.1, "signal": 1}),
+        (sensitivity.PAGE, {"continuous": True, "b": 0}),
         (sensitivity.PAGE, {"model": "known", "b": 0}),
         (sensitivity.PAGE, {"model": "gaussian", "b": 0, "uncertainty": "fixed"}),
         (sensitivity.PAGE, {"s": 1e6, "b": 1e6, "max_exposure": 1e5}),

@@ -6,7 +6,7 @@ from typing import Any
 import param
 
 from countlab.ui import Control, Group, State
-from stats_core import Experiment
+from stats_core import Experiment, on_off
 from stats_core.io.background import one_channel
 
 _PARAMETERS = {"on_off": "tau", "log_normal": "sigma_rel", "gaussian": "sigma_b"}
@@ -30,6 +30,9 @@ class DesignState(State):
     tau = param.Number(
         1, bounds=(0.01, 1000), softbounds=(0.05, 50), label=r"$\tau$, control / signal exposure"
     )
+    continuous = param.Boolean(
+        False, label="Continuous, not counted", doc="As for a background given as b ± σ."
+    )
     sigma_rel = param.Number(
         0.2,
         bounds=(0, 2),
@@ -48,7 +51,8 @@ class DesignState(State):
         return {"model": model, **link} if model else link
 
     def withheld(self) -> set[str]:
-        return {name for model, name in _PARAMETERS.items() if model != self.model}
+        unused = {name for model, name in _PARAMETERS.items() if model != self.model}
+        return unused if self.model == "on_off" else unused | {"continuous"}
 
 
 def constraint_controls(*more: Control | str) -> Group:
@@ -56,16 +60,19 @@ def constraint_controls(*more: Control | str) -> Group:
         "Background",
         "model",
         Control("tau", log=True, when=lambda model: model == "on_off"),
+        Control("continuous", when=lambda model: model == "on_off"),
         Control("sigma_rel", when=lambda model: model == "log_normal"),
         Control("sigma_b", when=lambda model: model == "gaussian"),
         *more,
     )
 
 
-def constraint(model: str, tau: float, sigma_rel: float, sigma_b: float) -> dict[str, Any]:
-    """The keywords of `one_channel` that say how the background is measured."""
+def constraint(
+    model: str, tau: float, continuous: bool, sigma_rel: float, sigma_b: float
+) -> dict[str, Any]:
+    """The keywords that say how the background is measured."""
     choices: dict[str, dict[str, Any]] = {
-        "on_off": {"tau": tau},
+        "on_off": {"tau": tau, "continuous": True} if continuous else {"tau": tau},
         "log_normal": {"sigma_rel": sigma_rel},
         "gaussian": {"sigma_b": sigma_b, "constraint": "gaussian"},
         "known": {},
@@ -74,6 +81,8 @@ def constraint(model: str, tau: float, sigma_rel: float, sigma_b: float) -> dict
 
 
 def design(constraint: dict[str, Any], s: float = 1, b: float = 1) -> Experiment:
+    if "continuous" in constraint:  # without background, m is 0 either way
+        return on_off(s=s, n=0, tau=constraint["tau"], m=constraint["tau"] * b, continuous=b > 0)
     return one_channel(s=s, n=0, b=b, **constraint)
 
 

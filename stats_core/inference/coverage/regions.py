@@ -13,8 +13,9 @@ from stats_core.types import Bools, Floats
 _PRECISION = 1e-3
 """Of a continuous edge, in widths of the auxiliary value. Interpolation then squares it."""
 _PILOT_NODES = 24
-_SLIGHT, _SLIGHT_ON_LATTICE = 1e-4, 1e-6
-"""A gap that holds less probability than this is not searched for a pair of edges."""
+_SLIGHT, _SLIGHTER = 1e-4, 1e-6
+"""A gap that holds less probability than this is not searched for a pair of edges. The second is
+for searches that cost little: on a lattice, or with a frozen background."""
 
 
 def rejected(judge: Judge, rows: Rows, spans: Spans) -> Spans:
@@ -99,7 +100,9 @@ class _Search:
             else:
                 doubtful = (nearest < 0.1) & ~is_edge & (events > np.sqrt(self.n[span] + b + 1))
             chance = self.weight[span] * self.rows.aux_chance(low, high)
-            doubtful &= chance > (_SLIGHT_ON_LATTICE if self.model.discrete else _SLIGHT)
+            doubtful &= chance > (
+                _SLIGHTER if self.model.discrete or self.judge.frozen else _SLIGHT
+            )
             middle = 0.5 * (low + high)[doubtful]
             if not self._visit(span[doubtful], np.floor(middle) if self.model.discrete else middle):
                 return

@@ -104,9 +104,10 @@ def at_truth(
     return each_procedure(sc.coverage, design(constraint), b, signal, progress=progress, **limit)
 
 
-def mapped(model: str) -> Keywords:
+def mapped(model: str, continuous: bool) -> Keywords:
     """A constraint of the chosen kind, whose strength the map varies."""
     kinds: dict[str, Keywords] = {
+        "on_off": {"tau": 1, "continuous": True} if continuous else {"tau": 1},
         "log_normal": {"sigma_rel": 1},
         "gaussian": {"sigma_b": 1, "constraint": "gaussian"},
     }

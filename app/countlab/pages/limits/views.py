@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 import stats_core as sc
 from countlab.pages.limits.work import Headline
+from countlab.plots import coverage
 from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, MARGINAL, PROFILE
 from countlab.ui import Rows, copyable, link, md, number, table, tint
 from stats_core.inference.agreement import LIMIT_TOLERANCE, Z_TOLERANCE, Answer, MethodComparison
@@ -175,12 +176,13 @@ def verdict(methods: MethodComparison) -> Markup:
 def trust_summary(trust: Reliability | str, rule: str) -> Markup:
     if isinstance(trust, str):
         return md("{{why}} See also {{page}}.", why=trust, page=link("Coverage", "/coverage"))
-    design = {key: value for key, value in trust.inputs.items() if key in STRENGTHS.values()}
+    shared = (*STRENGTHS.values(), "continuous")
+    design = {key: value for key, value in trust.inputs.items() if key in shared}
     b_max = math.ceil(1.5 * trust.b[1] + 1)
     onward = link("Coverage", "/coverage", **design, cl=trust.cl, rule=rule, b_max=b_max)
     rows = [
         [
-            tint(name.capitalize(), COLOURS[name]),
+            tint(coverage.NAMES[name], coverage.COLOURS[name]),
             f"{covered:.2%}",
             f"{number(100 * trust.false_evidence[name])}%",
         ]
