@@ -35,6 +35,6 @@ ENV PATH=/opt/countlab/bin:$PATH \
 USER 10001:10001
 EXPOSE 5006
 HEALTHCHECK --interval=15s --timeout=10s --start-period=30s \
-    CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['COUNTLAB_PORT'])); c.request('GET', '/health'); assert c.getresponse().status == 200"]
+    CMD ["python", "-c", "import http.client, os; p = os.environ['COUNTLAB_PORT']; c = http.client.HTTPConnection('127.0.0.1', int(p) if p.isdigit() else 5006); c.request('GET', '/health'); assert c.getresponse().status == 200"]
 ENTRYPOINT ["countlab"]
 CMD ["serve"]

@@ -4,9 +4,13 @@ import ast
 import inspect
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import stats_core as sc
 
@@ -46,6 +50,16 @@ def test_imports_point_one_way():
         if layer(name) > layer(module)
     ]
     assert upward == []
+
+
+def test_every_imported_library_is_declared_with_a_lower_bound():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    declared = map(Requirement, project["dependencies"] + project["optional-dependencies"]["dask"])
+    bounded = {canonicalize_name(each.name) for each in declared if ">=" in str(each.specifier)}
+    imported = {name.partition(".")[0] for path in SOURCES.values() for name in imports(path)}
+    libraries = imported - sys.stdlib_module_names - {"stats_core", "countlab"}
+    providers = packages_distributions()
+    assert {canonicalize_name(providers[name][0]) for name in libraries} - bounded == set()
 
 
 def loaded_by(code):

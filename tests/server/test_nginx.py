@@ -82,8 +82,8 @@ def test_a_browser_gets_a_live_page_under_the_prefix(proxy, page):
 )
 def test_a_misconfigured_proxy_gives_the_mend_instead_of_a_blank_page(proxy, page, mistake, mend):
     with proxy(mistake) as url:
-        log_in(page, url)
-        expect(page.locator("main")).to_contain_text(mend, timeout=30_000)
+        log_in(page, url + "live")
+        expect(page.locator("#failure")).to_contain_text(mend, timeout=30_000)
 
 
 def test_browsers_spread_over_the_replicas_stay_on_one_and_move_when_it_stops(

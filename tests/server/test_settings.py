@@ -109,3 +109,10 @@ def test_a_private_server_answers_only_to_names_that_it_knows(address, host, wel
 def test_an_origin_cannot_be_a_wildcard():
     with pytest.raises(InputError, match="one host"):
         Origins(Settings(allow_origin=("*",)))
+
+
+def test_the_address_that_kubernetes_gives_a_service_is_not_taken_for_a_port(capsys):
+    assert read(COUNTLAB_PORT="tcp://10.0.0.1:80").port == 5006
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "COUNTLAB_PORT" in line
+    assert read("--port=81", COUNTLAB_PORT="tcp://10.0.0.1:80").port == 81

@@ -249,3 +249,13 @@ def test_a_misspelt_argument_is_caught_when_the_page_is_defined():
             controls=[],
             content=[ui.Text(lambda sqare: "")],
         )
+
+
+@pytest.mark.parametrize("step", ["_act", "_status"])
+def test_a_fault_outside_any_calculation_is_still_answered(monkeypatch, caplog, step):
+    browser = Browser()
+    monkeypatch.setattr(Visit, step, lambda *_: 1 / 0)
+    reply = browser.ask(set={"n": "4"})
+    assert reply["answered"]
+    assert "fault in countlab" in reply["failure"]
+    assert "ZeroDivisionError" in caplog.text

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
@@ -41,12 +42,25 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
     values = {}
     for setting in fields(Settings):
         source, given = flag(setting.name), getattr(args, setting.name, None)
-        if given is None and environment.get(variable(setting.name)):
-            source, given = variable(setting.name), environment[variable(setting.name)]
+        if given is None:
+            source = variable(setting.name)
+            given = _variable(source, environment)
         if given is not None:
             texts = [given] if isinstance(given, str) else given
             values[setting.name] = _convert(source, texts, type(setting.default))
     return Settings(**values)
+
+
+def _variable(name: str, environment: Mapping[str, str]) -> str | None:
+    text = environment.get(name)
+    if text and name == variable("port") and text.startswith("tcp://"):
+        print(
+            f"countlab: ignoring {name}={text}, which Kubernetes sets for a service named "
+            f"countlab. To choose a port, give {flag('port')}.",
+            file=sys.stderr,
+        )
+        return None
+    return text or None
 
 
 def _convert(source: str, texts: list[str], kind: type) -> Any:

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor
@@ -14,9 +15,13 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from countlab.jobs.errors import JobError
+
 NICENESS = 10
 MAX_BYTES = 2**30
 GRACE_SECONDS = 0.5
+MAX_TEMPORARY_PATH = 71  # a socket's path may have 103 bytes, of which multiprocessing adds 32
+SHORT_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
 # A fork of the server would inherit its threads, sockets and sessions. A fork server has none,
 # and imports the statistics once for all workers.
@@ -35,6 +40,21 @@ def preload_in_workers(*modules: str) -> None:
 preload_in_workers()
 
 
+def shorten_temporary_folder() -> None:
+    """Leave room for the fork server's socket, whose path a batch system's TMPDIR may not."""
+    folder = tempfile.gettempdir()
+    if sys.platform == "win32" or len(os.fsencode(folder)) <= MAX_TEMPORARY_PATH:
+        return
+    writable = [short for short in SHORT_FOLDERS if os.access(short, os.W_OK | os.X_OK)]
+    if not writable:
+        raise JobError(
+            "TMPDIR",
+            f"The path of the temporary folder is too long to hold a socket: {folder}. "
+            f"Set TMPDIR to one of at most {MAX_TEMPORARY_PATH} characters.",
+        )
+    tempfile.tempdir = writable[0]
+
+
 class _Status(ctypes.Structure):
     """Memory that the server and a worker share."""
 
@@ -45,6 +65,7 @@ class Worker:
     """The server's handle on a worker process."""
 
     def __init__(self) -> None:
+        shorten_temporary_folder()
         self._status = _context.RawValue(_Status)
         self._executor = ProcessPoolExecutor(1, _context, _set_up, (self._status,))
         self._process: BaseProcess | None = None

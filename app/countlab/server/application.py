@@ -4,12 +4,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import panel
+from bokeh.application.handlers import FunctionHandler
+from bokeh.document import Document
 from bokeh.server.auth_provider import NullAuth
 from bokeh.server.tornado import BokehTornado
 from bokeh.server.views.session_handler import SessionHandler
-from panel.io.application import build_applications
+from packaging.version import Version
+from panel.io.application import Application
 from panel.io.server import get_static_routes
-from panel.io.state import state
+from panel.io.state import set_curdoc, state
 from panel.util.parameters import edit_readonly
 from tornado.httputil import HTTPServerRequest
 from tornado.web import StaticFileHandler
@@ -27,6 +31,16 @@ SWEEP_MILLISECONDS = 2000
 _LOCAL_PATH = re.compile(rb"/($|[^/\\\s])")
 
 
+def _application(build: Callable[[], Any]) -> Application:
+    """Bokeh's handler lets a fault through to ours. Panel's would serve an empty page instead."""
+
+    def fill(document: Document) -> None:
+        with set_curdoc(document):
+            build().server_doc(document, title="countlab", location=False)
+
+    return Application(FunctionHandler(fill))
+
+
 class Dashboard(BokehTornado):
     """Serves `routes`, a mapping from each page's path to the function that builds it."""
 
@@ -42,7 +56,7 @@ class Dashboard(BokehTornado):
             "link": ("Go to the first page", f"{settings.root}/"),
         }
         super().__init__(
-            build_applications(dict(routes), title="countlab"),
+            {path: _application(build) for path, build in routes.items()},
             prefix=settings.root,
             use_index=False,
             extra_patterns=[("/health", Health), ("/probe", Probe), *get_static_routes({})],
@@ -67,8 +81,9 @@ class Dashboard(BokehTornado):
         state.on_session_created(use_local_styles)
         # Where Panel's login handlers look for these.
         state._server_config[self] = {"basic_auth": self.login.passwords}
-        with edit_readonly(state):
-            state.base_url = f"{self.prefix}/"
+        if Version(panel.__version__) < Version("1.11"):  # later ones read the prefix themselves
+            with edit_readonly(state):
+                state.base_url = f"{self.prefix}/"
 
     def is_full(self) -> bool:
         return len(self.tabs) >= self._max_tabs

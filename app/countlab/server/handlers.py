@@ -1,6 +1,7 @@
 """What the server answers to a page request, a websocket and a health check."""
 
 import logging
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from bokeh.server.contexts import ApplicationContext
@@ -8,7 +9,6 @@ from bokeh.server.views.auth_request_handler import AuthRequestHandler
 from bokeh.util.token import generate_jwt_token, generate_session_id
 from panel.io.server import WSHandler
 from tornado.web import RequestHandler, authenticated
-from tornado.websocket import WebSocketHandler
 
 from countlab import jobs
 from countlab.server.shells import TOKEN_PLACEHOLDER
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 TOKEN_SECONDS = 24 * 3600  # a browser may load a background tab long before it lets it connect
 
 _FULL = "This server has as many open tabs as it admits (--max-tabs). Try again in a minute."
+_FAULT = "The server failed while building it. Its log says why: please report that."
 
 
 def _notice(
@@ -80,6 +81,12 @@ class Page(AuthRequestHandler):
 
     head = get
 
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        if status_code == HTTPStatus.INTERNAL_SERVER_ERROR:
+            _notice(self, status_code, "This page could not start", _FAULT)
+        else:
+            super().write_error(status_code, **kwargs)
+
     def _token(self) -> str:
         # Through bokeh-absolute-url, a link could make the page load its scripts from elsewhere.
         arguments = {
@@ -120,7 +127,11 @@ class Socket(WSHandler):
         super().open(*args, **kwargs)  # type: ignore[no-untyped-call]
 
     async def _async_open(self, token: str) -> None:
-        await super()._async_open(token)
+        try:
+            await super()._async_open(token)
+        except Exception:
+            self.close(1011)  # or the page would wait for ever
+            raise
         if self not in self.application.tabs:  # closed while its session was being built
             self.on_close()
 
@@ -134,24 +145,23 @@ class Socket(WSHandler):
             jobs.cancel(session.id)
 
 
-class Probe(WebSocketHandler):
-    """Lets a page find out whether its websockets get through, and by POST why they do not."""
+class Probe(AuthRequestHandler):
+    """Tells a page why its websocket was refused. Only a POST carries the page's origin."""
 
     application: "Dashboard"
 
-    def check_origin(self, origin: str) -> bool:
-        return not self._refusal()
-
-    def open(self, *args: str, **kwargs: str) -> None:
-        self.close()
-
     def post(self) -> None:
-        message = self._refusal() or (
+        self.write({"message": self._why_refused()})
+
+    def _why_refused(self) -> str:
+        origin = self.request.headers.get("Origin", "")
+        if refusal := self.application.origins.refuse_origin(origin, self.request.host):
+            return refusal
+        if not self.current_user:
+            return "You are no longer logged in. Reload the page to log in again."
+        if self.application.is_full():
+            return _FULL
+        return (
             "The page loaded, but its websocket did not get through. A proxy in front of "
             "countlab must use HTTP/1.1 and pass on the Upgrade and Connection headers."
         )
-        _notice(self, 403, "The page cannot connect", message)
-
-    def _refusal(self) -> str | None:
-        origin = self.request.headers.get("Origin", "")
-        return self.application.origins.refuse_origin(origin, self.request.host)

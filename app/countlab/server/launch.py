@@ -78,6 +78,5 @@ async def _answer(dashboard: Dashboard, settings: Settings, sockets: Sockets) ->
         server.stop()
         for tab in list(dashboard.tabs):
             tab.close(1001, "The server is stopping.")
-        dashboard.stop()
         warming.cancel()
         jobs.pool.close()

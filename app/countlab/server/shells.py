@@ -16,8 +16,6 @@ from panel.io.server import server_html_page_for_session
 from panel.io.state import set_curdoc, state
 from tornado.httputil import HTTPServerRequest, RequestStartLine
 
-from countlab.server.views import TEMPLATES
-
 TOKEN_PLACEHOLDER = "COUNTLAB-SESSION-TOKEN"
 
 
@@ -49,7 +47,7 @@ class Shells:
         session.request_expiration()
         document = session.document
         with set_curdoc(document):
-            html = server_html_page_for_session(
+            return server_html_page_for_session(
                 session,
                 resources=Resources.from_bokeh(self._resources),
                 title=document.title,
@@ -57,5 +55,3 @@ class Shells:
                 template=document.template,
                 template_variables=document.template_variables,
             )
-        before, end, after = html.rpartition("</body>")
-        return before + TEMPLATES.get_template("probe.html").render() + end + after

@@ -52,7 +52,9 @@ class Channel(JSComponent):
         # As one string, a reply skips Bokeh's value-by-value encoding.
         self.visit = Visit(page, lambda reply: self._send_msg(json.dumps(reply)))
 
-    def _handle_msg(self, data: Any) -> None:
+    # A coroutine runs on the event loop, where jobs are awaited. Since Bokeh 3.10 a plain
+    # function would run in a thread.
+    async def _handle_msg(self, data: Any) -> None:  # type: ignore[override]
         self.visit.receive(json.loads(data))
 
 
@@ -86,6 +88,7 @@ def _shell(page: Page, pages: tuple[Page, ...], one_route: bool) -> dict[str, An
         "page": page,
         "settings": settings,
         "body": Markup(_templates.get_template("body.html").render(page=page, pages=pages)),
+        "failure_script": _joined(["failure.js"]),
         "script": _joined(_SCRIPTS),
         "style": _joined(_STYLES),
     }

@@ -47,8 +47,9 @@ class Visit:
         reply: dict[str, Any] = {"answered": True}
         try:
             self._act(request, reply)
-        finally:  # the browser sends nothing more until it hears back
-            self._reply(reply)
+        except Exception as error:
+            reply["failure"] = explained(error).message
+        self._reply(reply)  # the browser sends nothing more until it hears back
 
     def close(self) -> None:
         self._results.cancel()
@@ -147,8 +148,11 @@ class Visit:
             self._reply()
 
     def _reply(self, reply: Mapping[str, Any] | None = None) -> None:
-        changes = self._screen.changes()
-        self._send({**(reply or {}), **changes, **self._values(), **self._status()})
+        reply = reply or {}
+        try:
+            self._send({**reply, **self._screen.changes(), **self._values(), **self._status()})
+        except Exception as error:
+            self._send({"answered": "answered" in reply, "failure": explained(error).message})
 
     def _values(self) -> dict[str, Any]:
         values = {name: getattr(self._state, name) for name in self._page.parameters}

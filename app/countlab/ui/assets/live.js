@@ -42,6 +42,7 @@ async function receive(reply) {
     sent = null
     sendNext() // the server works on it while this reply is drawn
   }
+  if (reply.failure) fail(reply.failure)
   if (reply.file) saveFile(reply.file)
   if (reply.python) showPython(reply.python)
   if (reply.toast) toast(reply.toast)
@@ -134,24 +135,29 @@ async function recover() {
   location.reload()
 }
 
+function failToDraw(error) {
+  failWith(error)
+  reportError(error)
+}
+
 window.countlab = {
   connect(model) {
     if (channel) return
     channel = model
     // Replies are drawn in order, even when one has to wait for a new plot.
-    model.on("msg:custom", (text) => (drawing = drawing.then(() => receive(JSON.parse(text))).catch(reportError)))
+    model.on("msg:custom", (text) => (drawing = drawing.then(() => receive(JSON.parse(text))).catch(failToDraw)))
     $("#logout").hidden = !model.signed_in
-    Bokeh.documents[0].on_event("connection_lost", recover)
     const {set = {}, folds = []} = JSON.parse(stored(() => sessionStorage.getItem(KEPT))) ?? {}
     stored(() => sessionStorage.removeItem(KEPT))
     if (settings.page !== null) query.delete("page")
     request({query: query.toString(), set})
     for (const id of folds) document.getElementById(id)?.setAttribute("open", "")
-    typeset(document)
+    drawing = drawing.then(() => typeset(document)).catch(failToDraw)
   },
 }
 
 document.addEventListener("visibilitychange", () => channel && !document.hidden && request({}))
+addEventListener("countlab:disconnected", recover)
 addEventListener("online", () => channel && request({}))
 addEventListener("pagehide", () => channel && !lost && channel.send_msg(JSON.stringify({job: "cancel"})))
 addEventListener("pageshow", ({persisted}) => persisted && location.reload())

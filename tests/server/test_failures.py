@@ -1,0 +1,81 @@
+"""A page that cannot start says why, in a real browser."""
+
+import re
+import tempfile
+
+import pytest
+from playwright.sync_api import expect
+
+from countlab.jobs import JobError, worker
+
+
+@pytest.fixture(scope="module")
+def server(start, tmp_path_factory):
+    """Its jobs must run although its TMPDIR is as long as a batch system makes it."""
+    folder = tmp_path_factory.mktemp("batch") / ("x" * 92)
+    folder.mkdir()
+    with start(TMPDIR=str(folder), COUNTLAB_MAX_TABS="1") as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def _wait_for_the_last_tab_to_close(server, visitor, eventually):
+    eventually(lambda: visitor.get(server.url).ok)
+
+
+def says(page, words):
+    expect(page.locator("#failure")).to_contain_text(words, timeout=30_000)
+    expect(page.locator("#failure")).to_be_visible(timeout=1_000)
+
+
+def works(page):
+    expect(page.locator("#content")).to_contain_text(re.compile(r"Process \d+"), timeout=60_000)
+    expect(page.locator("#failure")).to_be_hidden()
+
+
+@pytest.mark.parametrize("script", ["bokeh.min.js", "panel.min.js", "bokeh-mathjax.min.js"])
+def test_a_script_that_does_not_load_is_named(server, page, script):
+    page.route(f"**/{script}*", lambda route: route.abort())
+    page.goto(server.url + "live")
+    says(page, f"{script} did not load")
+
+
+def test_a_damaged_script_is_reported_and_reloading_mends_it(server, page):
+    page.route("**/bokeh.min.js*", lambda route: route.fulfill(body="{"), times=1)
+    page.goto(server.url + "live")
+    says(page, "This page met an error")
+    page.get_by_role("button", name="Reload").click()
+    works(page)
+
+
+def test_a_page_whose_scripts_never_run_says_so_after_a_while(server, browser):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(server.url + "live")
+        page.evaluate("document.getElementById('failure').getAnimations()[0]?.finish()")
+        says(page, "has not started yet")
+
+
+def test_a_fault_while_building_the_page_is_reported(server, page):
+    assert page.goto(server.url + "broken").status == 500
+    expect(page.locator("main")).to_contain_text("could not start")
+    page.goto(server.url + "breaks")
+    says(page, "server hung up")
+    assert "broken on purpose" in server.log.read_text()
+
+
+def test_a_server_that_fills_up_while_the_page_loads_says_so(server, page, visitor):
+    html = visitor.get(server.url + "live").text
+    page.goto(server.url + "live")
+    works(page)
+    late = page.context.new_page()
+    late.route("**/live", lambda route: route.fulfill(body=html, content_type="text/html"))
+    late.goto(server.url + "live")
+    says(late, "--max-tabs")
+
+
+def test_a_long_temporary_folder_with_no_alternative_is_named(monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", "/" + "x" * 91)
+    monkeypatch.setattr(worker, "SHORT_FOLDERS", ())
+    with pytest.raises(JobError, match="Set TMPDIR"):
+        worker.Worker()
