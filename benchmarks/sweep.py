@@ -62,7 +62,7 @@ def exact_against_toys(inputs: Inputs, rng: np.random.Generator) -> Iterator[str
     experiment, toys = build(inputs), sc.Toys(TOYS, rng=rng)
     for statistic in ("qtilde", str(rng.choice(["qmu", "qp", "qm_prime"])), "q0"):
         test = sc.significance if statistic == "q0" else sc.hypotest
-        exact, sampled = (test(experiment, statistic=statistic, method=m) for m in (None, toys))
+        exact, sampled = (test(experiment, statistic=statistic, method=m).lhc for m in (None, toys))
         for name in ("p0",) if statistic == "q0" else ("p_mu", "cl_b"):
             p, found = getattr(exact, name), getattr(sampled, name)
             if not abs(p - found) <= 5 * math.sqrt(p * (1 - p) / TOYS) + 5 / TOYS:

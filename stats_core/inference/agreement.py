@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from stats_core.errors import InputError
 from stats_core.inference import causes
 from stats_core.inference.bayesian import bayesian_limit
+from stats_core.inference.guard import exceeds
 from stats_core.inference.hypotests import Significance, significance
 from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit, solve
 from stats_core.inference.results import Result, plain, with_error
@@ -21,7 +22,7 @@ from stats_core.numerics.progress import stages
 from stats_core.statistics import STATISTICS
 from stats_core.types import Progress
 
-Procedure = Literal["profile", "asymptotic", "marginal", "bayesian"]
+Procedure = Literal["default", "profile", "lhc", "asymptotic", "marginal", "bayesian"]
 
 LIMIT_TOLERANCE = 0.03
 """Limits that differ by less than this fraction agree."""
@@ -46,14 +47,18 @@ class Answer:
 
 @dataclass(frozen=True)
 class Disagreement:
-    """How far one method is from the profile result. A shift within tolerance is 0."""
+    """How far one method is from the result to quote. A shift within tolerance is 0."""
 
     procedure: Procedure
     limit_shift: float
-    """As a fraction of the profile limit. An empty interval counts as a limit of 0."""
+    """As a fraction of the quoted limit. An empty interval counts as a limit of 0."""
     z_shift: float
     size: str
     cause: str
+
+    @property
+    def name(self) -> str:
+        return "LHC convention" if self.procedure == "lhc" else self.procedure.capitalize()
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -63,7 +68,10 @@ class MethodComparison(Result):
     signal: float
     """The signal events at mu = 1."""
     answers: tuple[Answer, ...]
-    """The profile result, to which the others are compared, comes first."""
+    """The result to quote, to which the others are compared, comes first.
+
+    If a number in it is a statistics-only one, the LHC convention's come second.
+    """
     disagreements: tuple[Disagreement, ...]
     advice: str
 
@@ -73,7 +81,7 @@ class MethodComparison(Result):
     def rows(self) -> list[tuple[str, str]]:
         return [
             *((answer.label, _summary(answer)) for answer in self.answers),
-            *((each.procedure, f"{each.size} {each.cause}") for each in self.disagreements),
+            *((each.name, f"{each.size} {each.cause}") for each in self.disagreements),
             ("advice", self.advice),
         ]
 
@@ -102,20 +110,22 @@ def compare_methods(
     experiment, seen = limit.experiment, isinstance(limit, UpperLimit)
     own, asymptotic, marginal, bayesian = stages(progress, 2, 0.1, 2, 1)
     # The median alone, because by toys the outer bands take several times as long.
-    question = ask(experiment, limit.statistic, limit.ensemble, "exclusion")
-    [median] = solve(question, limit.method, limit.rule, (_MEDIAN,), limit.cl, limit.min_power, own)
-    profile = Answer(
-        "profile",
-        f"Profile, {limit.method.name}",
-        Limit(limit.observed, limit.error) if isinstance(limit, UpperLimit) else None,
-        median,
-        (discovery or significance(experiment)) if seen else None,
-    )
+    medians = limit.at_levels((_MEDIAN,), own)
+    if seen and discovery is None:
+        discovery = significance(experiment)
+        discovery = discovery if limit.guard else discovery.lhc
+    discovery, label = discovery if seen else None, f"Profile, {limit.method.name}"
+    [median] = limit.weakened((_MEDIAN,), medians, None)
+    profile = Answer("profile", label, _observed(limit), median, discovery)
+    lhc = Answer("lhc", label, _observed(limit.lhc), medians[0], discovery and discovery.lhc)
     others = [_frequentist(limit, "marginal", None, marginal)]
     if not isinstance(limit.method, Asymptotic):
         others.insert(0, _frequentist(limit, "asymptotic", Asymptotic(), asymptotic))
     if seen:
         others.append(_bayesian(limit, bayesian))
+    if _is_replaced(profile, lhc):
+        profile = replace(profile, procedure="default", label="Default, guarded")
+        others.insert(0, replace(lhc, label=f"{lhc.label} (LHC convention)"))
     disagreements = tuple(_disagreements(limit, profile, others))
     return MethodComparison(
         experiment=experiment,
@@ -124,8 +134,25 @@ def compare_methods(
         signal=limit.signal,
         answers=(profile, *others),
         disagreements=disagreements,
-        advice=causes.advice(limit, profile.significance, agreed=not disagreements),
+        advice=causes.advice(
+            limit,
+            profile.significance,
+            agreed=not disagreements,
+            guarded=others[0].procedure == "lhc",
+        ),
     )
+
+
+def _observed(limit: ExpectedLimits) -> Limit | None:
+    return Limit(limit.observed, limit.error) if isinstance(limit, UpperLimit) else None
+
+
+def _is_replaced(quoted: Answer, lhc: Answer) -> bool:
+    """Whether the guard changed a number of the answer."""
+    limits = ((quoted.observed, lhc.observed), (quoted.expected, lhc.expected))
+    if any(own and other and exceeds(own.value, other.value) for own, other in limits):
+        return True
+    return quoted.significance is not None and quoted.significance.statistics_only
 
 
 def _frequentist(

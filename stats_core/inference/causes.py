@@ -10,6 +10,7 @@ import numpy as np
 from stats_core.inference.hypotests import Significance, signed_significance
 from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit, upper_limit
 from stats_core.inference.rounding import EVIDENCE, significant
+from stats_core.inference.statements import joined
 from stats_core.inference.tails import ask
 from stats_core.methods import default
 from stats_core.methods.asymptotic import Asymptotic
@@ -69,8 +70,7 @@ def _asymptotic(limit: ExpectedLimits) -> str:
         reasons.append("the background's uncertainty reaches towards zero")
     if not reasons:
         return "The formulas take the likelihood to be Gaussian, which fails first in far tails."
-    listed = " and ".join(filter(None, [", ".join(reasons[:-1]), reasons[-1]]))
-    return f"The formulas assume large counts and small uncertainties, but {listed}."
+    return f"The formulas assume large counts and small uncertainties, but {joined(reasons)}."
 
 
 def _marginal(limit: ExpectedLimits) -> str:
@@ -93,10 +93,12 @@ def _marginal(limit: ExpectedLimits) -> str:
             "It ranks outcomes by the counts alone, and its Z weighs the channels for μ = 1, "
             "where profiling weighs them for the fitted μ."
         )
+    elif limit.statistics_only:
+        sentences.append("The quoted limit holds the nuisance parameters fixed instead.")
     elif background.mean < _FEW or not sentences:
         sentences.append(
-            "It ranks outcomes by the counts alone, so its tail holds every outcome with these "
-            "counts, while profiling splits that tie with the auxiliary measurement."
+            "Its tail holds every outcome with this count, while profiling ranks those outcomes "
+            "by their auxiliary measurements."
         )
     return " ".join(sentences)
 
@@ -120,16 +122,30 @@ def _bayesian(limit: ExpectedLimits) -> str:
     )
 
 
+def _lhc(limit: ExpectedLimits) -> str:
+    return (
+        "Profiling ranks outcomes with equal counts by their auxiliary measurements, so that even "
+        "a tiny uncertainty can act like half an event."
+    )
+
+
 CAUSES: Mapping[str, Callable[[ExpectedLimits], str]] = MappingProxyType(
-    {"asymptotic": _asymptotic, "marginal": _marginal, "bayesian": _bayesian}
+    {"lhc": _lhc, "asymptotic": _asymptotic, "marginal": _marginal, "bayesian": _bayesian}
 )
 
 
-def advice(limit: ExpectedLimits, discovery: Significance | None, *, agreed: bool) -> str:
+def advice(
+    limit: ExpectedLimits, discovery: Significance | None, *, agreed: bool, guarded: bool
+) -> str:
     """Which result to quote, and what else belongs beside it."""
     by_toys = isinstance(limit.method, Toys)
     name = "profile result from toys" if by_toys else f"{limit.method.name} profile result"
-    if agreed:
+    if guarded:
+        sentences = [
+            "Quote the default result, and the LHC convention's beside it. The default takes the "
+            "statistics-only answer where that is weaker, so no uncertainty strengthens it."
+        ]
+    elif agreed:
         sentences = [f"Quote the {name}; the choice of method does not matter here."]
     elif isinstance(limit.method, Asymptotic):
         sentences = [_asymptotic_advice(limit)]

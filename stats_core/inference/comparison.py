@@ -13,8 +13,8 @@ from stats_core import errors
 from stats_core.errors import InputError
 from stats_core.inference import tails
 from stats_core.inference.hypotests import z_error, z_of
-from stats_core.inference.limits import MIN_POWER, Rule, checked_min_power, power_constrained
-from stats_core.inference.search import OBSERVED, Target, find_limits
+from stats_core.inference.limits import MIN_POWER, Rule, checked_min_power
+from stats_core.inference.search import OBSERVED, Target, find_limits, higher
 from stats_core.inference.spectra import DRAWABLE, ToySample, draw_toys
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Distribution, Question, none_seen_bound
@@ -242,7 +242,7 @@ def marker_limits(
     pcl = plain
     if plain.value is None or not _is_well_above_floor(question, plain.value, min_power):
         (floor,) = find_limits(question, Exact(), [Target(min_power, cls=False)], alpha)
-        pcl = power_constrained(plain, floor)
+        pcl = higher(plain, floor)
     return MarkerLimits(counted.n, plain.value, cls.value, pcl.value)
 
 

@@ -7,15 +7,10 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.inference import tails
-from stats_core.inference.limits import (
-    BAND_LEVELS,
-    ExpectedLimits,
-    UpperLimit,
-    power_constrained,
-    solve,
-)
-from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power, scan
-from stats_core.inference.search import OBSERVED, Target, find_limits
+from stats_core.inference.guard import Guard, guard_for, weakened
+from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, UpperLimit, solve
+from stats_core.inference.scans import Likelihoods, Scan, guarded_power, guarded_scan, likelihoods
+from stats_core.inference.search import OBSERVED, Target, find_limits, higher
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Method, Question
 from stats_core.methods.exact import Exact
@@ -75,7 +70,7 @@ class LimitsByCount:
 def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitScan:
     """The scan that shows a result of `upper_limit`, or blindly one of `expected_limits`."""
     preparing, scanning = stages(progress, 1, 3)
-    method, points = _drawing(limit, preparing)
+    method, guard, points = _drawing(limit, preparing)
     observed = limit.observed if isinstance(limit, UpperLimit) else None
     width = _ROOM * max([mu for mu in limit.expected if mu] or [1 / limit.signal])
     mu = _from_zero(width, points)
@@ -86,31 +81,25 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
         mu = np.union1d(mu, fall[fall > (width if observed > width / 10 else 0)])
     if not isinstance(method, Toys):  # so that the curves cross alpha just at the limits
         mu = np.union1d(mu, [each for each in (*limit.expected, observed) if each])
-    curves = scan(
-        limit.experiment,
-        mu,
-        limit.statistic,
-        method,
-        ensemble=limit.ensemble,
-        blind=not isinstance(limit, UpperLimit),
-        progress=scanning,
-    )
+    blind = not isinstance(limit, UpperLimit)
+    curves = guarded_scan(_question(limit), method, guard, mu, blind=blind, progress=scanning)
     return LimitScan(limit, curves)
 
 
 def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> PowerCurve:
     """The power of the test behind a limit, and the floor that the PCL rule puts under it."""
     preparing, searching, *scanning = stages(progress, 1, 2, 1, 1, 1, 1)
-    method, points = _drawing(limit, preparing)
-    experiment, cl, min_power = limit.experiment, limit.cl, limit.min_power
-    levels = (min_power, max(0.97, min_power))
-    floor, top = solve(_question(limit), method, "plain", levels, cl, min_power, searching)
+    method, guard, points = _drawing(limit, preparing)
+    question, cl, min_power = _question(limit), limit.cl, limit.min_power
+    targets = [Target(level, False) for level in (min_power, max(0.97, min_power))]
+    found = find_limits(question, method, targets, 1 - cl, searching)
+    floor, top = weakened(guard, targets, found, 1 - cl)
     mu = _from_zero(_ROOM * (top.value or 1 / limit.signal), points)
     if floor.value and not isinstance(method, Toys):  # the power may jump at the floor
         mu = np.union1d(mu, floor.value * np.array([1 - 1e-4, 1 + 1e-4]))
     parts = []
     for part, report in zip(np.array_split(mu, len(scanning)), scanning, strict=True):
-        parts.append(power(experiment, part, cl, limit.statistic, method, ensemble=limit.ensemble))
+        parts.append(guarded_power(question, method, guard, part, 1 - cl))
         report(1)
     return PowerCurve(mu, np.concatenate(parts), cl, min_power, floor.value, method)
 
@@ -123,7 +112,7 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
             "experiment", f"Limits against n need one channel, got {seen.size}. Choose one of them."
         )
     preparing, solving = stages(progress, 1, 10)
-    method, points = _drawing(limit, preparing)
+    method, guard, points = _drawing(limit, preparing)
     observed = seen.item() if isinstance(limit, UpperLimit) else None
     low, high = _count_range(limit.experiment, observed)
     if high > _SMOOTH and isinstance(method, Exact):  # however few events were seen
@@ -137,8 +126,10 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
     rows = []
     for n, report in zip(counts, stages(solving, *[1] * counts.size), strict=True):
         outcome = replace(_question(limit), experiment=_with_count(limit.experiment, n))
-        plain, cls, *floor = find_limits(outcome, method, targets, 1 - limit.cl, report)
-        rows.append((plain.value, cls.value, power_constrained(plain, *floor or [plain]).value))
+        found = find_limits(outcome, method, targets, 1 - limit.cl, report)
+        frozen = guard and guard_for(outcome, None)
+        plain, cls, *floor = weakened(frozen, targets, found, 1 - limit.cl)
+        rows.append((plain.value, cls.value, higher(plain, *floor or [plain]).value))
         # The floor is the dearest of the three, and more events only leave it further behind.
         if floor and (plain.value or 0) > _CLEAR_OF_FLOOR * (floor[0].value or 0):
             targets.pop()
@@ -170,13 +161,23 @@ def _question(limit: ExpectedLimits) -> Question:
     return tails.ask(limit.experiment, limit.statistic, limit.ensemble, "exclusion")
 
 
-def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[Method, int]:
-    """The method and the number of points with which to draw a limit's curves.
-
-    A curve costs many limits, so where they are slow it gets fewer points, or the asymptotic
-    formulas if those give the same limits to the width of a line.
-    """
+def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[Method, Guard | None, int]:
+    """The method, the guard and the number of points with which to draw a limit's curves."""
     limit.compute_expected(progress)
+    method, points = _method_and_points(limit.lhc)
+    guard = limit.guard
+    if guard and isinstance(guard.method, Toys) and not isinstance(method, Toys):
+        # Toys would then be the whole cost, which only a guard that moves a limit repays.
+        moved = limit.statistics_only or any(limit.expected_statistics_only)
+        return (method, guard, _FEW_POINTS) if moved else (method, None, points)
+    return method, guard, points
+
+
+def _method_and_points(limit: ExpectedLimits) -> tuple[Method, int]:
+    """A curve costs many limits, so where they are slow it gets fewer points.
+
+    Or it gets the asymptotic formulas, if those give the same limits to the width of a line.
+    """
     question, method = _question(limit), limit.method
     background = question.model.yields(question.nuisance(np.zeros(1)))[1].sum()
     by_toys, marginal = isinstance(method, Toys), question.statistic.marginal

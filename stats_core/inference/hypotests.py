@@ -2,23 +2,25 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from stats_core.inference import tails
-from stats_core.inference.results import Result, method_name, with_error
+from stats_core.inference.guard import Guarded, beside, exceeds, guard_for, weaker_tails
+from stats_core.inference.results import method_name, with_error
 from stats_core.methods import default
-from stats_core.methods.base import Distribution, Ensemble, Method
+from stats_core.methods.base import Distribution, Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
-from stats_core.numerics.logs import log_conditional
+from stats_core.numerics.progress import stages
 from stats_core.statistics import STATISTICS, profile
-from stats_core.types import Progress
+from stats_core.types import Floats, Progress
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class _Test(Result):
+class _Test(Guarded):
     statistic: str
     method: Method
     ensemble: Ensemble
@@ -32,8 +34,19 @@ class _Test(Result):
         ensemble = "marginal" if kind.marginal else f"profile, {self.ensemble} ensembles"
         return f"{self.statistic}; {ensemble}; {method_name(self.method)}"
 
-    def _small(self, value: float, error: float) -> str:
-        return f"< {with_error(value)}" if self.is_bound else with_error(value, error)
+    def _cells(self) -> dict[str, str]:
+        raise NotImplementedError
+
+    def rows(self) -> list[tuple[str, str]]:
+        lhc = self.lhc._cells()
+        return [
+            (label, beside(text, lhc[label], self.statistics_only and text != lhc[label]))
+            for label, text in self._cells().items()
+        ]
+
+
+def _probability(value: float, error: float, is_bound: bool) -> str:
+    return f"< {with_error(value)}" if is_bound else with_error(value, error)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -44,16 +57,22 @@ class Significance(_Test):
     """Zero where there is no excess."""
     z_error: float
 
+    guarded: ClassVar[tuple[str, ...]] = ("p0", "p0_error", "z", "z_error", "is_bound")
+
+    @property
+    def statistics_only(self) -> bool:
+        return exceeds(self.p0, self.lhc.p0) or exceeds(self.lhc.z, self.z)
+
     def title(self) -> str:
         return f"Significance ({self._how()})"
 
-    def rows(self) -> list[tuple[str, str]]:
+    def _cells(self) -> dict[str, str]:
         z = ("> " if self.is_bound else "") + with_error(self.z, self.z_error)
-        return [
-            ("q", with_error(self.q)),
-            ("p0", self._small(self.p0, self.p0_error)),
-            ("Z", z if self.z else "0 (no excess)"),
-        ]
+        return {
+            "q": with_error(self.q),
+            "p0": _probability(self.p0, self.p0_error, self.is_bound),
+            "Z": z if self.z else "0 (no excess)",
+        }
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -62,19 +81,27 @@ class HypothesisTest(_Test):
     p_mu_error: float
     cl_b: float
     cl_b_error: float
+    cl_b_is_bound: bool
+    """No background-only toy was as extreme as the data, so CL_b is a 95% upper bound."""
     cls: float
     cls_error: float
+
+    guarded: ClassVar[tuple[str, ...]] = ("p_mu", "cl_b", "cls", "is_bound", "cl_b_is_bound")
+
+    @property
+    def statistics_only(self) -> bool:
+        return exceeds(self.p_mu, self.lhc.p_mu) or exceeds(self.cls, self.lhc.cls)
 
     def title(self) -> str:
         return f"Test of mu = {self.mu:g} ({self._how()})"
 
-    def rows(self) -> list[tuple[str, str]]:
-        return [
-            ("q", with_error(self.q)),
-            ("p_mu", self._small(self.p_mu, self.p_mu_error)),
-            ("CLb", with_error(self.cl_b, self.cl_b_error)),
-            ("CLs", self._small(self.cls, self.cls_error)),
-        ]
+    def _cells(self) -> dict[str, str]:
+        return {
+            "q": with_error(self.q),
+            "p_mu": _probability(self.p_mu, self.p_mu_error, self.is_bound),
+            "CLb": _probability(self.cl_b, self.cl_b_error, self.cl_b_is_bound),
+            "CLs": _probability(self.cls, self.cls_error, self.is_bound),
+        }
 
 
 def z_of(log_p: float) -> float:
@@ -98,14 +125,29 @@ def significance(
 ) -> Significance:
     """The probability p0 of so large an excess from background alone, and Z = Φ⁻¹(1 - p0).
 
-    For qm_prime, qm and qp, `mu` is the alternative.
+    For qm_prime, qm and qp, `mu` is the alternative. Unless a `method` is named, a profile p0 is
+    never below the statistics-only one. `.lhc` is the result without that guard.
     """
-    question = tails.ask(experiment, statistic, ensemble, "discovery")
+    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "discovery"))
     tested = np.array([tails.signal_strength("mu", mu, experiment)])
-    q = question.q(tested).item()
+    experiment, q = question.experiment, question.q(tested).item()
     if statistic in ("q0", "qm_prime"):
         question = replace(question, experiment=for_discovery(experiment))
-    method = default.choose(question, method)
+    guard = guard_for(question, method)
+    own, frozen = stages(progress, 3, guard is not None)
+    lhc = _significance(question, default.choose(question, method), tested, own)
+    lhc = replace(lhc, experiment=experiment, q=q)
+    if guard is None:
+        return lhc
+    # Nothing is weaker than certainty, and a bound does not show that it is the weaker.
+    other = lhc if lhc.p0 == 1 else _significance(*guard, tested, frozen)
+    weaker = lhc if other.is_bound else max(lhc, other, key=lambda each: (-each.z, each.p0))
+    return replace(weaker, experiment=experiment, method=lhc.method, q=q, unguarded=lhc).noted()
+
+
+def _significance(
+    question: Question, method: Method, tested: Floats, progress: Progress
+) -> Significance:
     distribution = method.distribution(question, progress)
     at = distribution.observed(tested)
     log_p0, is_bound = _resolve(distribution, tails.discovery_tail(distribution, tested, at).item())
@@ -121,12 +163,12 @@ def significance(
             f"p0 is about 1e{log_p0 / math.log(10):.0f}, too small for a float; Z is still right."
         )
     return Significance(
-        experiment=experiment,
-        statistic=statistic,
+        experiment=question.experiment,
+        statistic=question.statistic.name,
         method=method,
-        ensemble=ensemble,
+        ensemble=question.ensemble,
         mu=tested.item(),
-        q=q,
+        q=math.nan,  # the caller knows that of the whole experiment
         p0=math.exp(log_p0),
         p0_error=error,
         z=z,
@@ -151,40 +193,85 @@ def hypotest(
     ensemble: Ensemble = "fitted",
     progress: Progress | None = None,
 ) -> HypothesisTest:
-    """p_mu and CL_b, the chances of so few events with and without signal, and their ratio CL_s."""
-    question = tails.ask(experiment, statistic, ensemble, "exclusion")
+    """p_mu and CL_b, the chances of so few events with and without signal, and their ratio CL_s.
+
+    Unless a `method` is named, a profile p_mu or CL_s is never below the statistics-only one.
+    `.lhc` is the result without that guard.
+    """
+    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
     tested = np.array([tails.signal_strength("mu", mu, experiment)])
-    method = default.choose(question, method)
+    chosen, guard = default.choose(question, method), guard_for(question, method)
+    q = question.q(tested).item()
+
+    def result(found: _Exclusion, unguarded: HypothesisTest | None = None) -> HypothesisTest:
+        values = np.exp(found.logs).ravel()
+        p_mu, cl_b, cls = values.tolist()
+        p_mu_error, cl_b_error, cls_error = (values * found.errors).tolist()
+        note = tails.counts_note(question)
+        if found.is_bound:
+            named = "p_mu, CLb and CLs" if found.cl_b_is_bound else "p_mu and CLs"
+            note = (
+                f"No toy was this extreme, so {named} are upper bounds. Use more toys for values."
+            )
+        return HypothesisTest(
+            experiment=question.experiment,
+            statistic=statistic,
+            method=chosen,
+            ensemble=ensemble,
+            mu=tested.item(),
+            q=q,
+            p_mu=p_mu,
+            p_mu_error=p_mu_error,
+            cl_b=cl_b,
+            cl_b_error=cl_b_error,
+            cls=cls,
+            cls_error=cls_error,
+            is_bound=found.is_bound,
+            cl_b_is_bound=found.cl_b_is_bound,
+            note=note,
+            unguarded=unguarded,
+        )
+
+    own, frozen = stages(progress, 3, guard is not None)
+    found = _exclusion(question, chosen, tested, own)
+    if guard is None:
+        return result(found)
+    return result(found.weakened(_exclusion(*guard, tested, frozen)), result(found)).noted()
+
+
+class _Exclusion(NamedTuple):
+    logs: Floats
+    """ln p_mu, ln CL_b and ln CL_s, shaped (3, 1)."""
+    errors: Floats
+    """The relative error on each."""
+    is_bound: bool
+    cl_b_is_bound: bool
+
+    def weakened(self, frozen: "_Exclusion") -> "_Exclusion":
+        if frozen.is_bound:  # which does not show that it is the weaker
+            return self
+        takes_p, _, takes_cls = (frozen.logs > self.logs).ravel()
+        if takes_p == takes_cls:
+            return frozen if takes_p else self
+        errors = np.maximum(self.errors, frozen.errors)
+        return self._replace(logs=weaker_tails(self.logs, frozen.logs), errors=errors)
+
+
+def _exclusion(
+    question: Question, method: Method, tested: Floats, progress: Progress
+) -> _Exclusion:
     distribution = method.distribution(question, progress)
     at = distribution.observed(tested)
-    logs = tails.exclusion_tails(distribution, tested, at)
-    log_p_mu, is_bound = _resolve(distribution, logs[0].item())
-    log_cl_b, cl_b_is_bound = _resolve(distribution, logs[1].item())
-    p_mu_error, cl_b_error = (
-        distribution.relative_error(tested.item(), true_mu, at.item())
-        for true_mu in (tested.item(), 0.0)
+    (log_p_mu, is_bound), (log_cl_b, cl_b_is_bound) = (
+        _resolve(distribution, each.item())
+        for each in tails.exclusion_tails(distribution, tested, at)
     )
-    p_mu, cl_b = math.exp(log_p_mu), math.exp(log_cl_b)
-    cls = math.exp(log_conditional(np.array(log_p_mu), np.array(log_cl_b)))
-    note = tails.counts_note(question)
-    if is_bound or cl_b_is_bound:
-        bounded = "p_mu, CLb and CLs" if cl_b_is_bound else "p_mu and CLs"
-        note = f"No toy was this extreme, so {bounded} are upper bounds. Use more toys for values."
-    return HypothesisTest(
-        experiment=experiment,
-        statistic=statistic,
-        method=method,
-        ensemble=ensemble,
-        mu=tested.item(),
-        q=question.q(tested).item(),
-        p_mu=p_mu,
-        p_mu_error=p_mu * p_mu_error,
-        cl_b=cl_b,
-        cl_b_error=cl_b * cl_b_error,
-        cls=cls,
-        cls_error=cls * math.hypot(p_mu_error, cl_b_error),
-        is_bound=is_bound or cl_b_is_bound,
-        note=note,
+    errors = [distribution.relative_error(tested.item(), mu, at.item()) for mu in (*tested, 0.0)]
+    return _Exclusion(
+        tails.with_ratio(np.array([[log_p_mu], [log_cl_b]])),
+        np.array([*errors, math.hypot(*errors)]),
+        is_bound or cl_b_is_bound,
+        cl_b_is_bound,
     )
 
 

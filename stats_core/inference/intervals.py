@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from stats_core.inference import tails
+from stats_core.inference.guard import Guarded, beside, exceeds, guard_for
 from stats_core.inference.interval_tables import next_peak
-from stats_core.inference.results import Result, method_name, with_error
+from stats_core.inference.results import method_name, with_error
 from stats_core.inference.search import OBSERVED, Target, first_guesses, require_bounded
 from stats_core.inference.toy_search import ToyTest, find_crossing
 from stats_core.methods import default
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import Method
+from stats_core.methods.base import Method, Question
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
 from stats_core.models.known import Known
@@ -23,7 +25,7 @@ from stats_core.types import Floats, Progress
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Interval(Result):
+class Interval(Guarded):
     cl: float
     method: Method
     best: float
@@ -32,14 +34,24 @@ class Interval(Result):
     upper: float
     error: float
 
+    guarded: ClassVar[tuple[str, ...]] = ("lower", "upper", "error")
+
+    @property
+    def statistics_only(self) -> bool:
+        """Whether either end is that of the statistics-only interval."""
+        return exceeds(self.lhc.lower, self.lower) or exceeds(self.upper, self.lhc.upper)
+
     def title(self) -> str:
         return f"{100 * self.cl:.10g}% Feldman-Cousins interval on mu ({method_name(self.method)})"
 
     def rows(self) -> list[tuple[str, str]]:
+        lhc = self.lhc
+        lower = with_error(self.lower, self.lower and self.error)
+        upper = with_error(self.upper, self.error)
         return [
-            ("lower", with_error(self.lower, self.lower and self.error)),
+            ("lower", beside(lower, with_error(lhc.lower), exceeds(lhc.lower, self.lower))),
             ("best fit", with_error(self.best)),
-            ("upper", with_error(self.upper, self.error)),
+            ("upper", beside(upper, with_error(lhc.upper), exceeds(self.upper, lhc.upper))),
         ]
 
 
@@ -54,20 +66,45 @@ def interval(
 
     An uncertain background is profiled, and each mu's ensemble uses its conditional fit. For a
     known background the upper end never rises with b, as in Feldman and Cousins's tables.
+
+    Unless a `method` is named, the interval also holds the statistics-only one. `.lhc` is the
+    result without that guard.
     """
-    question = tails.ask(experiment, "ttilde", "fitted", "interval")
+    question = tails.as_read_by(method, tails.ask(experiment, "ttilde", "fitted", "interval"))
+    chosen, guard = default.choose(question, method), guard_for(question, method)
+    own, frozen = stages(progress, 3, guard is not None)
+    lhc = _interval(question, chosen, cl, own)
+    if guard is None:
+        return lhc
+    wider = _interval(*guard, cl, frozen, holding=(lhc.lower, lhc.upper))
+    error = lhc.error if (wider.lower, wider.upper) == (lhc.lower, lhc.upper) else wider.error
+    ends = replace(lhc, lower=wider.lower, upper=wider.upper, error=max(error, lhc.error))
+    return replace(ends, unguarded=lhc).noted()
+
+
+def _interval(
+    question: Question,
+    method: Method,
+    cl: float,
+    progress: Progress,
+    holding: tuple[float, float] = (math.inf, 0.0),
+) -> Interval:
+    """The ends are sought only outside the range that the interval is `holding` anyway."""
     alpha = tails.alpha_of(cl)
-    method = default.choose(question, method)
     distribution = method.distribution(question)
     model, data = question.model, question.data
     best = model.fit_free(data, non_negative=True).mu.item()
+    low, high = min(best, holding[0]), max(best, holding[1])
 
     # The lower end is the highest crossing in -mu.
-    (upward,) = first_guesses(question, [Target(OBSERVED, False)], alpha / 2, rough=False)
-    curves = [replace(upward, floor=max(best, upward.floor), values={}, cleared=set())]
-    if best > upward.floor:
+    (upward,) = first_guesses(question, [Target(OBSERVED, False)], alpha / 2, rough=high > best)
+    curves = [replace(upward, floor=max(high, upward.floor), values={}, cleared=set())]
+    if low > upward.floor:
         first = [x - 2 * best for x in upward.first]
-        curves.append(replace(upward, first=first, floor=-best, ceiling=0.0))
+        curves.append(replace(upward, first=first, floor=-low, ceiling=0.0))
+    for curve, is_held in zip(curves, (high > best, low < best), strict=False):
+        if is_held:
+            curve.first = [curve.floor, curve.floor]
 
     def margin(which: Indices, x: Floats) -> Floats:
         mu = np.abs(x)
@@ -92,13 +129,15 @@ def interval(
         upper, *rest = highest_crossings(
             curves, margin, envelope if distribution.toothed else None, progress
         )
-    upper = upper or best
+    upper = upper or high
     require_bounded([upper])
     if isinstance(model, Known) and not isinstance(method, Asymptotic):
         upper = max(upper, next_peak(data.n.item(), data.aux.item(), alpha) / model.s)
-    lower = max(-rest[0], 0.0) if rest and rest[0] is not None else 0.0
+    lower = low if rest and low < best else 0.0
+    if rest and rest[0] is not None:
+        lower = max(-rest[0], 0.0)
     return Interval(
-        experiment=experiment,
+        experiment=question.experiment,
         cl=float(cl),
         method=method,
         note=tails.counts_note(question),

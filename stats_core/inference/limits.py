@@ -1,6 +1,6 @@
 """Upper limits on mu under the plain, CL_s and power-constrained rules, with their bands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -9,12 +9,14 @@ from scipy import special
 
 from stats_core import errors
 from stats_core.inference import tails
-from stats_core.inference.results import Result, method_name, with_error
-from stats_core.inference.search import OBSERVED, Limit, Target, find_limits
+from stats_core.inference.guard import Guard, Guarded, beside, exceeds, guard_for, weakened
+from stats_core.inference.results import method_name, with_error
+from stats_core.inference.search import OBSERVED, Limit, Target, find_limits, higher
 from stats_core.methods import default
 from stats_core.methods.base import Ensemble, Method, Question
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
+from stats_core.numerics.progress import stages
 from stats_core.statistics import STATISTICS
 from stats_core.types import Floats, Progress
 
@@ -26,7 +28,7 @@ MIN_POWER = BAND_LEVELS[1]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ExpectedLimits(Result):
+class ExpectedLimits(Guarded):
     """The limits that background alone would give. They are computed when first asked for."""
 
     rule: Rule
@@ -35,8 +37,16 @@ class ExpectedLimits(Result):
     method: Method
     ensemble: Ensemble
     min_power: float
+    guard: Guard | None = field(default=None, repr=False)
 
-    derived: ClassVar[tuple[str, ...]] = ("signal", "expected", "expected_error", "expected_kind")
+    derived: ClassVar[tuple[str, ...]] = (
+        "signal",
+        "expected",
+        "expected_error",
+        "expected_kind",
+        "expected_statistics_only",
+    )
+    guarded: ClassVar[tuple[str, ...]] = ("expected", "expected_error")
 
     @property
     def signal(self) -> float:
@@ -58,6 +68,15 @@ class ExpectedLimits(Result):
     def expected_error(self) -> tuple[float, ...]:
         return tuple(limit.error for limit in self._band)
 
+    @property
+    def expected_statistics_only(self) -> tuple[bool, ...]:
+        """Which of the expected limits are the statistics-only ones."""
+        return tuple(map(exceeds, self.expected, self.lhc.expected))
+
+    @property
+    def statistics_only(self) -> bool:
+        return any(self.expected_statistics_only)
+
     def compute_expected(self, progress: Progress | None = None) -> None:
         """Compute the bands now rather than on first use, with progress reports."""
         if "_band" not in vars(self):
@@ -68,12 +87,31 @@ class ExpectedLimits(Result):
         return self._solve(None)
 
     def _solve(self, progress: Progress | None) -> list[Limit]:
-        question = Question(self.experiment, STATISTICS[self.statistic], self.ensemble)
-        band = solve(
-            question, self.method, self.rule, BAND_LEVELS, self.cl, self.min_power, progress
-        )
+        own, frozen = stages(progress, 3, self.guard is not None)
+        if self.unguarded is None:
+            band = self.at_levels(BAND_LEVELS, own)
+        else:
+            self.unguarded.compute_expected(own)
+            band = self.weakened(BAND_LEVELS, self.unguarded._band, frozen)
         order = untangled(np.array([_height(limit) for limit in band]))
         return [next(limit for limit in band if _height(limit) == height) for height in order]
+
+    def at_levels(self, levels: tuple[float, ...], progress: Progress | None) -> list[Limit]:
+        """The limit, before the guard, for the outcome at each level."""
+        question = Question(self.experiment, STATISTICS[self.statistic], self.ensemble)
+        return solve(question, self.method, self.rule, levels, self.cl, self.min_power, progress)
+
+    def weakened(
+        self, levels: tuple[float, ...], limits: list[Limit], progress: Progress | None
+    ) -> list[Limit]:
+        """The limits at those levels, raised to the statistics-only ones where they are higher."""
+        targets = [Target(level, self.rule == "cls") for level in levels]
+        if self.rule != "pcl":
+            return weakened(self.guard, targets, limits, 1 - self.cl, progress)
+        targets.append(Target(self.min_power, cls=False))
+        limits = [*limits, min(limits, key=_height)]
+        *found, floor = weakened(self.guard, targets, limits, 1 - self.cl, progress)
+        return [higher(each, floor) for each in found]
 
     def title(self) -> str:
         kind = "marginal" if STATISTICS[self.statistic].marginal else "profile"
@@ -83,13 +121,15 @@ class ExpectedLimits(Result):
     def rows(self) -> list[tuple[str, str]]:
         labels = [f"{k:+d} sigma" if k else "median" for k in BAND_SIGMAS]
         return [
-            (f"expected {label} ({self.expected_kind})", self._format(*limit))
-            for label, limit in zip(labels, self._band, strict=True)
+            (f"expected {label} ({self.expected_kind})", self._beside(limit, lhc))
+            for label, limit, lhc in zip(labels, self._band, self.lhc._band, strict=True)
         ]
 
-    def _format(self, value: float | None, error: float) -> str:
-        events = "" if value is None else f"  ({with_error(value * self.signal)} events)"
-        return with_error(value, error) + events
+    def _beside(self, limit: Limit, lhc: Limit) -> str:
+        text = with_error(*limit)
+        if limit.value is not None:
+            text += f"  ({with_error(limit.value * self.signal)} events)"
+        return beside(text, with_error(*lhc), exceeds(limit.value, lhc.value))
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -99,8 +139,16 @@ class UpperLimit(ExpectedLimits):
     error: float
     """The numerical or sampling error on `observed`."""
 
+    guarded: ClassVar[tuple[str, ...]] = ("observed", "error", *ExpectedLimits.guarded)
+
+    @property
+    def statistics_only(self) -> bool:
+        """Whether the observed limit is the statistics-only one."""
+        return exceeds(self.observed, self.lhc.observed)
+
     def rows(self) -> list[tuple[str, str]]:
-        return [("observed", self._format(self.observed, self.error)), *super().rows()]
+        limit, lhc = (Limit(each.observed, each.error) for each in (self, self.lhc))
+        return [("observed", self._beside(limit, lhc)), *super().rows()]
 
 
 def solve(
@@ -118,7 +166,7 @@ def solve(
     limits = find_limits(question, method, targets, tails.alpha_of(cl), progress)
     found = dict(zip(searched, limits, strict=True))
     if rule == "pcl":
-        return [power_constrained(found[level], found[min_power]) for level in levels]
+        return [higher(found[level], found[min_power]) for level in levels]
     return limits
 
 
@@ -129,11 +177,6 @@ def untangled(band: Floats) -> Floats:
     """
     lower = np.minimum.accumulate(band[2::-1])
     return np.concatenate([lower[:0:-1], np.maximum.accumulate(band[2:])])
-
-
-def power_constrained(plain: Limit, floor: Limit) -> Limit:
-    """The larger of the plain limit and the expected plain limit at the minimum power."""
-    return max(plain, floor, key=_height)
 
 
 def _height(limit: Limit) -> float:
@@ -160,34 +203,47 @@ def upper_limit(
 
     "plain" excludes mu if p_mu < 1 - cl, and "cls" if CL_s < 1 - cl. "pcl" is the plain rule, but
     excludes no mu against which the test has less power than `min_power`.
+
+    Unless a `method` is named, a profile limit is never below the statistics-only one. `.lhc` is
+    the result without that guard.
     """
-    question = tails.ask(experiment, statistic, ensemble, "exclusion")
+    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
     rule, min_power = errors.choice("rule", rule, RULES), checked_min_power(min_power)
-    method = default.choose(question, method)
-    (limit,) = solve(question, method, rule, (OBSERVED,), cl, min_power, progress)
-    note = tails.counts_note(question)
-    if limit.value is None:
-        note = (
-            "The interval is empty: so few events were seen that this rule excludes every "
-            "signal, however small. Quote the CLs limit, which protects against that."
-        )
-    elif isinstance(method, Toys) and not method.size and limit.error > 0.012 * limit.value:
-        note = (
-            "The toys stopped short of 1% on this limit, and its error shows what they reached. "
-            "For more, give Toys a size."
-        )
-    return UpperLimit(
-        experiment=experiment,
+    chosen, guard = default.choose(question, method), guard_for(question, method)
+    own, frozen = stages(progress, 3, guard is not None)
+    (limit,) = solve(question, chosen, rule, (OBSERVED,), cl, min_power, own)
+    lhc = UpperLimit(
+        experiment=question.experiment,
         rule=rule,
         cl=float(cl),
         statistic=statistic,
-        method=method,
+        method=chosen,
         ensemble=ensemble,
         min_power=min_power,
         observed=limit.value,
         error=limit.error,
-        note=note,
+        note=_note(question, chosen, limit),
     )
+    if guard is None:
+        return lhc
+    result = replace(lhc, unguarded=lhc, guard=guard)
+    (weaker,) = result.weakened((OBSERVED,), [limit], frozen)
+    note = lhc.note if weaker == limit else _note(*guard, weaker)
+    return replace(result, observed=weaker.value, error=weaker.error, note=note).noted()
+
+
+def _note(question: Question, method: Method, limit: Limit) -> str:
+    if limit.value is None:
+        return (
+            "The interval is empty: so few events were seen that this rule excludes every "
+            "signal, however small. Quote the CLs limit, which protects against that."
+        )
+    if isinstance(method, Toys) and not method.size and limit.error > 0.012 * limit.value:
+        return (
+            "The toys stopped short of 1% on this limit, and its error shows what they reached. "
+            "For more, give Toys a size."
+        )
+    return tails.counts_note(question)
 
 
 def expected_limits(
@@ -202,10 +258,10 @@ def expected_limits(
     progress: Progress | None = None,
 ) -> ExpectedLimits:
     """The bands alone. By default they are pre-fit: blind to the observed counts."""
-    question = tails.ask(experiment, statistic, ensemble, "exclusion")
+    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
     tails.alpha_of(cl)
     result = ExpectedLimits(
-        experiment=experiment,
+        experiment=question.experiment,
         rule=errors.choice("rule", rule, RULES),
         cl=float(cl),
         statistic=statistic,
@@ -213,5 +269,7 @@ def expected_limits(
         ensemble=ensemble,
         min_power=checked_min_power(min_power),
     )
+    if guard := guard_for(question, method, blind=True):
+        result = replace(result, unguarded=result, guard=guard)
     result.compute_expected(progress)
     return result

@@ -1,18 +1,20 @@
 """Curves against mu: p-values with their bands, the power, and the likelihoods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from stats_core.inference import tails
 from stats_core.inference.design import strengths
+from stats_core.inference.guard import Guard, exceeds, guard_for, weaker_tails
 from stats_core.inference.limits import BAND_LEVELS, untangled
 from stats_core.inference.search import OBSERVED, positions
 from stats_core.methods import default
-from stats_core.methods.base import Ensemble, Method
+from stats_core.methods.base import Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.numerics.logs import log_conditional
+from stats_core.numerics.progress import stages
 from stats_core.types import Floats, Progress
 
 MAX_POINTS = 10_000
@@ -31,6 +33,19 @@ class Scan:
     expected_p_mu: Floats
     expected_cls: Floats
     """From -2 to +2 sigma."""
+    unguarded: "Scan | None" = field(default=None, kw_only=True)
+
+    @property
+    def lhc(self) -> "Scan":
+        """The scan without the statistics-only guard: the LHC's convention."""
+        return self.unguarded or self
+
+    @property
+    def statistics_only(self) -> bool:
+        """Whether any point of any curve is the statistics-only one."""
+        names = ("expected_p_mu", "expected_cls", *(() if self.cls is None else ("p_mu", "cls")))
+        pairs = ((getattr(self, name).flat, getattr(self.lhc, name).flat) for name in names)
+        return any(any(map(exceeds, *pair)) for pair in pairs)
 
 
 @dataclass(frozen=True)
@@ -53,25 +68,52 @@ def scan(
     progress: Progress | None = None,
 ) -> Scan:
     """p_mu and CL_s at each mu > 0, observed and expected: the data of a Brazil plot."""
-    question = tails.ask(experiment, statistic, ensemble, "exclusion")
+    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
-    method = default.choose(question, method, blind=blind)
-    distribution = method.distribution(question)
+    chosen = default.choose(question, method, blind=blind)
+    guard = guard_for(question, method, blind=blind)
+    return guarded_scan(question, chosen, guard, tested, blind=blind, progress=progress)
+
+
+def guarded_scan(
+    question: Question,
+    method: Method,
+    guard: Guard | None,
+    tested: Floats,
+    *,
+    blind: bool,
+    progress: Progress | None,
+) -> Scan:
+    """`scan`, by a method and a guard that are already chosen."""
     levels = np.array(BAND_LEVELS if blind else (*BAND_LEVELS, OBSERVED))
-    parts = []
+
+    def curves(logs: Floats) -> Scan:
+        p_mu, cl_b, cls = np.exp(logs)
+        bands = (untangled(each[: len(BAND_LEVELS)]) for each in (p_mu, cls))
+        if blind:
+            return Scan(tested, method, None, None, None, *bands)
+        return Scan(tested, method, p_mu[-1], cl_b[-1], cls[-1], *bands)
+
+    own, frozen = stages(progress, 3, guard is not None)
+    logs = _log_tails(question, method, tested, levels, own)
+    if guard is None:
+        return curves(logs)
+    weaker = weaker_tails(logs, _log_tails(*guard, tested, levels, frozen))
+    return replace(curves(weaker), unguarded=curves(logs))
+
+
+def _log_tails(
+    question: Question, method: Method, tested: Floats, levels: Floats, progress: Progress
+) -> Floats:
+    """ln p_mu, ln CL_b and ln CL_s, shaped (3, levels, points)."""
+    distribution, parts = method.distribution(question), []
     for start in range(0, tested.size, _POINTS_AT_ONCE):
         points = tested[start : start + _POINTS_AT_ONCE]
         repeated = np.repeat(points, levels.size)
         at = positions(distribution, repeated, np.tile(levels, points.size))
         parts.append(tails.exclusion_tails(distribution, repeated, at).reshape(2, points.size, -1))
-        if progress is not None:
-            progress((start + points.size) / tested.size)
-    log_p_mu, log_cl_b = np.concatenate(parts, axis=1).swapaxes(1, 2)
-    p_mu, cl_b, cls = np.exp([log_p_mu, log_cl_b, log_conditional(log_p_mu, log_cl_b)])
-    bands = (untangled(each[: len(BAND_LEVELS)]) for each in (p_mu, cls))
-    if blind:
-        return Scan(tested, method, None, None, None, *bands)
-    return Scan(tested, method, p_mu[-1], cl_b[-1], cls[-1], *bands)
+        progress((start + points.size) / tested.size)
+    return tails.with_ratio(np.concatenate(parts, axis=1).swapaxes(1, 2))
 
 
 def power(
@@ -84,10 +126,22 @@ def power(
     ensemble: Ensemble = "fitted",
 ) -> Floats:
     """M(mu) = P(p_mu < 1 - cl | background only): the chance of excluding each absent signal."""
-    question = tails.ask(experiment, statistic, ensemble, "exclusion")
-    distribution = default.choose(question, method, blind=True).distribution(question)
+    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
+    chosen = default.choose(question, method, blind=True)
+    guard = guard_for(question, method, blind=True)
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
-    return tails.power_at(distribution, tested, tails.alpha_of(cl))
+    return guarded_power(question, chosen, guard, tested, tails.alpha_of(cl))
+
+
+def guarded_power(
+    question: Question, method: Method, guard: Guard | None, tested: Floats, alpha: float
+) -> Floats:
+    """The lower of the powers with and without uncertainties, which sets the higher PCL floor."""
+    found = tails.power_at(method.distribution(question), tested, alpha)
+    if guard is None:
+        return found
+    frozen = guard.method.distribution(guard.question)
+    return np.minimum(found, tails.power_at(frozen, tested, alpha))
 
 
 def likelihoods(experiment: Experiment, mu: Sequence[float] | Floats) -> Likelihoods:

@@ -40,6 +40,11 @@ class Limit(NamedTuple):
     error: float
 
 
+def higher(limit: Limit, other: Limit) -> Limit:
+    """An empty interval counts as the lowest limit."""
+    return max(limit, other, key=lambda each: each.value or 0.0)
+
+
 def positions(distribution: Distribution, mu: Floats, level: Floats) -> Floats:
     """The position of each outcome: the observed one, or a background-only quantile."""
     at, observed = np.empty_like(mu), level == OBSERVED
@@ -90,10 +95,19 @@ def find_limits(
     targets: Sequence[Target],
     alpha: float,
     progress: Progress | None = None,
+    *,
+    above: Sequence[float] = (),
 ) -> list[Limit]:
-    """The highest mu with p >= alpha, for each target."""
+    """The highest mu with p >= alpha, for each target.
+
+    Each is sought only `above` its own value, if those are given, and is empty if it lies below.
+    """
     distribution = method.distribution(question)
-    curves = first_guesses(question, targets, alpha, rough=isinstance(method, Asymptotic))
+    rough = isinstance(method, Asymptotic) or any(above)
+    curves = first_guesses(question, targets, alpha, rough=rough)
+    for curve, floor in zip(curves, above, strict=False):
+        if floor > curve.floor:
+            curve.floor, curve.first = floor, [floor, floor]
     if isinstance(method, Toys):
         limits = _by_toys(question, method, targets, curves, alpha, progress)
     else:

@@ -1,7 +1,7 @@
 """A result in words, rounded and with its method named, as a paper would give it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stats_core.inference.hypotests import Significance
@@ -37,14 +37,50 @@ def statement(
     if discovery is not None:
         sentences.append(_discovery(discovery, limit))
     if interval is not None:
-        ends = (interval.lower, interval.upper)
-        amount = _amount(limit, ends, (interval.upper - interval.lower) / 4, interval.error)
+        amount = _between(limit, interval)
         sentences.append(f"The {level(interval.cl)} Feldman-Cousins interval is {amount}.")
-    if isinstance(limit, UpperLimit) and not expected:
-        sentences.append(f"{_observed(limit, 0.0)}.")
-    else:
-        sentences.append(_exclusion(limit))
-    return " ".join(filter(None, [*sentences, _method(limit)]))
+    banded = expected or not isinstance(limit, UpperLimit)
+    spread = _spread(limit) if banded else 0.0
+    sentences += [_exclusion(limit, spread, banded), _method(limit)]
+    sentences.append(_guarded(_replaced(limit, discovery, interval, spread, banded)))
+    return " ".join(filter(None, sentences))
+
+
+def _replaced(
+    limit: ExpectedLimits,
+    discovery: Significance | None,
+    interval: Interval | None,
+    spread: float,
+    banded: bool,
+) -> dict[str, str]:
+    """The LHC convention's value of each quoted result that is a statistics-only one."""
+    found = {}
+    if discovery and discovery.statistics_only and discovery.lhc.z:
+        found["significance"] = _deviations(discovery.lhc)
+    if interval and interval.statistics_only:
+        found["interval"] = _between(limit, interval.lhc)
+    if isinstance(limit, UpperLimit) and limit.statistics_only:
+        found["observed limit"] = _observed(limit.lhc, spread)
+    if banded and any(limit.expected_statistics_only[1:-1]):
+        name = "expected limit" if limit.expected_statistics_only[2] else "expected band"
+        found[name] = _expected(limit.lhc, spread)
+    return found
+
+
+def _guarded(replaced: Mapping[str, str]) -> str:
+    if not replaced:
+        return ""
+    values = joined([f"{value} for the {name}" for name, value in replaced.items()])
+    return (
+        f"For the {joined(list(replaced))} we quote the statistics-only result, with every "
+        "nuisance parameter fixed, because it is the weaker. The LHC convention, which profiles "
+        f"them, gives {values}."
+    )
+
+
+def joined(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _counts(limit: ExpectedLimits) -> str:
@@ -78,40 +114,61 @@ def _discovery(discovery: Significance, limit: ExpectedLimits) -> str:
         return "There is no excess."
     if discovery.z == math.inf:
         return "Background alone cannot give any event."
-    z = sigmas(discovery.z, 1)
-    more, relation = ("more than ", "<") if discovery.is_bound else ("", "=")
+    relation = "<" if discovery.is_bound else "="
     details = [f"p = {at_place(discovery.p0, place_of(discovery.p0, 2))}"] if discovery.p0 else []
     if discovery.method.name != limit.method.name:
         details.append(discovery.method.name)
     aside = f" ({', '.join(details).replace('=', relation)})" if details else ""
-    return f"The local significance is {more}{z} standard deviations{aside}."
+    return f"The local significance is {_deviations(discovery)}{aside}."
 
 
-def _exclusion(limit: ExpectedLimits) -> str:
+def _deviations(discovery: Significance) -> str:
+    return f"{'more than ' * discovery.is_bound}{sigmas(discovery.z, 1)} standard deviations"
+
+
+def _between(limit: ExpectedLimits, interval: Interval) -> str:
+    ends = (interval.lower, interval.upper)
+    return _amount(limit, ends, (interval.upper - interval.lower) / 4, interval.error)
+
+
+def _spread(limit: ExpectedLimits) -> float:
+    """About the statistical error on mu."""
     _, low, median, high, _ = (each or 0.0 for each in limit.expected)
-    spread = max(median, high - low) / 2
+    return max(median, high - low) / 2
+
+
+def _exclusion(limit: ExpectedLimits, spread: float, banded: bool) -> str:
+    cl, kind = level(limit.cl), f" ({limit.expected_kind})" if depends_on_fit(limit) else ""
+    if not isinstance(limit, UpperLimit):
+        return f"The expected{kind} {cl} upper limit is {_expected(limit, spread)}."
+    subject = "signal" if _in_events(limit) else "signal strength"
+    observed = f"The {cl} upper limit on the {subject} is {_observed(limit, spread)}"
+    if limit.observed is None:
+        observed = f"The {cl} interval is empty: every signal is excluded"
+    if not banded:
+        return f"{observed}."
+    return f"{observed}; the expected{kind} limit is {_expected(limit, spread)}."
+
+
+def _expected(limit: ExpectedLimits, spread: float) -> str:
+    _, low, median, high, _ = (each or 0.0 for each in limit.expected)
     error = limit.expected_error[2]
     expected = _amount(limit, (median,), spread, error) if median else "an empty interval"
     scale = limit.signal if _in_events(limit) else 1.0
     band = _rounded((low * scale, high * scale), spread * scale, error * scale)
     if " to " in band:
         expected += f", with a 68% range of {band}{' events' * _in_events(limit)}"
-    kind = f" ({limit.expected_kind})" if depends_on_fit(limit) else ""
-    if not isinstance(limit, UpperLimit):
-        return f"The expected{kind} {level(limit.cl)} upper limit is {expected}."
-    return f"{_observed(limit, spread)}; the expected{kind} limit is {expected}."
+    return expected
 
 
 def _observed(limit: UpperLimit, spread: float) -> str:
     if limit.observed is None:
-        return f"The {level(limit.cl)} interval is empty: every signal is excluded"
+        return "an empty interval"
     if _in_events(limit):  # a page asks for this as it draws, and cannot wait for a larger fit
         experiment = limit.experiment
         best = experiment.model.fit_free(experiment.data, non_negative=True).mu.item()
         spread = max(spread, (limit.observed - best) / 2)
-    amount = _amount(limit, (limit.observed,), spread, limit.error)
-    subject = "signal" if _in_events(limit) else "signal strength"
-    return f"The {level(limit.cl)} upper limit on the {subject} is {amount}"
+    return _amount(limit, (limit.observed,), spread, limit.error)
 
 
 def depends_on_fit(limit: ExpectedLimits) -> bool:

@@ -1,11 +1,16 @@
 """The tail probabilities that tests, limits and scans are built from."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stats_core import errors, statistics
 from stats_core.errors import InputError
-from stats_core.methods.base import ENSEMBLES, Distribution, Ensemble, Question
+from stats_core.methods import default
+from stats_core.methods.base import ENSEMBLES, Distribution, Ensemble, Method, Question
 from stats_core.models.base import Experiment
+from stats_core.models.general.convert import for_default
+from stats_core.numerics.logs import log_conditional
 from stats_core.statistics.base import Use
 from stats_core.types import Floats
 
@@ -20,6 +25,13 @@ def ask(experiment: Experiment, statistic: str, ensemble: Ensemble, use: Use | N
         )
     ensemble = errors.choice("ensemble", ensemble, ENSEMBLES)
     return Question(experiment, statistics.find(statistic, use), ensemble)
+
+
+def as_read_by(method: Method | None, question: Question) -> Question:
+    """The default method takes a fractional control count as a continuous measurement."""
+    if not default.is_default(method) or question.statistic.marginal:
+        return question
+    return replace(question, experiment=for_default(question.experiment))
 
 
 def counts_note(question: Question) -> str:
@@ -71,6 +83,11 @@ def both_hypotheses(mu: Floats, *others: Floats) -> tuple[Floats, ...]:
 def exclusion_tails(distribution: Distribution, mu: Floats, at: Floats) -> Floats:
     """ln p_mu and ln CL_b, shaped (2, batch)."""
     return distribution.log_tail(*both_hypotheses(mu, at)).reshape(2, -1)
+
+
+def with_ratio(logs: Floats) -> Floats:
+    """ln p_mu and ln CL_b, along the first axis, and after them ln CL_s."""
+    return np.stack([*logs, log_conditional(*logs)])
 
 
 def discovery_tail(distribution: Distribution, mu: Floats, at: Floats) -> Floats:

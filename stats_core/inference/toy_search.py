@@ -114,6 +114,8 @@ def find_crossing(
 
     while True:
         found, error = search.settle(stage(size), x)
+        if search.surely_fails():
+            return None, 0.0
         # A limit near zero is as sure as it needs to be when its error is small beside the scale.
         x = curve.floor if found is None else min(found, curve.ceiling)
         shortfall = error / (LIMIT_PRECISION * max(abs(x), curve.scale / 2))
@@ -153,6 +155,13 @@ class _Search:
         step = self._bracket()
         jump = (step[1] - step[0]) / 3 if step and self._jumps(*step) else 0.0
         return found, float(max((high - middle) / 2, (middle - low) / 2, jump))
+
+    def surely_fails(self) -> bool:
+        """Whether the curve is below zero from its floor upwards, whatever more toys would say."""
+        return min(self.points) <= self.curve.floor and all(
+            margin.error < _UNSURE and self._raised(x, _SURE) < 0
+            for x, margin in self.points.items()
+        )
 
     def _bracket(self, errors: float = 0) -> tuple[float, float] | None:
         """The highest step over which the curve, raised by this many errors, falls below zero."""

@@ -24,7 +24,7 @@ _SMALL_UNCERTAINTY = 0.003
 
 @dataclass(frozen=True, init=False)
 class Auto:
-    """The default choice of method, with the seed and executor to use if that choice is toys."""
+    """The default, guarded answer, with the seed and executor to use if it needs toys."""
 
     toys: Toys
     name: ClassVar[str] = "auto"
@@ -37,6 +37,11 @@ class Auto:
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "rng": self.toys.rng}
+
+
+def is_default(method: Method | None) -> bool:
+    """Whether the user left the choice to us. Only then is the answer guarded."""
+    return method is None or isinstance(method, Auto)
 
 
 def choose(question: Question, method: Method | None, *, blind: bool = False) -> Method:

@@ -63,7 +63,7 @@ def random_on_off(seed):
 def test_on_off_tails(seed, statistic):
     tau, n, m, rng = random_on_off(seed)
     signal = rng.uniform(0.5, 12)
-    found = sc.hypotest(sc.on_off(s=signal, tau=tau, n=n, m=m), statistic=statistic)
+    found = sc.hypotest(sc.on_off(s=signal, tau=tau, n=n, m=m), 1, statistic, sc.Exact())
     expected = lattice_tails(tau, n, m, signal, statistic)
     assert (found.p_mu, found.cl_b) == pytest.approx(expected, rel=1e-6)
 
@@ -74,7 +74,7 @@ def test_on_off_tails(seed, statistic):
 def test_on_off_bands_and_power(tau, n, m):
     experiment, signal = sc.on_off(s=1, tau=tau, n=n, m=m), 2.1 * np.sqrt(n + m / tau**2)
     expected = np.array([lattice_tails(tau, n, m, signal, "qtilde", level) for level in LEVELS])
-    found = sc.scan(experiment, [signal])
+    found = sc.scan(experiment, [signal], method=sc.Exact())
     np.testing.assert_allclose(found.expected_p_mu[:, 0], expected[:, 0], rtol=1e-6)
     np.testing.assert_allclose(found.expected_cls[:, 0], expected[:, 0] / expected[:, 1], rtol=1e-6)
 
@@ -82,7 +82,7 @@ def test_on_off_bands_and_power(tau, n, m):
     order = np.argsort(-q)
     p_values = np.cumsum(under_mu[order])[np.searchsorted(-q[order], 1e-10 - q[order]) - 1]
     power = under_0[order][p_values < 0.05].sum()
-    assert sc.power(experiment, [signal])[0] == pytest.approx(power, rel=1e-6)
+    assert sc.power(experiment, [signal], method=sc.Exact()) == pytest.approx([power], rel=1e-6)
 
 
 def assert_highest_crossing(p_value, limit, alpha, points=60):
@@ -97,20 +97,20 @@ def assert_highest_crossing(p_value, limit, alpha, points=60):
 def test_on_off_limits_are_the_highest_crossing(seed):
     tau, n, m, _ = random_on_off(100 + seed)
     experiment = sc.on_off(s=1, tau=tau, n=n, m=m)
-    limit = sc.upper_limit(experiment)
+    limit = sc.upper_limit(experiment, method=sc.Exact())
     for level, value in [(None, limit.observed), (LEVELS[seed % 5], limit.expected[seed % 5])]:
         assert_highest_crossing(
             lambda x, level=level: np.divide(*lattice_tails(tau, n, m, x, "qtilde", level)),
             value,
             0.05,
         )
-    plain = sc.upper_limit(experiment, "plain").observed
+    plain = sc.upper_limit(experiment, "plain", method=sc.Exact()).observed
     assert_highest_crossing(lambda x: lattice_tails(tau, n, m, x, "qtilde")[0], plain, 0.05)
 
 
 @pytest.mark.parametrize(("tau", "n", "m"), [(1, 12, 3), (2, 4, 9), (0.5, 20, 2)])
 def test_profiled_feldman_cousins_interval(tau, n, m):
-    found = sc.interval(sc.on_off(s=1, tau=tau, n=n, m=m))
+    found = sc.interval(sc.on_off(s=1, tau=tau, n=n, m=m), method=sc.Exact())
 
     def p_value(signal):
         return lattice_tails(tau, n, m, signal, "ttilde")[0]
@@ -160,7 +160,7 @@ def test_gaussian_tails(b, sigma_b, n, statistic):
         lambda aux, truth: stats.norm.pdf(aux, truth, sigma_b),
         lambda aux, b: 0.5 * ((aux - b) / sigma_b) ** 2,
     )
-    found = sc.hypotest(experiment, statistic=statistic)
+    found = sc.hypotest(experiment, 1, statistic, sc.Exact())
     assert (found.p_mu, found.cl_b) == pytest.approx(expected, rel=0.01)
 
 
@@ -248,7 +248,7 @@ def test_large_counts_against_a_sum_over_every_row(sigma_b):
         lambda aux, n: q(n, aux)[0] - observed, (rows - signal, rows + 2 * signal), args=(rows,)
     ).x
     expected = stats.poisson.pmf(rows, signal + truth) @ stats.norm.sf(edges, truth, sigma_b)
-    found = sc.hypotest(sc.gaussian(s=signal, b=b, sigma_b=sigma_b, n=n), statistic="qmu")
+    found = sc.hypotest(sc.gaussian(s=signal, b=b, sigma_b=sigma_b, n=n), 1, "qmu", sc.Exact())
     assert found.p_mu == pytest.approx(expected, rel=1e-6)
 
 

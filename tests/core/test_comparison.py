@@ -51,7 +51,7 @@ def test_limits_at_the_marker(experiment, q, n, plain, cls, pcl):
 def test_the_marker_s_power_constrained_limit_is_the_full_one(q):
     found = comparison.marker_limits(GAMMA, "qp", q)
     seen = sc.on_off(s=10, tau=1, n=found.n, m=20)
-    full = sc.upper_limit(seen, "pcl", statistic="qp", ensemble="nominal")
+    full = sc.upper_limit(seen, "pcl", statistic="qp", method=sc.Exact(), ensemble="nominal")
     assert found.pcl == pytest.approx(full.observed, rel=1e-5)
 
 

@@ -50,7 +50,9 @@ def test_marginal_cls_limit_is_the_bayesian_limit(experiment):
 @given(experiments, statistics)
 def test_toys_agree_with_exact(experiment, statistic):
     size = 20_000
-    exact, toys = (sc.hypotest(experiment, 1, statistic, m) for m in (None, sc.Toys(size, rng=3)))
+    exact, toys = (
+        sc.hypotest(experiment, 1, statistic, m) for m in (sc.Exact(), sc.Toys(size, rng=3))
+    )
     for p, found in ((exact.p_mu, toys.p_mu), (exact.cl_b, toys.cl_b)):
         assert abs(found - p) <= 4.5 * np.sqrt(p * (1 - p) / size) + 4 / size
 

@@ -107,16 +107,16 @@ def published_value(quantity, experiment, inputs):
         ("Feldman-Cousins lower",): lambda: sc.interval(experiment, cl).lower,
         ("Feldman-Cousins upper",): lambda: sc.interval(experiment, cl).upper,
         ("classical", "frequentist toy CLs limit"): lambda: (
-            sc.upper_limit(experiment, cl=cl).observed
+            sc.upper_limit(experiment, cl=cl).lhc.observed
         ),
         ("Bayesian",): lambda: sc.bayesian_limit(experiment).observed,
         ("marginal (hybrid) CLs limit",): lambda: (
             sc.upper_limit(experiment, statistic="qm_prime").observed
         ),
         ("marginal (hybrid) CLs",): lambda: sc.hypotest(experiment, mu, "qm_prime").cls,
-        ("frequentist toy Z",): lambda: sc.significance(experiment).z,
-        ("frequentist toy CLs",): lambda: sc.hypotest(experiment, mu).cls,
-        ("frequentist toy p_mu",): lambda: sc.hypotest(experiment, mu).p_mu,
+        ("frequentist toy Z",): lambda: sc.significance(experiment).lhc.z,
+        ("frequentist toy CLs",): lambda: sc.hypotest(experiment, mu).lhc.cls,
+        ("frequentist toy p_mu",): lambda: sc.hypotest(experiment, mu).lhc.p_mu,
         ("median expected", "asymptotic CLs limit, median"): lambda: sc.upper_limit(
             experiment, method=asymptotic
         ).expected[2],

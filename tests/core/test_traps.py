@@ -102,7 +102,7 @@ def test_too_few_toys_give_a_stated_bound():
 def test_a_vanishing_uncertainty_gives_the_mid_p_value():
     mid_p = stats.poisson.sf(7, 3) + stats.poisson.pmf(7, 3) / 2
     tiny, none = (sc.log_normal(s=1, b=3, sigma_rel=width, n=7) for width in (1e-6, 0))
-    assert sc.significance(tiny).p0 == pytest.approx(mid_p, rel=1e-4)
+    assert sc.significance(tiny, method=sc.Exact()).p0 == pytest.approx(mid_p, rel=1e-4)
     assert sc.significance(none).p0 == pytest.approx(stats.poisson.sf(6, 3))
 
 

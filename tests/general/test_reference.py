@@ -70,8 +70,8 @@ def test_combine_values(case):
     assert found == pytest.approx(case["value"], abs=case["tolerance"])
 
 
-def test_the_default_limit_at_low_counts_is_combines_toy_limit(realistic):
-    limit = sc.upper_limit(realistic)
+def test_the_lhc_limit_at_low_counts_is_combines_toy_limit(realistic):
+    limit = sc.upper_limit(realistic).lhc
     assert isinstance(limit.method, sc.Toys)
     assert limit.error <= 0.01 * limit.observed
     assert limit.observed == pytest.approx(1.910, abs=math.hypot(0.039, limit.error))

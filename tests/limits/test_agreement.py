@@ -54,29 +54,16 @@ def test_asymptotics_are_called_out_when_nothing_is_seen():
     assert found.advice.startswith("Quote the exact profile result")
 
 
-def test_a_tiny_uncertainty_is_blamed_on_ties_and_not_on_the_prior():
-    cause = compared(sc.log_normal(s=1, b=3, sigma_rel=0.001, n=7))[1]["marginal"].cause
-    assert "tie" in cause
-    assert "prior" not in cause
-
-
-def test_a_small_gap_matters_across_five_sigma():
-    gap = compared(sc.on_off(s=10, tau=5, n=13, m=6))[1]["asymptotic"]
-    assert 0 < gap.z_shift < 0.1
-    assert "Z is 5.01" in gap.size
-
-
-def test_large_counts_agree():
-    found, gaps = compared(sc.known(s=1, b=1e4, n=10_100))
-    assert not gaps
-    assert "does not matter" in found.advice
-
-
-def test_an_empty_limit_is_not_recommended():
-    found, gaps = compared(sc.on_off(s=10, tau=1, n=10, m=20), "plain")
-    assert "Quote the CLs limit" in found.advice
-    assert gaps["bayesian"].limit_shift == math.inf
-    assert json.dumps(found.to_dict(), allow_nan=False)
+def test_a_tiny_uncertainty_parts_the_lhc_convention_from_the_default_and_the_marginal():
+    found, gaps = compared(sc.log_normal(s=1, b=3, sigma_rel=0.001, n=7))
+    default, lhc, *_ = found.answers
+    assert default.significance.p0 == pytest.approx(stats.poisson.sf(6, 3))
+    mid_p = stats.poisson.sf(7, 3) + stats.poisson.pmf(7, 3) / 2
+    assert lhc.significance.p0 == pytest.approx(mid_p, rel=1e-2)
+    assert lhc.label == "Profile, exact (LHC convention)"
+    assert "half an event" in gaps["lhc"].cause
+    assert "marginal" not in gaps
+    assert found.advice.startswith("Quote the default result, and the LHC convention's beside it")
 
 
 def test_a_deep_deficit_questions_the_background():
@@ -84,10 +71,10 @@ def test_a_deep_deficit_questions_the_background():
     assert "the data lie 6.0σ below it" in compared(sc.known(s=1, b=18, n=0))[0].advice
 
 
-def test_a_limit_that_gains_from_an_uncertainty_is_flagged():
+def test_no_limit_gains_from_an_uncertainty_on_the_signal():
     found, gaps = compared(sc.known(s=1, b=0.5, n=0, sigma_s_rel=0.3))
-    assert found.answers[0].observed.value < -math.log(0.05) < found.answers[2].observed.value
-    assert "tighter than for a known signal" in found.advice
+    default, lhc, *_ = found.answers
+    assert lhc.observed.value < default.observed.value == pytest.approx(-math.log(0.05))
     assert "low signal efficiencies" in gaps["bayesian"].cause
 
 

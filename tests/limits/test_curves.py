@@ -59,7 +59,9 @@ def test_limits_against_n_are_those_of_a_poisson_count(min_power):
 
 def test_limits_against_n_refit_the_background_for_each_count():
     # The limits at n = 10 and 25 are those of tests/core/reference/exact.json.
-    found = sc.limits_by_count(sc.upper_limit(sc.on_off(s=10, tau=1, n=25, m=20)))
+    found = sc.limits_by_count(
+        sc.upper_limit(sc.on_off(s=10, tau=1, n=25, m=20), method=sc.Exact())
+    )
     rows = dict(zip(found.n, zip(found.plain, found.cls, found.pcl, strict=True), strict=True))
     assert rows[10][0] is None
     assert rows[10][1:] == pytest.approx((0.634981, 0.3524187), rel=1e-4)

@@ -120,8 +120,8 @@ def test_the_blind_script_runs(capsys):
 
 
 def test_the_preset_near_five_sigma_has_methods_on_both_sides():
-    exact, asymptotic, *_ = evaluate(PAGE, views.method_rows, **PRESETS["Near 5σ"]).rows
-    assert exact[1] < 5 < asymptotic[1]
+    default, exact, asymptotic, *_ = evaluate(PAGE, views.method_rows, **PRESETS["Near 5σ"]).rows
+    assert default[1] <= exact[1] < 5 < asymptotic[1]
 
 
 def test_a_sampled_limit_and_its_error_end_at_the_same_digit():

@@ -32,7 +32,7 @@ def assert_agree(found, errors, exact):
 )
 @pytest.mark.parametrize("size", [None, 3000])
 def test_limits_and_bands_agree_with_exact(experiment, settings, size):
-    exact = sc.upper_limit(experiment, **settings)
+    exact = sc.upper_limit(experiment, method=sc.Exact(), **settings)
     found = sc.upper_limit(experiment, method=sc.Toys(size, rng=1), **settings)
     assert (found.observed is None) == (exact.observed is None)
     assert_agree([found.observed], [found.error], [exact.observed])

@@ -7,6 +7,7 @@ from typing import Any
 import stats_core as sc
 from countlab.cli.tables import Band, Cell
 from stats_core.inference.agreement import MethodComparison
+from stats_core.inference.guard import NOTE, Guarded
 from stats_core.inference.results import Result
 from stats_core.inference.tails import total_signal
 from stats_core.io.summary import blinded
@@ -25,7 +26,30 @@ class Answer:
 
     @property
     def notes(self) -> list[str]:
-        return [each.note for each in (self.result, self.significance) if each and each.note]
+        """All but the guard's, which a table gives once."""
+        notes = (each.note for each in (self.result, self.significance) if each)
+        return [rest for note in notes if (rest := note.removeprefix(NOTE).strip())]
+
+    @property
+    def lhc(self) -> "Answer":
+        """The same without the statistics-only guard."""
+        result = self.result.lhc if isinstance(self.result, Guarded) else self.result
+        return Answer(result, self.significance and self.significance.lhc)
+
+    @property
+    def replaced(self) -> list[str]:
+        """The names of the results that are statistics-only ones."""
+        result = self.result
+        kinds = {sc.UpperLimit: "observed", sc.Interval: "interval", sc.HypothesisTest: "cls"}
+        flags = {}
+        if isinstance(result, Guarded) and type(result) in kinds:
+            flags[kinds[type(result)]] = result.statistics_only
+        if isinstance(result, sc.ExpectedLimits):
+            flags["expected"] = any(result.expected_statistics_only)
+        for test in (result, self.significance):
+            if isinstance(test, sc.Significance):
+                flags["z"] = test.statistics_only
+        return [name for name, is_replaced in flags.items() if is_replaced]
 
     def limits(self, *, in_events: bool) -> dict[str, Cell]:
         """Whichever limits on mu the result has, by the names of their fields."""

@@ -11,6 +11,11 @@ from countlab.cli.inputs import Item
 from countlab.cli.tables import Band, Bound, Cell
 from stats_core.inference.results import Result, method_name
 
+_GUARD_NOTE = (
+    "Each result is the weaker of the profile and the statistics-only answer. One column names "
+    "those that are statistics-only, and the lhc columns have the profile answer alone."
+)
+
 
 def print_answers(
     args: argparse.Namespace,
@@ -31,6 +36,8 @@ def print_answers(
     else:
         several = len(args.files) > 1
         rows = [_row(*pair) for pair in pairs]
+        if guarded := any(each.replaced for each in answers):
+            rows = [row | _lhc(*pair, args.format) for row, pair in zip(rows, pairs, strict=True)]
         idle = {
             "file": by_region and not several,
             "s": all(item.in_events for item in items),
@@ -46,21 +53,27 @@ def print_answers(
             for item, each in pairs
             for note in each.notes
         ]
-        notes += _sampling_note(answers)
+        notes += [_GUARD_NOTE] * guarded + _sampling_note(answers)
         tables.print_table(rows, args.format, _title(answers[0].result, by_region), notes)
 
 
 def _record(item: Item, answer: Answer) -> dict[str, Any]:
     record = item.record(answer.result)
     if item.yields and not isinstance(answer.result, sc.Significance | sc.HypothesisTest):
-        for name, cell in answer.limits(in_events=True).items():
-            record[name] = list(cell.limits) if isinstance(cell, Band) else cell
+        record |= _in_events(answer)
+        if "lhc" in record:
+            record["lhc"] |= _in_events(answer.lhc)
     if answer.significance:
         found = answer.significance.to_dict()
         record |= {"p0": found["p0"], "z": found["z"], "significance": found}
     if answer.comparison:
         record |= {"comparison": answer.comparison.to_dict(), "statement": answer.statement}
     return record
+
+
+def _in_events(answer: Answer) -> dict[str, Any]:
+    cells = answer.limits(in_events=True).items()
+    return {name: list(cell.limits) if isinstance(cell, Band) else cell for name, cell in cells}
 
 
 def _title(result: Result, by_region: bool) -> str:
@@ -92,17 +105,33 @@ def _row(item: Item, answer: Answer) -> dict[str, Cell]:
         blind = type(result) is sc.ExpectedLimits
         row |= {} if blind else {"n": tables.count(item.yields.n)}
         row |= {"s": item.yields.s, "b": item.yields.b}
-    row |= answer.limits(in_events=item.yields is not None)
-    for test in (result, answer.significance):
-        if isinstance(test, sc.Significance):
-            row |= {"p0": _bounded("<", test.p0, test), "z": _bounded(">", test.z, test)}
-        elif isinstance(test, sc.HypothesisTest):
-            row |= {"p_mu": _bounded("<", test.p_mu, test), "cl_b": test.cl_b}
-            row |= {"cls": _bounded("<", test.cls, test)}
+    row |= _numbers(item, answer)
     if method := getattr(result, "method", None):
         row["method"] = method_name(method)
     return row
 
 
-def _bounded(side: str, value: float, test: sc.Significance | sc.HypothesisTest) -> Cell:
-    return Bound(side, value) if test.is_bound else value
+def _numbers(item: Item, answer: Answer) -> dict[str, Cell]:
+    row = answer.limits(in_events=item.yields is not None)
+    for test in (answer.result, answer.significance):
+        if isinstance(test, sc.Significance):
+            row["p0"] = _bounded("<", test.p0, test.is_bound)
+            row["z"] = _bounded(">", test.z, test.is_bound)
+        elif isinstance(test, sc.HypothesisTest):
+            row["p_mu"] = _bounded("<", test.p_mu, test.is_bound)
+            row["cl_b"] = _bounded("<", test.cl_b, test.cl_b_is_bound)
+            row["cls"] = _bounded("<", test.cls, test.is_bound)
+    return row
+
+
+def _lhc(item: Item, answer: Answer, format: str | None) -> dict[str, Cell]:
+    """The columns that go beside guarded results. Plain text has room only for a band's median."""
+    row: dict[str, Cell] = {"statistics_only": " ".join(answer.replaced) or "none"}
+    for name, cell in _numbers(item, answer.lhc).items():
+        if not name.startswith("best") and (format == "csv" or name not in ("p0", "cl_b")):
+            row[f"lhc_{name}"] = cell.limits[2] if isinstance(cell, Band) and not format else cell
+    return row
+
+
+def _bounded(side: str, value: float, is_bound: bool) -> Cell:
+    return Bound(side, value) if is_bound else value

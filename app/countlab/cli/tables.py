@@ -132,7 +132,7 @@ def _rounded(cell: Cell) -> str:
 
 def _latex(rows: Sequence[Row]) -> str:
     sides = "".join("l" if isinstance(cell, str) else "r" for cell in rows[0].values())
-    header = [_TEX_HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in rows[0]]
+    header = [_tex_heading(name) for name in rows[0]]
     first, *body = (
         " & ".join(cells) + r" \\" for cells in (header, *(map(_tex, row.values()) for row in rows))
     )
@@ -140,6 +140,12 @@ def _latex(rows: Sequence[Row]) -> str:
     return "\n".join([rf"\begin{{tabular}}{{{sides}}}", rule, first, rule, *body, rule]) + (
         "\n" + r"\end{tabular}"
     )
+
+
+def _tex_heading(name: str) -> str:
+    if name.startswith("lhc_"):
+        return f"{_tex_heading(name.removeprefix('lhc_'))} (LHC)"
+    return _TEX_HEADINGS.get(name, name.replace("_", " ").capitalize())
 
 
 def _tex(cell: Cell) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from countlab.plots.axis import literal
 from countlab.plots.chart import Axis, Bars, Chart, ErrorBars, Layer, Points, Segments
 from countlab.plots.distributions import distribution_chart
-from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, SIGNAL
+from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, PROFILE, SIGNAL
 from stats_core.inference.hypotests import HypothesisTest, Significance
 from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit
 from stats_core.inference.rounding import level
@@ -53,15 +53,14 @@ def limits_chart(limits: Sequence[tuple[str, ExpectedLimits]], *, in_events: boo
     """Each named limit with its expected bands, side by side."""
     x = np.arange(len(limits)) + 1.0
     values = np.array(
-        [
-            [limit.observed if isinstance(limit, UpperLimit) else None, *limit.expected]
-            for _, limit in limits
-        ],
+        [[*_observed(limit), *limit.expected] for _, limit in limits],
         dtype=float,
-    ).reshape(-1, 6)
+    ).reshape(-1, 7)
     if in_events:
         values *= np.array([[limit.signal] for _, limit in limits])
-    observed, (low_95, low_68, median, high_68, high_95) = values[:, 0], np.nan_to_num(values.T[1:])
+    observed, lhc = values.T[:2]
+    low_95, low_68, median, high_68, high_95 = np.nan_to_num(values.T[2:])
+    replaced = np.isfinite(lhc)
     label = "Upper limit, in events" if in_events else r"Upper limit on $\mu$"
     log = bool(low_95.size and 0 < _LOG_RATIO * low_95.min() < high_95.max())
     return Chart(
@@ -70,11 +69,21 @@ def limits_chart(limits: Sequence[tuple[str, ExpectedLimits]], *, in_events: boo
             Bars(x, high_68, base=low_68, colour=BAND_68, label="68% expected"),
             Segments(x - 0.4, median, x + 0.4, median, dash="dashed", label="Median expected"),
             Points(x, observed, size=9, label="Observed"),
+            Points(
+                x[replaced], lhc[replaced], colour=PROFILE, shape="cross", label="LHC convention"
+            ),
         ],
         x=_categories([name for name, _ in limits]),
         y=Axis(label, log=True) if log else Axis(label, 0),
         title=" and ".join(dict.fromkeys(_kind(limit) for _, limit in limits)),
     )
+
+
+def _observed(limit: ExpectedLimits) -> tuple[float | None, float | None]:
+    """The observed limit, and beside a statistics-only one the value that it replaces."""
+    if not isinstance(limit, UpperLimit):
+        return None, None
+    return limit.observed, limit.lhc.observed if limit.statistics_only else None
 
 
 def _kind(limit: ExpectedLimits) -> str:

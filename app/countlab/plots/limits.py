@@ -25,6 +25,10 @@ def scan_chart(result: LimitScan) -> Chart:
     # The power constraint can lift a limit off the curve, so its marker stays on the line.
     marked = [limit.observed] if isinstance(limit, UpperLimit) and limit.observed else []
     seen = np.empty((2, 0)) if observed is None else np.array([scan.mu, observed])
+    lhc = scan.lhc.cls if by_ratio else scan.lhc.p_mu
+    replaced = (
+        np.array([scan.mu, lhc]) if lhc is not None and limit.statistics_only else seen[:, :0]
+    )
     name = CLS if by_ratio else r"$p_\mu$"
     statistic = _SYMBOLS[limit.statistic].replace("_1", r"_\mu")
     return Chart(
@@ -33,6 +37,13 @@ def scan_chart(result: LimitScan) -> Chart:
             Band(scan.mu, low_68, high_68, colour=BAND_68, alpha=0.85, label="68% expected"),
             Line(scan.mu, median, dash="dashed", label=f"Median expected ({limit.expected_kind})"),
             Line(seen[0], seen[1], width=2.5, label="Observed"),
+            Line(
+                replaced[0],
+                replaced[1],
+                colour=PROFILE,
+                dash="dotted",
+                label="Observed, LHC convention",
+            ),
             Rule(y=alpha, colour=SIGNAL, label=rf"$\alpha$ = {alpha:.3g}"),
             Points(marked, [alpha] * len(marked), colour=SIGNAL, size=9),
         ],

@@ -17,8 +17,6 @@ from stats_core.inference.sensitivity.plans import (
     Plan,
     Uncertainty,
 )
-from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.exact import Exact
 from stats_core.models.base import Experiment
 from stats_core.types import Floats, Progress
 
@@ -75,6 +73,7 @@ def sensitivity(
 
     `exposure` multiplies s and b, by 0.1 to 100 unless given. The background's relative
     uncertainty "shrinks" as its square root, or stays "fixed". The observed n is not used.
+    The exact values are those of the default method, with its statistics-only guard.
     """
     plan = Plan.of(experiment, uncertainty)
     tails.alpha_of(cl)
@@ -82,7 +81,7 @@ def sensitivity(
     plans = [plan.at_exposure(each) for each in exposures.tolist()]
     rows = []
     for done, each in enumerate(plans, 1):
-        limit = each.median_limit(Asymptotic(), cl)
+        limit = each.median_limit(cl, exact=False)
         sums_z = exact and each.events <= MAX_EXACT_EVENTS
         sums_limit = exact and each.b + limit * each.model.s <= MAX_EXACT_EVENTS
         rows.append(
@@ -90,7 +89,7 @@ def sensitivity(
                 each.z_asimov(),
                 each.z_exact() if sums_z else None,
                 limit,
-                each.median_limit(Exact(), cl) if sums_limit else None,
+                each.median_limit(cl, exact=True) if sums_limit else None,
             )
         )
         if progress is not None:

@@ -12,9 +12,11 @@ from stats_core.inference import tails
 from stats_core.inference.coverage.procedures import Judge
 from stats_core.inference.coverage.sums import rejection_probability
 from stats_core.inference.design import one_channel
+from stats_core.inference.guard import guard_for, weakened
 from stats_core.inference.hypotests import z_of
-from stats_core.inference.limits import MIN_POWER, solve
-from stats_core.methods.base import Method, Question
+from stats_core.inference.search import Target, find_limits
+from stats_core.methods.asymptotic import Asymptotic
+from stats_core.methods.base import Question
 from stats_core.methods.exact import Exact
 from stats_core.methods.exact.joint import JointDistribution
 from stats_core.models.base import Data, Experiment
@@ -54,7 +56,8 @@ class Plan:
     @classmethod
     def of(cls, experiment: Experiment, uncertainty: Uncertainty) -> "Plan":
         return cls(
-            *one_channel(experiment), errors.choice("uncertainty", uncertainty, UNCERTAINTIES)
+            *one_channel(experiment),
+            errors.choice("uncertainty", uncertainty, UNCERTAINTIES),
         )
 
     @property
@@ -82,7 +85,7 @@ class Plan:
         return max(signed_significance(self.model, self._asimov(1).data).item(), 0.0)
 
     def z_exact(self) -> float:
-        """The median of the exact significances that experiments would report."""
+        """The median of the significances that the default method would report."""
         z = self._z_of_median_q()
         if not self._refits or z > _HIGHEST_REFITTED_Z:
             return z
@@ -102,8 +105,9 @@ class Plan:
         if not self._refits:
             return self._z_of_median_q() - z
         judge = Judge(replace(self.model, s=1.0), "profile", float(special.ndtr(-z)), None)
+        judges = [judge, replace(judge, frozen=True)]
         b, signal = np.array([[self.b], [self.model.s]])
-        power = rejection_probability([judge], b, signal, about=0.5).final.item()
+        power = rejection_probability(judges, b, signal, about=0.5).final.item()
         return float(np.clip(special.ndtri(power), -5, 5))
 
     @property
@@ -124,7 +128,10 @@ class Plan:
             row = np.abs(q - median).argmin()
             typical = Experiment(self.model, Data(plane.n[:, row, None], m[None, row, None]))
         analysis = Exact().distribution(Question(typical, Q0()))
-        return z_of(tails.discovery_tail(analysis, _ONE, median).item())
+        z = z_of(tails.discovery_tail(analysis, _ONE, median).item())
+        if isinstance(self.model, Known):
+            return z
+        return min(z, replace(self, model=Known(self.model.s))._z_of_median_q())
 
     def z_ceiling(self) -> float:
         """The Asimov significance at unlimited exposure, where only the constraint is in doubt."""
@@ -134,7 +141,12 @@ class Plan:
         half = self.model.aux_half_deviance(self.model.aux_mean(b), everything, b).item()
         return math.sqrt(max(2 * half, 0.0))
 
-    def median_limit(self, method: Method, cl: float) -> float:
-        """The median CL_s limit on mu without signal: the middle of the pre-fit band."""
+    def median_limit(self, cl: float, *, exact: bool) -> float:
+        """The median CL_s limit on mu without signal: the middle of the pre-fit band.
+
+        The exact one is guarded, as the default method's is. The other is asymptotic.
+        """
         question = Question(self._asimov(0), QTilde(), "nominal")
-        return solve(question, method, "cls", (0.5,), cl, MIN_POWER)[0].value or 0.0
+        targets, guard = [Target(0.5, cls=True)], guard_for(question, None, blind=True)
+        found = find_limits(question, Exact() if exact else Asymptotic(), targets, 1 - cl)
+        return weakened(guard if exact else None, targets, found, 1 - cl)[0].value or 0.0

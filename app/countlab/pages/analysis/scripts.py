@@ -49,7 +49,7 @@ def distribution(opening: str, subject: Subject, drawing: Drawing | str) -> str:
         ],
         *_experiment(opening, subject),
         f"test = sc.hypotest(experiment, {mu!r}, {name!r})",
-        f"drawn = spectrum(experiment, {name!r}, {settings})",
+        f"drawn = spectrum(test.experiment, {name!r}, {settings})",
         "chart = tested_chart(test, drawn)",
     )
 

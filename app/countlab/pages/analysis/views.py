@@ -111,7 +111,13 @@ def profile_tile(
     how = limit.method.name if headline else "asymptotic, provisional"
     # Asking for a band that is not there yet would compute it on the event loop.
     expected = "to follow" if headline and not banded else limits.limit_text(limit.expected[2])
-    return _limit_tile(reading, limit, observed, expected, how)
+    lhc = ""
+    if isinstance(limit, sc.UpperLimit) and limit.statistics_only:
+        lhc = _amount(reading, limit.lhc.observed)
+    if banded and limit.expected_statistics_only[2]:
+        median = limits.limit_text(limit.lhc.expected[2])
+        expected += f" (statistics only; LHC convention {median})"
+    return _limit_tile(reading, limit, observed, expected, how, lhc)
 
 
 def marginal_tile(
@@ -133,12 +139,17 @@ def _limit_tile(
     observed: float | None,
     expected: str,
     how: str,
+    lhc: str = "",
 ) -> Markup:
-    figure = (
-        f"{number(observed)} events" if reading.analysis.in_events else f"μ < {number(observed)}"
-    )
+    figure = _amount(reading, observed) if observed else "Empty"
     detail = f"{level(like.cl)}, {RULES[like.rule]}, {how}; expected {expected}"
-    return limits.tile(figure if observed else "Empty", md("{{detail}}", detail=detail))
+    return limits.tile(figure, md("{{detail}}", detail=detail), lhc)
+
+
+def _amount(reading: Reading, limit: float | None) -> str:
+    if limit is None:
+        return "an empty interval"
+    return f"{number(limit)} events" if reading.analysis.in_events else f"μ < {number(limit)}"
 
 
 def significance_tile(quick: Headline, headline: Headline | None = None) -> Markup:
@@ -187,16 +198,25 @@ def distribution_note(drawing: Drawing | str) -> str:
     if isinstance(drawing, str):
         return drawing
     test = drawing.test
+    guarded = md(" The default reports statistics-only values: {{tails}}.", tails=_tails(test))
     return md(
-        r"At $\mu$ = {{mu}}: $p_\mu$ {{is}} {{p}}, $\mathrm{CL}_b$ = {{b}} and "
-        r"$\mathrm{CL}_s$ {{is}} {{s}} ({{how}}). {{note}}",
-        **{"is": "<" if test.is_bound else "="},
+        r"At $\mu$ = {{mu}}: {{tails}} ({{how}}).{{guarded}} {{note}}",
         mu=f"{test.mu:g}",
+        tails=_tails(test.lhc),
+        how=method_name(test.method),
+        guarded=guarded if test.statistics_only else "",
+        note=drawing.spectrum.note,
+    )
+
+
+def _tails(test: sc.HypothesisTest) -> Markup:
+    return md(
+        r"$p_\mu$ {{is}} {{p}}, $\mathrm{CL}_b$ {{b_is}} {{b}} and $\mathrm{CL}_s$ {{is}} {{s}}",
+        **{"is": "<" if test.is_bound else "="},
+        b_is="<" if test.cl_b_is_bound else "=",
         p=test.p_mu,
         b=test.cl_b,
         s=test.cls,
-        how=method_name(test.method),
-        note=drawing.spectrum.note,
     )
 
 
@@ -224,6 +244,10 @@ def region_note(compared: list[Region]) -> str:
         if each.refusal:
             refused[each.refusal].append(each.name)
     remarks = [f"{listed(names)}: {why}" for why, names in refused.items()][:_MAX_REMARKS]
+    if any(_replaced(each.result, with_mu=False) for each in compared):
+        remarks.insert(
+            0, "Where a result is the statistics-only one, the last column has the LHC's."
+        )
     return " ".join(["Expected limits are post-fit medians.", *remarks])
 
 
@@ -257,4 +281,22 @@ def _limit_rows(heading: str, regions: list[Region], *, with_mu: bool = True) ->
                 rows.append([name, *cells, limit.method.name + ", provisional" * is_provisional])
             case _:
                 rows.append([name, *[""] * (len(header) - 1), "no limit"])
-    return Rows([*header, "How"], rows)
+    replaced = [_replaced(each.result, with_mu=with_mu) for each in regions]
+    if not any(replaced):
+        return Rows([*header, "How"], rows)
+    rows = [[*row, lhc] for row, lhc in zip(rows, replaced, strict=True)]
+    return Rows([*header, "How", "LHC convention"], rows)
+
+
+def _replaced(result: Headline | None, *, with_mu: bool) -> str:
+    """The LHC convention's value for each number of a row that is a statistics-only one."""
+    if result is None or not isinstance(limit := result.limit, sc.UpperLimit):
+        return ""
+    found, scale = result.discovery, 1.0 if with_mu else limit.signal
+    parts = [f"Z {number(found.lhc.z)}"] if found and found.statistics_only and found.lhc.z else []
+    for name, differs, mu in (
+        ("limit", limit.statistics_only, limit.lhc.observed),
+        ("expected", limit.expected_statistics_only[2], limit.lhc.expected[2]),
+    ):
+        parts += [f"{name} {'μ ' * with_mu}{limits.limit_text(mu and mu * scale)}"] * differs
+    return "; ".join(parts)

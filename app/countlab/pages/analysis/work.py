@@ -141,9 +141,8 @@ def drawing(
     toys = min(max(_DRAWING_BUDGET // size, 500), MAX_TOYS_DRAWN)
     try:
         test = sc.hypotest(experiment, mu, statistic, progress=progress)
-        return Drawing(
-            test, spectrum(experiment, statistic, mu=mu, toys=toys, ensemble="fitted"), toys
-        )
+        drawn = spectrum(test.experiment, statistic, mu=mu, toys=toys, ensemble="fitted")
+        return Drawing(test, drawn, toys)
     except sc.InputError as error:
         return error.message
 

@@ -16,6 +16,9 @@ excluded at $\alpha = 1 - \mathrm{CL}$.
 - **Profile** uses $-2 \ln \left[ L(\mu, \hat{\hat b}) / L(\hat\mu, \hat b) \right]$, as the LHC
   experiments do. **Exact** sums its distribution over every outcome, **toys** sample it, and
   **asymptotic** is the large-sample formula that pyhf and Combine use by default.
+- **The default** is the profile result, with a guard. In a rare search even a tiny uncertainty
+  can act like half an event, so the default also computes the **statistics-only** result, with
+  the background and the signal taken as known, and reports the weaker of the two.
 - **Marginal** averages the Poisson probability of the count over a prior for $b$.
 - **Bayesian** is the quantile of the posterior, with a flat prior on $\mu \ge 0$.
 - **Plain** excludes $\mu$ if $p_\mu < \alpha$, and **CLs** if $p_\mu / \mathrm{CL}_b < \alpha$.

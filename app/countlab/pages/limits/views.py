@@ -9,19 +9,29 @@ from markupsafe import Markup
 import stats_core as sc
 from countlab.pages.limits.work import Headline
 from countlab.plots import coverage
-from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, MARGINAL, PROFILE
+from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, DEFAULT, MARGINAL, PROFILE
 from countlab.ui import Rows, copyable, link, md, number, table, tint
 from stats_core.inference.agreement import LIMIT_TOLERANCE, Z_TOLERANCE, Answer, MethodComparison
 from stats_core.inference.coverage.maps import STRENGTHS
 from stats_core.inference.curves import LimitsByCount, LimitScan, PowerCurve
-from stats_core.inference.limits import BAND_SIGMAS, RULES
+from stats_core.inference.guard import exceeds
+from stats_core.inference.limits import BAND_SIGMAS, RULES, Rule
 from stats_core.inference.results import method_name
 from stats_core.inference.rounding import EVIDENCE, at_place, level, place_of, sigmas, significant
+from stats_core.inference.scans import Scan
 from stats_core.inference.statements import depends_on_fit
 from stats_core.inference.trust import Reliability
 from stats_core.methods.base import Method
+from stats_core.types import Floats
 
-COLOURS = {"profile": PROFILE, "asymptotic": ASYMPTOTIC, "marginal": MARGINAL, "bayesian": BAYESIAN}
+COLOURS = {
+    "default": DEFAULT,
+    "profile": PROFILE,
+    "lhc": PROFILE,
+    "asymptotic": ASYMPTOTIC,
+    "marginal": MARGINAL,
+    "bayesian": BAYESIAN,
+}
 
 
 def limit_text(value: float | None, error: float = 0.0) -> str:
@@ -34,42 +44,46 @@ def limit_text(value: float | None, error: float = 0.0) -> str:
     return f"{at_place(value, place)} ± {at_place(error, place)}"
 
 
-def tile(figure: str, detail: Markup) -> Markup:
-    """A headline number with a line under it."""
-    return Markup(
-        '<p style="font-size:1.6em;font-weight:650;line-height:1">{}</p><p class="note">{}</p>'
-    ).format(figure, detail)
+def tile(figure: str, detail: Markup, lhc: str = "") -> Markup:
+    """A headline number with a line under it. A statistics-only one also has its `lhc` value."""
+    guarded = [md("**Statistics only.** The LHC convention gives {{lhc}}.", lhc=lhc)] * bool(lhc)
+    notes = (Markup('<p class="note">{}</p>').format(line) for line in (detail, *guarded))
+    headline = Markup('<p style="font-size:1.6em;font-weight:650;line-height:1">{}</p>')
+    return headline.format(figure) + Markup().join(notes)
+
+
+def _headline_limit(limit: sc.ExpectedLimits) -> tuple[float | None, float]:
+    if isinstance(limit, sc.UpperLimit):
+        return limit.observed, limit.error
+    return limit.expected[2], limit.expected_error[2]
 
 
 def limit_tile(headline: Headline) -> Markup:
     limit = headline.limit
-    seen = isinstance(limit, sc.UpperLimit)
-    value, error = (
-        (limit.observed, limit.error)
-        if isinstance(limit, sc.UpperLimit)
-        else (limit.expected[2], limit.expected_error[2])
-    )
+    (value, error), (lhc, _) = _headline_limit(limit), _headline_limit(limit.lhc)
     how = f"{level(limit.cl)}, {RULES[limit.rule]}, {limit.method.name}"
     if value is None:
         return tile("Empty", md("Every signal is excluded: {{how}}", how=how))
     detail = md(
         r"{{kind}}$\mu$ < {{mu}} at {{how}}",
-        kind="" if seen else "Median ",
+        kind="" if isinstance(limit, sc.UpperLimit) else "Median ",
         mu=limit_text(value, error),
         how=how,
     )
-    return tile(f"{number(value * limit.signal)} events", detail)
+    replaced = f"{number(lhc * limit.signal)} events" if lhc else "an empty interval"
+    return tile(f"{number(value * limit.signal)} events", detail, replaced * exceeds(value, lhc))
 
 
 def significance_tile(headline: Headline) -> Markup:
     if (found := headline.discovery) is None:
         return Markup()
-    if found.z == 0:
-        return tile("No excess", md("$p_0$ = {{p}}, {{how}}", p=found.p0, how=found.method.name))
+    lhc = f"{_z(found.lhc)} σ" if found.lhc.z else f"p = {number(found.lhc.p0)}"
+    lhc *= found.statistics_only
     if found.p0 == 0:
-        return tile(f"{_z(found)} σ", md("{{note}}", note=found.note))
+        return tile(f"{_z(found)} σ", md("{{note}}", note=found.note), lhc)
     p0 = f"{'<' if found.is_bound else '='} {number(found.p0)}"
-    return tile(f"{_z(found)} σ", md("$p_0$ {{p}}, {{how}}", p=p0, how=found.method.name))
+    detail = md("$p_0$ {{p}}, {{how}}", p=p0, how=found.method.name)
+    return tile(f"{_z(found)} σ" if found.z else "No excess", detail, lhc)
 
 
 def _z(found: sc.Significance) -> str:
@@ -86,7 +100,11 @@ def interval_tile(interval: sc.Interval | None, s: float) -> Markup:
         level=level(interval.cl),
         best=interval.best,
     )
-    return tile(f"{number(interval.lower * s)} to {number(interval.upper * s)} events", detail)
+    own, lhc = (
+        f"{number(each.lower * s)} to {number(each.upper * s)} events"
+        for each in (interval, interval.lhc)
+    )
+    return tile(own, detail, lhc * interval.statistics_only)
 
 
 def provisional(rough: sc.UpperLimit, headline: Headline | None = None) -> Markup:
@@ -162,7 +180,7 @@ def method_notes(methods: MethodComparison) -> str:
 def verdict(methods: MethodComparison) -> Markup:
     items = Markup().join(
         Markup("<li>{} {} {}</li>").format(
-            tint(f"{each.procedure.capitalize()}.", COLOURS[each.procedure]), each.size, each.cause
+            tint(f"{each.name}.", COLOURS[each.procedure]), each.size, each.cause
         )
         for each in methods.disagreements
     )
@@ -182,7 +200,7 @@ def trust_summary(trust: Reliability | str, rule: str) -> Markup:
     onward = link("Coverage", "/coverage", **design, cl=trust.cl, rule=rule, b_max=b_max)
     rows = [
         [
-            tint(coverage.NAMES[name], coverage.COLOURS[name]),
+            tint(coverage.NAMES[name], COLOURS[name]),
             f"{covered:.2%}",
             f"{number(100 * trust.false_evidence[name])}%",
         ]
@@ -206,13 +224,23 @@ def band_rows(banded: Headline) -> Rows:
         [name, _cell(mu, 1.0), _cell(mu, limit.signal)]
         for name, mu in zip(names, limit.expected, strict=True)
     ]
-    return Rows(["Without signal", md(r"Limit on $\mu$"), "Events"], rows)
+    header = ["Without signal", md(r"Limit on $\mu$"), "Events"]
+    if any(limit.expected_statistics_only):
+        header.append("Events, LHC convention")
+        for row, mu in zip(rows, limit.lhc.expected, strict=True):
+            row.append(_cell(mu, limit.signal))
+    return Rows(header, rows)
 
 
 def band_note(banded: Headline) -> str:
-    if not depends_on_fit(banded.limit):
+    guarded = " A limit above the LHC convention's is the statistics-only one."
+    return _band_kind(banded.limit) + guarded * any(banded.limit.expected_statistics_only)
+
+
+def _band_kind(limit: sc.ExpectedLimits) -> str:
+    if not depends_on_fit(limit):
         return "The limits that background alone would give."
-    if banded.limit.expected_kind == "pre-fit":
+    if limit.expected_kind == "pre-fit":
         return "Pre-fit: the limits that the nominal background alone would give."
     return (
         "Post-fit: the background is fitted to your data, so this band moves with n, unlike the "
@@ -228,22 +256,31 @@ def _drawn(method: Method) -> str:
 
 def scan_rows(scan: LimitScan) -> Rows:
     """One row for each mu, as a data archive wants a scan."""
-    curves, by_ratio = scan.scan, scan.limit.rule == "cls"
-    name = "CLs" if by_ratio else "p_mu"
-    columns = {"mu": curves.mu, "events": curves.mu * scan.limit.signal}
-    if (observed := curves.cls if by_ratio else curves.p_mu) is not None:
-        columns[f"{name} observed"] = observed
-    band = curves.expected_cls if by_ratio else curves.expected_p_mu
+    mu, rule = scan.scan.mu, scan.limit.rule
+    columns = {"mu": mu, "events": mu * scan.limit.signal, **_scan_columns(scan.scan, rule)}
+    if scan.scan.statistics_only:
+        lhc = _scan_columns(scan.scan.lhc, rule)
+        columns |= {f"{name}, LHC convention": column for name, column in lhc.items()}
+    return Rows(list(columns), np.column_stack(list(columns.values())).tolist())
+
+
+def _scan_columns(curves: Scan, rule: Rule) -> dict[str, Floats]:
+    name, observed, band = "CLs", curves.cls, curves.expected_cls
+    if rule != "cls":
+        name, observed, band = "p_mu", curves.p_mu, curves.expected_p_mu
+    columns = {} if observed is None else {f"{name} observed": observed}
     for k, row in zip(BAND_SIGMAS, band, strict=True):
         columns[f"{name} expected {f'{k:+d} sigma' if k else 'median'}"] = row
-    return Rows(list(columns), np.column_stack(list(columns.values())).tolist())
+    return columns
 
 
 def scan_note(scan: LimitScan) -> Markup:
     flat = scan.scan.expected_p_mu[-1, 1] > 1 - 1e-9
     return md(
         r"A signal is excluded where the curve is below $\alpha$. Without signal, 68% and 95% of "
-        "experiments would lie in the bands.{{step}}{{pcl}}{{how}}",
+        "experiments would lie in the bands.{{guard}}{{step}}{{pcl}}{{how}}",
+        guard=" Each curve follows the statistics-only one where that is higher."
+        * scan.scan.statistics_only,
         step=" A curve stays at 1 up to its best-fit μ, since the test is one-sided." * bool(flat),
         pcl=" PCL also keeps every signal below its floor." * (scan.limit.rule == "pcl"),
         how=_drawn(scan.scan.method),

@@ -1,0 +1,144 @@
+"""The guard on default answers: an uncertainty never strengthens a result.
+
+Profiling ranks outcomes that have equal counts by their auxiliary measurements. In a rare search
+even a tiny uncertainty then acts like half an event, and limits cover too seldom. So the default
+also asks each question of the statistics-only experiment, and reports the weaker answer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from stats_core.inference.results import Result, plain
+from stats_core.inference.search import Limit, Target, find_limits, higher
+from stats_core.methods import default
+from stats_core.methods.base import Ensemble, Method, Question
+from stats_core.models.base import Data, Experiment
+from stats_core.models.general import Channel, Description, General, Process
+from stats_core.models.known import Known
+from stats_core.types import Floats, Progress
+
+NOTE = (
+    "The statistics-only answer is reported, because the LHC's convention would let an "
+    "uncertainty strengthen this result."
+)
+_SAME = 1e-5
+"""Answers that differ by less than this fraction differ only in how they were summed."""
+
+
+class Guard(NamedTuple):
+    """A question of the statistics-only experiment, and the method that answers it."""
+
+    question: Question
+    method: Method
+
+
+def guard_for(question: Question, method: Method | None, *, blind: bool = False) -> Guard | None:
+    """The guard on a question, or None for a named method, a marginal statistic or a known model.
+
+    A `blind` question does not test the observed counts.
+    """
+    if not default.is_default(method) or question.statistic.marginal:
+        return None
+    if (experiment := statistics_only(question.experiment, question.ensemble)) is None:
+        return None
+    frozen = replace(question, experiment=experiment)
+    return Guard(frozen, default.choose(frozen, method, blind=blind))
+
+
+def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Experiment | None:
+    """The channels that hold signal, with every nuisance parameter frozen. None if there is none.
+
+    They are frozen at their best fit, in which mu may be negative. For one count that is the
+    values that the user gave. Nominal ensembles take those values too, so as to stay blind.
+    """
+    model, data = experiment.model, experiment.data
+    nuisance = model.nominal(data)
+    if isinstance(model, Known) or not nuisance.size:
+        return None
+    if ensemble == "fitted" and data.n.size > 1:
+        nuisance = model.fit_free(data, non_negative=False).nuisance
+    columns = np.vstack(np.broadcast_arrays(data.n, *model.yields(nuisance)))
+    rows = columns.T[columns[1] > 0].tolist()
+    if not rows:
+        return None
+    if len(rows) == 1:
+        ((n, s, b),) = rows
+        return Experiment(Known(s), Data(np.array([[n]]), np.array([[b]])))
+    channels = (
+        Channel(f"{index}", n, (Process("signal", s, signal=True), Process("background", b)))
+        for index, (n, s, b) in enumerate(rows)
+    )
+    frozen = General(Description(tuple(channels)))
+    return Experiment(frozen, frozen.observed)
+
+
+def exceeds(value: float | None, other: float | None) -> bool:
+    """Whether a limit or a p-value is truly above another. An empty limit counts as zero."""
+    return (value or 0.0) > (other or 0.0) * (1 + _SAME)
+
+
+def weakened(
+    guard: Guard | None,
+    targets: Sequence[Target],
+    limits: Sequence[Limit],
+    alpha: float,
+    progress: Progress | None = None,
+) -> list[Limit]:
+    """Each target's limit, raised to the statistics-only one if that is higher.
+
+    The search starts at the limit in hand, so a guard that changes nothing costs little.
+    """
+    if guard is None:
+        return list(limits)
+    above = [limit.value or 0.0 for limit in limits]
+    return list(map(higher, limits, find_limits(*guard, targets, alpha, progress, above=above)))
+
+
+def weaker_tails(own: Floats, frozen: Floats) -> Floats:
+    """The higher ln p_mu and the higher ln CL_s. Each array stacks ln p_mu, ln CL_b and ln CL_s.
+
+    Where the two come from different answers, CL_b is their ratio, which lies between those of
+    the answers.
+    """
+    takes_p, _, takes_cls = frozen > own
+    tails = np.where(takes_cls, frozen, own)
+    mixed = takes_p != takes_cls
+    tails[0] = np.maximum(own[0], frozen[0])
+    np.subtract(tails[0], tails[2], out=tails[1], where=mixed & np.isfinite(tails[2]))
+    return tails
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Guarded(Result):
+    """A result that the default method guards."""
+
+    unguarded: Self | None = field(default=None, repr=False)
+
+    guarded: ClassVar[tuple[str, ...]] = ()
+    """The numbers that the guard may change."""
+
+    @property
+    def lhc(self) -> Self:
+        """The result without the guard, as a named method gives it: the LHC's convention."""
+        return self.unguarded or self
+
+    @property
+    def statistics_only(self) -> bool:
+        """Whether the statistics-only answer is the weaker, and so is the one reported."""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        lhc = {name: plain(getattr(self.lhc, name)) for name in self.guarded}
+        return {**super().to_dict(), "statistics_only": self.statistics_only, "lhc": lhc}
+
+    def noted(self) -> Self:
+        """The result, with a note if it is the statistics-only one."""
+        return replace(self, note=f"{NOTE} {self.note}".strip()) if self.statistics_only else self
+
+
+def beside(text: str, lhc: str, differs: bool) -> str:
+    """A printed value, and beside a statistics-only one the value that it replaces."""
+    return f"{text}  [statistics only; LHC convention: {lhc}]" if differs else text
