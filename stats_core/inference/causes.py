@@ -143,7 +143,7 @@ def advice(
     if guarded:
         sentences = [
             "Quote the default result, and the LHC convention's beside it. The default takes the "
-            "statistics-only answer where that is weaker, so no uncertainty strengthens it."
+            "statistics-only answer where that is the weaker."
         ]
     elif agreed:
         sentences = [f"Quote the {name}; the choice of method does not matter here."]
