@@ -135,15 +135,16 @@ def test_toys_agree_with_the_exact_sums(form, size, ensemble):
         assert toys.p0 == pytest.approx(exact.p0, rel=0.07)
 
 
+@pytest.mark.parametrize("method", [None, EXACT])
 @pytest.mark.parametrize("seed", range(8))
-def test_results_vary_smoothly_with_sigma(seed):
+def test_results_vary_smoothly_with_sigma(seed, method):
     """Steps of 1% in sigma, across one at which tau b is whole, change results by even steps."""
     rng = np.random.default_rng(seed)
     b, whole = rng.uniform(0.5, 12), rng.integers(1, 8)
     n = np.ceil(b + rng.uniform(0.5, 3) * np.sqrt(b))
     experiments = [measured(n, b, b / np.sqrt(whole) * 1.01**step) for step in range(-4, 5)]
-    limits = [sc.upper_limit(each, method=EXACT).observed for each in experiments]
-    z = [sc.significance(each, method=EXACT).z for each in experiments]
+    limits = [sc.upper_limit(each, method=method).observed for each in experiments]
+    z = [sc.significance(each, method=method).z for each in experiments]
     assert np.abs(np.diff(np.log(limits), 2)).max() < 1e-3
     assert np.abs(np.diff(z, 2)).max() < 3e-3
 
@@ -153,9 +154,21 @@ def test_results_settle_as_sigma_vanishes():
     assert [each.observed for each in found] == pytest.approx([found[0].observed] * 3, rel=1e-4)
 
 
-def test_named_methods_keep_a_given_m_on_the_lattice():
+def test_a_fractional_m_is_continuous_only_by_default():
     given = sc.on_off(s=1, tau=2 / 1.9**2, n=5, m=4 / 1.9**2)
     assert sc.upper_limit(given, method=EXACT).observed == pytest.approx(8.245, abs=1e-3)
+    assert sc.upper_limit(given).observed == pytest.approx(9.117, abs=1e-3)
+    assert sc.significance(given).z == pytest.approx(0.981, abs=1e-3)
+    assert sc.interval(given).upper == pytest.approx(sc.interval(measured(5, 2, 1.9)).upper)
+    assert sc.upper_limit(sc.counted(given)).lhc.observed == pytest.approx(8.245, abs=1e-3)
+    uncertain = sc.on_off(s=1, tau=2 / 1.9**2, n=5, m=4 / 1.9**2, sigma_s_rel=0.01)
+    assert sc.upper_limit(uncertain).observed == pytest.approx(9.117, rel=0.03)
+
+
+def test_a_whole_m_keeps_its_lattice_despite_rounding():
+    for m in (1, 1 + 2e-16):
+        limit = sc.upper_limit(sc.on_off(s=1, tau=0.5, n=5, m=m))
+        assert limit.observed == pytest.approx(9.332, abs=1e-3)
 
 
 def test_a_shapesys_is_continuous_unless_its_count_is_stated():
