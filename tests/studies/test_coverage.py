@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize, stats
+from scipy import integrate, optimize, special, stats
 
 import stats_core as sc
 from stats_core.models.base import Data
 
-PROCEDURES = ("profile", "marginal", "asymptotic")
+PROCEDURES = ("default", "profile", "marginal", "asymptotic")
 LIMIT = {
     "default": {},
     "profile": {"statistic": "qtilde", "method": sc.Exact()},
@@ -26,6 +26,7 @@ MODELS = {
     "on_off": sc.on_off(s=2, tau=0.7, n=0, m=2),
     "log_normal": sc.log_normal(s=2, b=3, sigma_rel=0.4, n=0),
     "gaussian": sc.gaussian(s=2, b=3, sigma_b=1.5, n=0),
+    "continuous": sc.on_off(s=2, tau=0.7, n=0, m=2, continuous=True),
     "known": sc.known(s=2, b=3, n=0),
 }
 each_procedure = pytest.mark.parametrize("procedure", PROCEDURES)
@@ -105,28 +106,39 @@ def test_a_weak_control_region_where_asymptotics_are_far_off():
     assert sc.coverage(on_off(tau), b, mu, rule="plain").worst == pytest.approx(expected, abs=1e-5)
 
 
+def aux_law(design, b):
+    """The ends of the auxiliary value's range, and its cumulative probability."""
+    if design.inputs["model"] != "on_off":
+        law = stats.norm(design.model.aux_mean(np.array(b)), design.model.aux_width(np.array(b)))
+        return law.ppf(2e-8), law.isf(2e-8), law.cdf
+
+    def area(end):
+        mean = design.inputs["tau"] * b
+        return integrate.quad(lambda m: mean**m * special.rgamma(m + 1), 0, end)[0]
+
+    return 1e-9, 16, lambda m: area(m) / area(50)
+
+
 def rejected_share(design, b, mean, p_value, counts):
-    """P(p < 0.05) for a normal auxiliary value, with one root in each row."""
-    true_b = np.array(b)
-    centre, width = design.model.aux_mean(true_b), design.model.aux_width(true_b)
+    """P(p < 0.05) for a continuous auxiliary value, with one root in each row."""
+    first, last, cdf = aux_law(design, b)
     total = 0.0
     for n in counts:
 
-        def excess(z, n=n):
-            return p_value(outcome(design, n, centre + width * z)) - 0.05
+        def excess(aux, n=n):
+            return p_value(outcome(design, n, aux)) - 0.05
 
-        low, high = excess(-5.5) < 0, excess(5.5) < 0
+        low, high = excess(first) < 0, excess(last) < 0
         share = float(low)
         if low != high:
-            share = stats.norm.cdf(
-                (1 if low else -1) * optimize.brentq(excess, -5.5, 5.5, xtol=1e-5)
-            )
+            below = cdf(optimize.brentq(excess, first, last, xtol=1e-5))
+            share = below if low else 1 - below
         total += share * stats.poisson.pmf(n, mean)
     return total
 
 
 @each_procedure
-@pytest.mark.parametrize("model", ["log_normal", "gaussian"])
+@pytest.mark.parametrize("model", ["log_normal", "gaussian", "continuous"])
 def test_continuous_constraints_against_the_public_tests(model, procedure):
     design, b, mu = MODELS[model], 2.5, 2.1
     for rule, name in (("plain", "p_mu"), ("cls", "cls")):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, special, stats
 
 import stats_core as sc
 from stats_core.inference.coverage import PROCEDURES, each_procedure
@@ -41,12 +41,12 @@ def test_the_default_limit_covers(constraint, error):
 def test_the_lowest_coverage_of_an_independent_enumeration(design, profile, default):
     """The figures come from 24 quantiles of the auxiliary measurement."""
     found = sc.coverage(design, mu=np.linspace(2.9, 9, 600))
-    assert (found.profile.worst, found.worst) == pytest.approx((profile, default), abs=0.001)
+    assert (found.lhc.worst, found.worst) == pytest.approx((profile, default), abs=0.001)
 
 
 def test_false_evidence_falls_below_its_nominal_rate():
     found = sc.false_discovery_rate(CONSTRAINTS["log_normal"](0.07, 0.05), alpha=THREE_SIGMA)
-    assert found.profile.worst / THREE_SIGMA == pytest.approx(1.66, abs=0.03)
+    assert found.lhc.worst / THREE_SIGMA == pytest.approx(1.66, abs=0.03)
     # Two events are evidence only for a measured b below 0.053, which is 5.7 errors away.
     assert found.worst == pytest.approx(stats.poisson.sf(2, 0.07), rel=1e-3)
 
@@ -72,3 +72,37 @@ def test_reliability_shows_the_default_beside_the_profile():
     assert list(found.coverage) == list(PROCEDURES)
     assert found.false_evidence["default"] < found.alpha < found.false_evidence["profile"]
     assert found.coverage["profile"] < 0.94 < 0.95 < found.coverage["default"]
+
+
+@pytest.mark.parametrize("rule", ["cls", "plain", "pcl"])
+@pytest.mark.parametrize("constraint", ["log_normal", "on_off", "continuous"])
+def test_repeats_report_what_upper_limit_does_where_the_guard_acts(constraint, rule):
+    design = CONSTRAINTS[constraint](0.3, 0.2)
+    found = sc.repeat_experiment(design, mu=1.5, rule=rule, size=4, rng=2)
+    assert (found.limits > 1.05 * found.lhc.limits).any()
+    inputs = dict(design.inputs)
+    build = getattr(sc, inputs.pop("model"))
+    for n, b, limit in zip(found.n, found.measured_b, found.limits, strict=True):
+        measured = {"m": b * inputs["tau"]} if "tau" in inputs else {"b": b}
+        reported = sc.upper_limit(build(**inputs | measured | {"n": n}), rule).observed
+        assert limit == pytest.approx(reported, rel=1e-4)
+
+
+def test_the_guard_s_floor_is_summed_over_all_its_teeth():
+    """A wide measurement spreads the statistics-only floor of PCL over a hundred counts."""
+    b, tau, signal = 2, 1 / 18, 4.427
+    design = sc.on_off(s=1, n=0, tau=tau, m=tau * b, continuous=True)
+    m = np.linspace(0, 6, 60_001)[1:]
+    weights = (tau * b) ** m * special.rgamma(m + 1)
+    floor = stats.poisson.ppf(stats.norm.cdf(-1), m / tau)
+    missed = 0
+    for n in range(6):  # for higher counts, the profile's own floor lies above the signal
+
+        def excess(m, n=n):
+            seen = sc.on_off(s=1, n=n, tau=tau, m=m, continuous=True)
+            return sc.hypotest(seen, signal, method=sc.Exact()).p_mu - 0.05
+
+        edge = optimize.brentq(excess, 1e-6, 4, xtol=1e-4) if n else 0
+        rejects = (m > edge) & (stats.poisson.cdf(np.maximum(n, floor), signal + m / tau) < 0.05)
+        missed += stats.poisson.pmf(n, b + signal) * weights[rejects].sum() / weights.sum()
+    assert sc.coverage(design, b, signal, rule="pcl").worst == pytest.approx(1 - missed, abs=2e-4)

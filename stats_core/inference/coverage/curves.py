@@ -35,14 +35,18 @@ class Study(Result):
     """A result about one procedure."""
 
     procedure: Procedure
-    profile: Self | None = field(default=None, repr=False)
-    """Beside the default, the same study without its guard, which is found on the way."""
+    unguarded: Self | None = field(default=None, repr=False)
+
+    @property
+    def lhc(self) -> Self:
+        """The study without the guard. For the default that is the profile's, found on the way."""
+        return self.unguarded or self
 
     def guarded(self, procedure: Procedure, **values: Any) -> Self:
         """If `procedure` is the default, this study with the `values` that the guard gives."""
         if procedure != "default":
             return self
-        return replace(self, profile=replace(self, procedure="profile"), **values)
+        return replace(self, unguarded=replace(self, procedure="profile"), **values)
 
 
 AnyStudy = TypeVar("AnyStudy", bound=Study)
@@ -57,11 +61,10 @@ def each_procedure(
 ) -> list[AnyStudy]:
     """Call `study` for each of the `procedures`. The default and the profile share their work."""
     needed = [name for name in procedures if name != "profile" or "default" not in procedures]
-    found: dict[Procedure, Any] = {}
+    found: dict[Procedure, AnyStudy] = {}
     for name, report in zip(needed, stages(progress, *(_COSTS[n] for n in needed)), strict=True):
         found[name] = result = study(*arguments, procedure=name, progress=report, **keywords)
-        if result.profile is not None:
-            found["profile"] = result.profile
+        found[result.lhc.procedure] = result.lhc
     return [found[name] for name in procedures]
 
 

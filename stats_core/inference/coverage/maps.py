@@ -113,8 +113,8 @@ def coverage_map(
         b=true_b,
         parameter=parameter,
         strength=strengths,
-        coverage=np.array([(each.profile or each).coverage for each in covered]),
-        false_discovery_rate=np.array([(each.profile or each).rate for each in false]),
+        coverage=np.array([each.lhc.coverage for each in covered]),
+        false_discovery_rate=np.array([each.lhc.rate for each in false]),
     ).guarded(
         procedure,
         coverage=np.array([each.coverage for each in covered]),
