@@ -109,3 +109,11 @@ def test_among_many_channels_the_combination_is_named_and_heads_the_table():
     ticks = views.region_figure(reading, compared).x.ticks
     assert (ticks[31], len(ticks)) == ("Combined", 7)
     assert views.region_rows(reading, compared).rows[0][0] == "Combined"
+
+
+def test_a_statistics_only_result_has_the_lhc_value_beside_it():
+    call = evaluator(PAGE, text="region,n,b,sigma_b\nrare,1,0.1,0.02\n", constraint="log_normal")
+    tile = call(views.profile_tile)
+    assert "4.65 events" in tile
+    assert "The LHC convention gives 4.06 events" in tile
+    assert call(views.region_rows).rows[0][-1].endswith("limit 4.06")

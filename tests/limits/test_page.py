@@ -127,3 +127,13 @@ def test_the_preset_near_five_sigma_has_methods_on_both_sides():
 def test_a_sampled_limit_and_its_error_end_at_the_same_digit():
     assert views.limit_text(15.083, 0.071) == "15.08 ± 0.07"
     assert views.limit_text(15.083, 1e-5) == "15.1"
+
+
+def test_a_statistics_only_headline_says_so_beside_the_lhc_value():
+    call = evaluator(PAGE, model="log_normal", n=1, b=0.1, sigma_rel="20%")
+    assert re.search("4.65 events.*Statistics only.*gives 4.06 events", call(views.limit_tile))
+    assert "Statistics only" in call(views.significance_tile)
+    assert "Statistics only" in call(views.interval_tile)
+    assert call(views.band_rows).header[-1] == "Events, LHC convention"
+    assert "CLs observed, LHC convention" in call(views.scan_rows).header
+    assert "LHC convention" not in evaluate(PAGE, views.limit_tile)
