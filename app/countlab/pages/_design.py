@@ -28,7 +28,7 @@ class DesignState(State):
         label="Measured by",
     )
     tau = param.Number(
-        1, bounds=(0.01, 1000), softbounds=(0.05, 50), label=r"$\tau$, control / signal exposure"
+        1, bounds=(0.001, 1e6), softbounds=(0.05, 50), label=r"$\tau$, control / signal exposure"
     )
     continuous = param.Boolean(
         False, label="Continuous, not counted", doc="As for a background given as b ± σ."
