@@ -125,7 +125,7 @@ def compare_methods(
         others.append(_bayesian(limit, bayesian))
     if _is_replaced(profile, lhc):
         profile = replace(profile, procedure="default", label="Default, guarded")
-        others.insert(0, replace(lhc, label=f"{lhc.label} (LHC convention)"))
+        others.insert(0, replace(lhc, label=f"{lhc.label} (LHC)"))
     disagreements = tuple(_disagreements(limit, profile, others))
     return MethodComparison(
         experiment=experiment,

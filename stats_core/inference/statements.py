@@ -62,19 +62,18 @@ def _replaced(
     if isinstance(limit, UpperLimit) and limit.statistics_only:
         found["observed limit"] = _observed(limit.lhc, spread)
     if banded and any(limit.expected_statistics_only[1:-1]):
-        name = "expected limit" if limit.expected_statistics_only[2] else "expected band"
-        found[name] = _expected(limit.lhc, spread)
+        found["expected limit"] = _expected(limit.lhc, spread)
     return found
 
 
 def _guarded(replaced: Mapping[str, str]) -> str:
     if not replaced:
         return ""
-    values = joined([f"{value} for the {name}" for name, value in replaced.items()])
+    values = joined([f"the {name} is {value}" for name, value in replaced.items()])
     return (
         f"For the {joined(list(replaced))} we quote the statistics-only result, with every "
-        "nuisance parameter fixed, because it is the weaker. The LHC convention, which profiles "
-        f"them, gives {values}."
+        "nuisance parameter fixed, because it is the weaker. In the LHC convention, which "
+        f"profiles them, {values}."
     )
 
 

@@ -116,4 +116,4 @@ def test_a_statistics_only_result_has_the_lhc_value_beside_it():
     tile = call(views.profile_tile)
     assert "4.65 events" in tile
     assert "The LHC convention gives 4.06 events" in tile
-    assert call(views.region_rows).rows[0][-1].endswith("limit 4.06")
+    assert call(views.region_rows).rows[0][-1] == pytest.approx(4.060, abs=1e-3)

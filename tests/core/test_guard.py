@@ -136,7 +136,7 @@ def test_every_form_of_a_result_says_which_answer_it_is():
     sentence = sc.statement(limit, discovery)
     assert "upper limit on the signal is 4.6 events" in sentence
     assert "For the significance and observed limit we quote the statistics-only result" in sentence
-    assert "4.1 events for the observed limit" in sentence
+    assert "and the observed limit is 4.1 events" in sentence
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_a_tiny_uncertainty_parts_the_lhc_convention_from_the_default_and_the_ma
     assert default.significance.p0 == pytest.approx(stats.poisson.sf(6, 3))
     mid_p = stats.poisson.sf(7, 3) + stats.poisson.pmf(7, 3) / 2
     assert lhc.significance.p0 == pytest.approx(mid_p, rel=1e-2)
-    assert lhc.label == "Profile, exact (LHC convention)"
+    assert lhc.label == "Profile, exact (LHC)"
     assert "half an event" in gaps["lhc"].cause
     assert "marginal" not in gaps
     assert found.advice.startswith("Quote the default result, and the LHC convention's beside it")
@@ -76,6 +76,13 @@ def test_no_limit_gains_from_an_uncertainty_on_the_signal():
     default, lhc, *_ = found.answers
     assert lhc.observed.value < default.observed.value == pytest.approx(-math.log(0.05))
     assert "low signal efficiencies" in gaps["bayesian"].cause
+
+
+def test_a_limit_below_that_of_a_known_signal_is_flagged():
+    known, uncertain = (sc.on_off(s=1, tau=0.2, n=1, m=0, sigma_s_rel=x) for x in (0, 0.05))
+    found, _ = compared(uncertain)
+    assert found.answers[0].observed.value < sc.upper_limit(known).observed
+    assert "tighter than for a known signal" in found.advice
 
 
 def test_a_marginal_limit_cannot_be_the_reference():

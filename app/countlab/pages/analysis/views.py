@@ -198,9 +198,9 @@ def distribution_note(drawing: Drawing | str) -> str:
     if isinstance(drawing, str):
         return drawing
     test = drawing.test
-    guarded = md(" The default reports statistics-only values: {{tails}}.", tails=_tails(test))
+    guarded = md("The default reports statistics-only values: {{tails}}.", tails=_tails(test))
     return md(
-        r"At $\mu$ = {{mu}}: {{tails}} ({{how}}).{{guarded}} {{note}}",
+        r"At $\mu$ = {{mu}}: {{tails}} ({{how}}). {{guarded}} {{note}}",
         mu=f"{test.mu:g}",
         tails=_tails(test.lhc),
         how=method_name(test.method),
@@ -244,10 +244,8 @@ def region_note(compared: list[Region]) -> str:
         if each.refusal:
             refused[each.refusal].append(each.name)
     remarks = [f"{listed(names)}: {why}" for why, names in refused.items()][:_MAX_REMARKS]
-    if any(_replaced(each.result, with_mu=False) for each in compared):
-        remarks.insert(
-            0, "Where a result is the statistics-only one, the last column has the LHC's."
-        )
+    if any(any(_replaced(each.result, in_events=True)) for each in compared):
+        remarks.insert(0, "A result with an LHC-convention value in its row is statistics-only.")
     return " ".join(["Expected limits are post-fit medians.", *remarks])
 
 
@@ -281,22 +279,29 @@ def _limit_rows(heading: str, regions: list[Region], *, with_mu: bool = True) ->
                 rows.append([name, *cells, limit.method.name + ", provisional" * is_provisional])
             case _:
                 rows.append([name, *[""] * (len(header) - 1), "no limit"])
-    replaced = [_replaced(each.result, with_mu=with_mu) for each in regions]
-    if not any(replaced):
-        return Rows([*header, "How"], rows)
-    rows = [[*row, lhc] for row, lhc in zip(rows, replaced, strict=True)]
-    return Rows([*header, "How", "LHC convention"], rows)
+    header.append("How")
+    replaced = [_replaced(each.result, in_events=not with_mu) for each in regions]
+    unit = r" $\mu$" if with_mu else ""
+    names = ["LHC $Z$", f"LHC limit{unit}", f"LHC expected{unit}"]
+    for name, column in zip(names, zip(*replaced, strict=True), strict=False):
+        if any(column):
+            header.append(md(name))
+            for row, cell in zip(rows, column, strict=True):
+                row.append(cell)
+    return Rows(header, rows)
 
 
-def _replaced(result: Headline | None, *, with_mu: bool) -> str:
-    """The LHC convention's value for each number of a row that is a statistics-only one."""
-    if result is None or not isinstance(limit := result.limit, sc.UpperLimit):
-        return ""
-    found, scale = result.discovery, 1.0 if with_mu else limit.signal
-    parts = [f"Z {number(found.lhc.z)}"] if found and found.statistics_only and found.lhc.z else []
-    for name, differs, mu in (
-        ("limit", limit.statistics_only, limit.lhc.observed),
-        ("expected", limit.expected_statistics_only[2], limit.lhc.expected[2]),
-    ):
-        parts += [f"{name} {'μ ' * with_mu}{limits.limit_text(mu and mu * scale)}"] * differs
-    return "; ".join(parts)
+def _replaced(result: Headline | None, *, in_events: bool) -> list[float | str]:
+    """The LHC convention's Z, limit and median, each only if the guard has replaced it."""
+    match result:
+        case Headline(sc.UpperLimit() as limit, sc.Significance() as found):
+            scale = limit.signal if in_events else 1.0
+            observed, median = (
+                mu * scale if mu else "empty" for mu in (limit.lhc.observed, limit.lhc.expected[2])
+            )
+            return [
+                found.lhc.z if found.statistics_only and found.lhc.z else "",
+                observed if limit.statistics_only else "",
+                median if limit.expected_statistics_only[2] else "",
+            ]
+    return [""] * 3
