@@ -100,6 +100,18 @@ class Q0(ProfileStatistic):
     name, uses, non_negative = "q0", ("discovery",), False
     sides, tests_background = (-1,), True
 
+    def reference(self, model: Model, data: Data) -> Fit:
+        """A maximum at positive mu counts even if one at negative mu is higher, as in toys."""
+        if data.n.shape[-1] == 1:  # the free fit to one count is perfect, so it has one maximum
+            return super().reference(model, data)
+        bounded = model.fit_free(data, non_negative=True)
+        if (excess := bounded.mu > 0).all():
+            return bounded
+        free = super().reference(model, data)
+        deficit = ~excess & (free.mu < 0)
+        nuisance = np.where(deficit[:, None], free.nuisance, bounded.nuisance)
+        return Fit(np.where(deficit, free.mu, bounded.mu), nuisance)
+
     def score(self, model: Model, data: Data, mu: Floats, reference: Fit | None = None) -> Floats:
         return super().score(model, data, np.zeros(1), reference) + np.zeros_like(mu)
 

@@ -9,20 +9,28 @@ from stats_core.models.general.layout import ZERO
 from stats_core.models.general.newton import descend
 from stats_core.models.general.objective import Objective
 from stats_core.models.general.quasi_newton import approach
-from stats_core.models.general.rivals import rival_starts
+from stats_core.models.general.rivals import search
 from stats_core.types import Bools, Floats
 
 
-def maximise(objective: Objective, mu: Floats | None = None) -> Floats:
-    """The best parameters for each outcome. `mu` is given if the objective holds it fixed."""
+def maximise(objective: Objective, mu: Floats | None = None, *, can_fall: bool = False) -> Floats:
+    """The best parameters for each outcome.
+
+    `mu` is given if the objective holds it fixed. If it `can_fall`, it may go below zero.
+    """
     start = _start(objective, mu)
     best, converged = _converge(objective, start)
-    for rows, rival_start in rival_starts(objective, start, best):
-        part = objective.take(rows)
-        rival, settled = _converge(part, rival_start)
-        change = part.change(part.at(best[:, rows]), part.at(rival))
-        better = change < np.where(settled & ~converged[rows], 1e-6, -1e-9)
-        best[:, rows[better]], converged[rows[better]] = rival[:, better], settled[better]
+    if can_fall and len(rows := np.flatnonzero(best[-1] <= ZERO)):
+        part, at_zero = objective.take(rows), best[:, rows]
+        # A parameter at zero can leave a channel with no mean for the barrier to hold up.
+        x = np.where(objective.layout.linear & (at_zero <= ZERO), start[:, rows], at_zero)
+        x[-1] = ZERO
+        x = _climb_below_zero(part, x)
+        best[:, rows] = np.where(part.change(part.at(at_zero), part.at(x)) < 0, x, at_zero)
+    best, changed = search(objective, start, best, _climb_below_zero if can_fall else _climb)
+    converged |= changed & (best[-1] < 0)
+    if len(rows := np.flatnonzero(changed & (best[-1] >= 0))):
+        best[:, rows], converged[rows] = _converge(objective.take(rows), best[:, rows])
     if not converged.all():
         counts = ", ".join(f"{n:g}" for n in objective.n[:8, np.argmin(converged)])
         raise InputError(
@@ -33,24 +41,20 @@ def maximise(objective: Objective, mu: Floats | None = None) -> Floats:
     return best
 
 
-def maximise_below_zero(objective: Objective, at_zero: Floats) -> Floats:
-    """Improve on fits that stopped at mu = 0, keeping every channel's mean at or above zero.
+def _climb_below_zero(objective: Objective, start: Floats) -> Floats:
+    """Let mu take either sign, keeping every channel's mean at or above zero.
 
     Observed events hold a mean above zero by themselves. An empty channel gets a small fraction
     of an event instead, which is then shrunk away: the barrier method.
     """
-    layout = objective.layout
     objective = replace(objective, mu_low=-np.inf)
-    empty = (objective.n == 0) & layout.signal.any(axis=0)
-    barrier = replace(objective, n=objective.n + 0.1 * empty)
-    x = _start(replace(barrier, mu_low=None), np.full(at_zero.shape[1], ZERO))
-    x, _ = _converge(barrier, x)
+    empty = (objective.n == 0) & objective.layout.signal.any(axis=0)
+    x, _ = _converge(replace(objective, n=objective.n + 0.1 * empty), start)
     rows = np.flatnonzero(empty.any(axis=0))
     for fraction in np.logspace(-2, -11, 10) if len(rows) else ():
         barrier = replace(objective, n=objective.n + fraction * empty).take(rows)
         x[:, rows], _ = descend(barrier, x[:, rows], tolerance=0.05 * fraction, iterations=25)
-    better = objective.change(objective.at(at_zero), objective.at(x)) < 0
-    return np.where(better, x, at_zero)
+    return x
 
 
 def _start(objective: Objective, mu: Floats | None) -> Floats:
@@ -79,6 +83,10 @@ def _start(objective: Objective, mu: Floats | None) -> Floats:
         ratio = (seen[scaled] + 1e-100) / (expected[scaled] + 1e-100)
         x[scaled] = np.clip(x[scaled] * ratio, layout.low[scaled], layout.high[scaled])
     return x
+
+
+def _climb(objective: Objective, start: Floats) -> Floats:
+    return descend(objective, start, tolerance=1e-5)[0]
 
 
 def _converge(objective: Objective, start: Floats) -> tuple[Floats, Bools]:

@@ -164,9 +164,16 @@ class Layout:
         result = self.gather(self.slopes, per_process)
         if self.curves is not None:
             slope, _ = self.curves.derivatives(x[self.curve_position])
-            slope *= np.asarray(self._curve_cells.T @ per_process.reshape(self.rate.size, -1))
-            result += np.asarray(self._curve_parameters @ slope)
+            result += self.per_parameter(slope * self.per_curve(per_process))
         return result
+
+    def per_curve(self, per_process: Floats) -> Floats:
+        """For each distinct asymmetric factor, the sum over the processes that it multiplies."""
+        return np.asarray(self._curve_cells.T @ per_process.reshape(self.rate.size, -1))
+
+    def per_parameter(self, per_curve: Floats) -> Floats:
+        """For each parameter, the sum over its distinct asymmetric factors."""
+        return np.asarray(self._curve_parameters @ per_curve)
 
     def per_slot(self, per_curve: Floats) -> Floats:
         """Put a value for each distinct asymmetric factor wherever that factor acts."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from stats_core.models.base import Data, Fit
 from stats_core.models.general.description import Description, Poisson
-from stats_core.models.general.fit import maximise, maximise_below_zero
+from stats_core.models.general.fit import maximise
 from stats_core.models.general.layout import ZERO, Layout
 from stats_core.models.general.objective import Objective
 from stats_core.models.general.terms import measured, simplify
@@ -104,10 +104,7 @@ class Likelihood:
         background = (self.layout.rate * ~self.layout.signal).any(axis=0)
         can_fall = not non_negative and not (signal & ~background).any()
         for part in self._chunks(size):
-            objective = self.objective(data, part, ZERO)
-            best = maximise(objective)
-            if can_fall and len(rows := np.flatnonzero(best[-1] <= ZERO)):
-                best[:, rows] = maximise_below_zero(objective.take(rows), best[:, rows])
+            best = maximise(self.objective(data, part, ZERO), can_fall=can_fall)
             mu[part], nuisance[part] = best[-1], best[self.layout.position].T
         return Fit(_with_zeros(mu), _with_zeros(nuisance))
 
@@ -126,7 +123,10 @@ class Likelihood:
         """Some rows of the data, of which a batch of one stands for every row."""
         size = part.stop - part.start
         n, aux = (a[part] if len(a) > 1 else a.repeat(size, axis=0) for a in (data.n, data.aux))
-        return Objective(self.layout, n.T.copy(), self.layout.place(aux, 0.0), mu_low)
+        # Toys come many at a time, with whole counts. Observed and Asimov data do not.
+        thorough = len(data.n) == 1 or bool((data.n[0] % 1).any() or (data.n[-1] % 1).any())
+        aux = self.layout.place(aux, 0.0)
+        return Objective(self.layout, n.T.copy(), aux, mu_low, thorough=thorough)
 
     def _chunks(self, size: int) -> Iterator[slice]:
         step = self.layout.chunk

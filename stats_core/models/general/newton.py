@@ -82,6 +82,9 @@ class _Step:
         bounded = np.clip(alone, self.low, self.high)
         held = (alone != bounded) & ~(self.repelled & (alone < x))
         to_bound = (bounded - x) * held
+        if objective.held is not None:
+            held |= objective.held[:size]
+            to_bound *= ~objective.held[:size]
         free, indefinite = hessian.solve(np.where(held, _FROZEN, diagonal), -gradient * ~held)
         if bold or convex:
             indefinite &= hessian.is_large

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stats_core.models.general.arrowhead import Arrowhead, gram
 from stats_core.models.general.layout import Layout
-from stats_core.types import Floats
+from stats_core.types import Bools, Floats
 
 Rows = NDArray[Any]
 """Indices of outcomes in a batch."""
@@ -45,9 +45,14 @@ class Objective:
     """The least that mu may be, or None if it is fixed."""
     count_cap: float | None = None
     """If set, larger counts are weighted down to have the precision of this many events."""
+    thorough: bool = False
+    """Whether to search for other maxima as hard as observed and Asimov data deserve."""
+    held: Bools | None = None
+    """Which parameters of each outcome Newton's method leaves where they are."""
 
     def take(self, rows: Rows) -> "Objective":
-        return replace(self, n=self.n.take(rows, axis=1), aux=self.aux.take(rows, axis=1))
+        n, aux = self.n.take(rows, axis=1), self.aux.take(rows, axis=1)
+        return replace(self, n=n, aux=aux, held=None if self.held is None else self.held[:, rows])
 
     @property
     def floating(self) -> int:
@@ -69,6 +74,27 @@ class Objective:
             tau = layout.tau[rows]
             total += _poisson_change(self.aux[rows], tau * old.x[rows], tau * new.x[rows]).sum(0)
         return total
+
+    def deviance(self, point: Point) -> Floats:
+        """-2 ln L, less that of a perfect fit to every count and measurement."""
+        result: Floats = self._misfits(point).sum(axis=0) + self._pulls(point.x).sum(axis=0)
+        return np.abs(result)
+
+    def by_channel(self, point: Point) -> Floats:
+        """The share of `deviance` that each channel has with its own parameters."""
+        own = self._pulls(point.x)[: self.layout.first_shared]
+        result: Floats = self._misfits(point) + own.reshape(-1, *self.n.shape).sum(axis=0)
+        return result
+
+    def _misfits(self, point: Point) -> Floats:
+        return _poisson_deviance(self.n, np.abs(point.means))
+
+    def _pulls(self, x: Floats) -> Floats:
+        layout = self.layout
+        pulls = layout.precision * (x - self.aux) ** 2
+        if len(rows := layout.poisson):
+            pulls[rows] = _poisson_deviance(self.aux[rows], layout.tau[rows] * x[rows])
+        return np.asarray(pulls)
 
     def rounding(self, point: Point) -> Floats:
         """The rounding error on a `change` from this point."""
@@ -148,6 +174,11 @@ class Objective:
 
 def _over_processes(per_slot: Floats, per_process: Floats) -> Floats:
     result: Floats = np.einsum("mscb,scb->mcb", per_slot, per_process)
+    return result
+
+
+def _poisson_deviance(n: Floats, mean: Floats) -> Floats:
+    result: Floats = 2 * (mean - n + n * np.log((n + _NO_EVENTS) / mean))
     return result
 
 

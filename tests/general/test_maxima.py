@@ -1,0 +1,141 @@
+"""Likelihoods with several maxima, against dense grids."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import special
+
+import stats_core as sc
+from stats_core.models.base import Data
+from stats_core.models.general import (
+    Channel,
+    Description,
+    Gaussian,
+    General,
+    Linear,
+    LogNormal,
+    Parameter,
+    Process,
+)
+from stats_core.statistics import STATISTICS
+
+CARDS = Path(__file__).parent / "cards"
+THETA = np.linspace(-8, 8, 3201)
+
+
+def deviance(model, data, fit):
+    """From the saturated model, for parameters with unit Gaussian constraints."""
+    counts = 2 * special.kl_div(data.n, model.means(fit.mu, fit.nuisance)).sum(axis=-1)
+    return counts + ((fit.nuisance - data.aux) ** 2).sum(axis=-1)
+
+
+def blend(up, down):
+    t, rise, fall = np.clip(2 * THETA, -1, 1), np.log(up), -np.log(down)
+    return np.exp(THETA * (rise + fall + (rise - fall) * t * (3 * t**4 - 10 * t**2 + 15) / 8) / 2)
+
+
+def one_parameter_model(kind, rng):
+    """Two channels, with their signals and their backgrounds at each THETA."""
+    channels, backgrounds, scale = [], [], 10 ** rng.uniform(1.5, 4)
+    signals = np.sqrt(scale) * rng.uniform(1, 2, 2)
+    for name, signal in zip("ab", signals, strict=True):
+        rates, (up, other) = scale * rng.uniform(0.7, 1.3, 2), rng.uniform(1.08, 1.4, 2)
+        pairs = {
+            "opposing": [(up, 1 / up), (1 / other, other)],
+            "asymmetric": [(up, 1 / other), (1 / other, up**0.5)],
+            "same side": [(up, other), (1, 1)],
+        }[kind]
+        processes = [
+            Process(f"b{index}", rate, (LogNormal("x", *pair),))
+            for index, (rate, pair) in enumerate(zip(rates, pairs, strict=True))
+        ]
+        backgrounds.append(rates @ [blend(*pair) for pair in pairs])
+        n = rng.poisson(backgrounds[-1][1600] * rng.uniform(1, 1.1))
+        channels.append(Channel(name, n, (Process("s", signal, signal=True), *processes)))
+    return General(Description(channels, [Parameter("x")])), signals, np.array(backgrounds)
+
+
+def on_grid(data, means):
+    counts = 2 * special.kl_div(data.n[..., None], means).sum(axis=1)
+    return (counts + (THETA - data.aux) ** 2).min(axis=-1)
+
+
+@pytest.mark.parametrize(
+    ("card", "name", "mu", "expected"),
+    [
+        ("migration", "q0", 0, 2.84),
+        ("wide-migration", "q0", 0, 7.86),
+        ("asymmetric", "qtilde", 2, 7.7),
+    ],
+)
+def test_cards_with_a_nearer_and_lower_maximum(card, name, mu, expected):
+    experiment = sc.read(CARDS / f"{card}.txt")
+    q = STATISTICS[name](experiment.model, experiment.data, np.array([float(mu)]))
+    assert q.item() == pytest.approx(expected, abs=0.006)
+
+
+def test_events_that_migrate_make_no_discovery():
+    assert sc.significance(sc.read(CARDS / "migration.txt")).z == pytest.approx(1.4, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["opposing", "asymmetric", "same side"])
+@pytest.mark.parametrize("seed", range(8))
+def test_observed_data_and_toys_reach_the_best_of_a_grid(kind, seed):
+    rng = np.random.default_rng(seed)
+    model, signals, backgrounds = one_parameter_model(kind, rng)
+    toys = model.sample(1.0, model.fit(model.observed, np.ones(1)).nuisance[0], 100, rng)
+    for mu in (0.0, 2.0):
+        means = mu * signals[:, None] + backgrounds
+        for data, allowed in ((model.observed, 0), (toys, 1)):
+            found = deviance(model, data, model.fit(data, np.array([mu])))
+            assert (found > on_grid(data, means) + 1e-4).sum() <= allowed
+
+
+@pytest.mark.parametrize("kind", ["opposing", "same side"])
+@pytest.mark.parametrize("seed", range(6))
+def test_free_fits_reach_the_best_of_a_grid(kind, seed):
+    model, signals, backgrounds = one_parameter_model(kind, np.random.default_rng(seed))
+    data, mus = model.observed, np.linspace(-2, 12, 141)
+    grid = np.array([on_grid(data, mu * signals[:, None] + backgrounds).item() for mu in mus])
+    for non_negative, least in ((True, grid[mus >= 0].min()), (False, grid.min())):
+        assert deviance(model, data, model.fit_free(data, non_negative=non_negative)) < least + 1e-4
+
+
+def test_a_start_on_the_ridge_between_two_maxima_moves_off_it():
+    rates = (Process("b", 400, (LogNormal("x", 1.2, 1.2),)), Process("s", 1, signal=True))
+    model = General(Description([Channel("only", 500, rates)], [Parameter("x")]))
+    found = deviance(model, model.observed, model.fit(model.observed, np.zeros(1)))
+    assert found == pytest.approx(on_grid(model.observed, 400 * blend(1.2, 1.2)[None]), abs=1e-3)
+
+
+@pytest.mark.parametrize(("n", "first", "second"), [(0, 0.5, 0.45), (0, 0.3, 0.6), (2, 0.5, 0.55)])
+def test_either_of_two_linear_factors_may_fall_to_zero(n, first, second):
+    product = Process("b", 30, (Linear("first"), Linear("second")))
+    channel = Channel("only", n, (Process("s", 1, signal=True), product))
+    parameters = Parameter("first", Gaussian(1, first)), Parameter("second", Gaussian(1.1, second))
+    model = General(Description([channel], parameters))
+
+    def plain(a, b):
+        pulls = ((a - 1) / first) ** 2 + ((b - 1.1) / second) ** 2
+        return 2 * special.kl_div(n, 1 + 30 * a * b) + pulls
+
+    found = plain(*model.fit(model.observed, np.ones(1)).nuisance[0])
+    assert found < plain(*np.ogrid[0:2:801j, 0:2:801j]).min() + 1e-6
+
+
+def test_each_of_many_channels_finds_its_own_side():
+    rng, names = np.random.default_rng(0), list(map(str, range(60)))
+    channels = [
+        Channel(
+            name,
+            150,
+            (Process("s", 1, signal=True), Process("b", 100, (LogNormal(name, 1.1, 1.3),))),
+        )
+        for name in names
+    ]
+    model = General(Description(channels, [Parameter(name) for name in names]))
+    data = Data(rng.poisson(150, (5, 60)).astype(float), rng.normal(0.5, 1, (5, 60)))
+    each = on_grid(Data(data.n.reshape(-1, 1), data.aux.reshape(-1, 1)), 100 * blend(1.1, 1.3))
+    found = deviance(model, data, model.fit(data, np.zeros(1)))
+    assert found == pytest.approx(each.reshape(5, 60).sum(axis=1), abs=0.01)
