@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from stats_core import errors
 from stats_core.errors import InputError
@@ -28,6 +29,10 @@ from stats_core.types import Floats
 
 _MU = np.ones(1)
 _LAST_COUNT = 1e6
+_ABOUT_ALPHA = np.array([0.85, 1.15])
+"""Toys' quantiles at these multiples of alpha nearly always lie on both sides of the exact one."""
+_BEND = 3e-5
+"""A cubic term this small leaves an error of about 1e-7 on the power."""
 _SMALL_P0 = 0.01
 """Below this, p0 is summed by itself: taken from 1 it would lose its precision."""
 
@@ -175,10 +180,8 @@ def marker_power(
     question, alpha = _ask(experiment, statistic), tails.alpha_of(cl)
     sample = draw_toys(experiment, statistic, toys=toys, seed=seed)
     distribution, true_mu = Exact().distribution(question), int(question.statistic.tests_background)
-    critical = distribution.quantile(_MU, _MU - true_mu, np.array([alpha])).beyond
-    exact = math.exp(distribution.log_tail(_MU, true_mu * _MU, critical).item())
-    if isinstance(distribution, CountDistribution):  # its position is a count, or -1 for none
-        critical = ties.lowest_tie(_value_at(question, critical)) if critical >= 0 else np.inf * _MU
+    found = _interpolated_power(distribution, sample.top(1 - true_mu, alpha * _ABOUT_ALPHA), alpha)
+    critical, exact = found or _searched_power(distribution, alpha)
     try:
         asymptotic = Estimate(
             tails.power_at(Asymptotic().distribution(question), _MU, alpha).item()
@@ -187,6 +190,39 @@ def marker_power(
         asymptotic = None
     counted = sample.from_cut(critical)[true_mu].item()
     return Power(Estimate(exact), _counted(sample, counted), asymptotic)
+
+
+def _searched_power(distribution: Distribution, alpha: float) -> tuple[Floats, float]:
+    """The least value of the statistic that rejects, and the power."""
+    true_mu = _MU * distribution.question.statistic.tests_background
+    critical = distribution.quantile(_MU, _MU - true_mu, np.array([alpha])).beyond
+    power = math.exp(distribution.log_tail(_MU, true_mu, critical).item())
+    if isinstance(distribution, CountDistribution):  # its position is a count, or -1 for none
+        value = _value_at(distribution.question, critical) if critical >= 0 else np.inf * _MU
+        critical = ties.lowest_tie(value)
+    return critical, power
+
+
+def _interpolated_power(
+    distribution: Distribution, ends: Floats, alpha: float
+) -> tuple[Floats, float] | None:
+    """The same from one exact sum at four values, or None if that is not as precise.
+
+    The `ends` only say where to look. In sigmas, both tails of a continuous statistic are nearly
+    straight lines, so a cubic joins them; a step or a kink shows in its highest term.
+    """
+    if distribution.toothed or isinstance(distribution, CountDistribution):
+        return None
+    if not 0 < ends[0] - ends[1] < np.inf:
+        return None
+    q = np.linspace(ends[0], ends[1], 4)
+    tails_in_sigmas = special.ndtri_exp(tails.exclusion_tails(distribution, np.ones(4), q))
+    size, power = tails_in_sigmas[:: -1 if distribution.question.statistic.tests_background else 1]
+    x = size - special.ndtri(alpha)
+    if not (np.isfinite(tails_in_sigmas).all() and x[0] < 0 < x[-1] and np.all(np.diff(x) > 0)):
+        return None
+    cubic = np.linalg.solve(np.vander(x / (x[-1] - x[0])), np.stack([q, power], axis=1))
+    return (cubic[-1, :1], float(special.ndtr(cubic[-1, 1]))) if abs(cubic[0, 1]) < _BEND else None
 
 
 def is_excluded(

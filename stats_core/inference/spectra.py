@@ -66,6 +66,12 @@ class ToySample:
         """Every toy's statistic, shaped (2, toys)."""
         return np.array([np.repeat(values, np.diff(below)) for values, below in self._tallies])
 
+    def top(self, hypothesis: int, fraction: Floats) -> Floats:
+        """The least value among each `fraction` of a hypothesis's highest toys."""
+        values, below = self._tallies[hypothesis]
+        rank = np.clip((1 - fraction) * self.size, 0, self.size - 1).astype(below.dtype)
+        return np.asarray(values[below.searchsorted(rank, side="right") - 1])
+
     def from_cut(self, cut: Floats) -> Floats:
         """The fraction of toys at each `cut` or above, shaped (2, cuts)."""
         below = np.array([below[values.searchsorted(cut)] for values, below in self._tallies])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import special
 
 from stats_core.models.base import Data
 from stats_core.models.on_off import best_on_off_background
@@ -16,6 +17,8 @@ from stats_core.types import Floats
 
 _WIDEST = 100.0
 """Statistics have levelled off long before ln b_meas strays this far, and then would overflow."""
+_FEW = 600
+"""For more outcomes than this, Newton's method is quicker than the closed form."""
 _QUICK_STEPS = 4
 _MOST_STEPS = 100
 _CONVERGED = 2e-5
@@ -34,6 +37,10 @@ class LogNormal(OneChannel):
 
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         precision, measured = self.sigma**-2, np.exp(aux)
+        if signal.size == 1 and not signal.item() and np.broadcast(n, aux).size < _FEW:
+            # b + precision ln b = n + precision aux, which defines Wright's omega function.
+            omega = special.wrightomega(n / precision + aux - math.log(precision))
+            return np.asarray(precision * omega + signal)
         # A control count with the same relative error starts Newton's method close to the root.
         b = best_on_off_background(n, np.array(precision), precision / measured, signal)
         log_b = np.log(b)

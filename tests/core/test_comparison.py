@@ -156,3 +156,13 @@ def test_toys_keep_the_ties_of_few_events(experiment, statistic):
             assert toys.value == pytest.approx(exact.value, abs=4.5 * toys.error + 5e-4)
     drawn = spectrum(experiment, statistic, toys=sample)
     np.testing.assert_allclose(drawn.toys.each, drawn.exact.each, atol=0.02)
+
+
+@pytest.mark.parametrize("statistic", ["qp", "q0", "qmu"])
+def test_the_exact_power_owes_nothing_to_the_toys(statistic):
+    """Many toys show where to interpolate. With one, the critical value is searched for."""
+    rng = np.random.default_rng(3)
+    for s, b, sigma_rel in np.exp(rng.uniform([-1, -2, -4], [4, 5, 0], (25, 3))):
+        experiment = sc.log_normal(s=s, b=b, sigma_rel=sigma_rel, n=0)
+        many, one = (comparison.marker_power(experiment, statistic, toys=n) for n in (10_000, 1))
+        assert many.exact.value == pytest.approx(one.exact.value, abs=5e-7), experiment

@@ -137,3 +137,11 @@ def test_a_statistics_only_headline_says_so_beside_the_lhc_value():
     assert call(views.band_rows).header[-1] == "Events, LHC convention"
     assert "CLs observed, LHC convention" in call(views.scan_rows).header
     assert "LHC convention" not in evaluate(PAGE, views.limit_tile)
+
+
+def test_a_link_s_b_and_sigma_b_are_not_called_unused(visit):
+    tab = visit("/limits?n=5&b=2&sigma_b=1&model=plus_minus")
+    assert "sigma_b is not used" in tab.page.inner_text("body")
+    tab = visit("/limits?n=5&b=2&sigma_b=1")
+    assert "is not used" not in tab.page.inner_text("body")
+    assert tab.query()["background"] == "2 ± 1"

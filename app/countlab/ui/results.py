@@ -114,14 +114,17 @@ class Results:
         self._recipes = recipes
         self._on_change = on_change
         self._outcomes: dict[Recipe, Outcome] = {}
+        self._checked: set[Recipe] | None = None
+        """From `begin` to `drop_unused` the state stands still, so each result is checked once."""
         self.used: list[Outcome] = []
         """The unfinished or failed outcomes that have been asked for since `begin`."""
 
     def begin(self) -> None:
-        self.used = []
+        self.used, self._checked = [], set()
 
     def drop_unused(self) -> None:
         """Stop the jobs that nothing on screen is waiting for."""
+        self._checked = None
         self._forget(lambda outcome: outcome.task is not None and outcome not in self.used)
 
     def cancel(self) -> None:
@@ -143,6 +146,8 @@ class Results:
             self._outcomes.pop(recipe).cancel()
 
     def _outcome(self, recipe: Recipe) -> Outcome:
+        if self._checked and recipe in self._checked and (known := self._outcomes[recipe]).ready:
+            return known
         inputs, arguments = self._arguments(recipe.function)
         outcome = previous = self._outcomes.get(recipe)
         if outcome is None or outcome.inputs != inputs:
@@ -163,6 +168,8 @@ class Results:
             if outcome not in self.used:
                 self.used.append(outcome)
             raise UnavailableError
+        if self._checked is not None:
+            self._checked.add(recipe)
         return outcome
 
     def _arguments(self, function: Function) -> tuple[list[Any], dict[str, Any]]:

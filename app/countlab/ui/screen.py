@@ -31,8 +31,10 @@ class Screen:
     def changes(self) -> dict[str, Any]:
         """Work out what is on screen. Return {kind of change: {element's id: its new value}}."""
         self._results.begin()
-        self._visit([*self._page.sidebar, *self._page.content])
-        self._results.drop_unused()
+        try:
+            self._visit([*self._page.sidebar, *self._page.content])
+        finally:
+            self._results.drop_unused()
         changes, self._changes = self._changes, defaultdict(dict)
         return dict(changes)
 

@@ -87,7 +87,8 @@ class Visit:
         """Start from a URL, and from what the browser kept of a lost connection."""
         given = dict(parse_qsl(query[: 10 * MAX_URL_TEXT], keep_blank_values=True))
         linked = {name: given[name] for name in self._page.public if name in given}
-        refused = self._enter({**self._state.completed(linked), **restored})
+        completed = self._state.completed(linked)
+        refused = self._enter({**completed, **restored})
         notes = [f"{why} Its usual value is used instead." for why in refused.values()]
         notes += [
             f"This page has no setting {reprlib.repr(name)}, so it was left out."
@@ -97,7 +98,7 @@ class Visit:
         notes += [
             f"{name} is not used with these settings."
             for name in self._state.withheld()
-            if name in linked and name not in refused
+            if name in linked and name in completed and name not in refused
         ]
         self._notes = [f"In the link: {note}" for note in notes[:MAX_LINK_NOTES]]
 
