@@ -1,8 +1,9 @@
 """Reads pyhf workspaces, by the rules of its JSON schema and modifiers. Each bin is a channel."""
 
 import math
+import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from reprlib import repr as shown
 from typing import NamedTuple
 
@@ -22,8 +23,10 @@ from stats_core.models.general import (
     Poisson,
     Process,
 )
+from stats_core.models.on_off import is_whole
 
 # What a measurement may set for each kind of modifier, besides inits, bounds and fixed.
+_OUR_CONTROL = re.compile(r"(ch\d+_)*(background|b_\w+)")
 _SETTINGS = {
     "normfactor": (),
     "shapefactor": (),
@@ -88,11 +91,27 @@ def read_workspace(text: str, measurement: str | None = None) -> Analysis:
         for parameter in _parameters(modifier, settings.get(name, {}))
         if parameter.name in used
     ]
+    if list(root["measurements"].named("config")) == ["measurement"] and "mu" in settings:
+        parameters = [_as_first_written(each, settings) for each in parameters]
     if idle := [name for name in settings if name not in samples.modifiers]:
         notes.append(f"The measurement sets parameters that no sample uses: {listed(idle)}.")
     if idle := [name for name in observations if name not in specifications]:
         notes.append(f"These observations belong to no channel: {listed(idle)}.")
     return Analysis("workspace", (Description(tuple(channels), tuple(parameters)),), tuple(notes))
+
+
+def _as_first_written(parameter: Parameter, settings: dict[str, dict[str, Node]]) -> Parameter:
+    """Our first release wrote a counted sample as a bare shapesys. Its names give it away."""
+    constraint = parameter.constraint
+    if (
+        _OUR_CONTROL.fullmatch(parameter.name)
+        and set(settings["mu"]) == {"name", "bounds"}
+        and "factors" not in settings.get(parameter.name, {})
+        and isinstance(constraint, Poisson)
+        and is_whole(constraint.observed)
+    ):
+        return replace(parameter, constraint=replace(constraint, continuous=None))
+    return parameter
 
 
 def _measurement(node: Node, wanted: str | None, notes: list[str]) -> Node:

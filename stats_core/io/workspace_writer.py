@@ -114,6 +114,8 @@ class _Modifier:
             case "shapesys", Poisson(observed, _, continuous) if not continuous:
                 # Stating the count tells it from an uncertainty, which is continuous.
                 settings["auxdata"] = [round(observed) if is_whole(observed) else observed]
+            case "shapesys", Poisson(observed) if is_whole(observed):
+                settings["factors"] = [observed]  # pyhf's default, which our first release left out
         is_pull = self.type == "normsys"
         default = _PULL_RANGE if is_pull else _FACTOR_RANGE
         reach = max(default, 2 * extent / scale)

@@ -59,7 +59,7 @@ def on_off(
             f"got {errors.in_full(m / tau)}. Check tau. {meaning}",
         )
     check_continuous(continuous, m)
-    return _experiment(OnOff(_signal(s), tau, continuous), n, m, sigma_s_rel)
+    return _experiment(OnOff(_signal(s), tau, continuous, m), n, m, sigma_s_rel)
 
 
 def log_normal(

@@ -53,6 +53,8 @@ class OnOff(OneChannel):
     tau: float
     continuous: bool | None = None
     """Whether m may come out as any real number. None means no, until `for_default` decides."""
+    measured: float = math.inf
+    """The m that the user gave. Continuous outcomes depend on it if it is nearly zero."""
 
     @property
     def discrete(self) -> bool:
@@ -74,20 +76,21 @@ class OnOff(OneChannel):
         return self.tau * poisson.half_deviance(aux / self.tau, b, reference, b - reference)
 
     def draw_aux(self, b: Floats, size: int, rng: np.random.Generator) -> Floats:
-        draw = continuous_poisson.draw if self.continuous else poisson.draw
-        return draw(self.tau * b.item(), size, rng)
+        if self.continuous:
+            return continuous_poisson.draw(self.tau * b.item(), size, rng, self.measured)
+        return poisson.draw(self.tau * b.item(), size, rng)
 
     def aux_window(self, b: Floats, depth: Floats | float) -> tuple[Floats, Floats]:
         return poisson.window(self.tau * b, depth)
 
     def aux_log_tail(self, threshold: Floats, b: Floats, *, upper: bool) -> Floats:
         if self.continuous:
-            return continuous_poisson.log_tail(threshold, self.tau * b, upper=upper)
+            return continuous_poisson.log_tail(threshold, self.tau * b, self.measured, upper=upper)
         return poisson.log_tail(threshold if upper else threshold - 1, self.tau * b, upper=upper)
 
     def log_mass(self, nuisance: Floats) -> Floats:
         if self.continuous:
-            return continuous_poisson.log_mass(self.tau * nuisance[..., 0])
+            return continuous_poisson.log_mass(self.tau * nuisance[..., 0], self.measured)
         return super().log_mass(nuisance)
 
     def prior_at(self, aux: Floats | float) -> "GammaPrior":

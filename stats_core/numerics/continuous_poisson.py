@@ -2,8 +2,14 @@
 
 Its tails have no closed form. The density is log-concave, so the tail that leads away from the
 bulk falls at least exponentially, and one Gauss-Legendre panel integrates it to about 1e-8.
+
+That density seldom gives an m near zero, however small the mean. So a `measured` m near zero, from
+an error of several times b, would itself look like an excess. Below `_NEARLY_EMPTY`, the factor
+1 / Gamma(m + 1) gains a peak as narrow as that m, which plays the part of an empty control sample.
+It does not depend on the mean, so the likelihood is the same.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -22,10 +28,60 @@ _LOG_MASS_AT_ZERO = -600.0
 """A mean of zero gives m = 0 for certain: a density that dwarfs any other, yet stays finite."""
 _CELLS = 1024
 _DRAW_DEPTH = 30.0
+_NEARLY_EMPTY = 0.25
+"""The m of an error of twice b."""
 
 
-def log_mass(mean: Floats) -> Floats:
-    """ln of the integral of `poisson.log_pmf`'s exponential over m >= 0, which normalises it.
+def log_mass(mean: Floats, measured: Floats | float = math.inf) -> Floats:
+    """ln of the integral that normalises the density, which is otherwise `poisson.log_pmf`."""
+    if np.all(measured >= _NEARLY_EMPTY):
+        return _log_plain_mass(mean)
+    return np.logaddexp(_log_plain_mass(mean), _log_peak(0.0, 1.0, mean, measured))
+
+
+def log_tail(m: Floats, mean: Floats, measured: float = math.inf, *, upper: bool) -> Floats:
+    """ln P(M >= m) if `upper`, else ln P(M < m). m may be negative or infinite."""
+    plain = _log_plain_tail(m, mean, upper=upper)
+    if measured >= _NEARLY_EMPTY:
+        return plain
+    edge = np.clip(m, 0, 1)
+    peak = _log_peak(edge, 1.0, mean, measured) if upper else _log_peak(0.0, edge, mean, measured)
+    both = np.logaddexp(plain + _log_plain_mass(mean), peak) - log_mass(mean, measured)
+    return np.minimum(both, 0.0)
+
+
+def draw(mean: float, size: int, rng: np.random.Generator, measured: float = math.inf) -> Floats:
+    """Independent values, whose tails are right to 0.02%."""
+    if mean == 0:
+        return np.zeros(size)
+    values = _draw_plain(mean, size, rng)
+    if measured < _NEARLY_EMPTY:
+        centre, rate = np.array(mean), 1 / measured - math.log(mean)
+        share = -np.expm1(_log_plain_mass(centre) - log_mass(centre, measured))
+        in_peak = rng.random(size) < share
+        below = rng.random(np.count_nonzero(in_peak))
+        values[in_peak] = -np.log1p(below * math.expm1(-rate)) / rate if rate else below
+    return values
+
+
+def _log_peak(
+    low: Floats | float, high: Floats | float, mean: Floats, measured: Floats | float
+) -> Floats:
+    """ln of the integral of the peak, weight * exp(-m / measured) / measured, which ends at m = 1.
+
+    Its weight sets in smoothly, and then grows as slowly as the rest of the density leaves zero.
+    """
+    width = np.minimum(measured, _NEARLY_EMPTY)
+    depth = np.log(_NEARLY_EMPTY / width)
+    rate = 1 / width - np.log(np.maximum(mean, 1e-300))
+    area = (high - low) * special.exprel(-rate * (high - low))
+    with np.errstate(divide="ignore"):
+        log_integral = np.log(depth**2 / (1 + depth) / width * area) - rate * low - mean
+    return np.where(mean > 0, log_integral, -np.inf)
+
+
+def _log_plain_mass(mean: Floats) -> Floats:
+    """ln of the integral without the peak.
 
     By Ramanujan's integral, it is 1 - exp(-mean) ∫ exp(-mean e^u) / (pi^2 + u^2) du. Integrating
     by parts leaves the average of an arctangent over a Gumbel law.
@@ -35,9 +91,8 @@ def log_mass(mean: Floats) -> Floats:
     return np.where(mean > 0, np.log1p(-np.exp(-mean) * missing), _LOG_MASS_AT_ZERO)
 
 
-def log_tail(m: Floats, mean: Floats, *, upper: bool) -> Floats:
-    """ln P(M >= m) if `upper`, else ln P(M < m). m may be negative or infinite."""
-    m, mean, mass = np.broadcast_arrays(m, mean, log_mass(mean))
+def _log_plain_tail(m: Floats, mean: Floats, *, upper: bool) -> Floats:
+    m, mean, mass = np.broadcast_arrays(m, mean, _log_plain_mass(mean))
     result = np.where((m <= 0) == upper, 0.0, -np.inf)
     inside = (m > 0) & (m < np.inf) & (mean > 0)
     m, mean = m[inside], mean[inside]
@@ -47,10 +102,8 @@ def log_tail(m: Floats, mean: Floats, *, upper: bool) -> Floats:
     return result
 
 
-def draw(mean: float, size: int, rng: np.random.Generator) -> Floats:
-    """Independent values, uniform within cells so fine that a tail is within 0.02%."""
-    if mean == 0:
-        return np.zeros(size)
+def _draw_plain(mean: float, size: int, rng: np.random.Generator) -> Floats:
+    """Values that are uniform within each of many fine cells."""
     edges, below = _cells(mean)
     if size < 2 * _CELLS:
         return np.asarray(np.interp(rng.random(size), below, edges))

@@ -58,6 +58,11 @@ def tail_on_a_grid(n, b, sigma, mu, true_mu):
     m = ((np.arange(10_000) + 0.5) / 10_000) ** 2 * (tau * fitted + 7 * np.sqrt(tau * fitted) + 8)
     density = special.softmax(m * np.log(tau * fitted) - special.gammaln(m + 1) + np.log(m) / 2)
     inside = q_on_off(counts, m, tau, mu) >= q_on_off(n, tau * b, tau, mu) - 1e-9
+    if sigma > 2 * b:
+        depth = np.log(0.25 / (tau * b))
+        peak = depth**2 / (1 + depth) * stats.expon.pdf(m, scale=tau * b) * (m < 1)
+        density = density * (1 + peak * special.gamma(m + 1))
+        density /= density.sum()
     return stats.poisson.pmf(counts[:, 0], true_mu + fitted) @ inside @ density
 
 
@@ -82,12 +87,14 @@ def test_tails_at_the_ends_of_the_support():
 
 
 @pytest.mark.parametrize("size", [1000, 50_000])
-@pytest.mark.parametrize("mean", [1e-6, 0.5, 17.1, 1e9])
-def test_draws_follow_the_tails(mean, size):
+@pytest.mark.parametrize(
+    ("mean", "given"), [(1e-6, 1), (0.5, 1), (17.1, 17), (1e9, 1e9), (0.3, 0.02), (2, 0.1)]
+)
+def test_draws_follow_the_tails(mean, given, size):
     def below(m):
-        return np.exp(continuous_poisson.log_tail(m, np.array(mean), upper=False))
+        return np.exp(continuous_poisson.log_tail(m, np.array(mean), given, upper=False))
 
-    values = continuous_poisson.draw(mean, size, np.random.default_rng(1))
+    values = continuous_poisson.draw(mean, size, np.random.default_rng(1), given)
     assert stats.kstest(values, below).pvalue > 0.01
     assert abs(stats.spearmanr(values, np.arange(size)).statistic) < 4 / np.sqrt(size)
 
@@ -149,6 +156,16 @@ def test_results_vary_smoothly_with_sigma(seed, method):
     assert np.abs(np.diff(z, 2)).max() < 3e-3
 
 
+@pytest.mark.parametrize(("n", "b"), [(5, 2), (1, 0.1), (3, 0.1), (2, 0.5), (30, 10), (50, 1)])
+def test_a_huge_error_is_no_evidence(n, b):
+    experiments = [measured(n, b, b * ratio) for ratio in (0.5, 1, 1.5, 2, 2.5, 3, 4, 6, 10, 100)]
+    z = np.array([sc.significance(each).z for each in experiments])
+    limits = np.array([sc.upper_limit(each).observed for each in experiments])
+    assert (z - np.minimum.accumulate(z)).max() < 0.05
+    assert (limits / np.maximum.accumulate(limits)).min() > 0.998
+    assert z[-1] < 0.1
+
+
 def test_results_settle_as_sigma_vanishes():
     found = [sc.upper_limit(measured(5, 3, sigma), method=EXACT) for sigma in (1e-3, 1e-5, 1e-7)]
     assert [each.observed for each in found] == pytest.approx([found[0].observed] * 3, rel=1e-4)
@@ -177,6 +194,13 @@ def test_a_shapesys_is_continuous_unless_its_count_is_stated():
     limit = sc.upper_limit(sc.read(json.dumps(workspace, indent=1)), method=EXACT)
     assert limit.observed == pytest.approx(9.205, abs=1e-3)
     workspace["measurements"][0]["config"]["parameters"] = [{"name": "background", "auxdata": [1]}]
+    limit = sc.upper_limit(sc.read(json.dumps(workspace, indent=1)), method=EXACT)
+    assert limit.observed == pytest.approx(9.332, abs=1e-3)
+
+
+def test_a_counted_sample_in_a_workspace_of_the_first_release_stays_counted():
+    workspace = json.loads(to_text(sc.on_off(s=1, tau=0.5, n=5, m=1), "workspace"))
+    workspace["measurements"][0]["config"]["parameters"] = [{"name": "mu", "bounds": [[0, 200]]}]
     limit = sc.upper_limit(sc.read(json.dumps(workspace, indent=1)), method=EXACT)
     assert limit.observed == pytest.approx(9.332, abs=1e-3)
 

@@ -71,6 +71,8 @@ class Plan:
         model, shrinks = self.model, self.uncertainty == "shrinks"
         if isinstance(model, OnOff) and not shrinks:
             model = replace(model, tau=model.tau / exposure)  # the control count stays as it is
+        elif isinstance(model, OnOff):
+            model = replace(model, measured=model.measured * exposure)
         elif isinstance(model, LogNormal) and shrinks:
             sigma_rel = min(model.sigma_rel / math.sqrt(exposure), MAX_RELATIVE_UNCERTAINTY)
             model = replace(model, sigma_rel=sigma_rel)

@@ -71,13 +71,17 @@ class Likelihood:
         widths = self._precision[self._normal, None] ** -0.5
         aux[self._normal] = rng.normal(nuisance[self._normal, None], widths, (len(widths), size))
         for index in np.flatnonzero(self.counted):
-            draw = continuous_poisson.draw if self._continuous[index] else poisson.draw
-            aux[index] = draw(centre.aux[index], size, rng)
+            mean, given = centre.aux[index], self.observed.aux[0, index]
+            if self._continuous[index]:
+                aux[index] = continuous_poisson.draw(mean, size, rng, given)
+            else:
+                aux[index] = poisson.draw(mean, size, rng)
         return Data(n.T, aux.T)
 
     def log_mass(self, nuisance: Floats) -> Floats:
         means = (self._tau * nuisance)[..., self._continuous]
-        return np.asarray(continuous_poisson.log_mass(means).sum(axis=-1))
+        given = self.observed.aux[0, self._continuous]
+        return np.asarray(continuous_poisson.log_mass(means, given).sum(axis=-1))
 
     def nominal(self, observed: Data) -> Floats:
         """Free parameters have no nominal value of their own, so they are fitted at mu = 0."""
