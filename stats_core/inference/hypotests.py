@@ -12,6 +12,7 @@ from stats_core.inference.guard import Guarded, beside, exceeds, guard_for, weak
 from stats_core.inference.results import method_name, with_error
 from stats_core.methods import default
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
+from stats_core.methods.toys.method import MAX_TOYS
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
 from stats_core.numerics.progress import stages
@@ -155,7 +156,7 @@ def _significance(
     error = math.exp(log_p0) * distribution.relative_error(tested.item(), 0, at.item(), upper=upper)
     z, note = z_of(log_p0), tails.counts_note(question)
     if is_bound:
-        note = "No toy was this extreme, so p0 is a 95% upper bound. Use more toys for a value."
+        note = _bound_note(math.exp(log_p0), "p0 is a 95% upper bound", "a value")
     elif z == math.inf:
         note = "Without background no event can occur, so p0 is 0 and Z is infinite."
     elif math.exp(log_p0) == 0:
@@ -210,9 +211,7 @@ def hypotest(
         note = tails.counts_note(question)
         if found.is_bound:
             named = "p_mu, CLb and CLs" if found.cl_b_is_bound else "p_mu and CLs"
-            note = (
-                f"No toy was this extreme, so {named} are upper bounds. Use more toys for values."
-            )
+            note = _bound_note(found.p_mu, f"{named} are upper bounds", "values")
         return HypothesisTest(
             experiment=question.experiment,
             statistic=statistic,
@@ -280,3 +279,8 @@ def _resolve(distribution: Distribution, log_p: float) -> tuple[float, bool]:
     if log_p == -math.inf and distribution.resolution:
         return math.log(distribution.resolution), True
     return log_p, False
+
+
+def _bound_note(bound: float, outcome: str, wanted: str) -> str:
+    advice = f" Use more toys for {wanted}." if bound > 1 / MAX_TOYS else ""
+    return f"No toy was this extreme, so {outcome}.{advice}"

@@ -14,9 +14,12 @@ import numpy as np
 
 from stats_core.methods.base import Question
 from stats_core.methods.toys import Toys
-from stats_core.methods.toys.ensembles import Pool, mixed_pool, position, toy_cost
+from stats_core.methods.toys.ensembles import Pool, position, toy_cost
+from stats_core.methods.toys.method import mixed_pool
 from stats_core.methods.toys.run import Run
 from stats_core.methods.toys.tally import Table, Tail, Tally
+from stats_core.models.one_channel import OneChannel
+from stats_core.numerics import ties
 from stats_core.numerics.crossing import Curve
 from stats_core.types import Progress
 
@@ -27,7 +30,11 @@ _SURE = 3.0
 """A point this many errors from zero is on a known side, and is not tested again."""
 _UNSURE = 0.5
 """An error this large comes from a handful of toys or none, and is itself unreliable."""
+_QUANTILE_SHIFTS = (-3.5, -2, 2, 3.5)
+"""The errors by which a quantile's level is moved, to see what its noise could do."""
 _TOOTH = 0.8
+_STEEPEST = 2.0
+"""How much faster a curve may fall along a tooth than on average, if all data are counts."""
 _TOOTHED_CHANNELS = 4
 _MOST_POINTS = 60
 
@@ -48,7 +55,8 @@ class ToyTest:
     level: float | None = None
 
     def pool(self, mu: float) -> Pool:
-        return mixed_pool(self.question, mu, centred=self.level is None, level=self.level or 0.5)
+        centred, level = self.level is None, self.level or 0.5
+        return mixed_pool(self.question, mu, self.toys.rng, centred=centred, level=level)
 
     def margin(self, pool: Pool, mu: float, size: int, progress: Progress | None) -> Margin:
         sums: Tally | Table = Table()
@@ -62,14 +70,15 @@ class ToyTest:
             tail, slope = sums.tail(), 0.0
         else:
             assert self.level is not None
-            tail = sums.tail(sums.quantile(0, self.level))
+            at = sums.quantile(0, self.level)
+            tail, before = sums.tail(at), sums.tail(ties.beyond(np.array(at)).item())
             # Noise moves the quantile, and matters as far as the margin depends on the level.
-            shift = max(2 * tail.error(1, 0), 1e-6)
-            low, high = (
-                sums.tail(sums.quantile(0, self.level * math.exp(k))) for k in (-shift, shift)
+            # Counts make that a staircase, and a step several errors away may yet be the true one.
+            shifts = max(tail.error(1, 0), before.error(1, 0), 1e-6) * np.array(_QUANTILE_SHIFTS)
+            moved = [sums.tail(sums.quantile(0, level)) for level in self.level * np.exp(shifts)]
+            slope = max(
+                (np.array([*map(self._value, moved)]) - self._value(tail)) / shifts, key=abs
             )
-            middle = self._value(tail)
-            slope = max(self._value(high) - middle, middle - self._value(low), key=abs) / shift
         error = tail.error(-self.cls - slope, 1) if np.isfinite(tail.log_p).all() else math.inf
         return Margin(self._value(tail), min(error, _UNSURE))
 
@@ -85,7 +94,9 @@ def find_crossing(
     """The highest x where the test of mu = |x| passes, and its error, as in `Curve.crossing`."""
     if test.level is None:
         test.question.require_whole_counts()
-    search = _Search(curve, toothed=test.question.data.n.size <= _TOOTHED_CHANNELS)
+    model, channels = test.question.model, test.question.data.n.size
+    lattice = isinstance(model, OneChannel) and model.discrete
+    search = _Search(curve, toothed=channels <= _TOOTHED_CHANNELS, lattice=lattice)
     cost, wanted = toy_cost(test.question), test.toys.size
     size = min(wanted or 500, 500 if cost < 2000 else 150)
     most = wanted or min(max(40_000_000 // cost, 1000), 400_000)
@@ -95,8 +106,10 @@ def find_crossing(
         if progress is not None:
             progress(done + (1 - done) * 0.1 * part)
 
+    pools: dict[float, Pool] = {}
+
     def stage(size: int) -> Callable[[float], Margin]:
-        pools: dict[float, Pool] = {}
+        pools.clear()
 
         def margin(x: float) -> Margin:
             nonlocal done
@@ -122,13 +135,17 @@ def find_crossing(
         # Cheap toys are worth a better answer than was promised.
         needed = max(size * 1.3 * shortfall**2 * (shortfall > 1), min(200_000 // cost, 20_000))
         if size >= most or (wanted is None and needed <= size):
-            return found, error
+            # What the pool leaves uncertain moves the whole curve, which falls by 2 in a scale.
+            floor = pools[min(pools, key=lambda anchor: abs(anchor - x))].floor
+            shifts = np.append(floor.relative[1 - test.cls :].clip(max=1) / 2, floor.sigmas)
+            return found, math.hypot(error, *(shifts * curve.scale))
         size = min(math.ceil(wanted or needed), 50 * size, most)
 
 
 class _Search:
-    def __init__(self, curve: Curve, *, toothed: bool) -> None:
+    def __init__(self, curve: Curve, *, toothed: bool, lattice: bool) -> None:
         self.curve, self.toothed = curve, toothed
+        self.steepest = _STEEPEST if lattice else 1.0
         self.points: dict[float, Margin] = {}
         self.stale: set[float] = set()
 
@@ -203,14 +220,15 @@ class _Search:
             return curve.floor + (max(room - stride, room / 5) if room > 0.03 * curve.scale else 0)
         noise = min(self.points.values(), key=lambda margin: abs(margin.value)).error
         fine = max(0.5 * noise / slope, 1e-4 * curve.scale)
-        if (step := self._bracket()) and self._jumps(*step) and step[1] - step[0] > fine:
+        if (step := self._bracket()) and self._jumps(*step):
             left, right = step
             root = self._crossing(0) or 0.0
             steep = self.points[left].value - self.points[right].value > 3 * slope * (right - left)
             if steep and (doubted := self.stale & {left, right}):  # fewer toys may have misled
                 return min(doubted)
-            guard = (right - left) * (0.5 if steep else 0.05)
-            return min(max(root, left + guard), right - guard)
+            if right - left > fine:
+                guard = (right - left) * (0.5 if steep else 0.05)
+                return min(max(root, left + guard), right - guard)
         if not self.toothed:
             return None
         if highest.value > -_TOOTH and xs[-1] < curve.ceiling:
@@ -219,6 +237,7 @@ class _Search:
             )
         # Between its jumps the curve falls smoothly, which bounds the teeth that a step can hide.
         for left, right in reversed(list(pairwise(x for x in xs if not step or x >= step[1]))):
-            if right - left > 4 * fine and self._raised(right, 1) + slope * (right - left) > 0:
+            climb = self.steepest * slope * (right - left)
+            if right - left > 4 * fine and self._raised(right, 1) + climb > 0:
                 return (left + right) / 2
         return None

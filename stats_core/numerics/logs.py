@@ -25,3 +25,8 @@ def log_conditional(log_part: Floats, log_whole: Floats) -> Floats:
     """ln(part / whole), at most 0. An impossible whole excludes nothing, so it gives 0."""
     with np.errstate(invalid="ignore"):
         return np.fmin(log_part - log_whole, 0.0)
+
+
+def effective_size(log_terms: Floats) -> float:
+    """How many equal terms would make a sum as precise as this one (Kish)."""
+    return float(np.exp(2 * log_sum(log_terms) - log_sum(2 * log_terms)))

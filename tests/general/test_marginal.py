@@ -127,3 +127,84 @@ def test_a_signal_that_can_vanish_has_no_bayesian_limit():
     experiment = to_experiment(Description([channel], [Parameter("x", Gaussian(1, 0.5))]))
     with pytest.raises(sc.InputError, match="does not fall away"):
         sc.bayesian_limit(experiment)
+
+
+def shared_normalisation(n, m, tau):
+    """Two like channels and a control. Their sum is on_off(s=2, tau=tau, n=2 n, m=m)."""
+    both = [Process("s", 1, signal=True), Process("b", 1, [Linear("x")])]
+    control = Channel("control", m, [Process("b", 2 * tau, [Linear("x")])])
+    channels = (Channel("a", n, both), Channel("b", n, both), control)
+    return to_experiment(Description(channels, [Parameter("x", None)]))
+
+
+def assert_honest(experiment, expected, seeds, statistic="qm_prime", error=0.06):
+    found = [sc.significance(experiment, statistic, sc.Toys(rng=seed)) for seed in range(seeds)]
+    pulls = np.array([(each.p0 - expected) / each.p0_error for each in found])
+    assert all(each.p0_error < error * each.p0 for each in found)
+    assert np.sqrt(np.mean(pulls**2)) < 1 + 3 / np.sqrt(2 * seeds)
+
+
+@pytest.mark.parametrize(
+    ("n", "m", "tau", "seeds"),
+    [(12, 4, 2, 12), (3, 4, 2, 6), (18, 0, 1, 3), (50_000, 100, 2e-3, 2)],
+)
+def test_far_tails_of_a_free_normalisation_are_negative_binomial(n, m, tau, seeds):
+    expected = stats.nbinom.sf(2 * n - 1, m + 1, tau / (1 + tau))
+    assert_honest(shared_normalisation(n, m, tau), expected, seeds)
+
+
+def test_a_tail_out_of_reach_is_a_bound():
+    found = sc.significance(shared_normalisation(2000, 20, 2), "qm_prime")
+    assert found.is_bound
+    assert stats.nbinom.sf(3999, 21, 2 / 3) < found.p0 < 1e-299
+
+
+def test_plain_toys_admit_the_error_of_a_sampled_prior():
+    experiment, toys = shared_normalisation(3000, 100, 0.022), sc.Toys(1_000_000, rng=0)
+    found = sc.significance(experiment, "qm_prime", toys)
+    expected = stats.nbinom.sf(5999, 101, 0.022 / 1.022)
+    assert found.p0 == pytest.approx(expected, abs=3 * found.p0_error)
+    assert found.p0_error > 3 * np.sqrt(expected / 1e6)
+
+
+NORMAL = np.linspace(-10, 14, 601)
+NORMAL_WEIGHTS = stats.norm.pdf(NORMAL) * (NORMAL[1] - NORMAL[0])
+
+
+def test_a_tail_that_either_of_two_backgrounds_can_fill():
+    channels = [
+        Channel(name, 70, [Process("s", 1, signal=True), Process("b", 5, [LogNormal(name, 1.6)])])
+        for name in "ab"
+    ]
+    b = 5 * 1.6**NORMAL
+    expected = NORMAL_WEIGHTS @ special.gammainc(140, b[:, None] + b) @ NORMAL_WEIGHTS
+    assert_honest(general(Description(channels, map(Parameter, "ab"))), expected, 3)
+
+
+def test_a_tail_that_lies_away_from_the_fit():
+    """The excess is where b is known, but the other channel gives so high a sum more easily."""
+    signal, median = Process("s", 1, signal=True), 10 / np.exp(np.log(1.5) ** 2 / 2)
+    channels = (
+        Channel("a", 10, [signal, Process("b", median, [LogNormal("x", 1.5)])]),
+        Channel("b", 150, [signal, Process("b", 10)]),
+    )
+    expected = special.gammainc(160, 10 + median * 1.5**NORMAL) @ NORMAL_WEIGHTS
+    assert_honest(general(Description(channels, [Parameter("x")])), expected, 3)
+
+
+@pytest.mark.parametrize("n", [3, 12, 20])
+@pytest.mark.parametrize("free", [True, False])
+def test_the_marginal_ratio_counts_a_control_once_and_reaches_an_excess(n, free):
+    exact = sc.on_off(s=2, tau=2, n=2 * n, m=4)
+    experiment = shared_normalisation(n, 4, 2) if free else with_idle_channel(exact)
+    background = stats.nbinom.pmf(2 * n - np.arange(2 * n + 1), 5, 2 / 3)
+    ratio = background @ stats.poisson.pmf(np.arange(2 * n + 1), 2) / background[0]
+    found = sc.significance(experiment, "qm")
+    assert found.q == pytest.approx(-2 * np.log(ratio), abs=0.1)
+    assert found.p0 == pytest.approx(stats.nbinom.sf(2 * n - 1, 5, 2 / 3), abs=3 * found.p0_error)
+    assert found.z_error < 0.03 * found.z + 0.01
+
+
+def test_a_marginal_ratio_too_flat_to_rank_outcomes_is_refused():
+    with pytest.raises(sc.InputError, match="cannot be summed"):
+        sc.significance(shared_normalisation(15, 0, 0.5), "qm")

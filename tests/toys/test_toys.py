@@ -163,3 +163,19 @@ def test_progress_rises_and_can_cancel():
 def test_a_handful_of_toys_gives_a_limit_with_a_wide_error(size):
     found = sc.upper_limit(ON_OFF, method=sc.Toys(size, rng=0))
     assert found.error > 0.02 * found.observed
+
+
+@pytest.mark.parametrize(
+    ("experiment", "seed"),
+    [
+        (sc.known(s=0.312, b=0.0204, n=6), 37),  # P(0) is 0.980, and the +2 sigma level 0.977
+        (sc.log_normal(s=89.3, b=74.6, sigma_rel=0.0278, n=100), 69),
+    ],
+    ids=str,
+)
+def test_a_band_near_a_step_between_counts_is_within_its_error(experiment, seed):
+    exact, found = (
+        sc.upper_limit(experiment, statistic="qm_prime", method=method)
+        for method in (sc.Exact(), sc.Toys(rng=seed))
+    )
+    assert_agree(found.expected, found.expected_error, exact.expected)

@@ -15,13 +15,15 @@ from stats_core.methods.toys.ensembles import (
     Plain,
     Pool,
     batch_size,
-    mixed_pool,
     position,
     toy_cost,
 )
+from stats_core.methods.toys.marginal_pool import MarginalPool, plain_floor
+from stats_core.methods.toys.profile_pool import ProfilePool
 from stats_core.methods.toys.run import Run
-from stats_core.methods.toys.tally import Table, Tail, Tally
+from stats_core.methods.toys.tally import ErrorFloor, Table, Tail, Tally
 from stats_core.models.base import Data
+from stats_core.models.general.tempering import LEAST_MASS
 from stats_core.numerics import ties
 from stats_core.types import Floats, Progress, Seed
 
@@ -47,6 +49,25 @@ def check_executor(executor: Executor | None) -> Executor | None:
             "For Dask, pass client.get_executor().",
         )
     return executor
+
+
+def mixed_pool(
+    question: Question,
+    mu: float,
+    seed: int,
+    *,
+    centred: bool,
+    level: float = 0.5,
+    excess: bool = False,
+) -> Pool:
+    """A pool for background alone and for signals near `mu`.
+
+    It also reaches the data's tails if `centred`, and the background's quantile at a low `level`.
+    The tails are those of a deficit, or the background's tail of an `excess`.
+    """
+    if question.statistic.marginal:
+        return MarginalPool(question, mu, seed, centred=centred, level=level, excess=excess)
+    return ProfilePool(question, mu, centred=centred, level=level)
 
 
 @dataclass(frozen=True, init=False)
@@ -99,6 +120,7 @@ class _Sampled(Distribution):
         self.toys, self._progress, self._done = toys, progress, 0.0
         self._observed: dict[float, float] = {}
         self._tables: dict[tuple[float, ...], Table] = {}
+        self._floors: dict[tuple[float, ...], ErrorFloor] = {}
         self._tails: dict[tuple[float, ...], Tail] = {}
 
     def observed(self, mu: Floats) -> Floats:
@@ -132,12 +154,13 @@ class _Sampled(Distribution):
         if key not in self._tails:
             if at == self._observed.get(mu) and (mu, *hypotheses) not in self._tables:
                 tally = Tally(len(hypotheses), at, upper=upper)
-                self._fill(tally, mu, hypotheses)
-                self._tails[key] = tally.tail()
+                self._fill(tally, mu, hypotheses, excess=not upper)
+                tail = tally.tail()
                 if self._impossible(mu):
                     self.resolution = 0.0
             else:
-                self._tails[key] = self._table(mu, hypotheses).tail(at, upper=upper)
+                tail = self._table(mu, hypotheses).tail(at, upper=upper)
+            self._tails[key] = tail.widened(self._floors[mu, *hypotheses])
         return self._tails[key], hypotheses.index(true_mu)
 
     def _table(self, mu: float, hypotheses: tuple[float, ...]) -> Table:
@@ -148,23 +171,28 @@ class _Sampled(Distribution):
             self._tables[key] = table
         return self._tables[key]
 
-    def _fill(self, sums: Tally | Table, mu: float, hypotheses: tuple[float, ...]) -> None:
-        question, toys = self.question, self.toys
+    def _fill(
+        self, sums: Tally | Table, mu: float, hypotheses: tuple[float, ...], *, excess: bool = False
+    ) -> None:
+        question, toys, centred = self.question, self.toys, mu in self._observed
         if toys.size:
             pool: Pool = Plain(question, hypotheses[0])
+            pool.floor = plain_floor(question, mu, hypotheses[0], excess=excess)
         else:
-            pool = mixed_pool(question, hypotheses[1], centred=mu in self._observed)
+            pool = mixed_pool(question, hypotheses[1], toys.rng, centred=centred, excess=excess)
         run = Run(pool, hypotheses, mu, (toys.rng, hypotheses[0] > 0), sums)
         cost = toy_cost(question)
         # Tables make whole curves, so they stop at this size. Single tails may go on.
         size = toys.size or min(max(400_000 // cost, 200), 10_000)
         self._extend(run, size)
         most = min(max(20_000_000 // cost, 1000), 1_000_000)
-        while isinstance(sums, Tally) and not toys.size and size < most:
+        given_up = np.isinf(pool.floor.relative).any()
+        while isinstance(sums, Tally) and not (toys.size or given_up) and size < most:
             if (shortfall := self._shortfall(sums, mu)) <= 1:
                 break
             self._extend(run, size := min(math.ceil(size * min(1.2 * shortfall**2, 30)), most))
-        self.resolution = none_seen_bound(size)
+        self.resolution = LEAST_MASS if given_up else none_seen_bound(size)
+        self._floors[mu, *hypotheses] = pool.floor
 
     def _shortfall(self, tally: Tally, mu: float) -> float:
         """The largest error that the user will see, over the error that is aimed for."""

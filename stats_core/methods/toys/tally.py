@@ -4,12 +4,22 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from stats_core.numerics import ties
 from stats_core.types import Floats
 
 _KEPT = 2**17
 """Toys beyond this many are added to the nearest kept toy below them."""
+
+
+class ErrorFloor(NamedTuple):
+    """Errors that no number of toys removes, because a prior is held as a sample."""
+
+    relative: Floats
+    """On the tail under each hypothesis. It is infinite for a tail that is out of reach."""
+    sigmas: float = 0.0
+    """On the observed statistic, in standard deviations of the statistic."""
 
 
 class Tail(NamedTuple):
@@ -22,6 +32,15 @@ class Tail(NamedTuple):
     def error(self, *powers: float) -> float:
         """The relative error on the product of these powers of the probabilities."""
         return float(np.sqrt(max(np.array(powers) @ self.covariance @ np.array(powers), 0.0)))
+
+    def widened(self, floor: ErrorFloor) -> "Tail":
+        """With the floor added to its errors. A tail that is out of reach counts as empty."""
+        known = np.isfinite(floor.relative + self.log_p)
+        log_p = np.where(known, self.log_p, 0.0)
+        per_sigma = np.exp(-0.5 * special.ndtri_exp(log_p) ** 2 - log_p) / np.sqrt(2 * np.pi)
+        added = np.diag(floor.relative**2 + (floor.sigmas * per_sigma) ** 2)
+        covariance = np.where(np.outer(known, known), self.covariance + added, 0.0)
+        return Tail(np.where(known, log_p, -np.inf), covariance)
 
 
 class Tally:

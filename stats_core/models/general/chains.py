@@ -16,10 +16,13 @@ from stats_core.models.general.layout import ZERO, Layout
 from stats_core.models.general.objective import Objective, Point
 from stats_core.types import Bools, Floats
 
+FIRST_STEP = 0.5
 _WARM_UP = 24
 _MAX_LEAPS = 64
 _MAX_BOUNCES = 12
 _ACCEPTANCE = 0.8
+_QUARTER_TURN = 1.5
+"""The path, in standard deviations, after which a normal law has forgotten its start."""
 
 
 def draw_chains(
@@ -28,11 +31,11 @@ def draw_chains(
     """The state of every chain after each move, without end. Each starts at one value of `mu`."""
     n, aux = data.n.T.repeat(len(mu), axis=1), layout.place(data.aux, 0.0).repeat(len(mu), axis=1)
     objective = Objective(layout, n, aux, ZERO if mu_floats else None)
-    sampler = _Sampler(objective, _resampled_fits(objective, mu, rng), rng)
+    sampler = Sampler(objective, _resampled_fits(objective, mu, rng), rng, FIRST_STEP)
     for move in range(_WARM_UP):
-        if move in (_WARM_UP // 3, 2 * _WARM_UP // 3):
+        if move % (_WARM_UP // 3) == 0:
             sampler.measure()
-        sampler.step *= math.exp(1.5 * (sampler.move() - _ACCEPTANCE))
+        sampler.move_and_tune()
     while True:
         sampler.move()
         yield sampler.point.x.copy()
@@ -51,10 +54,12 @@ def _resampled_fits(objective: Objective, mu: Floats, rng: np.random.Generator) 
     return x
 
 
-class _Sampler:
+class Sampler:
     """Moves in logarithms of the linear parameters that have no Gaussian constraint."""
 
-    def __init__(self, objective: Objective, x: Floats, rng: np.random.Generator) -> None:
+    def __init__(
+        self, objective: Objective, x: Floats, rng: np.random.Generator, step: float
+    ) -> None:
         layout = objective.layout
         self.objective, self.rng, self.point = objective, rng, objective.at(x)
         self.moving = np.sort(layout.position)
@@ -64,8 +69,7 @@ class _Sampler:
             self.moving
         ]
         self.low, self.high = self._coordinates(layout.low), self._coordinates(layout.high)
-        self.step = 0.5
-        self.measure()
+        self.step = step
 
     def _coordinates(self, x: Floats) -> Floats:
         u = x[self.moving]
@@ -104,7 +108,18 @@ class _Sampler:
         self.root = np.linalg.inv(np.linalg.cholesky(information / np.outer(norm, norm))).T
         self.root /= norm[:, None]
         self.covariance = self.root @ self.root.T
-        self.path = 1.5 * max(1.0, float((spread / np.sqrt(np.diag(self.covariance)))[-1]))
+        widest = float((spread / np.sqrt(np.diag(self.covariance)))[-1])
+        self.path = _QUARTER_TURN * max(1.0, widest)
+
+    def follow_spread(self) -> None:
+        """Set the metric to the covariance of the chains, which must be many and well spread."""
+        spread = np.atleast_2d(np.cov(self._coordinates(self.point.x)))
+        self.covariance = spread + np.diag(1e-13 * np.diag(spread) + 1e-200)
+        self.root = np.asarray(np.linalg.cholesky(self.covariance), dtype=float)
+        self.path = _QUARTER_TURN
+
+    def move_and_tune(self) -> None:
+        self.step *= math.exp(1.5 * (self.move() - _ACCEPTANCE))
 
     def move(self) -> float:
         """Follow one trajectory from each chain's state. Return the fraction accepted."""

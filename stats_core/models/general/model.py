@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from stats_core.models.base import Data, Prior
+from stats_core.models.base import Data
 from stats_core.models.general.description import Description
 from stats_core.models.general.likelihood import Likelihood
-from stats_core.models.general.prior import ConstraintPrior, ControlPrior, check_controls
+from stats_core.models.general.prior import ConstraintPrior, ControlPrior, NodePrior, check_controls
 from stats_core.models.general.terms import nominal_yields
 
 
@@ -20,17 +20,17 @@ class General(Likelihood):
         super().__init__(description)
         self.inputs = inputs
 
-    def prior(self, observed: Data) -> Prior:
+    def prior(self, observed: Data) -> NodePrior:
         """Control channels count as auxiliary measurements here, so toys do not change them."""
         if np.array_equal(observed.aux[:1], self.observed.aux):
             return self._own_prior
         return self._prior(Data(self.observed.n, observed.aux[:1]))
 
     @cached_property
-    def _own_prior(self) -> Prior:
+    def _own_prior(self) -> NodePrior:
         return self._prior(self.observed)
 
-    def _prior(self, observed: Data) -> Prior:
+    def _prior(self, observed: Data) -> NodePrior:
         if all(parameter.constraint is not None for parameter in self.terms.parameters):
             return ConstraintPrior(self, observed)
         check_controls(self.terms)

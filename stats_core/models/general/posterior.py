@@ -10,9 +10,9 @@ from stats_core.errors import InputError
 from stats_core.models.base import Data
 from stats_core.models.general.chains import draw_chains
 from stats_core.models.general.model import General
-from stats_core.models.general.prior import ConstraintPrior, effective_size
+from stats_core.models.general.prior import ConstraintPrior
 from stats_core.numerics import poisson
-from stats_core.numerics.logs import log_sum
+from stats_core.numerics.logs import effective_size, log_sum
 from stats_core.numerics.roots import Bracket, narrow
 from stats_core.types import Floats, Progress
 
@@ -95,7 +95,8 @@ def _by_prior_nodes(
     prior: ConstraintPrior, cl: float, reach: float, size: int, rng: np.random.Generator
 ) -> tuple[float, float]:
     """For one channel the integral over mu is an incomplete gamma function, at any count."""
-    replicas = [prior.nodes(size, rng) for _ in range(_REPLICAS)]
+    best = prior.likelihood.fit_free(prior.observed, non_negative=True).mu.item()
+    replicas = [prior.nodes(size, rng, best) for _ in range(_REPLICAS)]
     nodes, log_weights = map(np.array, zip(*replicas, strict=True))
     signal, background = (part[..., 0] for part in prior.likelihood.yields(nodes))
     shape = prior.observed.n[0]

@@ -1,8 +1,10 @@
 """Priors for the general model: what is known of its parameters before the signal is sought."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,53 +15,115 @@ from stats_core.models.general.chains import draw_chains
 from stats_core.models.general.description import Gaussian, Poisson
 from stats_core.models.general.layout import Layout
 from stats_core.models.general.likelihood import Likelihood
+from stats_core.models.general.tempering import FAMILIES, Guide, Population, temper, towards
 from stats_core.models.general.terms import Terms
 from stats_core.numerics import poisson
-from stats_core.numerics.logs import log_sum
-from stats_core.types import Floats
+from stats_core.numerics.logs import effective_size, log_sum
+from stats_core.types import Bools, Floats
 
 _NODES = 4096
 _POOL = 16384
 _LEAST_EFFECTIVE_NODES = 20
+_AMPLE_EFFECTIVE_NODES = 400
+_NODE_SETS_KEPT = 8
+
+
+class _Nodes(NamedTuple):
+    """Yields outside the control channels at weighted points of a prior."""
+
+    signal: Floats
+    background: Floats
+    log_weights: Floats
+
+    def log_terms(self, n: Floats, mu: float) -> Floats:
+        """ln[P(n | node) * weight] without the factorials, shaped (outcomes, nodes)."""
+        means = mu * self.signal + self.background
+        result: Floats = n @ np.log(means.clip(1e-300)).T - means.sum(axis=1) + self.log_weights
+        return result
 
 
 class NodePrior(ABC):
-    """A prior whose averages are sums over a fixed set of weighted points."""
+    """A prior whose averages are sums over weighted points."""
 
     def __init__(self, likelihood: Likelihood, observed: Data) -> None:
         self.likelihood, self.observed = likelihood, observed
-
-    @abstractmethod
-    def nodes(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Points, and the logarithms of their weights, which sum to about 1."""
+        self._node_sets: dict[float, _Nodes] = {}
 
     @cached_property
-    def _node_yields(self) -> tuple[Floats, Floats, Floats]:
-        points, log_weights = self.nodes(_NODES, np.random.default_rng(0))
-        signal, background = self.likelihood.yields(points)
-        terms = _log_terms(np.exp(log_weights)[None] @ background, background) + log_weights
-        if effective_size(terms[0]) < _LEAST_EFFECTIVE_NODES:
-            raise TooLargeError(
-                "statistic",
-                "These counts are so much more precise than the priors that the marginal "
-                "likelihood cannot be summed. Use qm_prime, or a profile statistic.",
-            )
-        return signal, background, log_weights
+    def control(self) -> Bools:
+        """The channels whose counts are part of the prior."""
+        return np.zeros(self.likelihood.terms.channels, dtype=bool)
+
+    @abstractmethod
+    def sample(self, size: int, rng: np.random.Generator) -> Floats: ...
+
+    @abstractmethod
+    def mean_yields(self) -> tuple[Floats, Floats]: ...
+
+    @abstractmethod
+    def population(self, rng: np.random.Generator) -> Population:
+        """Draws from the prior, from which `temper` can start."""
+
+    @abstractmethod
+    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
+        """Points, and the logarithms of their weights, which sum to about 1.
+
+        They also cover the place where the observed counts fit the signal `mu`.
+        """
+
+    def temper(
+        self, start: Population, guide: Guide, mu: float, rng: np.random.Generator
+    ) -> Iterator[Population]:
+        return temper(self.likelihood, self.observed, self.control, start, guide, mu, rng)
 
     def log_marginal(self, n: Floats, mu: Floats) -> Floats:
-        signal, background, log_weights = self._node_yields
         (size,) = np.broadcast_shapes((len(n),), np.shape(mu))
-        n, mu = np.broadcast_to(n, (size, n.shape[1])), np.broadcast_to(mu, size)
-        result = np.empty(size)
-        for value in np.unique(mu):
-            rows = np.flatnonzero(mu == value)
+        n = np.broadcast_to(n, (size, n.shape[1]))[:, ~self.control]
+        mu, result = np.broadcast_to(mu, size), np.empty(size)
+        for value in np.unique(mu).tolist():
+            rows, nodes = np.flatnonzero(mu == value), self._nodes_for(value)
             distinct, inverse = np.unique(n[rows], axis=0, return_inverse=True)
             parts = np.array_split(distinct, -(-len(distinct) // 256))
-            means = value * signal + background
-            sums = [log_sum(_log_terms(part, means) + log_weights) for part in parts]
+            sums = [log_sum(nodes.log_terms(part, value)) for part in parts]
             result[rows] = np.concatenate(sums)[inverse]
         constant: Floats = special.gammaln(n + 1).sum(axis=1)
         return result - constant
+
+    def _anchor(self, mu: float) -> float:
+        """The signal strength whose nodes serve `mu`."""
+        return mu
+
+    def ratio_error(self, mu: float) -> float:
+        """The error that the nodes leave on ln[P(n | mu) / P(n | 0)], for the observed counts."""
+        null, tested = self._nodes_for(0.0), self._nodes_for(mu)
+        first, second = (special.softmax(self._terms(*each)) for each in ((null, 0), (tested, mu)))
+        shares = first - second if tested is null else np.append(first, second)
+        return float(np.linalg.norm(shares))
+
+    def _terms(self, nodes: _Nodes, mu: float) -> Floats:
+        return nodes.log_terms(self.observed.n[:, ~self.control], mu).ravel()
+
+    def _nodes_for(self, mu: float) -> _Nodes:
+        """Those of background alone while they serve, so that their noise cancels in a ratio."""
+        nodes = self._null_nodes
+        effective = effective_size(self._terms(nodes, mu))
+        if effective < min(_AMPLE_EFFECTIVE_NODES, effective_size(self._terms(nodes, 0)) / 2):
+            nodes = self._node_set(self._anchor(mu))
+        if effective_size(self._terms(nodes, mu)) < _LEAST_EFFECTIVE_NODES:
+            raise too_precise()
+        return nodes
+
+    @cached_property
+    def _null_nodes(self) -> _Nodes:
+        return self._node_set(0.0)
+
+    def _node_set(self, anchor: float) -> _Nodes:
+        if (nodes := self._node_sets.pop(anchor, None)) is None:
+            points, log_weights = self.nodes(_NODES, np.random.default_rng(0), anchor)
+            signal, background = (part[:, ~self.control] for part in self.likelihood.yields(points))
+            nodes = _Nodes(signal, background, log_weights)
+        self._node_sets = dict([*self._node_sets.items(), (anchor, nodes)][-_NODE_SETS_KEPT:])
+        return nodes
 
 
 class ConstraintPrior(NodePrior):
@@ -130,9 +194,12 @@ class ConstraintPrior(NodePrior):
                 values[outside] = self.quantiles(column, rng.uniform(1e-9, 1 - 1e-9, outside.sum()))
         return result.T
 
-    def nodes(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Half lie around the best fit, in case the data sit far out in a prior."""
-        best = self.likelihood.fit_free(self.observed, non_negative=True)
+    def population(self, rng: np.random.Generator) -> Population:
+        return Population.of_prior(self.sample(_NODES, rng))
+
+    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
+        """Half lie around the fit."""
+        best = self.likelihood.fit(self.observed, np.array([mu]))
         moved = self.centred_on(best.nuisance[0])
         points = np.vstack([prior._stratified(size // 2, rng) for prior in (self, moved)])
         return points, -np.logaddexp(0, moved.log_ratio(self, points)) - np.log(size // 2)
@@ -174,20 +241,41 @@ class ControlPrior(NodePrior):
     """
 
     @cached_property
-    def _pool(self) -> Floats:
+    def control(self) -> Bools:
         terms = self.likelihood.terms
-        control = ~np.isin(np.arange(terms.channels), terms.channel[terms.signal])
+        return ~np.isin(np.arange(terms.channels), terms.channel[terms.signal])
+
+    @cached_property
+    def _pool(self) -> Floats:
+        terms, control = self.likelihood.terms, self.control
         layout = Layout(replace(terms, rate=terms.rate * control[terms.channel]))
         data = Data(self.observed.n * control, self.observed.aux)
-        rng, chains = np.random.default_rng(0), 256
+        rng, chains = np.random.default_rng(0), FAMILIES
         draws = draw_chains(layout, data, np.zeros(chains), rng, mu_floats=False)
         return np.concatenate([next(draws)[layout.position].T for _ in range(_POOL // chains)])
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self._pool[rng.integers(_POOL, size=size)]
 
-    def nodes(self, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        return self.sample(size, rng), np.full(size, -np.log(size))
+    def population(self, rng: np.random.Generator) -> Population:
+        return Population.of_prior(self._pool)
+
+    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
+        """They come from every step on the way from the prior to the posterior."""
+        start, guide = self.population(rng), towards(self.observed.n, ~self.control)
+        steps = [start, *self.temper(start, guide, mu, rng)]
+        shares = [size // len(steps)] * (len(steps) - 1) + [size // 2]
+        parts = [step.resampled(share, rng) for step, share in zip(steps, shares, strict=True)]
+        points = np.vstack([part.nuisance for part in parts])
+        cost = guide(self.likelihood.means(np.array(mu), points)).cost
+        densities = np.array([-part.power * cost - part.log_mass for part in parts])
+        return points, -log_sum(densities.T + np.log(shares))
+
+    def _anchor(self, mu: float) -> float:
+        """Nodes take long to make, so one set serves a range of one statistical error."""
+        signal, _ = self.mean_yields()
+        error = np.sum(signal**2 / (self.observed.n + 1)) ** -0.5
+        return float(error * np.ceil(mu / error))
 
     def mean_yields(self) -> tuple[Floats, Floats]:
         return self._means
@@ -215,12 +303,9 @@ def check_controls(terms: Terms) -> None:
         )
 
 
-def effective_size(log_terms: Floats) -> float:
-    """How many equal terms would make a sum as precise as this one (Kish)."""
-    return float(np.exp(2 * log_sum(log_terms) - log_sum(2 * log_terms)))
-
-
-def _log_terms(n: Floats, means: Floats) -> Floats:
-    """ln P(n | means) without the factorials, shaped (outcomes, nodes)."""
-    result: Floats = n @ np.log(means.clip(1e-300)).T - means.sum(axis=1)
-    return result
+def too_precise() -> TooLargeError:
+    return TooLargeError(
+        "statistic",
+        "These counts are so much more precise than the priors that the marginal likelihood "
+        "cannot be summed. Use qm_prime, or a profile statistic.",
+    )

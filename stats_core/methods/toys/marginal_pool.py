@@ -1,0 +1,190 @@
+"""The sources of toys for a marginal statistic, which draws its nuisance parameters from a prior.
+
+A far tail needs unusual parameters as well as unusual counts. So beside the two ensembles, each
+hypothesis has a source whose prior is moved towards its tail, and whose counts go the rest of the
+way.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from stats_core.methods.base import Question
+from stats_core.methods.toys.ensembles import MixedPool, Plain, log_count_ratio, position, softened
+from stats_core.methods.toys.tally import ErrorFloor
+from stats_core.models.base import Data, Fit
+from stats_core.models.general import General, to_description
+from stats_core.models.general.prior import ConstraintPrior, ControlPrior, NodePrior, too_precise
+from stats_core.models.general.tempering import Aim, Guide, Population, towards
+from stats_core.numerics import poisson
+from stats_core.numerics.logs import effective_size
+from stats_core.statistics.marginal import Qm, QmPrime
+from stats_core.types import Floats
+
+_AMPLE_DRAWS = 600
+"""A fixed sample of the prior serves a tail as it is, if this many of its draws count."""
+_FEW_DRAWS = 10
+"""With fewer of some fresh draws in a tail, plain toys would not reveal a second way into it."""
+_MOST_BLUR = 0.3
+_NO_CHANGE = 1e-9
+_NEWTON_STEPS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Plane:
+    """Leads to the tail of a weighted sum of counts, by tilting each mean by exp(t * weight).
+
+    The cost is Chernoff's exponent, so exp(-cost) bounds the probability of the tail.
+    """
+
+    weights: Floats
+    total: float
+    side: int
+
+    @classmethod
+    def of_qm_prime(cls, prior: NodePrior, mu: float, n: Floats, *, excess: bool) -> "_Plane":
+        signal, background = prior.mean_yields()
+        weights = np.log1p(mu * signal / (background + 1e-9 * mu * signal + 1e-200)) + 1e-200
+        weights /= weights.max()
+        return cls(weights, max((n @ weights).item(), 1e-9), 1 if excess else -1)
+
+    def __call__(self, means: Floats) -> Aim:
+        counts = means = means + 1e-100
+        tilt, tolerance = np.zeros(len(means)), 1e-3 / math.sqrt(1 + self.total)
+        for _ in range(_NEWTON_STEPS):
+            total = counts @ self.weights
+            miss = np.log(self.total / total)
+            if not (np.abs(miss) > tolerance).any():
+                break
+            tilt = (tilt + miss * total / (counts @ self.weights**2)).clip(-1e4, 300)
+            counts = means * np.exp(np.outer(tilt, self.weights).clip(-300))
+        deviance = 2 * poisson.half_deviance(counts, means, counts, means - counts).sum(axis=-1)
+        sigmas = np.copysign(np.sqrt(deviance.clip(0)), self.side * tilt)
+        return Aim(np.where(sigmas[:, None] > 0, counts, means), sigmas)
+
+
+class _Source(NamedTuple):
+    mu: float
+    prior: ConstraintPrior | Population
+
+
+class MarginalPool(MixedPool):
+    """The two ensembles, and a source in the tail of each that is wanted."""
+
+    def __init__(
+        self, question: Question, mu: float, seed: int, *, centred: bool, level: float, excess: bool
+    ) -> None:
+        super().__init__(question, mu)
+        model, data = question.model, question.data
+        if not isinstance(model, General):  # its general form has the same prior, and can move it
+            model = General(to_description(question.experiment))
+            data = model.observed
+        self.model, self.prior, self.excess = model, model.prior(data), excess
+        self.target = softened(model, data) if centred else Data(self._typical(level), data.aux)
+        self.guide = _guide(question, self.prior, mu, self.target.n, excess=excess)
+        # Weights hold the nuisance parameters fixed, so only the counts' own error bridges two mu.
+        signal, background = self.prior.mean_yields()
+        self.reach = 0.7 / np.sqrt(np.sum(signal**2 / (mu * signal + background + 1)))
+        self.floor = self.floor._replace(sigmas=_blur(question, mu))
+        rng = np.random.default_rng([seed, 2])
+        wanted = [0.0] if excess else [0.0, mu] if centred else [mu]
+        self.moved = [self._source(true_mu, rng, centred=centred) for true_mu in wanted]
+        self.sources = len(self.ensembles) + len(self.moved)
+
+    def _typical(self, level: float) -> Floats:
+        """Counts that background alone gives at about this quantile."""
+        toys = Plain(self.question, 0.0).sample(1000, np.random.default_rng(0))
+        signal, background = self.prior.mean_yields()
+        ranked = toys.n[np.argsort(toys.n @ (signal / (background + 1)))]
+        rank = int(level * len(ranked))
+        result: Floats = ranked[max(rank - 20, 0) : rank + 20].mean(axis=0, keepdims=True)
+        return result
+
+    def _source(self, mu: float, rng: np.random.Generator, *, centred: bool) -> _Source:
+        prior, start = self.prior, self.prior.population(rng)
+        population = start.tilted(self._aim(mu, start.nuisance).cost, 1.0)
+        draws = effective_size(population.log_weights)
+        if isinstance(prior, ConstraintPrior):
+            # The fit to the data lies in the tail of qm, but qm_prime ignores much that they say.
+            one_way = self.target.n.size * self.target.aux.size <= 1
+            if one_way or draws > _FEW_DRAWS or not (centred and isinstance(self.guide, _Plane)):
+                fit = self.model.fit(self.target, np.array([mu]))
+                return _Source(mu, prior.centred_on(fit.nuisance[0]))
+        if draws < _AMPLE_DRAWS and np.isfinite(self.question.q(np.array([self.mu]))):
+            (population,) = deque(prior.temper(start, self.guide, mu, rng), maxlen=1)
+        error = _tail_error(population, self._aim(mu, population.nuisance))
+        self.floor.relative[int(mu > 0)] = error if population.power == 1 else np.inf
+        return _Source(mu, population)
+
+    def _aim(self, mu: float, nuisance: Floats) -> Aim:
+        return self.guide(self.model.means(np.array(mu), nuisance))
+
+    def _draw_from(
+        self, source: int, hypotheses: tuple[Fit, ...], size: int, rng: np.random.Generator
+    ) -> tuple[Data, list[Floats]]:
+        plain = len(self.ensembles)
+        prior = self.moved[source - plain].prior if source >= plain else self.prior
+        nuisance = prior.sample(size, rng)
+        signal, background = self.model.yields(nuisance)
+        means = [at.mu * signal + background for at in (*hypotheses, *self.ensembles.values())]
+        shifts = [np.zeros(size)] * len(means)
+        for mu, moved in self.moved:
+            usual = mu * signal + background
+            aim = self.guide(usual)
+            if isinstance(self.guide, _Plane):
+                means.append(np.where(usual > 0, aim.counts, 0.0))
+            else:
+                matching = self._matching(self.target.n, signal, background)
+                means.append((np.maximum if self.excess else np.minimum)(matching, usual))
+            if isinstance(moved, Population):
+                shifts.append(-moved.power * aim.cost - moved.log_mass)
+            else:
+                assert isinstance(self.prior, ConstraintPrior)
+                shifts.append(moved.log_ratio(self.prior, nuisance))
+        own = means[len(hypotheses) + source]
+        n = rng.poisson(own).astype(float)
+        logs = [log_count_ratio(n, each, own) for each in means]
+        return Data(n, self.question.data.aux), list(np.add(logs, shifts))
+
+
+def plain_floor(question: Question, mu: float, true_mu: float, *, excess: bool) -> ErrorFloor:
+    """What a prior that is held as a sample leaves uncertain in a tail of plain toys."""
+    error = 0.0
+    if question.statistic.marginal and isinstance(prior := question.prior, ControlPrior):
+        population = prior.population(np.random.default_rng(0))
+        guide = _guide(question, prior, mu, question.data.n, excess=excess)
+        aim = guide(prior.likelihood.means(np.array(true_mu), population.nuisance))
+        error = _tail_error(population, aim)
+    return ErrorFloor(np.array([error]), _blur(question, mu))
+
+
+def _blur(question: Question, mu: float) -> float:
+    """The error of the observed qm, a sum over nodes, over its change in one sigma of signal."""
+    if not (isinstance(question.statistic, Qm) and isinstance(question.prior, NodePrior)):
+        return 0.0
+    n, (signal, background) = question.data.n, question.prior.mean_yields()
+    weights = signal / (background + 1)
+    toys = Plain(question, 0.0).sample(200, np.random.default_rng(0))
+    spread = max((toys.n @ weights).std(), np.sqrt((n + 1) @ weights**2).item())
+    step = np.copysign(signal * spread / (signal @ weights), (background - n) @ weights)
+    nearer = (n + step).clip(0)
+    q = position(question, Data(np.vstack([n, nearer]), question.data.aux), np.array([mu]))
+    blur = 2 * question.prior.ratio_error(mu) / max(float(np.ptp(q)), _NO_CHANGE)
+    if blur > _MOST_BLUR:
+        raise too_precise()
+    # A single count keeps its order under noise that is this small.
+    return blur if np.count_nonzero(~question.prior.control) > 1 else 0.0
+
+
+def _guide(question: Question, prior: NodePrior, mu: float, n: Floats, *, excess: bool) -> Guide:
+    if isinstance(question.statistic, QmPrime):
+        return _Plane.of_qm_prime(prior, mu, n, excess=excess)
+    return towards(n, ~prior.control)
+
+
+def _tail_error(population: Population, aim: Aim) -> float:
+    return population.error(special.log_ndtr(-aim.sigmas) + population.power * aim.cost)

@@ -1,0 +1,99 @@
+"""The sources of toys for a profile statistic, whose ensembles fix the nuisance parameters."""
+
+import numpy as np
+from scipy import special
+
+from stats_core.methods.base import Question
+from stats_core.methods.toys.ensembles import MixedPool, log_count_ratio, position, softened
+from stats_core.models.base import Data, Fit, Model
+from stats_core.models.general import General
+from stats_core.models.on_off import OnOff
+from stats_core.numerics import ties
+from stats_core.numerics.logs import effective_size
+from stats_core.statistics.profile import Qp
+from stats_core.types import Floats
+
+_CLIMBS = 60
+
+
+class ProfilePool(MixedPool):
+    """The two ensembles, and best fits in their tails. Below mu = 0, only counts are shifted."""
+
+    def __init__(self, question: Question, mu: float, *, centred: bool, level: float) -> None:
+        super().__init__(question, mu)
+        model, self.fits = question.model, list(self.ensembles.values())
+        targets = [softened(model, question.data)] if centred else []
+        if level < 0.3:
+            targets.append(_deficit(model, self.fits[0], mu, -float(special.ndtri(level))))
+        self.shifts: dict[Fit, tuple[Floats, Floats]] = {}
+        if question.ensemble == "nominal":
+            # Tails are reached most easily with the nuisance parameters pulled as a fit would.
+            expected = [model.asimov(at.mu, at.nuisance) for at in self.fits]
+            if centred:
+                fitted = [model.fit(question.data, at.mu) for at in self.fits]
+                for at, usual in zip(fitted, expected, strict=True):
+                    targets.append(
+                        _moved(model, targets[0], model.asimov(at.mu, at.nuisance), usual)
+                    )
+            self.fits.append(model.fit(expected[-1], np.zeros(1)))
+        self.fits += [self._source_like(target) for target in targets]
+        self.sources = len(self.fits)
+        if centred and question.ensemble == "nominal":
+            self._climb()
+
+    def _source_like(self, target: Data) -> Fit:
+        best = self.question.model.fit_free(target, non_negative=False)
+        source = Fit(best.mu.clip(0), best.nuisance)
+        if best.mu < 0:
+            signal, background = self.question.model.yields(best.nuisance)
+            self.shifts[source] = self._matching(target.n, signal, background), background
+        return source
+
+    def _climb(self) -> None:
+        """Move the last sources to where each ensemble's far tail is densest (cross-entropy)."""
+        question, tested, rng = self.question, np.array([self.mu]), np.random.default_rng(0)
+        hypotheses, at = tuple(self.ensembles.values()), position(question, question.data, tested)
+        side = -1 if isinstance(question.statistic, Qp) and at < 0 else 1
+        for _ in range(_CLIMBS):
+            data, log_weights = self.draw(hypotheses, 48, rng)
+            inside = side * position(question, data, tested) >= ties.lowest_tie(side * at)
+            tails = log_weights[:, inside]
+            reached = np.isfinite(tails).any(axis=1).all()
+            if not reached or min(map(effective_size, tails)) > 6:
+                return
+            for index, shares in enumerate(special.softmax(tails, axis=1), -len(hypotheses)):
+                mean = Data(shares[None] @ data.n[inside], shares[None] @ data.aux[inside])
+                self.shifts.pop(self.fits[index], None)
+                self.fits[index] = self._source_like(softened(question.model, mean))
+
+    def _draw_from(
+        self, source: int, hypotheses: tuple[Fit, ...], size: int, rng: np.random.Generator
+    ) -> tuple[Data, list[Floats]]:
+        model, own = self.question.model, self.fits[source]
+        data = model.sample(own.mu.item(), own.nuisance[0], size, rng)
+        if own in self.shifts:
+            data = Data(rng.poisson(self.shifts[own][0], data.n.shape).astype(float), data.aux)
+        logs = {own: np.zeros(size)}
+        for fit in {*hypotheses, *self.fits} - {own}:
+            masses = model.log_mass(np.vstack([own.nuisance, fit.nuisance]))
+            logs[fit] = masses[0] - masses[1] - 0.5 * model.deviance(data, fit, own)
+        for fit, shift in self.shifts.items():
+            logs[fit] = logs[fit] + log_count_ratio(data.n, *shift)
+        return data, [logs[fit] for fit in (*hypotheses, *self.fits)]
+
+
+def _deficit(model: Model, null: Fit, mu: float, sigmas: float) -> Data:
+    """Data that lie this far from the background, on the side away from the signal."""
+    usual = model.asimov(null.mu, null.nuisance)
+    signal = model.fit(usual, np.array([mu]))
+    separation = np.sqrt(max(model.deviance(usual, signal, null).item(), 1e-6))
+    return _moved(
+        model, usual, model.asimov(signal.mu, signal.nuisance), usual, sigmas / separation
+    )
+
+
+def _moved(model: Model, data: Data, old: Data, new: Data, times: float = 1.0) -> Data:
+    """The data, moved by `times` the step from `old` to `new`. Counts stay at zero or above."""
+    aux = data.aux + times * (new.aux - old.aux)
+    counted = model.counted if isinstance(model, General) else isinstance(model, OnOff)
+    return Data((data.n + times * (new.n - old.n)).clip(0), np.where(counted, aux.clip(0), aux))
