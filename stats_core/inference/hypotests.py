@@ -211,7 +211,7 @@ def hypotest(
         note = tails.counts_note(question)
         if found.is_bound:
             named = "p_mu, CLb and CLs" if found.cl_b_is_bound else "p_mu and CLs"
-            note = _bound_note(found.p_mu, f"{named} are upper bounds", "values")
+            note = _bound_note(p_mu, f"{named} are upper bounds", "values")
         return HypothesisTest(
             experiment=question.experiment,
             statistic=statistic,
