@@ -16,6 +16,7 @@ from stats_core.models.general import (
     Linear,
     LogNormal,
     Parameter,
+    Poisson,
     Process,
 )
 from stats_core.statistics import STATISTICS
@@ -139,3 +140,12 @@ def test_each_of_many_channels_finds_its_own_side():
     each = on_grid(Data(data.n.reshape(-1, 1), data.aux.reshape(-1, 1)), 100 * blend(1.1, 1.3))
     found = deviance(model, data, model.fit(data, np.zeros(1)))
     assert found == pytest.approx(each.reshape(5, 60).sum(axis=1), abs=0.01)
+
+
+def test_a_signal_and_its_efficiency_leave_zero_together():
+    """Neither gains anything alone, but with both the signal makes up the events."""
+    processes = (Process("s", 0.9, (Linear("efficiency"),), signal=True), Process("b", 0.4))
+    efficiency = Parameter("efficiency", Poisson(0), high=1)
+    model = General(Description([Channel("only", 2, processes)], [efficiency]))
+    best = model.fit_free(model.observed, non_negative=True)
+    assert model.means(best.mu, best.nuisance).item() == pytest.approx(2, abs=0.01)

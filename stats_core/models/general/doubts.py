@@ -47,12 +47,13 @@ class Doubts:
         """Whether a yield has two linear factors, or the signal a free one beside mu."""
         self.folds = bool(layout.curves is not None or opposed.any() or self.products)
         """Whether a mean can turn back: by an asymmetric factor, opposed ones, or a product."""
-        self.possible = self.folds or bool(self.width.any() or (linear * layout.signal).any())
+        self._scaled_signal = bool((linear * layout.signal).any())
+        self.possible = self.folds or self._scaled_signal or bool(self.width.any())
         """If not, the means are linear in the parameters, and there is one maximum."""
 
     def rough(self, objective: Objective, fit: Point) -> Floats:
         """A quick stand-in for each outcome's greatest doubt, which errs on the high side."""
-        if self.folds or self._reaches_zero or self._free[:-1].any():
+        if self.folds or self._reaches_zero or self._scaled_signal or self._free[:-1].any():
             return np.full(fit.x.shape[1], np.inf)
         layout, excess = self.layout, objective.n - fit.means
         pulled = excess / fit.means * fit.yields

@@ -128,7 +128,7 @@ class Likelihood:
         size = part.stop - part.start
         n, aux = (a[part] if len(a) > 1 else a.repeat(size, axis=0) for a in (data.n, data.aux))
         # Toys come many at a time, with whole counts. Observed and Asimov data do not.
-        thorough = len(data.n) == 1 or bool((data.n[0] % 1).any() or (data.n[-1] % 1).any())
+        thorough = len(data.n) == 1 or bool((n != np.floor(n)).any())
         aux = self.layout.place(aux, 0.0)
         return Objective(self.layout, n.T.copy(), aux, mu_low, thorough=thorough)
 
