@@ -26,6 +26,9 @@ OBSERVED = 0.0
 
 _FLOOR = 1e-5
 """A limit below this fraction of the statistical error on mu counts as empty."""
+_DRIFT, _WIDE_STEP = 0.02, 0.03
+"""Within a step of this relative width or more, an outcome may join a quantile's tail and leave
+again. The bound on ln p allows this much for that."""
 
 
 class Target(NamedTuple):
@@ -76,7 +79,8 @@ class _Margins:
             np.array([self.found[key] for key in zip(which.tolist(), mu.tolist(), strict=True)])
             for mu in (left, right)
         )
-        return self._margin(which, left, at_left, right, at_right)
+        allowance = _DRIFT * (1 - left / right > _WIDE_STEP) * (self.levels[which] != OBSERVED)
+        return np.asarray(self._margin(which, left, at_left, right, at_right) + allowance)
 
     def _margin(self, which: Indices, mu: Floats, *rest: Floats) -> Floats:
         ratio = self.cls[which]

@@ -148,3 +148,11 @@ def test_fractional_counts_are_named_as_asimov_data(ask):
     found = ask(sc.known(s=2.5, b=3, n=5.5))
     assert found.method == sc.Asymptotic()
     assert "Asimov" in found.note
+
+
+def test_a_band_finds_a_tooth_that_neither_end_of_a_step_shows():
+    experiment, mu = sc.on_off(s=1, tau=3.2, n=15, m=62), np.linspace(3.35, 3.45, 101)
+    settings = {"statistic": "qp", "method": sc.Exact()}
+    passing = mu[sc.scan(experiment, mu, **settings).expected_p_mu[1] >= 0.05]
+    found = sc.upper_limit(experiment, "plain", **settings).expected[1]
+    assert found == pytest.approx(passing.max(), abs=1e-3)
