@@ -39,6 +39,7 @@ def test_the_page_outlives_a_restart_and_a_sleep(start, page):
         before = shown(page)
         assert before != opening
         page.wait_for_url("**s=4**")
+    assert (server.returncode, server.log.read_text()) == (0, "")
     expect(page.locator("#offline")).to_contain_text("connection was lost")
 
     with start(f"--port={urlsplit(server.url).port}", program=DASHBOARD) as server:

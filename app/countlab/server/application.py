@@ -88,6 +88,16 @@ class Dashboard(BokehTornado):
     def is_full(self) -> bool:
         return len(self.tabs) >= self._max_tabs
 
+    async def close(self) -> None:
+        """Hang up on every tab, and end its session."""
+        for tab in list(self.tabs):
+            tab.close(1001, "The server is stopping.")
+            tab.on_close()  # without waiting for the browser to agree
+        if hasattr(self, "stop_async"):  # from Bokeh 3.10, whose stop() must not run on the loop
+            await self.stop_async()
+        else:
+            self.stop()
+
     def get_handler_delegate(
         self,
         request: HTTPServerRequest,

@@ -76,7 +76,6 @@ async def _answer(dashboard: Dashboard, settings: Settings, sockets: Sockets) ->
         await stop.wait()
     finally:
         server.stop()
-        for tab in list(dashboard.tabs):
-            tab.close(1001, "The server is stopping.")
         warming.cancel()
         jobs.pool.close()
+        await dashboard.close()
