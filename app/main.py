@@ -3,7 +3,7 @@
 import panel as pn
 
 from countlab.pages import all_pages
-from countlab.ui.shell import open_page
+from countlab.ui.live.shell import open_page
 
 pages = all_pages()
 asked = "/" + pn.state.session_args.get("page", [b""])[0].decode(errors="replace")

@@ -15,10 +15,10 @@ import numpy as np
 
 import stats_core as sc
 from stats_core.inference.limits import BAND_LEVELS
-from stats_core.inference.toy_search import ToyTest
+from stats_core.methods.asymptotic_validity import NEGLIGIBLE, Irregularity, irregularity
 from stats_core.methods.base import Question
-from stats_core.methods.regularity import NEGLIGIBLE, Irregularity, irregularity
-from stats_core.methods.toys.ensembles import toy_cost
+from stats_core.methods.toys.crossing import ToyTest
+from stats_core.methods.toys.importance import toy_cost
 from stats_core.models import general
 from stats_core.models.general import Channel, Factor, Linear, LogNormal, Parameter, Process
 from stats_core.statistics.profile import QTilde

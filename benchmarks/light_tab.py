@@ -24,7 +24,7 @@ async def _fetch(url):
 
 
 class LightTab:
-    """Speaks Bokeh's protocol, and within it that of countlab/ui/assets/live.js."""
+    """Speaks Bokeh's protocol, and within it that of countlab/ui/live/assets/live.js."""
 
     @classmethod
     async def open(cls, url):

@@ -12,24 +12,7 @@ uncertainty, `gaussian` for an absolute one, and `known` for none.
 """
 
 from stats_core.errors import InputError, TooLargeError
-from stats_core.inference.agreement import compare_methods
 from stats_core.inference.bayesian import BayesianLimit, bayesian_limit
-from stats_core.inference.coverage import (
-    Coverage,
-    CoverageMap,
-    FalseDiscoveryRate,
-    Repeats,
-    coverage,
-    coverage_map,
-    false_discovery_rate,
-    repeat_experiment,
-)
-from stats_core.inference.curves import (
-    likelihood_curves,
-    limit_scan,
-    limits_by_count,
-    power_curve,
-)
 from stats_core.inference.hypotests import (
     HypothesisTest,
     Significance,
@@ -39,25 +22,38 @@ from stats_core.inference.hypotests import (
 )
 from stats_core.inference.intervals import Interval, interval
 from stats_core.inference.limits import ExpectedLimits, UpperLimit, expected_limits, upper_limit
-from stats_core.inference.sampling import toys
 from stats_core.inference.scans import likelihoods, power, scan
-from stats_core.inference.sensitivity import (
-    DiscoveryReach,
-    Sensitivity,
-    discovery_reach,
-    sensitivity,
-)
-from stats_core.inference.statements import statement
-from stats_core.inference.trust import reliability
-from stats_core.io import BatchError, map_files, read, write
+from stats_core.inference.toy_values import toys
+from stats_core.io import read, write
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.default import Auto
+from stats_core.methods.auto import Auto
 from stats_core.methods.exact import Exact
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
 from stats_core.models.constructors import gaussian, known, log_normal, on_off
 from stats_core.models.general import combine
 from stats_core.models.general.convert import counted
+from stats_core.report.statements import statement
+from stats_core.studies.batch import BatchError, map_files
+from stats_core.studies.coverage import (
+    Coverage,
+    CoverageMap,
+    FalseDiscoveryRate,
+    Repeats,
+    coverage,
+    coverage_map,
+    false_discovery_rate,
+    repeat_experiment,
+)
+from stats_core.studies.limit_curves import (
+    likelihood_curves,
+    limit_scan,
+    limits_by_count,
+    power_curve,
+)
+from stats_core.studies.method_comparison import compare_methods
+from stats_core.studies.reliability import reliability
+from stats_core.studies.sensitivity import DiscoveryReach, Sensitivity, discovery_reach, sensitivity
 
 __all__ = [
     "Asymptotic",

@@ -15,12 +15,12 @@ from packaging.utils import canonicalize_name
 import stats_core as sc
 
 ROOT = Path(__file__).parents[1]
+CORE = "types errors progress numerics report.numbers models statistics methods results"
+CORE += " inference lessons io report studies"
 LAYERS = [
-    *(f"stats_core.{name}" for name in ["types", "errors", "numerics", "models", "statistics"]),
-    *(f"stats_core.{name}" for name in ["methods", "inference", "lessons", "io"]),
+    *(f"stats_core.{name}" for name in CORE.split()),
     "stats_core",
-    *(f"countlab.{name}" for name in ["spreadsheet", "plots", "jobs", "ui", "pages", "server"]),
-    "countlab.cli",
+    *(f"countlab.{name}" for name in ["export", "plots", "jobs", "ui", "pages", "server", "cli"]),
     "countlab",
 ]
 SOURCES = {

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from stats_core.inference import tails
-from stats_core.inference.results import Result, with_error
-from stats_core.inference.search import OBSERVED, Limit, Target, first_guesses
+from stats_core.inference.limit_search import OBSERVED, Limit, Target, first_guesses
 from stats_core.methods.base import Question
 from stats_core.methods.toys import to_seed
 from stats_core.models.base import Experiment
 from stats_core.models.general import General
-from stats_core.models.general.posterior import upper_quantile
-from stats_core.models.one_channel import OneChannel
+from stats_core.models.general.bayes.posterior import upper_quantile
+from stats_core.models.single.base import OneChannel
 from stats_core.numerics.crossing import PRECISION, highest_crossings
 from stats_core.numerics.roots import Indices
+from stats_core.results import Result, with_error
 from stats_core.types import Floats, Progress, Seed
 
 

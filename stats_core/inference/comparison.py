@@ -14,8 +14,8 @@ from stats_core import errors
 from stats_core.errors import InputError
 from stats_core.inference import tails
 from stats_core.inference.hypotests import z_error, z_of
+from stats_core.inference.limit_search import OBSERVED, Target, find_limits, higher
 from stats_core.inference.limits import MIN_POWER, Rule, checked_min_power
-from stats_core.inference.search import OBSERVED, Target, find_limits, higher
 from stats_core.inference.spectra import DRAWABLE, ToySample, draw_toys
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Distribution, Question, none_seen_bound

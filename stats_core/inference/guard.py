@@ -11,13 +11,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from stats_core.inference.results import Result, plain
-from stats_core.inference.search import Limit, Target, find_limits, higher
-from stats_core.methods import default
+from stats_core.inference.limit_search import Limit, Target, find_limits, higher
+from stats_core.methods import auto
 from stats_core.methods.base import Ensemble, Method, Question
 from stats_core.models.base import Data, Experiment
 from stats_core.models.general import Channel, Description, General, Process
-from stats_core.models.known import Known
+from stats_core.models.single.known import Known
+from stats_core.results import Result, plain
 from stats_core.types import Floats, Progress
 
 NOTE = (
@@ -40,12 +40,12 @@ def guard_for(question: Question, method: Method | None, *, blind: bool = False)
 
     A `blind` question does not test the observed counts.
     """
-    if not default.is_default(method) or question.statistic.marginal:
+    if not auto.is_default(method) or question.statistic.marginal:
         return None
     if (experiment := statistics_only(question.experiment, question.ensemble)) is None:
         return None
     frozen = replace(question, experiment=experiment)
-    return Guard(frozen, default.choose(frozen, method, blind=blind))
+    return Guard(frozen, auto.choose(frozen, method, blind=blind))
 
 
 def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Experiment | None:

@@ -9,13 +9,13 @@ from scipy import special
 
 from stats_core.inference import tails
 from stats_core.inference.guard import Guarded, beside, exceeds, guard_for, weaker_tails
-from stats_core.inference.results import method_name, with_error
-from stats_core.methods import default
+from stats_core.methods import auto
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
 from stats_core.methods.toys.method import MAX_TOYS
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
+from stats_core.results import method_name, with_error
 from stats_core.statistics import STATISTICS, profile
 from stats_core.types import Floats, Progress
 
@@ -136,7 +136,7 @@ def significance(
         question = replace(question, experiment=for_discovery(experiment))
     guard = guard_for(question, method)
     own, frozen = stages(progress, 3, guard is not None)
-    lhc = _significance(question, default.choose(question, method), tested, own)
+    lhc = _significance(question, auto.choose(question, method), tested, own)
     lhc = replace(lhc, experiment=experiment, q=q)
     if guard is None:
         return lhc
@@ -201,7 +201,7 @@ def hypotest(
     """
     question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
     tested = np.array([tails.signal_strength("mu", mu, experiment)])
-    chosen, guard = default.choose(question, method), guard_for(question, method)
+    chosen, guard = auto.choose(question, method), guard_for(question, method)
     q = question.q(tested).item()
 
     def result(found: _Exclusion, unguarded: HypothesisTest | None = None) -> HypothesisTest:

@@ -9,18 +9,18 @@ import numpy as np
 from stats_core.inference import tails
 from stats_core.inference.guard import Guarded, beside, exceeds, guard_for
 from stats_core.inference.interval_tables import next_peak
-from stats_core.inference.results import method_name, with_error
-from stats_core.inference.search import OBSERVED, Target, first_guesses, require_bounded
-from stats_core.inference.toy_search import ToyTest, find_crossing
-from stats_core.methods import default
+from stats_core.inference.limit_search import OBSERVED, Target, first_guesses, require_bounded
+from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Method, Question
 from stats_core.methods.toys import Toys
+from stats_core.methods.toys.crossing import ToyTest, find_crossing
 from stats_core.models.base import Experiment
-from stats_core.models.known import Known
+from stats_core.models.single.known import Known
 from stats_core.numerics.crossing import PRECISION, highest_crossings
-from stats_core.numerics.progress import stages
 from stats_core.numerics.roots import Indices
+from stats_core.progress import stages
+from stats_core.results import method_name, with_error
 from stats_core.types import Floats, Progress
 
 
@@ -71,7 +71,7 @@ def interval(
     result without that guard.
     """
     question = tails.as_read_by(method, tails.ask(experiment, "ttilde", "fitted", "interval"))
-    chosen, guard = default.choose(question, method), guard_for(question, method)
+    chosen, guard = auto.choose(question, method), guard_for(question, method)
     own, frozen = stages(progress, 3, guard is not None)
     lhc = _interval(question, chosen, cl, own)
     if guard is None:

@@ -10,13 +10,13 @@ from scipy import special
 from stats_core import errors
 from stats_core.inference import tails
 from stats_core.inference.guard import Guard, Guarded, beside, exceeds, guard_for, weakened
-from stats_core.inference.results import method_name, with_error
-from stats_core.inference.search import OBSERVED, Limit, Target, find_limits, higher
-from stats_core.methods import default
+from stats_core.inference.limit_search import OBSERVED, Limit, Target, find_limits, higher
+from stats_core.methods import auto
 from stats_core.methods.base import Ensemble, Method, Question
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
+from stats_core.results import method_name, with_error
 from stats_core.statistics import STATISTICS
 from stats_core.types import Floats, Progress
 
@@ -209,7 +209,7 @@ def upper_limit(
     """
     question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
     rule, min_power = errors.choice("rule", rule, RULES), checked_min_power(min_power)
-    chosen, guard = default.choose(question, method), guard_for(question, method)
+    chosen, guard = auto.choose(question, method), guard_for(question, method)
     own, frozen = stages(progress, 3, guard is not None)
     (limit,) = solve(question, chosen, rule, (OBSERVED,), cl, min_power, own)
     lhc = UpperLimit(
@@ -265,7 +265,7 @@ def expected_limits(
         rule=errors.choice("rule", rule, RULES),
         cl=float(cl),
         statistic=statistic,
-        method=default.choose(question, method, blind=True),
+        method=auto.choose(question, method, blind=True),
         ensemble=ensemble,
         min_power=checked_min_power(min_power),
     )

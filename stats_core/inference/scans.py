@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stats_core.inference import tails
-from stats_core.inference.design import strengths
+from stats_core.inference.checks import strengths
 from stats_core.inference.guard import Guard, exceeds, guard_for, weaker_tails
+from stats_core.inference.limit_search import OBSERVED, positions
 from stats_core.inference.limits import BAND_LEVELS, untangled
-from stats_core.inference.search import OBSERVED, positions
-from stats_core.methods import default
+from stats_core.methods import auto
 from stats_core.methods.base import Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.numerics.logs import log_conditional
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
 from stats_core.types import Floats, Progress
 
 MAX_POINTS = 10_000
@@ -70,7 +70,7 @@ def scan(
     """p_mu and CL_s at each mu > 0, observed and expected: the data of a Brazil plot."""
     question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
-    chosen = default.choose(question, method, blind=blind)
+    chosen = auto.choose(question, method, blind=blind)
     guard = guard_for(question, method, blind=blind)
     return guarded_scan(question, chosen, guard, tested, blind=blind, progress=progress)
 
@@ -127,7 +127,7 @@ def power(
 ) -> Floats:
     """M(mu) = P(p_mu < 1 - cl | background only): the chance of excluding each absent signal."""
     question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
-    chosen = default.choose(question, method, blind=True)
+    chosen = auto.choose(question, method, blind=True)
     guard = guard_for(question, method, blind=True)
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
     return guarded_power(question, chosen, guard, tested, tails.alpha_of(cl))

@@ -7,14 +7,14 @@ import numpy as np
 
 from stats_core import errors
 from stats_core.errors import InputError
-from stats_core.inference import sampling, tails
+from stats_core.inference import tails, toy_values
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Ensemble, Question
 from stats_core.methods.exact import Exact, bins
 from stats_core.methods.exact.counts import CountDistribution
 from stats_core.methods.exact.joint import JointDistribution
 from stats_core.models.base import Experiment
-from stats_core.models.one_channel import OneChannel
+from stats_core.models.single.base import OneChannel
 from stats_core.numerics import ties
 from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats
@@ -96,7 +96,7 @@ def draw_toys(
     meaning = "It is the number of toys for each hypothesis."
     size = errors.whole("toys", toys, meaning, low=1, high=MAX_TOYS)
     seed = errors.whole("seed", seed, "It chooses the toys.")
-    draw = partial(sampling.toys, experiment, statistic, size, mu=mu, rng=seed, ensemble=ensemble)
+    draw = partial(toy_values.toys, experiment, statistic, size, mu=mu, rng=seed, ensemble=ensemble)
     return ToySample(draw(true_mu=0), draw(true_mu=mu))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stats_core import errors, statistics
 from stats_core.errors import InputError
-from stats_core.methods import default
+from stats_core.methods import auto
 from stats_core.methods.base import ENSEMBLES, Distribution, Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_default
@@ -29,7 +29,7 @@ def ask(experiment: Experiment, statistic: str, ensemble: Ensemble, use: Use | N
 
 def as_read_by(method: Method | None, question: Question) -> Question:
     """The default method takes a fractional control count as a continuous measurement."""
-    if not default.is_default(method) or question.statistic.marginal:
+    if not auto.is_default(method) or question.statistic.marginal:
         return question
     return replace(question, experiment=for_default(question.experiment))
 

@@ -5,8 +5,7 @@ single regions and notes on how it was read. `write` and `to_text` go the other 
 """
 
 from stats_core.io.analysis import MAX_BYTES, Analysis
-from stats_core.io.batch import BatchError, map_files
 from stats_core.io.reader import load, read
 from stats_core.io.writer import to_text, write
 
-__all__ = ["MAX_BYTES", "Analysis", "BatchError", "load", "map_files", "read", "to_text", "write"]
+__all__ = ["MAX_BYTES", "Analysis", "load", "read", "to_text", "write"]

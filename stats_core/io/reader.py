@@ -10,10 +10,10 @@ from typing import TypeAlias, TypedDict, Unpack
 from stats_core.errors import InputError, choice
 from stats_core.io.analysis import MAX_BYTES, Analysis, check_size, listed, located
 from stats_core.io.background import CONSTRAINTS, Constraint
-from stats_core.io.datacard import read_datacard
-from stats_core.io.grid import Grid, text_grids, workbook_grids
-from stats_core.io.table import read_table
-from stats_core.io.workspace import read_workspace
+from stats_core.io.datacard.reader import read_datacard
+from stats_core.io.table.cells import Grid, text_grids, workbook_grids
+from stats_core.io.table.reader import read_table
+from stats_core.io.workspace.reader import read_workspace
 from stats_core.models.base import Experiment
 
 Source: TypeAlias = str | os.PathLike[str] | bytes

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from stats_core.inference.rounding import significant
 from stats_core.io.analysis import Analysis
 from stats_core.models.base import Data, Experiment
 from stats_core.models.general import (
@@ -19,6 +18,7 @@ from stats_core.models.general import (
     Poisson,
     nominal_yields,
 )
+from stats_core.report.numbers import significant
 from stats_core.types import Floats
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from stats_core.errors import choice
-from stats_core.io.datacard_writer import datacard_text
+from stats_core.io.datacard.writer import datacard_text
 from stats_core.io.saving import save
-from stats_core.io.workspace_writer import workspace_text
+from stats_core.io.workspace.writer import workspace_text
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_description
 

@@ -14,7 +14,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from stats_core.errors import InputError, choice, whole
-from stats_core.lessons.common import Ints, Result, generator, log_steps
+from stats_core.lessons.likelihood_curves import Ints, Result, generator, log_steps
 from stats_core.types import Bools, Floats, Seed
 
 Colour = Literal["red", "green"]

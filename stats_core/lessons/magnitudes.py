@@ -19,8 +19,8 @@ from numpy.typing import ArrayLike
 from scipy.special import gammainc
 
 from stats_core.errors import InputError, between, choice, whole
-from stats_core.lessons.box_newton import Expansion, maximise
-from stats_core.lessons.common import Ints, Result, generator
+from stats_core.lessons.likelihood_curves import Ints, Result, generator
+from stats_core.numerics.box_newton import Expansion, maximise
 from stats_core.numerics.poisson import log_pmf
 from stats_core.types import Bools, Floats, Progress, Seed
 

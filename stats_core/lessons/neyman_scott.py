@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc, gammaln, lambertw
 
 from stats_core.errors import InputError, between, whole
-from stats_core.lessons.common import (
+from stats_core.lessons.likelihood_curves import (
     CONTOUR_DROPS,
     DROP_95,
     Contour,

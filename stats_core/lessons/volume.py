@@ -15,7 +15,7 @@ from scipy.optimize.elementwise import find_root
 from scipy.special import gammaln, logsumexp
 
 from stats_core.errors import between, whole
-from stats_core.lessons.common import (
+from stats_core.lessons.likelihood_curves import (
     CONTOUR_DROPS,
     Contour,
     Curve,

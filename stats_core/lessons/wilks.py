@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import gammainc, gammaincinv
 
 from stats_core.errors import TooLargeError, choice, whole
-from stats_core.lessons.common import CONTOUR_DROPS, Contour, Result, generator
+from stats_core.lessons.likelihood_curves import CONTOUR_DROPS, Contour, Result, generator
 from stats_core.types import Floats, Progress, Seed
 
 EXAMPLES = ("exponential", "uniform", "cubic", "mixed", "nuisance")

@@ -10,11 +10,11 @@ import numpy as np
 
 from stats_core import errors
 from stats_core.models.base import Data, Experiment
-from stats_core.models.gaussian import Gaussian
-from stats_core.models.known import Known
-from stats_core.models.log_normal import LogNormal
-from stats_core.models.on_off import OnOff, check_continuous
-from stats_core.models.one_channel import OneChannel
+from stats_core.models.single.base import OneChannel
+from stats_core.models.single.gaussian import Gaussian
+from stats_core.models.single.known import Known
+from stats_core.models.single.log_normal import LogNormal
+from stats_core.models.single.on_off import OnOff, check_continuous
 
 MAX_RELATIVE_UNCERTAINTY = 10.0
 _SMALLEST = 1e-30

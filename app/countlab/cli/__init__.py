@@ -78,7 +78,7 @@ def _run(words: list[str]) -> int:
     from concurrent.futures import BrokenExecutor
 
     from stats_core.errors import InputError
-    from stats_core.io.batch import reason
+    from stats_core.studies.batch import reason
 
     try:
         return int(module.run(parser.parse_intermixed_args(words[1:])))

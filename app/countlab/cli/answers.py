@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import stats_core as sc
-from countlab.cli.tables import Band, Cell
-from stats_core.inference.agreement import MethodComparison
+from countlab.export.tables import Band, Cell
 from stats_core.inference.guard import NOTE, Guarded
-from stats_core.inference.results import Result
 from stats_core.inference.tails import total_signal
 from stats_core.io.summary import blinded
 from stats_core.methods.base import Method
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
+from stats_core.results import Result
 from stats_core.statistics import STATISTICS
+from stats_core.studies.method_comparison import MethodComparison
 from stats_core.types import Progress
 
 

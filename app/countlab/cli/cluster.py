@@ -9,9 +9,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from countlab.cli.tables import print_notes
+from countlab.export.tables import print_notes
 from stats_core.errors import InputError
-from stats_core.io.batch import reason
+from stats_core.studies.batch import reason
 
 Result = TypeVar("Result")
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from countlab.cli.tables import print_notes
+from countlab.export.tables import print_notes
 from stats_core.errors import InputError
-from stats_core.io.batch import reason
+from stats_core.studies.batch import reason
 
 
 class Failures:

@@ -4,8 +4,9 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from countlab.cli import inputs, tables
+from countlab.cli import inputs
 from countlab.cli.failures import Failures
+from countlab.export import tables
 from stats_core.errors import InputError
 from stats_core.io import Analysis, to_text, write
 from stats_core.io.saving import would_replace

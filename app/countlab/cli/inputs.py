@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from stats_core.errors import InputError
-from stats_core.inference.results import Result
 from stats_core.io import MAX_BYTES, Analysis, load
 from stats_core.io.analysis import listed, located
 from stats_core.io.background import CONSTRAINTS, one_channel, reading
@@ -22,6 +21,7 @@ from stats_core.io.quantities import (
 from stats_core.io.summary import Yields, channel_yields
 from stats_core.models.base import Experiment
 from stats_core.models.general import to_experiment
+from stats_core.results import Result
 
 Attempt: TypeAlias = Callable[[], AbstractContextManager[None]]
 """Surrounds the reading of each file or region. It may let the others go on after an error."""

@@ -6,14 +6,15 @@ from contextlib import closing
 from functools import partial
 
 import stats_core as sc
-from countlab.cli import figures, inputs, tables, workers
+from countlab.cli import executors, inputs, plot_option
 from countlab.cli.answers import Answer, answer
 from countlab.cli.failures import Failures, orderly_termination
 from countlab.cli.reports import print_answers
+from countlab.export import tables
 from stats_core import statistics
 from stats_core.inference.limits import MIN_POWER, RULES
-from stats_core.io.batch import outcomes
 from stats_core.methods.base import ENSEMBLES, Method
+from stats_core.studies.batch import outcomes
 
 _STOPPED = BrokenExecutor("The command was stopped first.")
 
@@ -84,8 +85,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="toys for each hypothesis (default: enough for 1%% on a limit)",
     )
     group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
-    figures.add_argument(tables.add_arguments(parser))
-    workers.add_arguments(parser)
+    plot_option.add_argument(tables.add_arguments(parser))
+    executors.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -101,7 +102,7 @@ def run(args: argparse.Namespace) -> int:
     if args.compare and not (single and args.format in (None, "json")):
         raise sc.InputError("compare", "--compare takes one input, and prints text or --json.")
     if args.plot:
-        figures.check_question(args, single=single)
+        plot_option.check_question(args, single=single)
     with orderly_termination():
         if single:
             _answer_one(args, items[0])
@@ -111,13 +112,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _answer_one(args: argparse.Namespace, item: inputs.Item) -> None:
-    with workers.executor(args) as executor:
-        with workers.progress_bar() as progress:
+    with executors.executor(args) as executor:
+        with executors.progress_bar() as progress:
             found = answer(args, _method(args, executor), item.experiment, progress)
         print_answers(args, [item], [found], single=True, by_region=False)
         if args.plot:
-            with workers.progress_bar() as progress:
-                figures.save(figures.chart_of(found.result, args.seed, progress), args.plot)
+            with executors.progress_bar() as progress:
+                plot_option.save(plot_option.chart_of(found.result, args.seed, progress), args.plot)
 
 
 def _answer_many(
@@ -127,7 +128,7 @@ def _answer_many(
     ask = partial(answer, args, _method(args, None), with_significance=by_region)
     found: dict[int, Answer | Exception] = {}
     try:
-        with workers.executor(args) as executor, workers.progress_bar() as progress:
+        with executors.executor(args) as executor, executors.progress_bar() as progress:
             experiments = [item.experiment for item in items]
             with closing(outcomes(ask, experiments, executor, progress)) as finished:
                 found.update(finished)
@@ -144,7 +145,7 @@ def _answer_many(
             print_answers(args, answered, answers, single=False, by_region=by_region)
         failures.report()
     if args.plot and answers:
-        figures.save(figures.chart_of_many(answered, answers), args.plot)
+        plot_option.save(plot_option.chart_of_many(answered, answers), args.plot)
 
 
 def _check(args: argparse.Namespace) -> None:

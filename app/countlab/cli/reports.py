@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import stats_core as sc
-from countlab.cli import tables
 from countlab.cli.answers import Answer
 from countlab.cli.inputs import Item
-from countlab.cli.tables import Band, Bound, Cell
-from stats_core.inference.results import Result, method_name
+from countlab.export import tables
+from countlab.export.tables import Band, Bound, Cell
+from stats_core.results import Result, method_name
 
 _GUARD_NOTE = (
     "Each result is the weaker of the profile and the statistics-only answer. One column names "

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.cli import figures, inputs, tables, workers
+from countlab.cli import executors, inputs, plot_option
 from countlab.cli.inputs import Item
-from countlab.cli.tables import Cell
+from countlab.export import tables
+from countlab.export.tables import Cell
 from stats_core.errors import whole
-from stats_core.inference.coverage import PROCEDURES, each_procedure
-from stats_core.inference.coverage.curves import MAX_POINTS
 from stats_core.inference.limits import MIN_POWER, RULES
-from stats_core.inference.sensitivity.plans import UNCERTAINTIES
 from stats_core.io.quantities import parse_number
 from stats_core.io.summary import blinded
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
+from stats_core.studies.coverage import PROCEDURES, each_procedure
+from stats_core.studies.coverage.rates import MAX_POINTS
+from stats_core.studies.sensitivity.scaling import UNCERTAINTIES
 
 _SERIES = "numbers separated by commas, or FIRST:LAST:POINTS"
 
@@ -55,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             "--draw", choices=["significance", "limit"], default="significance", help="for --plot"
         )
-    figures.add_argument(tables.add_arguments(parser))
+    plot_option.add_argument(tables.add_arguments(parser))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     if others:
         raise sc.InputError("file", f"{args.command} takes one channel. Give one file of one row.")
     if args.plot:
-        figures.check_path(args.plot)
+        plot_option.check_path(args.plot)
     (_coverage if args.command == "coverage" else _sensitivity)(args, item)
     return 0
 
@@ -89,7 +90,7 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
         how = {"rule": args.rule, "cl": args.cl, "min_power": args.min_power}
         study = partial(sc.coverage, experiment, pairs, mu, **how)
     procedures = list(dict.fromkeys(args.procedure or PROCEDURES))
-    with workers.progress_bar() as progress:
+    with executors.progress_bar() as progress:
         results = each_procedure(study, procedures=procedures, progress=progress)
 
     if args.format == "json":
@@ -102,14 +103,14 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
     if args.plot:
         from countlab.plots.coverage import coverage_chart, false_discovery_chart
 
-        figures.save((false_discovery_chart if rates else coverage_chart)(results), args.plot)
+        plot_option.save((false_discovery_chart if rates else coverage_chart)(results), args.plot)
 
 
 def _sensitivity(args: argparse.Namespace, item: Item) -> None:
     experiment, goals = blinded(item.experiment), _series("--z", args.z)
     exposure = None if args.exposure is None else _series("--exposure", args.exposure)
     how: dict[str, Any] = {"uncertainty": args.uncertainty, "exact": not args.asimov}
-    with workers.progress_bar() as progress:
+    with executors.progress_bar() as progress:
         first, *reports = stages(progress, 2, *[1] * len(goals))
         result = sc.sensitivity(experiment, exposure, cl=args.cl, progress=first, **how)
         reaches = [
@@ -131,7 +132,7 @@ def _sensitivity(args: argparse.Namespace, item: Item) -> None:
         from countlab.plots.sensitivity import limit_chart, significance_chart
 
         draw = limit_chart if args.draw == "limit" else significance_chart
-        figures.save(draw(result), args.plot)
+        plot_option.save(draw(result), args.plot)
 
 
 def _rows(columns: dict[str, Any]) -> list[dict[str, Cell]]:

@@ -21,7 +21,7 @@ def all_pages() -> tuple[Page, ...]:
 
 def routes() -> dict[str, Callable[[], Any]]:
     """Return {path: function that opens the page}, as `panel.serve` takes it."""
-    from countlab.ui.shell import open_page  # job workers import pages, and do without Panel
+    from countlab.ui.live.shell import open_page  # job workers import pages, and do without Panel
 
     def opener(page: Page) -> Callable[[], Any]:
         return lambda: open_page(page, all_pages())
@@ -31,8 +31,8 @@ def routes() -> dict[str, Callable[[], Any]]:
 
 def warm_up() -> None:
     """Do the once-only work of the first page now, and not while its first visitor waits."""
-    from countlab.ui.shell import open_page
-    from countlab.ui.visit import Visit
+    from countlab.ui.live.shell import open_page
+    from countlab.ui.live.visit import Visit
 
     async def rehearse(page: Page) -> None:
         open_page(page, all_pages())

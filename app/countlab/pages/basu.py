@@ -4,7 +4,15 @@ import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._lesson import Prediction, Try, figure, lesson, percent, say, seed_parameter
+from countlab.pages._shared.lesson import (
+    Prediction,
+    Try,
+    figure,
+    lesson,
+    percent,
+    say,
+    seed_parameter,
+)
 from countlab.plots import palette
 from countlab.plots.chart import Axis, Band, Bars, Chart, Labels, Line, Rule, Stems
 from countlab.ui import Button, Control, Grid, Group, Inline, State, number

@@ -4,7 +4,7 @@ import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._lesson import Prediction, Try, figure, lesson, say, seed_parameter
+from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, seed_parameter
 from countlab.plots import palette
 from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Rule, Steps
 from countlab.plots.layers import Shape

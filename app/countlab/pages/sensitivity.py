@@ -9,7 +9,13 @@ import param
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.pages._design import DesignState, constraint, constraint_controls, design, script
+from countlab.pages._shared.background import (
+    DesignState,
+    constraint,
+    constraint_controls,
+    design,
+    script,
+)
 from countlab.plots.chart import Chart
 from countlab.plots.sensitivity import limit_chart, significance_chart
 from countlab.ui import (
@@ -27,8 +33,8 @@ from countlab.ui import (
     Text,
     md,
 )
-from stats_core.inference.sensitivity import Uncertainty
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
+from stats_core.studies.sensitivity import Uncertainty
 from stats_core.types import Floats, Progress
 
 _LEAST_EXPOSURE, _POINTS = 0.1, 31

@@ -4,7 +4,7 @@ import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._lesson import (
+from countlab.pages._shared.lesson import (
     NOTHING,
     Prediction,
     Try,

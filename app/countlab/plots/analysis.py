@@ -12,9 +12,9 @@ from countlab.plots.distributions import distribution_chart
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, PROFILE, SIGNAL
 from stats_core.inference.hypotests import HypothesisTest, Significance
 from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit
-from stats_core.inference.rounding import level
 from stats_core.inference.spectra import Spectrum
 from stats_core.io.summary import Stack
+from stats_core.report.numbers import level
 
 _STACK_COLOURS = (BACKGROUND, "#92dadd", "#964a8b", "#b9ac70", "#9c9ca1")
 _ALL_NAMED = 7

@@ -113,13 +113,13 @@ class Chart:
 
     def holoviews(self) -> "hv.Overlay":
         """Return the chart as HoloViews elements, styled for the Bokeh backend."""
-        from countlab.plots.to_holoviews import overlay
+        from countlab.plots.render.holoviews import overlay
 
         return overlay(self)
 
     def image(self, kind: str) -> bytes:
         """Return the chart in publication style, as "svg", "pdf" or "png"."""
-        from countlab.plots.to_matplotlib import image
+        from countlab.plots.render.matplotlib import image
 
         return image(self, kind)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from countlab.plots import palette
 from countlab.plots.chart import Axis, Chart, HeatMap, Layer, Line, Points, Rule, Segments
-from countlab.plots.ticks import log_ticks
+from countlab.plots.render.ticks import log_ticks
 from stats_core import Coverage, CoverageMap, FalseDiscoveryRate, Repeats
-from stats_core.inference.coverage import Procedure
 from stats_core.inference.tails import total_signal
+from stats_core.studies.coverage import Procedure
 from stats_core.types import Floats
 
 Place = tuple[float, float]

@@ -5,11 +5,11 @@ import numpy as np
 from countlab.plots.chart import Axis, Band, Chart, Line, Points, Rule
 from countlab.plots.distributions import SYMBOLS
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, MARGINAL, MUTED, PROFILE, SIGNAL
-from stats_core.inference.curves import LimitsByCount, LimitScan, PowerCurve
 from stats_core.inference.limits import UpperLimit
-from stats_core.inference.results import method_name
-from stats_core.inference.rounding import level
 from stats_core.inference.scans import Likelihoods
+from stats_core.report.numbers import level
+from stats_core.results import method_name
+from stats_core.studies.limit_curves import LimitsByCount, LimitScan, PowerCurve
 
 MU = r"Signal strength $\mu$"
 CLS = r"$\mathrm{CL}_s$"

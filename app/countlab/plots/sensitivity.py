@@ -6,7 +6,7 @@ import numpy as np
 
 from countlab.plots import palette
 from countlab.plots.chart import Axis, Chart, Labels, Layer, Line, Points, Rule
-from countlab.plots.ticks import log_ticks
+from countlab.plots.render.ticks import log_ticks
 from stats_core import Sensitivity
 from stats_core.types import Floats
 

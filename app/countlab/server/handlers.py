@@ -12,7 +12,7 @@ from tornado.web import RequestHandler, authenticated
 
 from countlab import jobs
 from countlab.server.shells import TOKEN_PLACEHOLDER
-from countlab.server.views import TEMPLATES
+from countlab.server.templating import TEMPLATES
 
 if TYPE_CHECKING:
     from countlab.server.application import Dashboard

@@ -9,7 +9,7 @@ from panel.auth import AUTH_PROVIDERS, BasicAuthProvider, BasicLoginHandler, OAu
 from panel.config import config
 
 from countlab.server.settings import Settings
-from countlab.server.views import TEMPLATES
+from countlab.server.templating import TEMPLATES
 from stats_core.errors import InputError, choice
 
 # These two are not OAuth redirects: they take the visitor's own password.

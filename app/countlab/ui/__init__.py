@@ -7,7 +7,7 @@ by name, and run only while they are on screen and one of their arguments has ch
 from countlab.ui.blocks import Block, Card, Figure, Fold, Grid, Table, Tabs, Text, When
 from countlab.ui.controls import Button, Control, Group, Presets, Upload
 from countlab.ui.page import Page, evaluate
-from countlab.ui.results import Background, Inline
+from countlab.ui.reactive import Background, Inline
 from countlab.ui.state import State
 from countlab.ui.tables import Rows, table
 from countlab.ui.text import copyable, legend, link, md, number, tint

@@ -1,4 +1,4 @@
-"""The blocks that a page's content is arranged from. assets/blocks.html gives each its HTML."""
+"""The blocks that a page is arranged from. live/assets/blocks.html gives each its HTML."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass

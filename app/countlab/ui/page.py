@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from countlab.ui.blocks import Block, Tabs
 from countlab.ui.controls import Upload, as_blocks
-from countlab.ui.results import Recipe, wanted
+from countlab.ui.reactive import Recipe, wanted
 from countlab.ui.state import State, assign, parameters
 
 Value = TypeVar("Value")

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from countlab.export.csv import csv_text
 from countlab.plots.chart import Chart
-from countlab.plots.tex import as_text
-from countlab.spreadsheet import csv_text
+from countlab.plots.render.tex import as_text
 from countlab.ui.text import shown
 
 

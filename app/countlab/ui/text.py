@@ -13,7 +13,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from countlab.plots.layers import DASHES, Layer, Points, Stems
 from countlab.plots.palette import themed
-from countlab.plots.tex import MATHS, spelled
+from countlab.plots.render.tex import MATHS, spelled
 
 _SYMBOLS = {"circle": "●○", "cross": "✕✕", "square": "■□", "triangle": "▲△", "diamond": "◆◇"}
 

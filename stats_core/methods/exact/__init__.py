@@ -7,8 +7,8 @@ from stats_core.errors import InputError
 from stats_core.methods.base import Distribution, Question
 from stats_core.methods.exact.counts import CountDistribution
 from stats_core.methods.exact.joint import JointDistribution
-from stats_core.models.known import Known
-from stats_core.models.one_channel import OneChannel
+from stats_core.models.single.base import OneChannel
+from stats_core.models.single.known import Known
 from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Progress
 

@@ -7,7 +7,7 @@ from scipy import special
 
 from stats_core.methods.base import Distribution, Quantile, Question
 from stats_core.models.base import Data
-from stats_core.models.one_channel import OneChannel
+from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
 from stats_core.numerics.roots import Bracket, Indices, narrow
 from stats_core.statistics.profile import TTilde

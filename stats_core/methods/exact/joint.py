@@ -9,7 +9,7 @@ from stats_core.errors import TooLargeError
 from stats_core.methods.base import Distribution, Quantile, Question
 from stats_core.methods.exact.plane import EVERY, Plane, Which
 from stats_core.methods.exact.quantiles import score_quantile
-from stats_core.models.one_channel import OneChannel
+from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
 from stats_core.numerics.logs import log_sum
 from stats_core.numerics.roots import Indices

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from stats_core.models.base import Data
-from stats_core.models.one_channel import OneChannel
+from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson
 from stats_core.numerics.roots import Bracket, Indices, narrow
 from stats_core.statistics.profile import ProfileStatistic

@@ -14,12 +14,17 @@ import numpy as np
 from scipy import special
 
 from stats_core.methods.base import Question
-from stats_core.methods.toys.ensembles import MixedPool, Plain, log_count_ratio, position, softened
+from stats_core.methods.toys.importance import MixedPool, Plain, log_count_ratio, position, softened
 from stats_core.methods.toys.tally import ErrorFloor
 from stats_core.models.base import Data, Fit
 from stats_core.models.general import General, to_description
-from stats_core.models.general.prior import ConstraintPrior, ControlPrior, NodePrior, too_precise
-from stats_core.models.general.tempering import Aim, Guide, Population, towards
+from stats_core.models.general.bayes.prior import (
+    ConstraintPrior,
+    ControlPrior,
+    NodePrior,
+    too_precise,
+)
+from stats_core.models.general.bayes.tempering import Aim, Guide, Population, towards
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size
 from stats_core.statistics.marginal import Qm, QmPrime

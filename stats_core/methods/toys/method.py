@@ -11,19 +11,13 @@ import numpy as np
 from stats_core import errors
 from stats_core.errors import InputError
 from stats_core.methods.base import Distribution, Quantile, Question, none_seen_bound
-from stats_core.methods.toys.ensembles import (
-    Plain,
-    Pool,
-    batch_size,
-    position,
-    toy_cost,
-)
+from stats_core.methods.toys.importance import Plain, Pool, batch_size, position, toy_cost
 from stats_core.methods.toys.marginal_pool import MarginalPool, plain_floor
 from stats_core.methods.toys.profile_pool import ProfilePool
 from stats_core.methods.toys.run import Run
 from stats_core.methods.toys.tally import ErrorFloor, Table, Tail, Tally
 from stats_core.models.base import Data
-from stats_core.models.general.tempering import LEAST_MASS
+from stats_core.models.general.bayes.tempering import LEAST_MASS
 from stats_core.numerics import ties
 from stats_core.types import Floats, Progress, Seed
 

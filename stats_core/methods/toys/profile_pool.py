@@ -4,10 +4,10 @@ import numpy as np
 from scipy import special
 
 from stats_core.methods.base import Question
-from stats_core.methods.toys.ensembles import MixedPool, log_count_ratio, position, softened
+from stats_core.methods.toys.importance import MixedPool, log_count_ratio, position, softened
 from stats_core.models.base import Data, Fit, Model
 from stats_core.models.general import General
-from stats_core.models.on_off import OnOff
+from stats_core.models.single.on_off import OnOff
 from stats_core.numerics import ties
 from stats_core.numerics.logs import effective_size
 from stats_core.statistics.profile import Qp

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stats_core.methods.toys.ensembles import Pool, batch_size, ensemble, position
+from stats_core.methods.toys.importance import Pool, batch_size, ensemble, position
 from stats_core.methods.toys.tally import Table, Tally
 from stats_core.models.base import Fit
 from stats_core.types import Floats, Progress

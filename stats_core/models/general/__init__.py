@@ -16,7 +16,7 @@ from stats_core.models.general.description import (
     Process,
 )
 from stats_core.models.general.model import General
-from stats_core.models.general.terms import nominal_yields
+from stats_core.models.general.yields.terms import nominal_yields
 
 __all__ = [
     "MAX_CHANNELS",

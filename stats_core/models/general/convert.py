@@ -19,8 +19,8 @@ from stats_core.models.general.description import (
     Process,
 )
 from stats_core.models.general.model import General
-from stats_core.models.general.terms import Terms
-from stats_core.models.on_off import OnOff, is_whole
+from stats_core.models.general.yields.terms import Terms
+from stats_core.models.single.on_off import OnOff, is_whole
 
 
 def to_experiment(description: Description) -> Experiment:

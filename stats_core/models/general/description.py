@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from stats_core.errors import InputError, TooLargeError, count, number, positive
-from stats_core.models.on_off import check_continuous
+from stats_core.models.single.on_off import check_continuous
 
 MAX_CHANNELS = 200
 MAX_PARAMETERS = 500

@@ -7,10 +7,10 @@ import numpy as np
 
 from stats_core.models.base import Data, Fit
 from stats_core.models.general.description import Description, Poisson
-from stats_core.models.general.fit import maximise
-from stats_core.models.general.layout import ZERO, Layout
-from stats_core.models.general.objective import Objective
-from stats_core.models.general.terms import measured, simplify
+from stats_core.models.general.fitting.maximise import maximise
+from stats_core.models.general.fitting.objective import Objective
+from stats_core.models.general.yields.arrays import ZERO, Layout
+from stats_core.models.general.yields.terms import measured, simplify
 from stats_core.numerics import continuous_poisson, poisson
 from stats_core.types import Bools, Floats
 

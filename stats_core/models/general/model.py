@@ -7,10 +7,15 @@ from typing import Any
 import numpy as np
 
 from stats_core.models.base import Data
+from stats_core.models.general.bayes.prior import (
+    ConstraintPrior,
+    ControlPrior,
+    NodePrior,
+    check_controls,
+)
 from stats_core.models.general.description import Description
 from stats_core.models.general.likelihood import Likelihood
-from stats_core.models.general.prior import ConstraintPrior, ControlPrior, NodePrior, check_controls
-from stats_core.models.general.terms import nominal_yields
+from stats_core.models.general.yields.terms import nominal_yields
 
 
 class General(Likelihood):

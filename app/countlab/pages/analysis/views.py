@@ -16,12 +16,12 @@ from countlab.plots.distributions import HYPOTHESES
 from countlab.plots.limits import scan_chart
 from countlab.plots.palette import MUTED
 from countlab.ui import Rows, legend, md, number
-from stats_core.inference.agreement import MethodComparison
-from stats_core.inference.curves import LimitScan
 from stats_core.inference.limits import RULES
-from stats_core.inference.results import method_name
-from stats_core.inference.rounding import level
 from stats_core.io.analysis import listed
+from stats_core.report.numbers import level
+from stats_core.results import method_name
+from stats_core.studies.limit_curves import LimitScan
+from stats_core.studies.method_comparison import MethodComparison
 
 COMBINATION = "Combined"
 

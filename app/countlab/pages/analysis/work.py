@@ -6,16 +6,16 @@ from typing import NamedTuple
 import stats_core as sc
 from countlab.pages.analysis.state import Source
 from countlab.pages.limits.work import Headline, banded
-from stats_core.inference.curves import LimitScan
 from stats_core.inference.limits import Rule
 from stats_core.inference.spectra import Spectrum, spectrum
 from stats_core.inference.tails import ask
 from stats_core.io import Analysis, load
 from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, stack
-from stats_core.methods import default
+from stats_core.methods import auto
 from stats_core.methods.base import Method
 from stats_core.models.general import MAX_CHANNELS, to_experiment
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
+from stats_core.studies.limit_curves import LimitScan
 from stats_core.types import Progress
 
 TOY_SECONDS = 150
@@ -96,7 +96,7 @@ def quick_regions(reading: Reading, rule: Rule, cl: float, progress: Progress) -
     for name, report in zip(regions, stages(progress, *[1] * len(regions)), strict=True):
         try:
             experiment = to_experiment(regions[name])
-            chosen = default.choose(ask(experiment, "qtilde", "fitted", "exclusion"), None)
+            chosen = auto.choose(ask(experiment, "qtilde", "fitted", "exclusion"), None)
             needs_toys = isinstance(chosen, sc.Toys)
             method = sc.Asymptotic() if needs_toys else sc.Auto()
             result = _with_band(experiment, rule, cl, method, report)

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from countlab.pages.compare import numbers, words
-from countlab.pages.compare.panels import LIKELIHOOD_RATIOS, ONE_SIDED, Panel, all_limits
+from countlab.pages.compare import views, words
 from countlab.pages.compare.state import PRESETS, CompareState
+from countlab.pages.compare.work import LIKELIHOOD_RATIOS, ONE_SIDED, Panel, all_limits
 from countlab.ui import (
     Background,
     Control,
@@ -31,8 +31,8 @@ def _likelihood_ratio_figure(panel: Panel) -> Figure:
         panel.chart,
         python=panel.python,
         below=[
-            panel.given(numbers.tail_table),
-            panel.given(numbers.limits_row),
+            panel.given(views.tail_table),
+            panel.given(views.limits_row),
         ],
         height=PLOT_HEIGHT,
         legend=False,
@@ -40,14 +40,14 @@ def _likelihood_ratio_figure(panel: Panel) -> Figure:
 
 
 def _one_sided_figure(panel: Panel) -> Figure:
-    below = panel.given(numbers.tail_table)
+    below = panel.given(views.tail_table)
     return Figure(
         panel.name, panel.title, panel.chart, python=panel.python, below=below, legend=False
     )
 
 
 def _table(panel: Panel, **fixed: object) -> Table:
-    rows = partial(panel.given(numbers.every_number), **fixed)
+    rows = partial(panel.given(views.every_number), **fixed)
     return Table(f"{panel.name}-numbers", panel.title, rows)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from markupsafe import Markup
 
-from countlab.pages.compare.numbers import HEADINGS, limits_link
-from countlab.pages.compare.panels import log_normal, on_off
+from countlab.pages.compare.views import HEADINGS, limits_link
+from countlab.pages.compare.work import log_normal, on_off
 from countlab.plots.chart import Band, Line, Points
 from countlab.plots.distributions import HYPOTHESES
 from countlab.plots.palette import BACKGROUND, MUTED, SIGNAL

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from countlab.pages._design import constraint, constraint_controls
+from countlab.pages._shared.background import constraint, constraint_controls
 from countlab.pages.coverage import views, work
 from countlab.pages.coverage.state import MAX_REPEATS, CoverageState
 from countlab.plots import coverage as charts
@@ -22,7 +22,7 @@ from countlab.ui import (
     Tabs,
     Text,
 )
-from stats_core.inference.coverage import PROCEDURES
+from stats_core.studies.coverage import PROCEDURES
 
 PRESETS: dict[str, work.Keywords] = {
     "Weak control region": {},

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.pages._design import design, script
+from countlab.pages._shared.background import design, script
 from countlab.pages.coverage.state import MAX_REPEATS, THRESHOLDS
-from stats_core.inference.coverage import PROCEDURES, each_procedure
 from stats_core.inference.limits import MIN_POWER
+from stats_core.studies.coverage import PROCEDURES, each_procedure
 from stats_core.types import Progress
 
 Keywords = dict[str, Any]

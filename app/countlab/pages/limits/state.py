@@ -6,7 +6,7 @@ from typing import Any
 
 import param
 
-from countlab.pages._design import implied_model
+from countlab.pages._shared.background import implied_model
 from countlab.ui import State
 from stats_core.errors import InputError
 from stats_core.inference.limits import MIN_POWER

@@ -11,17 +11,22 @@ from countlab.pages.limits.work import Headline
 from countlab.plots import coverage
 from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, DEFAULT, MARGINAL, PROFILE
 from countlab.ui import Rows, copyable, link, md, number, table, tint
-from stats_core.inference.agreement import LIMIT_TOLERANCE, Z_TOLERANCE, Answer, MethodComparison
-from stats_core.inference.coverage.maps import STRENGTHS
-from stats_core.inference.curves import LimitsByCount, LimitScan, PowerCurve
 from stats_core.inference.guard import exceeds
 from stats_core.inference.limits import BAND_SIGMAS, RULES, Rule
-from stats_core.inference.results import method_name
-from stats_core.inference.rounding import EVIDENCE, at_place, level, place_of, sigmas, significant
 from stats_core.inference.scans import Scan
-from stats_core.inference.statements import depends_on_fit
-from stats_core.inference.trust import Reliability
 from stats_core.methods.base import Method
+from stats_core.report.numbers import EVIDENCE, at_place, level, place_of, sigmas, significant
+from stats_core.report.statements import depends_on_fit
+from stats_core.results import method_name
+from stats_core.studies.coverage.maps import STRENGTHS
+from stats_core.studies.limit_curves import LimitsByCount, LimitScan, PowerCurve
+from stats_core.studies.method_comparison import (
+    LIMIT_TOLERANCE,
+    Z_TOLERANCE,
+    Answer,
+    MethodComparison,
+)
+from stats_core.studies.reliability import Reliability
 from stats_core.types import Floats
 
 COLOURS = {

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import stats_core as sc
-from stats_core.inference.agreement import MethodComparison
-from stats_core.inference.curves import LimitsByCount, LimitScan, PowerCurve
 from stats_core.inference.limits import Rule
 from stats_core.inference.scans import Likelihoods
-from stats_core.inference.trust import Reliability
+from stats_core.studies.limit_curves import LimitsByCount, LimitScan, PowerCurve
+from stats_core.studies.method_comparison import MethodComparison
+from stats_core.studies.reliability import Reliability
 from stats_core.types import Progress
 
 

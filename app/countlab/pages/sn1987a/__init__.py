@@ -4,7 +4,7 @@ import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._lesson import Prediction, Try, figure, lesson, say, seed_parameter
+from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, seed_parameter
 from countlab.pages.sn1987a import charts, work
 from countlab.ui import Background, Card, Control, Grid, Group, Inline, State, Table, Text, When, md
 from stats_core.lessons import sn1987a

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from countlab.pages._lesson import NOTHING, both_curves
+from countlab.pages._shared.lesson import NOTHING, both_curves
 from countlab.plots import palette
 from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Rule, Segments
 from countlab.plots.layers import Dash, Shape
 from countlab.ui import Rows
 from stats_core.lessons import sn1987a
 from stats_core.lessons.sn1987a import PUBLISHED_LIMIT, Analysis
-from stats_core.lessons.sn1987a_data import DETECTORS
-from stats_core.lessons.sn1987a_model import DETECTOR, ENERGY, ERROR, TIME
+from stats_core.lessons.sn1987a.data import DETECTORS
+from stats_core.lessons.sn1987a.model import DETECTOR, ENERGY, ERROR, TIME
 
 NAMES = {"cooling": "Cooling only", "accretion": "With accretion"}
 SHAPES: tuple[Shape, ...] = ("circle", "square", "triangle")

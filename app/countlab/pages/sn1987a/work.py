@@ -2,7 +2,7 @@
 
 from stats_core.lessons import sn1987a
 from stats_core.lessons.sn1987a import Analysis
-from stats_core.numerics.progress import stages
+from stats_core.progress import stages
 from stats_core.types import Progress
 
 IMPORT = "from stats_core.lessons import sn1987a\n\n"

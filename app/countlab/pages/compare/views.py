@@ -1,0 +1,122 @@
+"""The Compare page's numbers: briefly under each plot, and in full to download."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from markupsafe import Markup
+
+from countlab.pages.compare.work import Inputs
+from countlab.plots.palette import BACKGROUND, BAD, SIGNAL
+from countlab.ui import Rows, link, md, number, table, tint
+from stats_core.inference.comparison import (
+    Estimate,
+    MarkerLimits,
+    Power,
+    Reading,
+    is_excluded,
+)
+from stats_core.inference.spectra import Spectrum
+
+RULES = {"plain": md("Plain"), "cls": md("CL<sub>s</sub>"), "pcl": md("PCL")}
+HEADINGS = {
+    "p0": tint(md("p<sub>0</sub>"), BACKGROUND),
+    "z": md("Z"),
+    "p_mu": tint(md("p<sub>1</sub>"), SIGNAL),
+    "cl_b": md("CL<sub>b</sub>"),
+    "cls": RULES["cls"],
+    "power": md("Power"),
+}
+_METHODS = ("exact", "toys", "asymptotic")
+_COLUMNS = {"q0": ("p0", "z", "p_mu", "power"), "qmu": ("p_mu", "cl_b", "cls", "power")}
+_VERDICTS = {True: tint("yes", BAD), False: "no", None: "–"}
+
+
+def _headings(statistic: str) -> dict[str, Markup]:
+    return HEADINGS | {"p_mu": tint("Signal's tail", SIGNAL)} if statistic == "q0" else HEADINGS
+
+
+def _by_method(reading: Reading, power: Power, column: str) -> list[Any]:
+    """Return a quantity's estimate by each method, or None where the method has none."""
+    if column == "power":
+        return [getattr(power, method) for method in _METHODS]
+    return [getattr(getattr(reading, method), column, None) for method in _METHODS]
+
+
+def brief(estimate: Estimate | None, column: str) -> str:
+    """Write a number with its error in the last digits: 0.126(3) is 0.126 ± 0.003."""
+    if estimate is None:
+        return "–"
+    if estimate.is_bound:
+        return f"{'>' if column == 'z' else '<'} {number(estimate.value, 2)}"
+    value, error, _ = estimate
+    if not (error and value and math.isfinite(error)):
+        return number(value)
+    # Three significant digits, as far as the error then takes up one or two of them.
+    power, error_power = (math.floor(math.log10(each)) for each in (value, error))
+    last = max(min(power - 2, error_power), error_power - 1)
+    exponent = power if power < -4 else 0
+    digits = f"{value / 10**exponent:.{max(exponent - last, 0)}f}({error / 10**last:.0f})"
+    return f"{digits}e{exponent}" if exponent else digits
+
+
+def _tally(heading: str, values: Mapping[Any, object]) -> Markup:
+    """Return a line with one value for each rule."""
+    cell = Markup("<span><i>{}</i> {}</span> ")
+    cells = Markup("").join(cell.format(RULES[rule], value) for rule, value in values.items())
+    return Markup('<div class="tally"><span>{}</span> {}</div>').format(heading, cells)
+
+
+def tail_table(
+    statistic: str,
+    distribution: Spectrum,
+    reading: Reading,
+    power: Power,
+    cl: float,
+    min_power: float,
+) -> Markup:
+    columns = _COLUMNS.get(statistic, tuple(HEADINGS))
+    headings = _headings(statistic)
+    cells = [[brief(each, name) for each in _by_method(reading, power, name)] for name in columns]
+    rows = list(zip(map(str.capitalize, _METHODS), *cells, strict=True))
+    html = table(Rows(["", *(headings[column] for column in columns)], rows), "compact methods")
+    if note := " ".join(filter(None, (distribution.note, reading.note))):
+        html = Markup("<p>{}</p>").format(note) + html
+    if statistic == "q0":
+        return html
+    verdicts = is_excluded(reading.exact, power.exact, cl, min_power)
+    return html + _tally("μ = 1 excluded?", {r: _VERDICTS[said] for r, said in verdicts.items()})
+
+
+def limits_link(text: str, inputs: Inputs, n: int | None) -> Markup:
+    count = {} if n is None else {"n": n}
+    return link(text, "/limits", model=inputs.model, **dict(inputs.keywords), **count)
+
+
+def limits_row(name: str, inputs: Inputs, limits: Mapping[str, MarkerLimits]) -> Markup:
+    found = limits[name]
+    if found.n is None:
+        return md("No limits. {{why}}", why=found.note)
+    heading = md("Limit on μ, {{n}}", n=limits_link(f"n = {found.n}", inputs, found.n))
+    values = {rule: getattr(found, rule) for rule in RULES}
+    return _tally(
+        heading, {r: tint("empty", BAD) if v is None else number(v) for r, v in values.items()}
+    )
+
+
+def every_number(
+    name: str, statistic: str, reading: Reading, power: Power, limits: Mapping[str, MarkerLimits]
+) -> Rows:
+    """Return a panel's numbers in full. A bound stands where no toy fell in the tail."""
+    rows: list[list[Any]] = []
+    for column, heading in _headings(statistic).items():
+        exact, toys, asymptotic = _by_method(reading, power, column)
+        if exact:
+            error = toys and ("95% bound" if toys.is_bound else toys.error)
+            values = [exact.value, toys and toys.value, error, asymptotic and asymptotic.value]
+            rows.append([heading, *values])
+    if name in limits:
+        rows.append(["n at the marker", limits[name].n, None, None, None])
+        for rule, text in RULES.items():
+            rows.append([text + " limit on μ", getattr(limits[name], rule), None, None, None])
+    return Rows(["Quantity", "Exact", "Toys", "Toys' error", "Asymptotic"], rows)

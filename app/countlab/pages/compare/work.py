@@ -1,0 +1,176 @@
+"""Each plot of the Compare page, and the calculations behind it."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, NamedTuple
+
+from cachetools import LRUCache, cached
+
+import stats_core as sc
+from countlab.plots.chart import Chart
+from countlab.plots.distributions import distribution_chart
+from countlab.ui import Background, Inline
+from countlab.ui.reactive import wanted
+from stats_core.inference import comparison
+from stats_core.inference.comparison import MarkerLimits, Power, Reading
+from stats_core.inference.spectra import Spectrum, ToySample, draw_toys, spectrum
+
+_INLINE_TOYS = 25_000
+"""More than this would hold up other visitors, and are drawn in the job pool."""
+
+
+class Inputs(NamedTuple):
+    """An experiment at its nominal background, as its constructor's name and keywords."""
+
+    model: str
+    keywords: tuple[tuple[str, float], ...]
+
+    def experiment(self) -> sc.Experiment:
+        constructor: Callable[..., sc.Experiment] = getattr(sc, self.model)
+        return constructor(n=0, **dict(self.keywords))
+
+
+def on_off(s: float, b: float, tau: float) -> Inputs:
+    m = float(f"{tau * b:.12g}")  # 0.1 * 30 must be the whole number that it looks like
+    return Inputs("on_off", (("s", float(s)), ("tau", float(tau)), ("m", m)))
+
+
+def log_normal(s: float, b: float, sigma_rel: float) -> Inputs:
+    return Inputs("log_normal", (("s", float(s)), ("b", float(b)), ("sigma_rel", float(sigma_rel))))
+
+
+def chosen(constraint: str, s: float, b: float, tau: float, sigma_rel: float) -> Inputs:
+    return on_off(s, b, tau) if constraint == "on_off" else log_normal(s, b, sigma_rel)
+
+
+class Panel:
+    """One statistic for one experiment. The parameter `marker` holds its observed value."""
+
+    def __init__(
+        self, name: str, title: str, inputs: Callable[..., Inputs], statistic: str, marker: str
+    ) -> None:
+        self.name, self.title, self.statistic = name, title, statistic
+        self._parts: dict[str, Any] = {
+            "name": name,
+            "title": title,
+            "statistic": statistic,
+            "marker": marker,
+            "inputs": Inline(inputs),
+            "observed": Inline(_MARKERS[marker]),
+            "logarithmic": Inline(_first_scale if marker == "q" else _second_scale),
+        }
+        self._parts["sample"] = Background(self.given(_sample), unless=_are_few_toys)
+        for part, function in _CALCULATIONS.items():
+            self._parts[part] = Inline(self.given(function))
+        self.chart, self.python = self.given(_chart), self.given(_python)
+
+    def given(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return `function` with this panel's own parts bound to the arguments that name them."""
+        asked = {argument.name for argument in wanted(function)}
+        return partial(function, **{k: part for k, part in self._parts.items() if k in asked})
+
+
+def _first_scale(log: bool) -> bool:
+    return log
+
+
+def _second_scale(log_one_sided: bool) -> bool:
+    return log_one_sided
+
+
+def _are_few_toys(toys: int, **_: object) -> bool:
+    return toys <= _INLINE_TOYS
+
+
+def _sample(inputs: Inputs, statistic: str, toys: int, seed: int) -> ToySample:
+    return draw_toys(inputs.experiment(), statistic, toys=toys, seed=seed)
+
+
+def _spectrum(experiment: sc.Experiment, statistic: str, sample: ToySample) -> Spectrum:
+    return spectrum(experiment, statistic, toys=sample)
+
+
+def _reading(
+    experiment: sc.Experiment, statistic: str, observed: float, sample: ToySample
+) -> Reading:
+    return comparison.read_marker(experiment, statistic, observed, toys=sample)
+
+
+def _power(experiment: sc.Experiment, statistic: str, cl: float, sample: ToySample) -> Power:
+    return comparison.marker_power(experiment, statistic, cl, toys=sample)
+
+
+_MARKERS: dict[str, Callable[..., float]] = {
+    "q": lambda q: q,
+    "q0": lambda q0: q0,
+    "q1": lambda q1: q1,
+}
+_CALCULATIONS: dict[str, Callable[..., Any]] = {
+    "experiment": lambda inputs: inputs.experiment(),
+    "distribution": _spectrum,
+    "reading": _reading,
+    "power": _power,
+}
+
+
+def _chart(
+    distribution: Spectrum,
+    statistic: str,
+    observed: float,
+    logarithmic: bool,
+    title: str,
+    marker: str,
+) -> Chart:
+    return distribution_chart(
+        distribution, statistic, observed, log=logarithmic, title=title, drags=marker
+    )
+
+
+def _python(
+    inputs: Inputs, statistic: str, observed: float, logarithmic: bool, toys: int, seed: int
+) -> str:
+    keywords = ", ".join(f"{name}={value!r}" for name, value in inputs.keywords)
+    return f"""
+import stats_core as sc
+from countlab.plots.distributions import distribution_chart
+from stats_core.inference.comparison import read_marker
+from stats_core.inference.spectra import spectrum
+
+experiment = sc.{inputs.model}({keywords}, n=0)  # n plays no part here
+print(read_marker(experiment, "{statistic}", {observed!r}, toys={toys}, seed={seed}))
+distribution = spectrum(experiment, "{statistic}", toys={toys}, seed={seed})
+chart = distribution_chart(distribution, "{statistic}", {observed!r}, log={logarithmic})
+"""
+
+
+LIKELIHOOD_RATIOS = (
+    Panel("gamma-marginal", "Marginal $q'_m$, gamma prior", on_off, "qm_prime", "q"),
+    Panel("poisson-profile", "Profile $q_p$, Poisson control", on_off, "qp", "q"),
+    Panel("log-normal-marginal", "Marginal $q'_m$, log-normal prior", log_normal, "qm_prime", "q"),
+    Panel("log-normal-profile", "Profile $q_p$, log-normal control", log_normal, "qp", "q"),
+)
+ONE_SIDED = (
+    Panel("discovery", "Discovery: $q_0$ tests μ = 0", chosen, "q0", "q0"),
+    Panel("exclusion", "Exclusion: $q_1$ tests μ = 1", chosen, "qmu", "q1"),
+)
+
+
+def all_limits(
+    s: float, b: float, tau: float, sigma_rel: float, q: float, cl: float, min_power: float
+) -> dict[str, MarkerLimits]:
+    """Return each panel's limits. They are one job, which costs the server less than four."""
+    rows = [on_off(s, b, tau)] * 2 + [log_normal(s, b, sigma_rel)] * 2
+    return {
+        panel.name: _limits(inputs, panel.statistic, q, cl, min_power)
+        for panel, inputs in zip(LIKELIHOOD_RATIOS, rows, strict=True)
+    }
+
+
+def _case(inputs: Inputs, statistic: str, q: float, *levels: float) -> Hashable:
+    return inputs, statistic, comparison.marker_count(inputs.experiment(), statistic, q), levels
+
+
+# Many values of q stand for one count, and τ and σ_rel each leave one row as it was.
+@cached(LRUCache(maxsize=1024), key=_case)
+def _limits(inputs: Inputs, statistic: str, q: float, cl: float, min_power: float) -> MarkerLimits:
+    return comparison.marker_limits(inputs.experiment(), statistic, q, cl, min_power)

@@ -1,0 +1,1 @@
+"""The fast transport between a page's description and a visitor's browser."""

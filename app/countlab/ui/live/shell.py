@@ -1,0 +1,99 @@
+"""The frame around every page, served as a Panel template."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import panel as pn
+import param
+from markupsafe import Markup
+from panel.custom import JSComponent
+
+from countlab.plots import palette
+from countlab.plots.render.tex import as_text
+from countlab.ui.live.visit import Visit
+from countlab.ui.page import Page
+from countlab.ui.state import MAX_PRIVATE_TEXT, options
+from countlab.ui.text import as_typed, label
+
+_ASSETS = files("countlab.ui.live") / "assets"
+_SCRIPTS = ("maths.js", "plots.js", "controls.js", "shell.js", "live.js")
+_STYLES = ("shell.css", "controls.css", "content.css")
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("countlab.ui.live", "assets"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(
+    label=label,
+    as_text=as_text,
+    as_typed=as_typed,
+    options=options,
+    themed=palette.themed,
+    kind=lambda block: type(block).__name__,
+)
+
+
+class Channel(JSComponent):
+    """Carries a tab's requests and replies. It is the only component that a visitor costs."""
+
+    signed_in = param.Boolean()
+
+    _esm = "export function render({model}) { countlab.connect(model) }"
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(margin=0, signed_in=bool(pn.state.user))  # type: ignore[no-untyped-call]
+        # As one string, a reply skips Bokeh's value-by-value encoding.
+        self.visit = Visit(page, lambda reply: self._send_msg(json.dumps(reply)))
+
+    # A coroutine runs on the event loop, where jobs are awaited. Since Bokeh 3.10 a plain
+    # function would run in a thread.
+    async def _handle_msg(self, data: Any) -> None:  # type: ignore[override]
+        self.visit.receive(json.loads(data))
+
+
+def open_page(page: Page, pages: Sequence[Page], *, one_route: bool = False) -> pn.Template:
+    """Return `page` for a new visitor. With `one_route`, links name their page in the query."""
+    channel = Channel(page)
+    if document := pn.state.curdoc:
+        # A lost session cannot be resumed after a restart, so the page reloads from its URL.
+        document.config.update(reconnect_session=False, notify_connection_status=False)
+        document.on_session_destroyed(lambda context: channel.visit.close())
+    template = pn.Template(_templates.get_template("document.html"), items={"channel": channel})
+    template.location = False
+    template.add_variable("shell", _shell(page, tuple(pages), one_route))
+    return template
+
+
+@cache
+def _shell(page: Page, pages: tuple[Page, ...], one_route: bool) -> dict[str, Any]:
+    """Return the parts of a page's HTML that are the same for every visitor."""
+    settings = {
+        "onDark": palette.ON_DARK,
+        "page": page.path.strip("/") if one_route else None,
+        "public": page.public,
+        "bounds": {
+            name: getattr(found, "bounds", None) or (None, None)
+            for name, found in page.parameters.items()
+        },
+        "maxText": MAX_PRIVATE_TEXT,
+    }
+    return {
+        "page": page,
+        "settings": settings,
+        "body": Markup(_templates.get_template("body.html").render(page=page, pages=pages)),
+        "failure_script": _joined(["failure.js"]),
+        "script": _joined(_SCRIPTS),
+        "style": _joined(_STYLES),
+    }
+
+
+def _joined(names: Sequence[str]) -> Markup:
+    """Assets go inline, so that `panel serve` needs no static route."""
+    return Markup("\n".join((_ASSETS / name).read_text(encoding="utf-8") for name in names))

@@ -1,0 +1,209 @@
+"""One visitor's conversation with a page. assets/live.js is the other end.
+
+The browser has one request under way at a time, and gathers what changes meanwhile into the next.
+So a drag builds no backlog, and every reply shows the latest state.
+"""
+
+import asyncio
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from countlab.ui.blocks import Figure, Fold, Table
+from countlab.ui.controls import Button, Presets
+from countlab.ui.live.downloads import download, qr_code
+from countlab.ui.live.screen import Screen
+from countlab.ui.page import Page
+from countlab.ui.reactive import Results, UnavailableError, explained
+from countlab.ui.state import MAX_URL_TEXT, assign, parse
+from countlab.ui.text import as_typed
+from stats_core.errors import InputError
+
+MAX_LINK_NOTES = 8
+
+
+class Visit:
+    """Answers the requests of one tab, through `send`."""
+
+    def __init__(self, page: Page, send: Callable[[dict[str, Any]], None]) -> None:
+        self._page = page
+        self._send = send
+        self._blocks = {element: block for block, element in page.ids.items()}
+        self._state = page.state()
+        self._results = Results(self._state, page.results, self._reply)
+        self._screen = Screen(page, self._state, self._results)
+        self._refused: dict[str, str] = {}
+        self._notes: list[str] = []
+        self._known: dict[str, Any] = {}
+        self._downloads: set[asyncio.Task[None]] = set()
+
+    def receive(self, request: Mapping[str, Any]) -> None:
+        """Act on a request, and reply.
+
+        `query` is the URL's, `set` has typed values by name, `press` is a button's id with its
+        value, and `folds` says which are open.
+        """
+        reply: dict[str, Any] = {"answered": True}
+        try:
+            self._act(request, reply)
+        except Exception as error:
+            reply["failure"] = explained(error).message
+        self._reply(reply)  # the browser sends nothing more until it hears back
+
+    def close(self) -> None:
+        self._results.cancel()
+        for task in self._downloads:
+            task.cancel()
+
+    def _act(self, request: Mapping[str, Any], reply: dict[str, Any]) -> None:
+        typed = request.get("set", {})
+        if "query" in request:
+            self._follow_link(request["query"], restored=typed)
+            return
+        if typed or "press" in request:
+            self._notes = []
+        if "press" in request:
+            self._press(*request["press"])
+        self._refused = {name: why for name, why in self._refused.items() if name not in typed}
+        self._refused |= self._enter(typed)
+        for element, is_open in request.get("folds", {}).items():
+            if isinstance(self._blocks.get(element), Fold):
+                folds = self._screen.open_folds
+                (folds.add if is_open else folds.discard)(element)
+        if "download" in request:
+            task = asyncio.create_task(self._download(*request["download"]))
+            self._downloads.add(task)
+            task.add_done_callback(self._downloaded)
+        if "share" in request:
+            link = self._link(request["share"])
+            reply["share"] = {"link": link, "qr": qr_code(link)}
+        if request.get("job") == "cancel":
+            self.close()
+        elif request.get("job") == "retry":
+            self._results.retry()
+
+    def _follow_link(self, query: str, restored: Mapping[str, Any]) -> None:
+        """Start from a URL, and from what the browser kept of a lost connection."""
+        given = dict(parse_qsl(query[: 10 * MAX_URL_TEXT], keep_blank_values=True))
+        linked = {name: given[name] for name in self._page.public if name in given}
+        completed = self._state.completed(linked)
+        refused = self._enter({**completed, **restored})
+        notes = [f"{why} Its usual value is used instead." for why in refused.values()]
+        notes += [
+            f"This page has no setting {reprlib.repr(name)}, so it was left out."
+            for name in given
+            if name not in self._page.public
+        ]
+        notes += [
+            f"{name} is not used with these settings."
+            for name in self._state.withheld()
+            if name in linked and name in completed and name not in refused
+        ]
+        self._notes = [f"In the link: {note}" for note in notes[:MAX_LINK_NOTES]]
+
+    def _enter(self, typed: Mapping[str, Any]) -> dict[str, str]:
+        """Set each good value, and return what is wrong with the others."""
+        refused = {}
+        for name, parameter in self._page.parameters.items():
+            if name not in typed:
+                continue
+            try:
+                value = parse(parameter, str(typed[name]), private=name not in self._page.public)
+                if (upload := self._page.uploads.get(name)) and len(value) > upload.max_bytes:
+                    raise InputError(name, f"A file may have at most {upload.max_bytes:,} bytes.")
+                setattr(self._state, name, value)
+            except ValueError as error:
+                refused[name] = str(error)
+            else:
+                # Echo what was understood, unless it may be megabytes that the browser has.
+                if name in self._known:
+                    self._known[name] = ... if name in self._page.public else value
+        return refused
+
+    def _press(self, element: str, value: str) -> None:
+        block = self._blocks.get(element)
+        if isinstance(block, Button):
+            self._results.forget(block.action)
+            try:
+                assign(self._state, self._results.call(block.action).value)
+            except (UnavailableError, ValueError) as error:
+                self._notes = [str(error) or "That cannot be done with these inputs."]
+        else:
+            changes = block.scenarios.get(value, {}) if isinstance(block, Presets) else {}
+            assign(self._state, {**self._page.defaults, **changes})
+            self._known = {}  # so that every field is rewritten, even one with a bad entry
+            self._refused = {}
+
+    async def _download(self, element: str, kind: str) -> None:
+        block = self._blocks.get(element)
+        if isinstance(block, Figure | Table):
+            try:
+                self._send(await download(block, kind, self._results, self._public()))
+            except Exception as error:
+                self._send({"toast": explained(error).message})
+
+    def _downloaded(self, task: asyncio.Task[None]) -> None:
+        self._downloads.remove(task)
+        if not task.cancelled():
+            self._reply()
+
+    def _reply(self, reply: Mapping[str, Any] | None = None) -> None:
+        reply = reply or {}
+        try:
+            self._send({**reply, **self._screen.changes(), **self._values(), **self._status()})
+        except Exception as error:
+            self._send({"answered": "answered" in reply, "failure": explained(error).message})
+
+    def _values(self) -> dict[str, Any]:
+        values = {name: getattr(self._state, name) for name in self._page.parameters}
+        files = self._page.uploads
+        changed = {
+            name: None if name in files else as_typed(value)  # None: the file is gone
+            for name, value in values.items()
+            if self._known.get(name, ...) != value and not (name in files and value)
+        }
+        self._known = values
+        current = [
+            [element, title]
+            for element, block in self._blocks.items()
+            if isinstance(block, Presets)
+            for title, changes in block.scenarios.items()
+            if all(values[n] == v for n, v in {**self._page.defaults, **changes}.items())
+        ]
+        return {
+            "values": changed,
+            "query": urlencode(self._unusual()),
+            "withheld": {name: as_typed(values[name]) for name in self._state.withheld()},
+            "presets": current,
+        }
+
+    def _public(self) -> dict[str, Any]:
+        names = [name for name in self._page.public if name not in self._state.withheld()]
+        return {name: getattr(self._state, name) for name in names}
+
+    def _unusual(self) -> dict[str, str]:
+        """Return the values that a URL must hold: those that are not the default."""
+        return {
+            name: as_typed(value)
+            for name, value in self._public().items()
+            if value != self._page.parameters[name].default
+        }
+
+    def _link(self, address: str) -> str:
+        """Return the link for others, whose own screens do not want presenter mode."""
+        query = urlencode({name: v for name, v in self._unusual().items() if name != "present"})
+        return address + ("&" if "?" in address else "?") + query if query else address
+
+    def _status(self) -> dict[str, Any]:
+        waiting = self._results.used
+        errors = [outcome.error for outcome in waiting if outcome.error]
+        fractions = [outcome.fraction for outcome in waiting if outcome.task]
+        fractions += [0.0] * sum(not task.cancelling() for task in self._downloads)
+        return {
+            "refused": self._refused,
+            "errors": list(dict.fromkeys((error.field, error.message) for error in errors)),
+            "notes": self._notes,
+            "progress": sum(fractions) / len(fractions) if fractions else None,
+            "cancelled": any(outcome.cancelled for outcome in waiting),
+        }

@@ -1,0 +1,1 @@
+"""Yield tables, as text or as spreadsheets."""

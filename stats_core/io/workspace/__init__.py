@@ -1,0 +1,1 @@
+"""pyhf workspaces."""

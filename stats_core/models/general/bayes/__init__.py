@@ -1,0 +1,1 @@
+"""Priors and posteriors of the general model."""

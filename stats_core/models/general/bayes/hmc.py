@@ -1,0 +1,157 @@
+"""Posterior draws by Hamiltonian Monte Carlo, with many chains at once and flat priors.
+
+See Neal, "MCMC using Hamiltonian dynamics" (arXiv:1206.1901). Chains start from fits to
+resampled data, and take their metric from the likelihood's curvature. Both follow the posterior
+however much narrower than the priors the data make it.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from stats_core.models.base import Data
+from stats_core.models.general.fitting.maximise import maximise
+from stats_core.models.general.fitting.objective import Objective, Point
+from stats_core.models.general.yields.arrays import ZERO, Layout
+from stats_core.types import Bools, Floats
+
+FIRST_STEP = 0.5
+_WARM_UP = 24
+_MAX_LEAPS = 64
+_MAX_BOUNCES = 12
+_ACCEPTANCE = 0.8
+_QUARTER_TURN = 1.5
+"""The path, in standard deviations, after which a normal law has forgotten its start."""
+
+
+def draw_chains(
+    layout: Layout, data: Data, mu: Floats, rng: np.random.Generator, *, mu_floats: bool
+) -> Iterator[Floats]:
+    """The state of every chain after each move, without end. Each starts at one value of `mu`."""
+    n, aux = data.n.T.repeat(len(mu), axis=1), layout.place(data.aux, 0.0).repeat(len(mu), axis=1)
+    objective = Objective(layout, n, aux, ZERO if mu_floats else None)
+    sampler = Sampler(objective, _resampled_fits(objective, mu, rng), rng, FIRST_STEP)
+    for move in range(_WARM_UP):
+        if move % (_WARM_UP // 3) == 0:
+            sampler.measure()
+        sampler.move_and_tune()
+    while True:
+        sampler.move()
+        yield sampler.point.x.copy()
+
+
+def _resampled_fits(objective: Objective, mu: Floats, rng: np.random.Generator) -> Floats:
+    layout = objective.layout
+    widths = np.divide(1, np.sqrt(layout.precision), where=layout.precision > 0, out=0 * layout.tau)
+    aux = rng.normal(objective.aux, widths)
+    aux[layout.poisson] = rng.gamma(objective.aux[layout.poisson] + 1)
+    n = rng.gamma(objective.n + 0.5) * layout.rate.any(axis=0)
+    x = maximise(Objective(layout, n, aux, None), mu)
+    # A fit may rest on zero, which is infinitely far away in logarithms.
+    least = np.where(layout.linear, 0.1 * layout.unit, -np.inf)
+    x[:-1] = np.where(x <= ZERO, np.maximum(x, least), x).clip(layout.low, layout.high)[:-1]
+    return x
+
+
+class Sampler:
+    """Moves in logarithms of the linear parameters that have no Gaussian constraint."""
+
+    def __init__(
+        self, objective: Objective, x: Floats, rng: np.random.Generator, step: float
+    ) -> None:
+        layout = objective.layout
+        self.objective, self.rng, self.point = objective, rng, objective.at(x)
+        self.moving = np.sort(layout.position)
+        if objective.mu_low is not None:
+            self.moving = np.append(self.moving, layout.size - 1)
+        self.logged = ((layout.precision[:, 0] == 0) & (np.arange(layout.size) < layout.size - 1))[
+            self.moving
+        ]
+        self.low, self.high = self._coordinates(layout.low), self._coordinates(layout.high)
+        self.step = step
+
+    def _coordinates(self, x: Floats) -> Floats:
+        u = x[self.moving]
+        u[self.logged] = np.log(u[self.logged])
+        return u
+
+    def _point(self, u: Floats) -> Point:
+        x = self.point.x.copy()
+        x[self.moving] = u
+        x[self.moving[self.logged]] = np.exp(u[self.logged].clip(max=100))
+        return self.objective.at(x)
+
+    def _chain_rule(self, x: Floats) -> Floats:
+        """What the objective's scaled derivatives must be divided by."""
+        scale = self.objective.scale(x)
+        scale[self.moving[self.logged]] = 1
+        return np.where(scale == 0, 1.0, scale)
+
+    def _force(self, point: Point) -> Floats:
+        gradient = (self.objective.gradient(point) / self._chain_rule(point.x))[self.moving]
+        result: Floats = self.logged[:, None] - gradient
+        return result
+
+    def measure(self) -> None:
+        """Set the metric to the mean Fisher information, and the path to cross the posterior."""
+        layout, rows = self.objective.layout, np.arange(min(32, self.point.x.shape[1]))
+        objective, point = self.objective.take(rows), self.point.take(rows)
+        counts = objective.information(point, self._chain_rule(point.x))
+        spread = self._coordinates(self.point.x).std(axis=1)
+        own = (layout.precision + (layout.tau > 0) * objective.aux[:, :1])[self.moving, 0]
+        information = counts[np.ix_(self.moving, self.moving)] + np.diag(
+            np.maximum(own, np.where(own > 0, self.logged, 0.5 / spread.clip(1e-150) ** 2))
+            + 12 / (self.high - self.low)[:, 0] ** 2
+        )
+        norm = np.sqrt(np.diag(information))
+        self.root = np.linalg.inv(np.linalg.cholesky(information / np.outer(norm, norm))).T
+        self.root /= norm[:, None]
+        self.covariance = self.root @ self.root.T
+        widest = float((spread / np.sqrt(np.diag(self.covariance)))[-1])
+        self.path = _QUARTER_TURN * max(1.0, widest)
+
+    def follow_spread(self) -> None:
+        """Set the metric to the covariance of the chains, which must be many and well spread."""
+        spread = np.atleast_2d(np.cov(self._coordinates(self.point.x)))
+        self.covariance = spread + np.diag(1e-13 * np.diag(spread) + 1e-200)
+        self.root = np.asarray(np.linalg.cholesky(self.covariance), dtype=float)
+        self.path = _QUARTER_TURN
+
+    def move_and_tune(self) -> None:
+        self.step *= math.exp(1.5 * (self.move() - _ACCEPTANCE))
+
+    def move(self) -> float:
+        """Follow one trajectory from each chain's state. Return the fraction accepted."""
+        old, u = self.point, self._coordinates(self.point.x)
+        momentum = self.rng.standard_normal(u.shape)
+        energy = 0.5 * (momentum**2).sum(axis=0) - u[self.logged].sum(axis=0)
+        leaps = min(math.ceil(self.path / self.step), _MAX_LEAPS)
+        step = self.step * self.rng.uniform(0.6, 1.2, u.shape[1])
+        lost = np.zeros(u.shape[1], dtype=bool)
+        new = old
+        with np.errstate(all="ignore"):  # a trajectory that diverges is rejected below
+            for leap in range(leaps):
+                momentum += (step if leap else step / 2) * (self.root.T @ self._force(new))
+                u += step * (self.root @ momentum)
+                lost |= self._bounce(u, momentum)
+                new = self._point(u.clip(self.low, self.high))
+            momentum += step / 2 * (self.root.T @ self._force(new))
+            rise = 0.5 * (momentum**2).sum(axis=0) - u[self.logged].sum(axis=0) - energy
+            rise += self.objective.change(old, new)
+            accepted = np.flatnonzero(~lost & (rise < self.rng.exponential(size=len(rise))))
+        self.point.put(accepted, new.take(accepted))
+        return len(accepted) / len(rise)
+
+    def _bounce(self, u: Floats, momentum: Floats) -> Bools:
+        """Mirror paths in the bounds that they crossed, earliest first. Return those still out."""
+        for _ in range(_MAX_BOUNCES):
+            overshoot = u - u.clip(self.low, self.high)
+            if not len(rows := np.flatnonzero(overshoot.any(axis=0))):
+                break
+            velocity = self.root @ momentum[:, rows]
+            wall = np.nan_to_num(overshoot[:, rows] / velocity).argmax(axis=0)
+            variance, chains = self.covariance[wall, wall], np.arange(len(rows))
+            u[:, rows] -= 2 * self.covariance[:, wall] * overshoot[wall, rows] / variance
+            momentum[:, rows] -= 2 * self.root[wall].T * velocity[wall, chains] / variance
+        return np.asarray(((u < self.low) | (u > self.high)).any(axis=0))

@@ -1,0 +1,127 @@
+"""The posterior of mu under a flat prior, with every nuisance parameter integrated out."""
+
+import math
+from itertools import islice
+
+import numpy as np
+from scipy import special
+
+from stats_core.errors import InputError
+from stats_core.models.base import Data
+from stats_core.models.general.bayes.hmc import draw_chains
+from stats_core.models.general.bayes.prior import ConstraintPrior
+from stats_core.models.general.model import General
+from stats_core.numerics import poisson
+from stats_core.numerics.logs import effective_size, log_sum
+from stats_core.numerics.roots import Bracket, narrow
+from stats_core.types import Floats, Progress
+
+PRECISION = 0.003
+"""The relative error that is aimed for. Large models stop sooner, and report what they reached."""
+
+_REPLICAS = 8
+_LEAST_EFFECTIVE_NODES = 500
+_NODES = (4096, 32768)
+_NEGLIGIBLE_DEVIANCE = 20.0
+_WORK = 3e8
+
+
+def upper_quantile(
+    model: General,
+    data: Data,
+    cl: float,
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+) -> tuple[float, float]:
+    """The mu below which the posterior holds `cl`, and the standard error of that value."""
+    grid, deviance = _profile(model, data)
+    constrained = all(parameter.constraint for parameter in model.terms.parameters)
+    if model.layout.channels == 1 and constrained:
+        for size in _NODES:
+            limit, error = _by_prior_nodes(ConstraintPrior(model, data), cl, grid[-1], size, rng)
+            if error < PRECISION * limit:
+                return limit, error
+            if error > 4 * PRECISION * limit:  # more nodes would not be enough
+                break
+    mass = np.cumsum(np.diff(grid, prepend=grid[0]) * np.exp(-0.5 * deviance))
+    chains = int(np.clip(model.layout.chunk, 128, 1024))
+    starts = np.interp(rng.random(chains) * mass[-1], mass, grid)
+    moves = draw_chains(model.layout, data, starts, rng, mu_floats=True)
+    most = int(
+        np.clip(
+            _WORK / (chains * (min(model.layout.slopes.size, 8 * model.layout.rate.size) + 200)),
+            64,
+            1024,
+        )
+    )
+    draws = np.empty((0, chains))
+    while True:
+        draws = np.vstack([draws, *(x[-1] for x in islice(moves, 16))])
+        limit = float(np.quantile(draws, cl))
+        # Chains are independent, however slowly each mixes, so their spread gives the error.
+        shift = (draws < limit).mean(axis=0).std(ddof=1) / math.sqrt(chains)
+        levels = np.clip([cl - 3 * shift, cl + 3 * shift], 0, 1)
+        error = np.ptp(np.quantile(draws, levels)).item() / 6
+        done = max(len(draws) / most, (PRECISION * limit / error) ** 2 if error else 1)
+        if progress is not None:
+            progress(min(done, 1))
+        if done >= 1:
+            return limit, error
+
+
+def _profile(model: General, data: Data) -> tuple[Floats, Floats]:
+    """Values of mu that span the likelihood, and its profile deviance at each."""
+    best = model.fit_free(data, non_negative=True)
+    signal, _ = model.yields(best.nuisance)
+    signal = signal if signal.any() else (model.layout.rate * model.layout.signal).sum(axis=0).T
+    width = 1 / math.sqrt((signal**2 / (data.n + 1)).sum())
+    offsets = width * 0.05 * 1.2 ** np.arange(160)
+    below = np.unique((best.mu - offsets).clip(0))
+    grids, deviances = [], []
+    for grid in (np.append(below, best.mu), *np.split(best.mu + offsets, 16)):
+        grids.append(grid)
+        deviances.append(model.deviance(data, model.fit(data, grid), best).clip(0))
+        if len(grids) > 1 and deviances[-1][-1] > _NEGLIGIBLE_DEVIANCE:
+            return np.concatenate(grids), np.concatenate(deviances)
+    raise InputError(
+        "experiment",
+        "The likelihood does not fall away at large mu, because some parameter can scale the "
+        "signal to nothing, so a flat prior gives no limit. Give that parameter a log-normal "
+        "constraint or a lower bound above zero.",
+    )
+
+
+def _by_prior_nodes(
+    prior: ConstraintPrior, cl: float, reach: float, size: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """For one channel the integral over mu is an incomplete gamma function, at any count."""
+    best = prior.likelihood.fit_free(prior.observed, non_negative=True).mu.item()
+    replicas = [prior.nodes(size, rng, best) for _ in range(_REPLICAS)]
+    nodes, log_weights = map(np.array, zip(*replicas, strict=True))
+    signal, background = (part[..., 0] for part in prior.likelihood.yields(nodes))
+    shape = prior.observed.n[0]
+
+    def log_terms(mu: Floats) -> Floats:
+        """The posterior mass above mu, shaped (replicas, nodes)."""
+        tails = poisson.log_tail(shape, mu * signal + background, upper=False)
+        result: Floats = tails + log_weights - np.log(signal.clip(1e-300))
+        return result
+
+    def log_mass_above(mu: Floats) -> Floats:
+        return log_sum(log_terms(mu))
+
+    total = log_mass_above(np.zeros(1))
+
+    def shortfall(mu: Floats, _: object = None) -> Floats:
+        return math.log1p(-cl) + log_sum(total[None]) - log_sum(log_mass_above(mu)[None])
+
+    if shortfall(high := np.array([4 * reach])) < 0:
+        return reach, math.inf
+    bracket = Bracket(np.zeros(1), high, shortfall(np.zeros(1)), shortfall(high))
+    limit = narrow(shortfall, bracket, 1e-7 * high).interpolate()
+    if effective_size(log_terms(limit).ravel()) < _LEAST_EFFECTIVE_NODES:
+        return reach, math.inf
+    slope = (shortfall(1.001 * limit) - shortfall(limit)) / (0.001 * limit)
+    # The replicas' shares of the mass above the limit, and of the whole, agree but for noise.
+    residuals = special.softmax(log_mass_above(limit)) - special.softmax(total)
+    return limit.item(), (residuals.std(ddof=1) * math.sqrt(_REPLICAS) / slope).item()

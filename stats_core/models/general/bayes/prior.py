@@ -1,0 +1,311 @@
+"""Priors for the general model: what is known of its parameters before the signal is sought."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from stats_core.errors import InputError, TooLargeError
+from stats_core.models.base import Data
+from stats_core.models.general.bayes.hmc import draw_chains
+from stats_core.models.general.bayes.tempering import FAMILIES, Guide, Population, temper, towards
+from stats_core.models.general.description import Gaussian, Poisson
+from stats_core.models.general.likelihood import Likelihood
+from stats_core.models.general.yields.arrays import Layout
+from stats_core.models.general.yields.terms import Terms
+from stats_core.numerics import poisson
+from stats_core.numerics.logs import effective_size, log_sum
+from stats_core.types import Bools, Floats
+
+_NODES = 4096
+_POOL = 16384
+_LEAST_EFFECTIVE_NODES = 20
+_AMPLE_EFFECTIVE_NODES = 400
+_NODE_SETS_KEPT = 8
+
+
+class _Nodes(NamedTuple):
+    """Yields outside the control channels at weighted points of a prior."""
+
+    signal: Floats
+    background: Floats
+    log_weights: Floats
+
+    def log_terms(self, n: Floats, mu: float) -> Floats:
+        """ln[P(n | node) * weight] without the factorials, shaped (outcomes, nodes)."""
+        means = mu * self.signal + self.background
+        result: Floats = n @ np.log(means.clip(1e-300)).T - means.sum(axis=1) + self.log_weights
+        return result
+
+
+class NodePrior(ABC):
+    """A prior whose averages are sums over weighted points."""
+
+    def __init__(self, likelihood: Likelihood, observed: Data) -> None:
+        self.likelihood, self.observed = likelihood, observed
+        self._node_sets: dict[float, _Nodes] = {}
+
+    @cached_property
+    def control(self) -> Bools:
+        """The channels whose counts are part of the prior."""
+        return np.zeros(self.likelihood.terms.channels, dtype=bool)
+
+    @abstractmethod
+    def sample(self, size: int, rng: np.random.Generator) -> Floats: ...
+
+    @abstractmethod
+    def mean_yields(self) -> tuple[Floats, Floats]: ...
+
+    @abstractmethod
+    def population(self, rng: np.random.Generator) -> Population:
+        """Draws from the prior, from which `temper` can start."""
+
+    @abstractmethod
+    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
+        """Points, and the logarithms of their weights, which sum to about 1.
+
+        They also cover the place where the observed counts fit the signal `mu`.
+        """
+
+    def temper(
+        self, start: Population, guide: Guide, mu: float, rng: np.random.Generator
+    ) -> Iterator[Population]:
+        return temper(self.likelihood, self.observed, self.control, start, guide, mu, rng)
+
+    def log_marginal(self, n: Floats, mu: Floats) -> Floats:
+        (size,) = np.broadcast_shapes((len(n),), np.shape(mu))
+        n = np.broadcast_to(n, (size, n.shape[1]))[:, ~self.control]
+        mu, result = np.broadcast_to(mu, size), np.empty(size)
+        for value in np.unique(mu).tolist():
+            rows, nodes = np.flatnonzero(mu == value), self._nodes_for(value)
+            distinct, inverse = np.unique(n[rows], axis=0, return_inverse=True)
+            parts = np.array_split(distinct, -(-len(distinct) // 256))
+            sums = [log_sum(nodes.log_terms(part, value)) for part in parts]
+            result[rows] = np.concatenate(sums)[inverse]
+        constant: Floats = special.gammaln(n + 1).sum(axis=1)
+        return result - constant
+
+    def _anchor(self, mu: float) -> float:
+        """The signal strength whose nodes serve `mu`."""
+        return mu
+
+    def ratio_error(self, mu: float) -> float:
+        """The error that the nodes leave on ln[P(n | mu) / P(n | 0)], for the observed counts."""
+        null, tested = self._nodes_for(0.0), self._nodes_for(mu)
+        first, second = (special.softmax(self._terms(*each)) for each in ((null, 0), (tested, mu)))
+        shares = first - second if tested is null else np.append(first, second)
+        return float(np.linalg.norm(shares))
+
+    def _terms(self, nodes: _Nodes, mu: float) -> Floats:
+        return nodes.log_terms(self.observed.n[:, ~self.control], mu).ravel()
+
+    def _nodes_for(self, mu: float) -> _Nodes:
+        """Those of background alone while they serve, so that their noise cancels in a ratio."""
+        nodes = self._null_nodes
+        effective = effective_size(self._terms(nodes, mu))
+        if effective < min(_AMPLE_EFFECTIVE_NODES, effective_size(self._terms(nodes, 0)) / 2):
+            nodes = self._node_set(self._anchor(mu))
+        if effective_size(self._terms(nodes, mu)) < _LEAST_EFFECTIVE_NODES:
+            raise too_precise()
+        return nodes
+
+    @cached_property
+    def _null_nodes(self) -> _Nodes:
+        return self._node_set(0.0)
+
+    def _node_set(self, anchor: float) -> _Nodes:
+        if (nodes := self._node_sets.pop(anchor, None)) is None:
+            points, log_weights = self.nodes(_NODES, np.random.default_rng(0), anchor)
+            signal, background = (part[:, ~self.control] for part in self.likelihood.yields(points))
+            nodes = _Nodes(signal, background, log_weights)
+        self._node_sets = dict([*self._node_sets.items(), (anchor, nodes)][-_NODE_SETS_KEPT:])
+        return nodes
+
+
+class ConstraintPrior(NodePrior):
+    """A flat prior times each constraint, within the bounds: normal, or gamma with shape m + 1."""
+
+    def _levels(self, column: int) -> tuple[float, float]:
+        """The cumulative probability at each bound, were there no bounds."""
+        parameter = self.likelihood.terms.parameters[column]
+        bounds, measured = np.array([parameter.low, parameter.high]), self.observed.aux[0, column]
+        if isinstance(constraint := parameter.constraint, Poisson):
+            low, high = special.gammainc(measured + 1, bounds * constraint.tau)
+        else:
+            assert isinstance(constraint, Gaussian)
+            low, high = special.ndtr((bounds - measured) / constraint.sigma)
+        if high - low < 1e-6:
+            raise InputError(
+                "bounds",
+                f"The bounds [{parameter.low:g}, {parameter.high:g}] of {parameter.name!r} leave "
+                "almost none of its prior. Widen them, or fix the parameter.",
+            )
+        return low, high
+
+    def quantiles(self, column: int, levels: Floats) -> Floats:
+        parameter, measured = self.likelihood.terms.parameters[column], self.observed.aux[0, column]
+        low, high = self._levels(column)
+        levels = low + levels * (high - low)
+        if isinstance(constraint := parameter.constraint, Poisson):
+            values = special.gammaincinv(measured + 1, levels) / constraint.tau
+        else:
+            assert isinstance(constraint, Gaussian)
+            values = measured + constraint.sigma * special.ndtri(levels)
+        bounded: Floats = values.clip(parameter.low, parameter.high)
+        return bounded
+
+    def centred_on(self, nuisance: Floats) -> "ConstraintPrior":
+        """The prior that would follow had the auxiliary measurements found these values."""
+        return ConstraintPrior(self.likelihood, self.likelihood.asimov(np.zeros(1), nuisance[None]))
+
+    def log_ratio(self, other: "ConstraintPrior", nuisance: Floats) -> Floats:
+        """The logarithm of this density over the other's."""
+        total = np.zeros(len(nuisance))
+        for column, parameter in enumerate(self.likelihood.terms.parameters):
+            values, own, others = (
+                nuisance[:, column],
+                *(p.observed.aux[:, column] for p in (self, other)),
+            )
+            match parameter.constraint:
+                case Poisson(tau=tau):
+                    total += poisson.log_pmf(own, tau * values) - poisson.log_pmf(
+                        others, tau * values
+                    )
+                case Gaussian(sigma=sigma):
+                    total += (own - others) * (values - (own + others) / 2) / sigma**2
+            total -= np.log(np.ptp(self._levels(column)) / np.ptp(other._levels(column)))
+        return total
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        parameters = self.likelihood.terms.parameters
+        result = np.empty((len(parameters), size))
+        for column, (parameter, values) in enumerate(zip(parameters, result, strict=True)):
+            measured = self.observed.aux[0, column]
+            match parameter.constraint:
+                case Poisson(tau=tau):
+                    values[:] = rng.gamma(measured + 1, 1 / tau, size)
+                case Gaussian(sigma=sigma):
+                    values[:] = rng.normal(measured, sigma, size)
+            if (outside := (values < parameter.low) | (values > parameter.high)).any():
+                values[outside] = self.quantiles(column, rng.uniform(1e-9, 1 - 1e-9, outside.sum()))
+        return result.T
+
+    def population(self, rng: np.random.Generator) -> Population:
+        return Population.of_prior(self.sample(_NODES, rng))
+
+    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
+        """Half lie around the fit."""
+        best = self.likelihood.fit(self.observed, np.array([mu]))
+        moved = self.centred_on(best.nuisance[0])
+        points = np.vstack([prior._stratified(size // 2, rng) for prior in (self, moved)])
+        return points, -np.logaddexp(0, moved.log_ratio(self, points)) - np.log(size // 2)
+
+    def _stratified(self, size: int, rng: np.random.Generator) -> Floats:
+        """A Latin hypercube, whose averages converge faster than those of random ones."""
+        columns = len(self.likelihood.terms.parameters)
+        points = np.empty((size, columns))
+        for column in range(columns):
+            levels = rng.permutation(size) + rng.uniform(1e-6, 1 - 1e-6, size)
+            points[:, column] = self.quantiles(column, levels / size)
+        return points
+
+    def mean_yields(self) -> tuple[Floats, Floats]:
+        return self._means
+
+    @cached_property
+    def _means(self) -> tuple[Floats, Floats]:
+        # Factors are independent, so the mean of a product is the product of their means.
+        layout = self.likelihood.layout
+        z = np.linspace(-7, 7, 29)
+        weights = np.exp(-0.5 * z**2) / np.exp(-0.5 * z**2).sum()
+        grids = [self.quantiles(column, special.ndtr(z)) for column in range(len(layout.position))]
+        median = layout.place(np.array([[grid[len(z) // 2] for grid in grids]]), 0.0)
+        reference = layout.unit_yields(median)[..., 0]
+        means = reference.copy()
+        for position, grid in zip(layout.position, grids, strict=True):
+            x = median.repeat(len(z), axis=1)
+            x[position] = grid.clip(layout.low[position])
+            means *= layout.unit_yields(x) @ weights / reference.clip(1e-300)
+        signal = layout.signal[..., 0]
+        return (means * signal).sum(axis=0), (means * ~signal).sum(axis=0)
+
+
+class ControlPrior(NodePrior):
+    """A free parameter has no constraint, so the channels without signal stand in for one.
+
+    The prior is the posterior given those channels and every constraint, held as a fixed sample.
+    """
+
+    @cached_property
+    def control(self) -> Bools:
+        terms = self.likelihood.terms
+        return ~np.isin(np.arange(terms.channels), terms.channel[terms.signal])
+
+    @cached_property
+    def _pool(self) -> Floats:
+        terms, control = self.likelihood.terms, self.control
+        layout = Layout(replace(terms, rate=terms.rate * control[terms.channel]))
+        data = Data(self.observed.n * control, self.observed.aux)
+        rng, chains = np.random.default_rng(0), FAMILIES
+        draws = draw_chains(layout, data, np.zeros(chains), rng, mu_floats=False)
+        return np.concatenate([next(draws)[layout.position].T for _ in range(_POOL // chains)])
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        return self._pool[rng.integers(_POOL, size=size)]
+
+    def population(self, rng: np.random.Generator) -> Population:
+        return Population.of_prior(self._pool)
+
+    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
+        """They come from every step on the way from the prior to the posterior."""
+        start, guide = self.population(rng), towards(self.observed.n, ~self.control)
+        steps = [start, *self.temper(start, guide, mu, rng)]
+        shares = [size // len(steps)] * (len(steps) - 1) + [size // 2]
+        parts = [step.resampled(share, rng) for step, share in zip(steps, shares, strict=True)]
+        points = np.vstack([part.nuisance for part in parts])
+        cost = guide(self.likelihood.means(np.array(mu), points)).cost
+        densities = np.array([-part.power * cost - part.log_mass for part in parts])
+        return points, -log_sum(densities.T + np.log(shares))
+
+    def _anchor(self, mu: float) -> float:
+        """Nodes take long to make, so one set serves a range of one statistical error."""
+        signal, _ = self.mean_yields()
+        error = np.sum(signal**2 / (self.observed.n + 1)) ** -0.5
+        return float(error * np.ceil(mu / error))
+
+    def mean_yields(self) -> tuple[Floats, Floats]:
+        return self._means
+
+    @cached_property
+    def _means(self) -> tuple[Floats, Floats]:
+        signal, background = self.likelihood.yields(self._pool)
+        return signal.mean(axis=0), background.mean(axis=0)
+
+
+def check_controls(terms: Terms) -> None:
+    """Refuse free parameters that the channels without signal do not determine."""
+    control = ~np.isin(terms.channel, terms.channel[terms.signal])
+    free = [index for index, p in enumerate(terms.parameters) if p.constraint is None]
+    effect = np.zeros((terms.channels, len(free)))
+    np.add.at(effect, terms.channel, (terms.rate * control)[:, None] * terms.slopes[:, free])
+    effect /= np.abs(effect).max(axis=0).clip(1e-300)
+    if np.linalg.matrix_rank(effect) < len(free):
+        unseen = np.abs(np.linalg.svd(effect)[2][-1]).argmax()
+        raise InputError(
+            "statistic",
+            f"Marginalising needs a prior for {terms.parameters[free[unseen]].name!r}, which "
+            "floats freely and is not measured by any channel without signal. Give it a "
+            "constraint or such a control channel, or use a profile statistic.",
+        )
+
+
+def too_precise() -> TooLargeError:
+    return TooLargeError(
+        "statistic",
+        "These counts are so much more precise than the priors that the marginal likelihood "
+        "cannot be summed. Use qm_prime, or a profile statistic.",
+    )

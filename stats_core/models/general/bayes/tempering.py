@@ -1,0 +1,164 @@
+"""Draws from a far corner of a prior, and how much of the prior lies there.
+
+A population of draws is led to prior * exp(-cost) in steps, each of which raises the power of
+exp(-cost), resamples, and moves every draw by Hamiltonian Monte Carlo. See Del Moral, Doucet and
+Jasra, "Sequential Monte Carlo samplers" (2006). It finds every way to reach the corner, where a
+fit finds only the best.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from stats_core.models.base import Data
+from stats_core.models.general.bayes.hmc import FIRST_STEP, Sampler
+from stats_core.models.general.fitting.objective import Objective, Point
+from stats_core.models.general.likelihood import Likelihood
+from stats_core.numerics import poisson
+from stats_core.numerics.logs import effective_size, log_sum
+from stats_core.numerics.roots import Bracket, Indices, narrow
+from stats_core.types import Bools, Floats
+
+FAMILIES = 256
+"""Draws come in this many independent families, whose spread gives the error of any average."""
+LEAST_MASS = 1e-300
+"""A corner that holds less than this is given up."""
+
+_KEPT_SHARE = 0.7
+"""The effective share of the draws that each step keeps."""
+_MOVES = 2
+_DRAWS = (2048, 8192)
+_YIELDS_AT_ONCE = 500_000
+
+
+class Aim(NamedTuple):
+    counts: Floats
+    """The counts of interest that are easiest to reach, shaped (batch, channels)."""
+    sigmas: Floats
+    """How far away they are. It is negative if the expected counts are already past them."""
+
+    @property
+    def cost(self) -> Floats:
+        return np.square(np.maximum(self.sigmas, 0.0)) / 2
+
+
+Guide = Callable[[Floats], Aim]
+"""Takes expected counts, shaped (batch, channels)."""
+
+
+def towards(n: Floats, used: Bools) -> Guide:
+    """Leads to these very counts in the `used` channels, so that exp(-cost) is their likelihood."""
+    return partial(_at_counts, n, used)
+
+
+def _at_counts(n: Floats, used: Bools, means: Floats) -> Aim:
+    means = means.clip(1e-300)
+    counts = np.where(used, n, means)
+    deviance = 2 * poisson.half_deviance(counts, means, counts, means - counts).sum(axis=-1)
+    return Aim(counts, np.sqrt(deviance.clip(0)))
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Weighted draws from prior * exp(-power * cost) / mass."""
+
+    nuisance: Floats
+    family: Indices
+    log_weights: Floats
+    power: float = 0.0
+    log_mass: float = 0.0
+
+    @classmethod
+    def of_prior(cls, nuisance: Floats) -> "Population":
+        size = len(nuisance)
+        return cls(nuisance, np.arange(size) % FAMILIES, np.full(size, -math.log(size)))
+
+    def tilted(self, cost: Floats, power: float) -> "Population":
+        terms = self.log_weights - (power - self.power) * cost
+        gain = log_sum(terms).item()
+        return replace(self, log_weights=terms - gain, power=power, log_mass=self.log_mass + gain)
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        return self.nuisance[rng.choice(len(self.nuisance), size, p=np.exp(self.log_weights))]
+
+    def resampled(self, size: int, rng: np.random.Generator) -> "Population":
+        """Equal weights, by systematic resampling, which adds the least noise."""
+        levels = (np.arange(size) + rng.random()) / size
+        rows = np.searchsorted(np.cumsum(np.exp(self.log_weights))[:-1], levels)
+        equal = np.full(size, -math.log(size))
+        return Population(self.nuisance[rows], self.family[rows], equal, self.power, self.log_mass)
+
+    def error(self, log_values: Floats) -> float:
+        """The relative error on mass times the mean of these values (Chan and Lai, 2013)."""
+        shares = np.bincount(self.family, special.softmax(self.log_weights + log_values), FAMILIES)
+        return float(shares.std(ddof=1) * math.sqrt(FAMILIES))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Tilted(Objective):
+    """-ln(prior) + power * cost. The counts of the `control` channels belong to the prior."""
+
+    control: Bools
+    guide: Guide
+    power: float
+
+    def gradient(self, point: Point) -> Floats:
+        # A cost is a deviance at the easiest counts, so it pulls as those counts would.
+        pulling = point.means + self.power * (self.guide(point.means.T).counts.T - point.means)
+        return Objective.gradient(replace(self, n=np.where(self.control, self.n, pulling)), point)
+
+    def change(self, old: Point, new: Point) -> Floats:
+        held = replace(new, means=np.where(self.control, new.means, old.means))
+        rise = self.guide(new.means.T).cost - self.guide(old.means.T).cost
+        return super().change(old, held) + self.power * rise
+
+
+def temper(
+    likelihood: Likelihood,
+    observed: Data,
+    control: Bools,
+    start: Population,
+    guide: Guide,
+    mu: float,
+    rng: np.random.Generator,
+) -> Iterator[Population]:
+    """The population after each step from `start`, up to a power of 1 or down to `LEAST_MASS`."""
+    layout = likelihood.layout
+    size = int(np.clip(_YIELDS_AT_ONCE // layout.rate.size, *_DRAWS))
+    plain = likelihood.objective(observed, slice(0, size), None)
+    tilted = _Tilted(
+        layout, plain.n, plain.aux, None, control=control[:, None], guide=guide, power=0.0
+    )
+    population, step = start, FIRST_STEP
+    while True:
+        cost = guide(likelihood.means(np.array(mu), population.nuisance)).cost
+        population = population.tilted(cost, _next_power(population, cost))
+        yield population
+        if population.power == 1 or population.log_mass < math.log(LEAST_MASS):
+            return
+        population = population.resampled(size, rng)
+        x = layout.place(population.nuisance, 0.0).clip(layout.low, layout.high)
+        x[-1] = mu
+        sampler = Sampler(replace(tilted, power=population.power), x, rng, step)
+        sampler.follow_spread()
+        for _ in range(_MOVES):
+            sampler.move_and_tune()
+        step = sampler.step
+        population = replace(population, nuisance=sampler.point.x[layout.position].T)
+
+
+def _next_power(population: Population, cost: Floats) -> float:
+    def loss(log_rise: Floats, _: object = None) -> Floats:
+        kept = effective_size(-np.exp(log_rise) * cost) / len(cost)
+        return np.array([_KEPT_SHARE - kept])
+
+    most = np.log([1 - population.power])
+    if loss(most) <= 0:
+        return 1.0
+    log_rise = narrow(loss, Bracket.between(most - 100, most), np.array([0.05])).low
+    return population.power + math.exp(log_rise.item())

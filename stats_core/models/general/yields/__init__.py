@@ -1,0 +1,1 @@
+"""The expected counts as functions of the parameters."""

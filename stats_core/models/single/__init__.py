@@ -1,0 +1,1 @@
+"""One count with one uncertain background: the models that have exact answers."""

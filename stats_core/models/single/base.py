@@ -1,0 +1,118 @@
+"""What the one-channel models share: n ~ Poisson(mu s + b), with b the only nuisance parameter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from stats_core.models.base import Data, Fit
+from stats_core.models.single.priors import BackgroundPrior
+from stats_core.numerics import poisson
+from stats_core.types import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Saturated(Fit):
+    mean: Floats
+    """Of the main count. With a large negative mu, mu s + b would cancel to noise."""
+
+
+@dataclass(frozen=True)
+class OneChannel(ABC):
+    """The `Model` protocol in terms of plain arrays n, aux and b, of any shapes that broadcast.
+
+    The defaults describe an auxiliary measurement that is normal, with width `aux_width`.
+    """
+
+    s: float
+
+    @property
+    def discrete(self) -> bool:
+        """Whether the auxiliary measurement's outcomes are whole numbers."""
+        return False
+
+    @abstractmethod
+    def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
+        """The b that maximises the likelihood when `signal` = mu s events are expected."""
+
+    @abstractmethod
+    def measured_background(self, aux: Floats) -> Floats:
+        """The b that the auxiliary measurement alone prefers."""
+
+    @abstractmethod
+    def aux_mean(self, b: Floats) -> Floats: ...
+
+    @abstractmethod
+    def aux_width(self, b: Floats) -> Floats: ...
+
+    @abstractmethod
+    def aux_half_deviance(self, aux: Floats, b: Floats, reference: Floats) -> Floats:
+        """-ln[P(aux | b) / P(aux | reference)]."""
+
+    @abstractmethod
+    def prior_at(self, aux: Floats | float) -> BackgroundPrior:
+        """Given a column of values, (batch, 1), the prior's `log_tail` serves each with its own."""
+
+    @abstractmethod
+    def describe(self, observed: Data) -> Mapping[str, Any]: ...
+
+    def prior(self, observed: Data) -> BackgroundPrior:
+        return self.prior_at(observed.aux.item(0))
+
+    def draw_aux(self, b: Floats, size: int, rng: np.random.Generator) -> Floats:
+        return self.aux_mean(b) + self.aux_width(b) * rng.standard_normal(size)
+
+    def aux_window(self, b: Floats, depth: Floats | float) -> tuple[Floats, Floats]:
+        """The range outside which each tail of the auxiliary value is below exp(-depth)."""
+        mean, reach = self.aux_mean(b), np.sqrt(2 * depth) * self.aux_width(b)
+        return mean - reach, mean + reach
+
+    def aux_log_tail(self, threshold: Floats, b: Floats, *, upper: bool) -> Floats:
+        """ln P(aux >= threshold) if `upper`, else ln P(aux < threshold)."""
+        z = (threshold - self.aux_mean(b)) / self.aux_width(b)
+        return special.log_ndtr(-z if upper else z)
+
+    def log_mass(self, nuisance: Floats) -> Floats:
+        return np.zeros(nuisance.shape[:-1])
+
+    def yields(self, nuisance: Floats) -> tuple[Floats, Floats]:
+        return np.array([self.s]), nuisance
+
+    def asimov(self, mu: Floats, nuisance: Floats) -> Data:
+        return Data(mu[..., None] * self.s + nuisance, self.aux_mean(nuisance))
+
+    def sample(self, mu: float, nuisance: Floats, size: int, rng: np.random.Generator) -> Data:
+        n = poisson.draw(mu * self.s + nuisance.item(), size, rng)
+        return Data(n[:, None], self.draw_aux(nuisance, size, rng)[:, None])
+
+    def nominal(self, observed: Data) -> Floats:
+        return self.measured_background(observed.aux)
+
+    def fit(self, data: Data, mu: Floats) -> Fit:
+        b = self.best_background(data.n[..., 0], data.aux[..., 0], mu * self.s)
+        return Fit(mu, b[..., None])
+
+    def fit_free(self, data: Data, *, non_negative: bool) -> Fit:
+        n, aux = data.n[..., 0], data.aux[..., 0]
+        b = self.measured_background(aux)
+        mu = (n - b) / self.s
+        if not non_negative:
+            return _Saturated(mu, b[..., None], n)
+        if mu.min() < 0:
+            b = np.where(mu < 0, self.best_background(n, aux, np.zeros(())), b)
+            mu = np.maximum(mu, 0.0)
+        return Fit(mu, b[..., None])
+
+    def deviance(self, data: Data, fit: Fit, reference: Fit) -> Floats:
+        b, other_b = fit.nuisance[..., 0], reference.nuisance[..., 0]
+        signal, other_signal = fit.mu * self.s, reference.mu * self.s
+        mean = signal + b
+        if isinstance(reference, _Saturated):
+            other_mean, shift = reference.mean, mean - reference.mean
+        else:
+            other_mean, shift = other_signal + other_b, (signal - other_signal) + (b - other_b)
+        main = poisson.half_deviance(data.n[..., 0], mean, other_mean, shift)
+        return 2 * (main + self.aux_half_deviance(data.aux[..., 0], b, other_b))

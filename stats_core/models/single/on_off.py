@@ -1,0 +1,130 @@
+"""A background measured by a control count, m ~ Poisson(tau b), and its gamma prior."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stats_core.errors import InputError
+from stats_core.models.base import Data
+from stats_core.models.single.base import OneChannel
+from stats_core.models.single.priors import SmoothPrior, gamma_like
+from stats_core.numerics import continuous_poisson, poisson
+from stats_core.types import Floats
+
+
+def is_whole(m: float) -> bool:
+    """Whether a control count is a whole number, but for the rounding of a product like tau * b."""
+    return math.isclose(m, round(m), rel_tol=1e-12)
+
+
+def check_continuous(continuous: bool | None, m: float) -> None:
+    if not isinstance(continuous, bool | None):
+        raise InputError(
+            "continuous", f"continuous must be True, False or None, got {continuous!r:.60}."
+        )
+    if continuous and m == 0:
+        raise InputError(
+            "continuous",
+            "A continuous measurement must be above 0. An empty control sample was counted, "
+            "so leave continuous unset.",
+        )
+
+
+def best_on_off_background(n: Floats, m: Floats, tau: Floats | float, signal: Floats) -> Floats:
+    """The positive root of the likelihood equation, in the form that does not cancel."""
+    exposure = 1 + tau
+    if signal.size == 1 and not signal.item():
+        return (n + m) / exposure + signal
+    surplus = (n - exposure * signal) + m
+    product = 2 * signal * m
+    total = np.sqrt(surplus * surplus + 2 * exposure * product) + np.abs(surplus)
+    return np.asarray(
+        np.where(surplus >= 0, total / (2 * exposure), product / np.maximum(total, 1e-300))
+    )
+
+
+@dataclass(frozen=True)
+class OnOff(OneChannel):
+    """The auxiliary value is m. `continuous` changes its outcomes, and not the likelihood."""
+
+    tau: float
+    continuous: bool | None = None
+    """Whether m may come out as any real number. None means no, until `for_default` decides."""
+    measured: float = math.inf
+    """The m that the user gave. Continuous outcomes depend on it if it is nearly zero."""
+
+    @property
+    def discrete(self) -> bool:
+        return not self.continuous
+
+    def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
+        return best_on_off_background(n, aux, self.tau, signal)
+
+    def measured_background(self, aux: Floats) -> Floats:
+        return aux / self.tau
+
+    def aux_mean(self, b: Floats) -> Floats:
+        return self.tau * b
+
+    def aux_width(self, b: Floats) -> Floats:
+        return np.sqrt(self.tau * b)
+
+    def aux_half_deviance(self, aux: Floats, b: Floats, reference: Floats) -> Floats:
+        return self.tau * poisson.half_deviance(aux / self.tau, b, reference, b - reference)
+
+    def draw_aux(self, b: Floats, size: int, rng: np.random.Generator) -> Floats:
+        if self.continuous:
+            return continuous_poisson.draw(self.tau * b.item(), size, rng, self.measured)
+        return poisson.draw(self.tau * b.item(), size, rng)
+
+    def aux_window(self, b: Floats, depth: Floats | float) -> tuple[Floats, Floats]:
+        return poisson.window(self.tau * b, depth)
+
+    def aux_log_tail(self, threshold: Floats, b: Floats, *, upper: bool) -> Floats:
+        if self.continuous:
+            return continuous_poisson.log_tail(threshold, self.tau * b, self.measured, upper=upper)
+        return poisson.log_tail(threshold if upper else threshold - 1, self.tau * b, upper=upper)
+
+    def log_mass(self, nuisance: Floats) -> Floats:
+        if self.continuous:
+            return continuous_poisson.log_mass(self.tau * nuisance[..., 0], self.measured)
+        return super().log_mass(nuisance)
+
+    def prior_at(self, aux: Floats | float) -> "GammaPrior":
+        return GammaPrior(self.s, aux + 1, self.tau)
+
+    def describe(self, observed: Data) -> Mapping[str, Any]:
+        n, m = observed.n.item(), observed.aux.item()
+        kind = {} if self.continuous is None else {"continuous": self.continuous}
+        return {"model": "on_off", "s": self.s, "tau": self.tau, "n": n, "m": m, **kind}
+
+
+@dataclass(frozen=True)
+class GammaPrior(SmoothPrior):
+    shape: Floats | float
+    rate: float
+
+    @property
+    def mean(self) -> float:
+        return float(self.shape) / self.rate
+
+    @property
+    def width(self) -> float:
+        return math.sqrt(self.shape) / self.rate
+
+    def draw(self, size: int, rng: np.random.Generator) -> Floats:
+        return rng.gamma(self.shape, 1 / self.rate, size)
+
+    def log_density(self, log_b: Floats) -> Floats:
+        offset = log_b - np.log(self.shape / self.rate)
+        return np.asarray(self.shape * (offset - np.expm1(offset)))
+
+    def landmarks(self) -> Floats:
+        return gamma_like(self.shape / self.rate, 1 / np.sqrt(self.shape))
+
+    def peak(self, n: Floats, signal: Floats) -> tuple[Floats, Floats]:
+        b = best_on_off_background(n, np.array(self.shape), self.rate, signal)
+        return b, b / np.sqrt(self.shape)

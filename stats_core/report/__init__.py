@@ -1,0 +1,1 @@
+"""Results in words, and numbers as a reader sees them."""

@@ -1,0 +1,236 @@
+"""A result in words, rounded and with its method named, as a paper would give it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from stats_core.inference.hypotests import Significance
+from stats_core.inference.intervals import Interval
+from stats_core.inference.limits import ExpectedLimits, UpperLimit
+from stats_core.methods.asymptotic import Asymptotic
+from stats_core.methods.toys import Toys
+from stats_core.report.numbers import at_place, level, place_of, plus_minus, sigmas, significant
+
+_SYMMETRIC = 0.5
+"""The largest log-normal uncertainty that ± describes fairly."""
+_STATISTICS = {
+    "qtilde": "the one-sided profile likelihood ratio (μ ≥ 0)",
+    "qmu": "the one-sided profile likelihood ratio (μ unbounded)",
+    "qp": "the ratio of profile likelihoods with and without signal",
+    "qm": "the ratio of marginal likelihoods with and without signal",
+    "qm_prime": "the likelihood ratio at the prior means, with a marginal distribution",
+}
+
+
+def statement(
+    limit: ExpectedLimits,
+    discovery: Significance | None = None,
+    interval: Interval | None = None,
+    *,
+    expected: bool = True,
+) -> str:
+    """The counts, the limit and its method. For `expected_limits` it does not mention the data.
+
+    `expected=False` leaves the band out of an observed result, and so does not compute it.
+    """
+    sentences = [_counts(limit)]
+    if discovery is not None:
+        sentences.append(_discovery(discovery, limit))
+    if interval is not None:
+        amount = _between(limit, interval)
+        sentences.append(f"The {level(interval.cl)} Feldman-Cousins interval is {amount}.")
+    banded = expected or not isinstance(limit, UpperLimit)
+    spread = _spread(limit) if banded else 0.0
+    sentences += [_exclusion(limit, spread, banded), _method(limit)]
+    sentences.append(_guarded(_replaced(limit, discovery, interval, spread, banded)))
+    return " ".join(filter(None, sentences))
+
+
+def _replaced(
+    limit: ExpectedLimits,
+    discovery: Significance | None,
+    interval: Interval | None,
+    spread: float,
+    banded: bool,
+) -> dict[str, str]:
+    """The LHC convention's value of each quoted result that is a statistics-only one."""
+    found = {}
+    if discovery and discovery.statistics_only and discovery.lhc.z:
+        found["significance"] = _deviations(discovery.lhc)
+    if interval and interval.statistics_only:
+        found["interval"] = _between(limit, interval.lhc)
+    if isinstance(limit, UpperLimit) and limit.statistics_only:
+        found["observed limit"] = _observed(limit.lhc, spread)
+    if banded and any(limit.expected_statistics_only[1:-1]):
+        found["expected limit"] = _expected(limit.lhc, spread)
+    return found
+
+
+def _guarded(replaced: Mapping[str, str]) -> str:
+    if not replaced:
+        return ""
+    values = joined([f"the {name} is {value}" for name, value in replaced.items()])
+    return (
+        f"For the {joined(list(replaced))} we quote the statistics-only result, with every "
+        "nuisance parameter fixed, because it is the weaker. In the LHC convention, which "
+        f"profiles them, {values}."
+    )
+
+
+def joined(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _counts(limit: ExpectedLimits) -> str:
+    inputs = limit.inputs
+    if inputs["model"] == "general":
+        return ""
+    background = _background(inputs)
+    if not isinstance(limit, UpperLimit):
+        return f"The search has {background}."
+    seen = {0: "no events", 1: "1 event"}.get(inputs["n"], f"{inputs['n']:.12g} events")
+    return f"We observe {seen}, with {background}."
+
+
+def _background(inputs: Mapping[str, Any]) -> str:
+    match inputs:
+        case {"m": 0}:
+            return "an empty control sample"
+        case {"m": m, "tau": tau}:
+            amount = plus_minus(m / tau, math.sqrt(m) / tau)
+        case {"b": b, "sigma_rel": fraction} if fraction <= _SYMMETRIC:
+            amount = plus_minus(b, b * fraction)
+        case {"b": b, "sigma_b": error}:
+            amount = plus_minus(b, error)
+        case _:
+            amount = significant(inputs["b"], 6)
+    return f"an expected background of {amount}"
+
+
+def _discovery(discovery: Significance, limit: ExpectedLimits) -> str:
+    if discovery.z == 0:
+        return "There is no excess."
+    if discovery.z == math.inf:
+        return "Background alone cannot give any event."
+    relation = "<" if discovery.is_bound else "="
+    details = [f"p = {at_place(discovery.p0, place_of(discovery.p0, 2))}"] if discovery.p0 else []
+    if discovery.method.name != limit.method.name:
+        details.append(discovery.method.name)
+    aside = f" ({', '.join(details).replace('=', relation)})" if details else ""
+    return f"The local significance is {_deviations(discovery)}{aside}."
+
+
+def _deviations(discovery: Significance) -> str:
+    return f"{'more than ' * discovery.is_bound}{sigmas(discovery.z, 1)} standard deviations"
+
+
+def _between(limit: ExpectedLimits, interval: Interval) -> str:
+    ends = (interval.lower, interval.upper)
+    return _amount(limit, ends, (interval.upper - interval.lower) / 4, interval.error)
+
+
+def _spread(limit: ExpectedLimits) -> float:
+    """About the statistical error on mu."""
+    _, low, median, high, _ = (each or 0.0 for each in limit.expected)
+    return max(median, high - low) / 2
+
+
+def _exclusion(limit: ExpectedLimits, spread: float, banded: bool) -> str:
+    cl, kind = level(limit.cl), f" ({limit.expected_kind})" if depends_on_fit(limit) else ""
+    if not isinstance(limit, UpperLimit):
+        return f"The expected{kind} {cl} upper limit is {_expected(limit, spread)}."
+    subject = "signal" if _in_events(limit) else "signal strength"
+    observed = f"The {cl} upper limit on the {subject} is {_observed(limit, spread)}"
+    if limit.observed is None:
+        observed = f"The {cl} interval is empty: every signal is excluded"
+    if not banded:
+        return f"{observed}."
+    return f"{observed}; the expected{kind} limit is {_expected(limit, spread)}."
+
+
+def _expected(limit: ExpectedLimits, spread: float) -> str:
+    _, low, median, high, _ = (each or 0.0 for each in limit.expected)
+    error = limit.expected_error[2]
+    expected = _amount(limit, (median,), spread, error) if median else "an empty interval"
+    scale = limit.signal if _in_events(limit) else 1.0
+    band = _rounded((low * scale, high * scale), spread * scale, error * scale)
+    if " to " in band:
+        expected += f", with a 68% range of {band}{' events' * _in_events(limit)}"
+    return expected
+
+
+def _observed(limit: UpperLimit, spread: float) -> str:
+    if limit.observed is None:
+        return "an empty interval"
+    if _in_events(limit):  # a page asks for this as it draws, and cannot wait for a larger fit
+        experiment = limit.experiment
+        best = experiment.model.fit_free(experiment.data, non_negative=True).mu.item()
+        spread = max(spread, (limit.observed - best) / 2)
+    return _amount(limit, (limit.observed,), spread, limit.error)
+
+
+def depends_on_fit(limit: ExpectedLimits) -> bool:
+    """Whether pre-fit and post-fit bands differ, as they do unless the background is known."""
+    return bool(limit.inputs["model"] != "known")
+
+
+def _in_events(limit: ExpectedLimits) -> bool:
+    return bool(limit.inputs["model"] != "general")
+
+
+def _amount(limit: ExpectedLimits, mu: tuple[float, ...], spread: float, error: float) -> str:
+    """A signal or a range of them: in events for one count, and in mu unless that is the same."""
+    strength, s = f"μ = {_rounded(mu, spread, error)}", limit.signal
+    if not _in_events(limit):
+        return strength
+    events = f"{_rounded(tuple(each * s for each in mu), spread * s, error * s)} events"
+    return events if s == 1 else f"{events} ({strength})"
+
+
+def _rounded(values: tuple[float, ...], spread: float, error: float) -> str:
+    """To two digits of the statistical `spread`, but no finer than the numerical `error`."""
+    if not (largest := max(values)):
+        return "0"
+    place = max(place_of(spread or largest, 2), place_of(error, 1) if error else -999)
+    place = min(place, place_of(largest, 2))
+    return " to ".join(dict.fromkeys(at_place(each, place) for each in values))
+
+
+def _method(limit: ExpectedLimits) -> str:
+    rule = {
+        "cls": "the CLs criterion",
+        "plain": "the plain (CLs+b) criterion",
+        "pcl": f"a power constraint (minimum power {limit.min_power:.2g})",
+    }[limit.rule]
+    if isinstance(limit.method, Toys):
+        how = "from pseudo-experiments"
+    else:
+        how = (
+            "from asymptotic formulas" if isinstance(limit.method, Asymptotic) else "summed exactly"
+        )
+    statistic = _STATISTICS[limit.statistic]
+    return f"Limits use {rule} and {statistic}, with p-values {how}{_constraints(limit.inputs)}."
+
+
+def _constraints(inputs: Mapping[str, Any]) -> str:
+    match inputs:
+        case {"m": m, "tau": tau}:
+            sample = f"m = {significant(m)}, τ = {significant(tau)}"
+            # The user may have given b ± error, and have no such sample.
+            text = f"; the background's uncertainty is that of a Poisson control sample ({sample})"
+        case {"sigma_rel": fraction}:
+            text = f"; the background has a log-normal uncertainty of {_percent(fraction)}"
+        case {"sigma_b": _}:
+            text = "; the background has a Gaussian uncertainty"
+        case {"model": "known"}:
+            text = "; the background is taken as known"
+        case _:
+            return ""
+    if fraction := inputs.get("sigma_s_rel"):
+        text += f", and the signal has a log-normal uncertainty of {_percent(fraction)}"
+    return text
+
+
+def _percent(fraction: float) -> str:
+    return f"{significant(100 * fraction)}%"

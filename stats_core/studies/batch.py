@@ -1,0 +1,142 @@
+"""One question asked of many files or experiments, here or on any executor."""
+
+import inspect
+import os
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar, Unpack
+
+from stats_core.errors import InputError
+from stats_core.io.reader import Options, read
+from stats_core.models.base import Experiment
+from stats_core.progress import stages
+from stats_core.types import Progress
+
+Answer = TypeVar("Answer")
+
+_REPORT_SECONDS = 0.5
+_FAILURES_NAMED = 5
+
+
+class BatchError(InputError):
+    """Some files of a batch failed.
+
+    `results` has an entry for each file, in order, which is None if it failed.
+    `failures` has the error of each file that failed, by its path.
+    """
+
+    def __init__(self, results: list[Any], failures: dict[str, Exception]) -> None:
+        named = [f"{path}: {reason(error)}" for path, error in failures.items()]
+        summary = (
+            f"{len(failures)} of {len(results)} files failed. "
+            "This error's .failures has them all, and its .results has the other answers."
+        )
+        super().__init__("paths", "\n".join([*named[:_FAILURES_NAMED], summary]))
+        self.results, self.failures = results, failures
+        self.args = (results, failures)  # what unpickling calls this with
+
+
+def map_files(
+    function: Callable[[Experiment], Answer],
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> list[Answer]:
+    """`function(read(path))` for each path, in order.
+
+    Every file is read here first, so a bad one is refused before any work starts, and workers
+    need no shared file system. For other processes, `function` must pickle. If it fails for some
+    files, or a worker dies, the rest go on, and a `BatchError` then holds all that finished.
+    """
+    if isinstance(paths, str | os.PathLike):
+        raise InputError("paths", f"paths must be a list of files. Write [{os.fspath(paths)!r}].")
+    names = [os.fspath(path) for path in paths]
+    experiments = [read(name, **options) for name in names]
+    results: list[Any] = [None] * len(names)
+    errors = {}
+    with closing(outcomes(function, experiments, executor, progress)) as finished:
+        for index, outcome in finished:
+            if isinstance(outcome, Exception):
+                errors[index] = outcome
+            else:
+                results[index] = outcome
+    if errors:
+        failures = {names[index]: errors[index] for index in sorted(errors)}
+        raise BatchError(results, failures) from errors[min(errors)]
+    return results
+
+
+def outcomes(
+    function: Callable[[Experiment], Answer],
+    experiments: Sequence[Experiment],
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Generator[tuple[int, Answer | Exception], None, None]:
+    """Each experiment's index with its answer, or with its error, as soon as that is known."""
+    if executor is None:
+        return _here(function, experiments, progress)
+    return _on_executor(function, experiments, executor, progress)
+
+
+def reason(error: Exception) -> str:
+    """Why there is no answer, on one line."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory."
+    if isinstance(error, CancelledError):
+        return "The executor cancelled it, as Dask does when it loses its scheduler."
+    text = " ".join(str(error).splitlines())
+    worded = isinstance(error, InputError | BrokenExecutor)
+    return text if worded else f"{type(error).__name__}: {text}"
+
+
+def _here(
+    function: Callable[..., Answer], experiments: Sequence[Experiment], progress: Progress | None
+) -> Generator[tuple[int, Answer | Exception], None, None]:
+    takes_progress = "progress" in inspect.signature(function).parameters
+    for index, report in enumerate(stages(progress, *[1] * len(experiments))):
+        outcome: Answer | Exception
+        try:
+            outcome = function(experiments[index], **{"progress": report} if takes_progress else {})
+        except Exception as error:
+            outcome = error
+        yield index, outcome
+        report(1)
+
+
+def _on_executor(
+    function: Callable[[Experiment], Answer],
+    experiments: Sequence[Experiment],
+    executor: Executor,
+    progress: Progress | None,
+) -> Generator[tuple[int, Answer | Exception], None, None]:
+    pending: dict[Future[Answer], int] = {}
+    done: SimpleQueue[Future[Answer]] = SimpleQueue()
+    try:
+        for index, experiment in enumerate(experiments):
+            try:
+                future = executor.submit(function, experiment)
+            except Exception as error:  # it broke after it took the earlier ones
+                yield index, error
+            else:
+                pending[future] = index
+                future.add_done_callback(done.put)
+        while pending:
+            with suppress(Empty):
+                future = done.get(timeout=_REPORT_SECONDS)
+                yield pending.pop(future), _outcome(future)
+            if progress is not None:
+                progress(1 - len(pending) / len(experiments))
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _outcome(future: Future[Answer]) -> Answer | Exception:
+    try:
+        return future.result()
+    except Exception as error:
+        return error

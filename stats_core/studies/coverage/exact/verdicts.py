@@ -1,0 +1,260 @@
+"""What an experimenter would conclude from each of many outcomes, refitting for every one.
+
+Signals are in events, so models here have s = 1.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from stats_core import errors
+from stats_core.inference import tails
+from stats_core.inference.limit_search import OBSERVED, Target
+from stats_core.inference.limits import RULES, Rule, checked_min_power
+from stats_core.methods.asymptotic import Asymptotic
+from stats_core.methods.base import Distribution, Quantile, Question
+from stats_core.methods.exact import Exact
+from stats_core.methods.exact.counts import CountDistribution
+from stats_core.models.base import Data, Experiment
+from stats_core.models.single.base import OneChannel
+from stats_core.models.single.known import Known
+from stats_core.numerics import poisson, ties
+from stats_core.numerics.crossing import TOOTH, Curve, highest_crossings
+from stats_core.numerics.logs import log_conditional
+from stats_core.numerics.roots import Bracket, Indices, narrow
+from stats_core.statistics.marginal import QmPrime
+from stats_core.statistics.profile import Q0, QTilde
+from stats_core.types import Floats, Progress
+
+Procedure = Literal["default", "profile", "marginal", "asymptotic"]
+PROCEDURES: dict[Procedure, str] = {
+    "default": "default",
+    "profile": "profile, exact",
+    "marginal": "marginal",
+    "asymptotic": "profile, asymptotic",
+}
+
+SMALLEST_SIGNAL = 1e-5
+"""A limit below this many events counts as empty."""
+
+_CEILING = 10 * errors.MAX_COUNT
+_HOPELESS = -4.0
+"""A likelihood ratio's tail is at most a few times exp(-q / 2), and never exp(4) times."""
+
+
+@dataclass(frozen=True)
+class Judge:
+    """One test. Its *margin* for an outcome is ln(p / alpha), negative if the outcome rejects."""
+
+    model: OneChannel
+    procedure: Procedure
+    alpha: float
+    target: Target | None
+    """Which limit the test belongs to, or None for a test of discovery."""
+    frozen: bool = False
+    """Whether the test is statistics-only: it takes each outcome's measured b as known."""
+    _quantiles: dict[complex, float] = field(default_factory=dict, init=False, compare=False)
+
+    @cached_property
+    def asymptotic(self) -> "Judge":
+        return replace(self, procedure="asymptotic")
+
+    @property
+    def is_floor(self) -> bool:
+        """Whether it judges the outcome's expected limit, which is the floor of PCL."""
+        return self.target is not None and self.target.level != OBSERVED
+
+    @property
+    def sums_plane(self) -> bool:
+        """Whether each p-value is a sum over both n and the auxiliary measurement."""
+        return self.procedure == "profile" and not (self.frozen or isinstance(self.model, Known))
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whether the verdict is sure to change at most once along the auxiliary value."""
+        return self.frozen and not self.is_floor
+
+    @property
+    def toothed(self) -> bool:
+        """Whether p can climb back above alpha as the tested signal grows."""
+        return self.sums_plane and self.model.discrete and self.target is not None
+
+    def margin(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
+        if self.frozen:
+            known = Judge(Known(1.0), self.procedure, self.alpha, self.target)
+            return known.margin(n, self.model.measured_background(aux), signal)
+        if not self.sums_plane:
+            return self._margin(n, aux, signal)
+        # Exact sums are dearest in the far tails, where the verdict is never in doubt. At q = 0
+        # they are idle too, since p is 1.
+        q = self._positions(self._distribution(n, aux), signal)
+        margin = -0.5 * np.minimum(q, 1e6) - math.log(self.alpha)
+        if (doubtful := (margin > _HOPELESS) & (q > 0)).any():
+            margin[doubtful] = self._margin(n[doubtful], aux[doubtful], signal[doubtful])
+        return margin
+
+    def in_sigmas(self, margin: Floats) -> Floats:
+        """A margin on a scale that is close to linear in the data, with the same sign."""
+        depth = -2 * math.log(self.alpha)
+        return 2 * margin / (math.sqrt(depth) + np.sqrt(np.maximum(depth - 2 * margin, 0.0)))
+
+    def from_sigmas(self, z: Floats) -> Floats:
+        return z * (math.sqrt(-2 * math.log(self.alpha)) - z / 2)
+
+    def terms(self, n: Floats) -> Floats | float:
+        """The cost of one margin, in terms of an exact sum."""
+        if not self.sums_plane:
+            return (5 if self.procedure == "asymptotic" else 100) * (1 + self.is_floor)
+        first, last = poisson.window(n + 1, 24)
+        return (last - first) * (4 if self.is_floor else 1)
+
+    def tooth(self, n: Floats, aux: Floats, signal: Floats, margin: Floats) -> Floats:
+        """The limit of each outcome that rejects `signal` but passes a higher one, or else -1."""
+        limits, near = np.full_like(n, -1), np.flatnonzero(margin > -TOOTH)
+        if self.toothed and near.size:
+            scales = 3 * self.errors(n[near], aux[near])
+            curves = [
+                Curve([], scale, at, _CEILING, values={at: known})
+                for scale, at, known in np.stack([scales, signal[near], margin[near]], 1).tolist()
+            ]
+            limits[near] = self._search(n[near], aux[near], curves, empty=-1.0)
+        return limits
+
+    def limits(self, n: Floats, aux: Floats, progress: Progress | None = None) -> Floats:
+        """Each outcome's upper limit in events, and 0 for an empty interval."""
+        excess = np.maximum(n - self.model.measured_background(aux), 0.0)
+        curves = [
+            Curve([centre + error * k for k in (0.5, 1.5, 3)], error, SMALLEST_SIGNAL, _CEILING)
+            for centre, error in zip(excess.tolist(), self.errors(n, aux).tolist(), strict=True)
+        ]
+        return self._search(n, aux, curves, progress, empty=0.0)
+
+    def errors(self, n: Floats, aux: Floats) -> Floats:
+        """Roughly the error on the signal, as a power of two, so that searches share points."""
+        measured = self.model.measured_background(aux)
+        step = self.model.measured_background(aux + self.model.aux_width(measured)) - measured
+        return np.asarray(2 ** np.rint(0.5 * np.log2(n + 1 + np.minimum(step, n + 1) ** 2)))
+
+    def _search(
+        self,
+        n: Floats,
+        aux: Floats,
+        curves: list[Curve],
+        progress: Progress | None = None,
+        *,
+        empty: float,
+    ) -> Floats:
+        def at(which: Indices, signal: Floats) -> Floats:
+            return self.margin(n[which], aux[which], signal)
+
+        def between(which: Indices, left: Floats, right: Floats) -> Floats:
+            return self._margin(n[which], aux[which], left, right)
+
+        found = highest_crossings(curves, at, between if self.toothed else None, progress)
+        return np.array([empty if each is None else each for each in found])
+
+    def _margin(self, n: Floats, aux: Floats, signal: Floats, end: Floats | None = None) -> Floats:
+        """The margin at `signal`, or with `end` a bound on it between the two."""
+        distribution = self._distribution(n, aux)
+        at = self._positions(distribution, signal)
+        if self.target is None:
+            log_p = tails.discovery_tail(distribution, signal, at)
+        else:
+            other = () if end is None else (end, self._positions(distribution, end))
+            tail = distribution.log_tail if end is None else distribution.log_union
+            log_p = tail(signal, signal, at, *other)
+            if self.target.cls:
+                log_p = log_conditional(log_p, tail(signal, np.zeros_like(signal), at, *other))
+        return np.maximum(log_p, -1e6) - math.log(self.alpha)
+
+    def _distribution(self, n: Floats, aux: Floats) -> Distribution:
+        outcomes = Experiment(self.model, Data(n[:, None], aux[:, None]))
+        # Over a known background the exact profile test is the marginal one: both order by n.
+        if self.procedure != "asymptotic" and not self.sums_plane:
+            return _OwnPriors(Question(outcomes, QmPrime()), self.model)
+        question = Question(outcomes, Q0() if self.target is None else QTilde())
+        return (Exact() if self.sums_plane else Asymptotic()).distribution(question)
+
+    def _positions(self, distribution: Distribution, signal: Floats) -> Floats:
+        if self.target is None or not self.is_floor:
+            return distribution.observed(signal)
+        level, null = np.full_like(signal, self.target.level), np.zeros_like(signal)
+        if not self.sums_plane:
+            return distribution.quantile(signal, null, level).at
+        # Outcomes with the same fit share a quantile. A complex number sorts as a pair.
+        question = distribution.question
+        pairs = question.null_fit.nuisance[:, 0] + 1j * signal
+        keys, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
+        if (new := first[[key not in self._quantiles for key in keys.tolist()]]).size:
+            fresh = self._distribution(question.data.n[new, 0], question.data.aux[new, 0])
+            found = fresh.quantile(signal[new], null[new], level[new]).at
+            self._quantiles.update(zip(pairs[new].tolist(), found.tolist(), strict=True))
+        return np.array([self._quantiles[key] for key in keys.tolist()])[inverse]
+
+
+class _OwnPriors(CountDistribution):
+    """The marginal law of n for each outcome, under the prior of its own auxiliary value."""
+
+    def __init__(self, question: Question, model: OneChannel) -> None:
+        super().__init__(question, model)
+        self.prior = model.prior_at(question.data.aux)
+
+    def observed(self, mu: Floats) -> Floats:
+        return self.question.data.n[:, 0]
+
+    def quantile(self, mu: Floats, true_mu: Floats, level: Floats) -> Quantile:
+        aux, target = self.question.data.aux, special.ndtri(ties.reached(level))
+
+        def excess(n: Floats, which: Indices) -> Floats:
+            log_tail = self.model.prior_at(aux[which]).log_tail(n, true_mu[which], upper=False)
+            return special.ndtri_exp(log_tail) - target[which]
+
+        widest = self.model.prior_at(float(aux.max()))
+        last = poisson.window(true_mu + widest.largest(), 40)[1] + 1
+        mean = true_mu + self.model.measured_background(aux[:, 0])
+        width = np.sqrt(mean + 1)
+        bracket = Bracket.between(np.full_like(level, -1), last)
+        n = narrow(excess, bracket, guess=(mean + target * width, 1 / width)).high
+        return Quantile(n, n - 1)
+
+
+def checked_procedure(procedure: Procedure | None) -> Procedure:
+    return "default" if procedure is None else errors.choice("procedure", procedure, PROCEDURES)
+
+
+def limit_judges(
+    model: OneChannel, procedure: Procedure, rule: Rule, cl: float, min_power: float
+) -> list[Judge]:
+    """The tests that must all reject a signal for `rule` to exclude it."""
+    targets = [Target(OBSERVED, errors.choice("rule", rule, RULES) == "cls")]
+    floor = Target(checked_min_power(min_power), cls=False)
+    if rule == "pcl":
+        targets.append(floor)
+    return _judges(model, procedure, tails.alpha_of(cl), targets)
+
+
+def discovery_judges(model: OneChannel, procedure: Procedure, alpha: float) -> list[Judge]:
+    """The tests that must all reject background alone for a discovery to be claimed."""
+    meaning = "A discovery is claimed if p0 < alpha: 0.00135 is 3 sigma, and 2.87e-7 is 5 sigma."
+    alpha = errors.probability("alpha", alpha, meaning)
+    if not 1e-9 <= alpha < 0.5:
+        raise errors.InputError(
+            "alpha", f"alpha must be from 1e-9 to below 0.5, got {errors.in_full(alpha)}. {meaning}"
+        )
+    return _judges(model, procedure, alpha, [None])
+
+
+def _judges(
+    model: OneChannel, procedure: Procedure, alpha: float, targets: Sequence[Target | None]
+) -> list[Judge]:
+    """The default is the exact profile test, followed by its statistics-only guard."""
+    named = "profile" if procedure == "default" else procedure
+    judges = [Judge(replace(model, s=1.0), named, alpha, target) for target in targets]
+    if procedure == "default" and not isinstance(model, Known):
+        judges += [replace(judge, frozen=True) for judge in judges]
+    return judges

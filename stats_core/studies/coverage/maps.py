@@ -1,0 +1,122 @@
+"""Coverage over the true background and the strength of its constraint."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stats_core import errors
+from stats_core.errors import InputError
+from stats_core.inference.checks import one_channel, values
+from stats_core.inference.limits import MIN_POWER, Rule
+from stats_core.inference.tails import signal_strength
+from stats_core.models import constructors
+from stats_core.models.base import Experiment
+from stats_core.progress import stages
+from stats_core.studies.coverage.exact.verdicts import PROCEDURES, Procedure, checked_procedure
+from stats_core.studies.coverage.rates import (
+    MAX_POINTS,
+    LimitStudy,
+    coverage,
+    false_discovery_rate,
+    truths,
+)
+from stats_core.types import Floats, Progress
+
+MAX_STRENGTHS = 100
+STRENGTHS = {"on_off": "tau", "log_normal": "sigma_rel", "gaussian": "sigma_b"}
+"""The input of each model that says how well the background is known."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CoverageMap(LimitStudy):
+    """`coverage` and `false_discovery_rate` are shaped (strengths, backgrounds)."""
+
+    alpha: float
+    mu: float
+    b: Floats
+    parameter: str
+    """The name of the input whose values are in `strength`."""
+    strength: Floats
+    coverage: Floats
+    false_discovery_rate: Floats
+
+    derived: ClassVar[tuple[str, ...]] = ("worst",)
+
+    @property
+    def worst(self) -> float:
+        return float(self.coverage.min())
+
+    def title(self) -> str:
+        where = f"at mu = {self.mu:g}, over b and {self.parameter}"
+        return f"Coverage of the {self.limit_name} {where} ({PROCEDURES[self.procedure]})"
+
+    def rows(self) -> list[tuple[str, str]]:
+        def where(at: np.intp) -> str:
+            row, column = divmod(int(at), self.b.size)
+            return f"at b = {self.b[column]:.3g}, {self.parameter} = {self.strength[row]:.3g}"
+
+        excess = self.false_discovery_rate / self.alpha
+        return [
+            ("lowest coverage", f"{self.worst:.4f} {where(self.coverage.argmin())}"),
+            ("most false discoveries", f"{excess.max():.3g} × alpha {where(excess.argmax())}"),
+        ]
+
+
+def coverage_map(
+    experiment: Experiment,
+    b: ArrayLike,
+    strength: ArrayLike,
+    mu: float = 1.0,
+    procedure: Procedure | None = None,
+    rule: Rule = "cls",
+    cl: float = 0.95,
+    *,
+    alpha: float = 0.05,
+    min_power: float = MIN_POWER,
+    progress: Progress | None = None,
+) -> CoverageMap:
+    """Coverage and false discoveries with each `strength` in place of tau, sigma_rel or sigma_b."""
+    one_channel(experiment)
+    procedure = checked_procedure(procedure)
+    inputs = dict(experiment.inputs)
+    kind = inputs.pop("model")
+    if kind not in STRENGTHS:
+        raise InputError(
+            "experiment", "A known background has no constraint to vary. Use coverage instead."
+        )
+    parameter, mu = STRENGTHS[kind], signal_strength("mu", mu, experiment, zero=True)
+    true_b = truths(experiment, b, mu)[0].ravel()
+    meaning = f"It takes the place of {parameter}."
+    strengths = values("strength", strength, MAX_STRENGTHS, errors.positive, meaning).ravel()
+    if (size := strengths.size * true_b.size) > MAX_POINTS:
+        raise errors.TooLargeError(
+            "b", f"The map has {size:,} points; the limit is {MAX_POINTS:,}. Ask for fewer."
+        )
+    designs = [getattr(constructors, kind)(**inputs | {parameter: each}) for each in strengths]
+    covered, false = [], []
+    for design, report in zip(designs, stages(progress, *[1] * len(designs)), strict=True):
+        first, second = stages(report, 1, 3)
+        false.append(false_discovery_rate(design, true_b, procedure, alpha, progress=first))
+        covered.append(
+            coverage(design, true_b, mu, procedure, rule, cl, min_power=min_power, progress=second)
+        )
+    return CoverageMap(
+        experiment=experiment,
+        procedure=procedure,
+        rule=rule,
+        cl=float(cl),
+        min_power=float(min_power),
+        alpha=float(alpha),
+        mu=mu,
+        b=true_b,
+        parameter=parameter,
+        strength=strengths,
+        coverage=np.array([each.lhc.coverage for each in covered]),
+        false_discovery_rate=np.array([each.lhc.rate for each in false]),
+    ).guarded(
+        procedure,
+        coverage=np.array([each.coverage for each in covered]),
+        false_discovery_rate=np.array([each.rate for each in false]),
+    )

@@ -1,0 +1,225 @@
+"""Coverage and false-discovery rate as functions of the true background and signal."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stats_core import errors
+from stats_core.errors import InputError
+from stats_core.inference.checks import one_channel, strengths, values
+from stats_core.inference.limits import MIN_POWER, RULES, Rule
+from stats_core.models.base import Experiment
+from stats_core.models.single.log_normal import LogNormal
+from stats_core.progress import stages
+from stats_core.results import Result, with_error
+from stats_core.studies.coverage.exact.sums import rejection_probability
+from stats_core.studies.coverage.exact.verdicts import (
+    PROCEDURES,
+    Procedure,
+    checked_procedure,
+    discovery_judges,
+    limit_judges,
+)
+from stats_core.types import Floats, Progress
+
+MAX_POINTS = 10_000
+_COSTS = {"default": 6, "profile": 6, "marginal": 3, "asymptotic": 1}
+"""Each procedure's rough share of the time, for progress reports."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Study(Result):
+    """A result about one procedure."""
+
+    procedure: Procedure
+    unguarded: Self | None = field(default=None, repr=False)
+
+    @property
+    def lhc(self) -> Self:
+        """The study without the guard. For the default that is the profile's, found on the way."""
+        return self.unguarded or self
+
+    def guarded(self, procedure: Procedure, **values: Any) -> Self:
+        """If `procedure` is the default, this study with the `values` that the guard gives."""
+        if procedure != "default":
+            return self
+        return replace(self, unguarded=replace(self, procedure="profile"), **values)
+
+
+AnyStudy = TypeVar("AnyStudy", bound=Study)
+
+
+def each_procedure(
+    study: Callable[..., AnyStudy],
+    *arguments: Any,
+    procedures: Sequence[Procedure] = tuple(PROCEDURES),
+    progress: Progress | None = None,
+    **keywords: Any,
+) -> list[AnyStudy]:
+    """Call `study` for each of the `procedures`. The default and the profile share their work."""
+    needed = [name for name in procedures if name != "profile" or "default" not in procedures]
+    found: dict[Procedure, AnyStudy] = {}
+    for name, report in zip(needed, stages(progress, *(_COSTS[n] for n in needed)), strict=True):
+        found[name] = result = study(*arguments, procedure=name, progress=report, **keywords)
+        found[result.lhc.procedure] = result.lhc
+    return [found[name] for name in procedures]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class LimitStudy(Study):
+    """A result about one way of setting limits."""
+
+    rule: Rule
+    cl: float
+    min_power: float
+
+    @property
+    def limit_name(self) -> str:
+        return f"{100 * self.cl:.10g}% {RULES[self.rule]} limit"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Coverage(LimitStudy):
+    """`b`, `mu` and `coverage` have one shape."""
+
+    b: Floats
+    mu: Floats
+    coverage: Floats
+
+    derived: ClassVar[tuple[str, ...]] = ("worst",)
+
+    @property
+    def worst(self) -> float:
+        return float(self.coverage.min())
+
+    def title(self) -> str:
+        return f"Coverage of the {self.limit_name} ({PROCEDURES[self.procedure]})"
+
+    def rows(self) -> list[tuple[str, str]]:
+        def describe(at: int) -> str:
+            where = f"b = {self.b.flat[at]:.4g}, mu = {self.mu.flat[at]:.4g}"
+            return f"{self.coverage.flat[at]:.4f} at {where}"
+
+        if self.coverage.size == 1:
+            return [("coverage", describe(0))]
+        return [
+            (f"lowest of {self.coverage.size:,}", describe(int(self.coverage.argmin()))),
+            ("highest", describe(int(self.coverage.argmax()))),
+        ]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class FalseDiscoveryRate(Study):
+    """`b` and `rate` have one shape."""
+
+    alpha: float
+    b: Floats
+    rate: Floats
+
+    derived: ClassVar[tuple[str, ...]] = ("worst",)
+
+    @property
+    def worst(self) -> float:
+        return float(self.rate.max())
+
+    def title(self) -> str:
+        return f"Chance of p0 < {self.alpha:.3g} without signal ({PROCEDURES[self.procedure]})"
+
+    def rows(self) -> list[tuple[str, str]]:
+        def describe(at: int) -> str:
+            rate = float(self.rate.flat[at])
+            return (
+                f"{with_error(rate)} ({rate / self.alpha:.3g} × alpha) at b = {self.b.flat[at]:.4g}"
+            )
+
+        if self.rate.size == 1:
+            return [("rate", describe(0))]
+        return [
+            (f"highest of {self.rate.size:,}", describe(int(self.rate.argmax()))),
+            ("lowest", describe(int(self.rate.argmin()))),
+        ]
+
+
+def truths(experiment: Experiment, b: ArrayLike | None, mu: ArrayLike) -> tuple[Floats, Floats]:
+    """The checked true backgrounds and signal strengths, in one shape."""
+    model, nominal = one_channel(experiment)
+    meaning = "It is the true background, in events."
+    true_b = values("b", nominal if b is None else b, MAX_POINTS, errors.count, meaning)
+    if isinstance(model, LogNormal) and true_b.min() < 1e-30:
+        raise InputError("b", f"b must be positive for a log-normal error, got 0. {meaning}")
+    true_mu = strengths(experiment, mu, MAX_POINTS, zero=True)
+    try:
+        size = np.broadcast(true_b, true_mu).size
+    except ValueError:
+        raise InputError(
+            "mu",
+            f"b and mu must have shapes that broadcast, got {true_b.shape} and {true_mu.shape}. "
+            "For every pair, pass b[:, None].",
+        ) from None
+    if size > MAX_POINTS:
+        raise errors.TooLargeError(
+            "b", f"b and mu make {size:,} points; the limit is {MAX_POINTS:,}. Ask for fewer."
+        )
+    return true_b + np.zeros_like(true_mu), true_mu + np.zeros_like(true_b)
+
+
+def coverage(
+    experiment: Experiment,
+    b: ArrayLike | None = None,
+    mu: ArrayLike = 1.0,
+    procedure: Procedure | None = None,
+    rule: Rule = "cls",
+    cl: float = 0.95,
+    *,
+    min_power: float = MIN_POWER,
+    progress: Progress | None = None,
+) -> Coverage:
+    """The probability that `upper_limit` reports a limit at or above the true mu.
+
+    `b` and `mu` are the truth, and broadcast; b is the nominal one unless given. The experiment
+    supplies s and the constraint. Without a `procedure` the limit is the one that `upper_limit`
+    reports without a method. "profile" and "asymptotic" use qtilde, and "marginal" qm_prime.
+    """
+    model, procedure = one_channel(experiment)[0], checked_procedure(procedure)
+    true_b, true_mu = truths(experiment, b, mu)
+    judges = limit_judges(model, procedure, rule, cl, min_power)
+    missed = rejection_probability(judges, true_b.ravel(), model.s * true_mu.ravel(), progress)
+    return Coverage(
+        experiment=experiment,
+        procedure=procedure,
+        rule=rule,
+        cl=float(cl),
+        min_power=float(min_power),
+        b=true_b,
+        mu=true_mu,
+        coverage=(1 - missed.unguarded).reshape(true_b.shape),
+    ).guarded(procedure, coverage=(1 - missed.final).reshape(true_b.shape))
+
+
+def false_discovery_rate(
+    experiment: Experiment,
+    b: ArrayLike | None = None,
+    procedure: Procedure | None = None,
+    alpha: float = 0.05,
+    *,
+    progress: Progress | None = None,
+) -> FalseDiscoveryRate:
+    """The probability that `significance` reports p0 < alpha when there is no signal.
+
+    Without a `procedure`, p0 is the one that `significance` reports without a method. "profile"
+    and "asymptotic" use q0, and "marginal" qm_prime.
+    """
+    procedure = checked_procedure(procedure)
+    true_b, zeros = truths(experiment, b, 0.0)
+    judges = discovery_judges(one_channel(experiment)[0], procedure, alpha)
+    rate = rejection_probability(judges, true_b.ravel(), zeros.ravel(), progress)
+    return FalseDiscoveryRate(
+        experiment=experiment,
+        procedure=procedure,
+        alpha=judges[0].alpha,
+        b=true_b,
+        rate=rate.unguarded.reshape(true_b.shape),
+    ).guarded(procedure, rate=rate.final.reshape(true_b.shape))

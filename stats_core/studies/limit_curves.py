@@ -1,0 +1,213 @@
+"""The curves behind a limit's figures, each over a range that it chooses for itself."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stats_core.errors import InputError
+from stats_core.inference import tails
+from stats_core.inference.guard import Guard, guard_for, weakened
+from stats_core.inference.limit_search import OBSERVED, Target, find_limits, higher
+from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, UpperLimit, solve
+from stats_core.inference.scans import Likelihoods, Scan, guarded_power, guarded_scan, likelihoods
+from stats_core.methods.asymptotic import Asymptotic
+from stats_core.methods.base import Method, Question
+from stats_core.methods.exact import Exact
+from stats_core.methods.toys import Toys
+from stats_core.models.base import Experiment
+from stats_core.progress import stages
+from stats_core.types import Floats, Progress
+
+_POINTS = 60
+_FEW_POINTS = 20
+_SMOOTH = 300
+"""The count above which a curve has no steps to show, and each point of it costs more."""
+_LONG_SUMS = 30_000
+"""The count above which a curve of exact profile limits takes seconds."""
+_LINE_WIDTH = 0.01
+"""As a fraction of the median expected limit."""
+_TOYS_FOR_A_COUNT = 10_000
+_CLEAR_OF_FLOOR = 1.3
+_LIKELIHOOD_POINTS = 200
+_ROOM = 1.25
+"""How far a curve runs past the last limit on it."""
+
+
+@dataclass(frozen=True)
+class LimitScan:
+    """A limit, and the p-values from which it is read."""
+
+    limit: ExpectedLimits
+    scan: Scan
+
+
+@dataclass(frozen=True)
+class PowerCurve:
+    mu: Floats
+    power: Floats
+    cl: float
+    min_power: float
+    floor: float | None
+    """Where the power reaches `min_power`, or None if it starts above it."""
+    method: Method
+
+
+@dataclass(frozen=True)
+class LimitsByCount:
+    """The limit that each count would give. An empty plain limit is None."""
+
+    n: Floats
+    plain: tuple[float | None, ...]
+    cls: tuple[float | None, ...]
+    pcl: tuple[float | None, ...]
+    cl: float
+    observed: float | None
+    """The count that was seen, or None if blind."""
+    method: Method
+
+
+def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitScan:
+    """The scan that shows a result of `upper_limit`, or blindly one of `expected_limits`."""
+    preparing, scanning = stages(progress, 1, 3)
+    method, guard, points = _drawing(limit, preparing)
+    observed = limit.observed if isinstance(limit, UpperLimit) else None
+    width = _ROOM * max([mu for mu in limit.expected if mu] or [1 / limit.signal])
+    mu = _from_zero(width, points)
+    if observed and not width / 10 < observed < width / _ROOM:  # it falls off outside the bands
+        best = _best_mu(limit.experiment)
+        reach = observed - best if observed > best else observed / 10
+        fall = np.linspace(observed - 2 * reach, observed + 0.7 * reach, points // 2)
+        mu = np.union1d(mu, fall[fall > (width if observed > width / 10 else 0)])
+    if not isinstance(method, Toys):  # so that the curves cross alpha just at the limits
+        mu = np.union1d(mu, [each for each in (*limit.expected, observed) if each])
+    blind = not isinstance(limit, UpperLimit)
+    curves = guarded_scan(_question(limit), method, guard, mu, blind=blind, progress=scanning)
+    return LimitScan(limit, curves)
+
+
+def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> PowerCurve:
+    """The power of the test behind a limit, and the floor that the PCL rule puts under it."""
+    preparing, searching, *scanning = stages(progress, 1, 2, 1, 1, 1, 1)
+    method, guard, points = _drawing(limit, preparing)
+    question, cl, min_power = _question(limit), limit.cl, limit.min_power
+    targets = [Target(level, False) for level in (min_power, max(0.97, min_power))]
+    found = find_limits(question, method, targets, 1 - cl, searching)
+    floor, top = weakened(guard, targets, found, 1 - cl)
+    mu = _from_zero(_ROOM * (top.value or 1 / limit.signal), points)
+    if floor.value and not isinstance(method, Toys):  # the power may jump at the floor
+        mu = np.union1d(mu, floor.value * np.array([1 - 1e-4, 1 + 1e-4]))
+    parts = []
+    for part, report in zip(np.array_split(mu, len(scanning)), scanning, strict=True):
+        parts.append(guarded_power(question, method, guard, part, 1 - cl))
+        report(1)
+    return PowerCurve(mu, np.concatenate(parts), cl, min_power, floor.value, method)
+
+
+def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitsByCount:
+    """The plain, CL_s and power-constrained limits of one channel, had other counts been seen."""
+    seen = limit.experiment.data.n
+    if seen.size != 1:
+        raise InputError(
+            "experiment", f"Limits against n need one channel, got {seen.size}. Choose one of them."
+        )
+    preparing, solving = stages(progress, 1, 10)
+    method, guard, points = _drawing(limit, preparing)
+    observed = seen.item() if isinstance(limit, UpperLimit) else None
+    low, high = _count_range(limit.experiment, observed)
+    if high > _SMOOTH and isinstance(method, Exact):  # however few events were seen
+        points = _FEW_POINTS
+    step = math.ceil((high - low) / (points // 2))
+    counts = step * np.arange(low // step, math.ceil(high / step) + 1)
+    counts = counts if observed is None else np.union1d(counts, [observed])
+    if isinstance(method, Toys) and method.size is None:
+        method = Toys(_TOYS_FOR_A_COUNT, method.rng, executor=method.executor)
+    targets = [Target(OBSERVED, False), Target(OBSERVED, True), Target(limit.min_power, False)]
+    rows = []
+    for n, report in zip(counts, stages(solving, *[1] * counts.size), strict=True):
+        outcome = replace(_question(limit), experiment=_with_count(limit.experiment, n))
+        found = find_limits(outcome, method, targets, 1 - limit.cl, report)
+        frozen = guard and guard_for(outcome, None)
+        plain, cls, *floor = weakened(frozen, targets, found, 1 - limit.cl)
+        rows.append((plain.value, cls.value, higher(plain, *floor or [plain]).value))
+        # The floor is the dearest of the three, and more events only leave it further behind.
+        if floor and (plain.value or 0) > _CLEAR_OF_FLOOR * (floor[0].value or 0):
+            targets.pop()
+        report(1)
+    plains, ratios, constrained = zip(*rows, strict=True)
+    return LimitsByCount(counts, plains, ratios, constrained, limit.cl, observed, method)
+
+
+def likelihood_curves(experiment: Experiment) -> Likelihoods:
+    """The profile and marginal likelihoods, over the mu in which they are not negligible."""
+    question = tails.ask(experiment, "qtilde", "fitted", None)
+    best = _best_mu(experiment)
+    (end,) = find_limits(question, Asymptotic(), [Target(OBSERVED, True)], 1e-3)
+    top = end.value or 1 / tails.total_signal(experiment)
+    coarse = np.linspace(0, top, _LIKELIHOOD_POINTS // 2)
+    peak = np.linspace(max(best - 1.5 * (top - best), 0), top, _LIKELIHOOD_POINTS)
+    found = likelihoods(experiment, np.union1d(coarse, peak) if peak[0] else peak)
+    start = max(int(np.argmax(np.maximum(found.profile, found.marginal) > 1e-3)) - 1, 0)
+    # Keep mu = 0 in view unless that would squeeze the peak.
+    kept = slice(start if found.mu[start] > top / 2 else 0, None)
+    return Likelihoods(found.mu[kept], found.profile[kept], found.marginal[kept])
+
+
+def _with_count(experiment: Experiment, n: float) -> Experiment:
+    return replace(experiment, data=replace(experiment.data, n=np.array([[n]], dtype=float)))
+
+
+def _question(limit: ExpectedLimits) -> Question:
+    return tails.ask(limit.experiment, limit.statistic, limit.ensemble, "exclusion")
+
+
+def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[Method, Guard | None, int]:
+    """The method, the guard and the number of points with which to draw a limit's curves."""
+    limit.compute_expected(progress)
+    method, points = _method_and_points(limit.lhc)
+    guard = limit.guard
+    if guard and isinstance(guard.method, Toys) and not isinstance(method, Toys):
+        # Toys would then be the whole cost, which only a guard that moves a limit repays.
+        moved = limit.statistics_only or any(limit.expected_statistics_only)
+        return (method, guard, _FEW_POINTS) if moved else (method, None, points)
+    return method, guard, points
+
+
+def _method_and_points(limit: ExpectedLimits) -> tuple[Method, int]:
+    """A curve costs many limits, so where they are slow it gets fewer points.
+
+    Or it gets the asymptotic formulas, if those give the same limits to the width of a line.
+    """
+    question, method = _question(limit), limit.method
+    background = question.model.yields(question.nuisance(np.zeros(1)))[1].sum()
+    by_toys, marginal = isinstance(method, Toys), question.statistic.marginal
+    if not by_toys and (marginal or background <= _SMOOTH or isinstance(method, Asymptotic)):
+        return method, _POINTS
+    if not marginal and (by_toys or background > _LONG_SUMS):
+        levels, values = BAND_LEVELS, limit.expected
+        if isinstance(limit, UpperLimit):
+            levels, values = (*levels, OBSERVED), (*values, limit.observed)
+        quick = solve(question, Asymptotic(), limit.rule, levels, limit.cl, limit.min_power)
+        found = np.array([values, [each.value for each in quick]], dtype=float)
+        if np.ptp(np.nan_to_num(found), axis=0).max() < _LINE_WIDTH * (limit.expected[2] or 0):
+            return Asymptotic(), _POINTS
+    return method, _FEW_POINTS
+
+
+def _from_zero(end: float, points: int) -> Floats:
+    """Even steps up to `end`, from as near to zero as shows: mu = 0 itself cannot be tested."""
+    return np.maximum(np.linspace(0, end, points + 1), end / 1000)
+
+
+def _best_mu(experiment: Experiment) -> float:
+    return float(experiment.model.fit_free(experiment.data, non_negative=True).mu.item())
+
+
+def _count_range(experiment: Experiment, observed: float | None) -> tuple[float, float]:
+    """The counts that background alone may give, and out to the observed one."""
+    model = experiment.model
+    drawn = model.prior(experiment.data).sample(1000, np.random.default_rng(0))
+    below, centre, above = np.quantile(model.yields(drawn)[1], [0.16, 0.5, 0.84])
+    spread = math.sqrt(centre + 1 + ((above - below) / 2) ** 2)
+    low, high = max(centre - 3.5 * spread, 0), centre + 3 * spread + 3
+    return (low, high) if observed is None else (min(low, observed), max(high, observed))

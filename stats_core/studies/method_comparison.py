@@ -1,0 +1,246 @@
+"""One result by every method, with the size and the cause of their disagreement."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from stats_core.errors import InputError
+from stats_core.inference.bayesian import bayesian_limit
+from stats_core.inference.guard import exceeds
+from stats_core.inference.hypotests import Significance, significance
+from stats_core.inference.limit_search import OBSERVED, Limit
+from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit, solve
+from stats_core.inference.tails import ask
+from stats_core.methods import auto
+from stats_core.methods.asymptotic import Asymptotic
+from stats_core.methods.base import Method
+from stats_core.progress import stages
+from stats_core.report import explanations
+from stats_core.report.numbers import DISCOVERY, EVIDENCE, sigmas
+from stats_core.results import Result, plain, with_error
+from stats_core.statistics import STATISTICS
+from stats_core.types import Progress
+
+Procedure = Literal["default", "profile", "lhc", "asymptotic", "marginal", "bayesian"]
+
+LIMIT_TOLERANCE = 0.03
+"""Limits that differ by less than this fraction agree."""
+Z_TOLERANCE = 0.1
+"""Significances this close agree, unless they lie on both sides of 3 or 5."""
+_MEDIAN = 0.5
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One method's result. What a blind analysis or the method itself does not give is None."""
+
+    procedure: Procedure
+    label: str
+    observed: Limit | None = None
+    expected: Limit | None = None
+    """The median limit without signal."""
+    significance: Significance | None = None
+    refusal: str = ""
+    """Why the method cannot answer for this experiment, if it cannot."""
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """How far one method is from the result to quote. A shift within tolerance is 0."""
+
+    procedure: Procedure
+    limit_shift: float
+    """As a fraction of the quoted limit. An empty interval counts as a limit of 0."""
+    z_shift: float
+    size: str
+    cause: str
+
+    @property
+    def name(self) -> str:
+        return "LHC convention" if self.procedure == "lhc" else self.procedure.capitalize()
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MethodComparison(Result):
+    rule: str
+    cl: float
+    signal: float
+    """The signal events at mu = 1."""
+    answers: tuple[Answer, ...]
+    """The result to quote, to which the others are compared, comes first.
+
+    If a number in it is a statistics-only one, the LHC convention's come second.
+    """
+    disagreements: tuple[Disagreement, ...]
+    advice: str
+
+    def title(self) -> str:
+        return f"{100 * self.cl:.10g}% {self.rule} upper limit on mu, by each method"
+
+    def rows(self) -> list[tuple[str, str]]:
+        return [
+            *((answer.label, _summary(answer)) for answer in self.answers),
+            *((each.name, f"{each.size} {each.cause}") for each in self.disagreements),
+            ("advice", self.advice),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        answers = [{name: _plain(x) for name, x in vars(each).items()} for each in self.answers]
+        shifts = [plain(vars(each)) for each in self.disagreements]
+        return {**super().to_dict(), "answers": answers, "disagreements": shifts}
+
+
+def compare_methods(
+    limit: ExpectedLimits,
+    discovery: Significance | None = None,
+    *,
+    progress: Progress | None = None,
+) -> MethodComparison:
+    """Set a profile limit beside the asymptotic, marginal and Bayesian ones, and explain the gaps.
+
+    A result of `expected_limits` is compared blindly. `discovery` saves finding Z again.
+    """
+    if STATISTICS[limit.statistic].marginal:
+        raise InputError(
+            "statistic",
+            f"The others are compared with a profile limit, got one by {limit.statistic}. "
+            "Leave the statistic at qtilde.",
+        )
+    experiment, seen = limit.experiment, isinstance(limit, UpperLimit)
+    own, asymptotic, marginal, bayesian = stages(progress, 2, 0.1, 2, 1)
+    # The median alone, because by toys the outer bands take several times as long.
+    medians = limit.at_levels((_MEDIAN,), own)
+    if seen and discovery is None:
+        discovery = significance(experiment)
+        discovery = discovery if limit.guard else discovery.lhc
+    discovery, label = discovery if seen else None, f"Profile, {limit.method.name}"
+    [median] = limit.weakened((_MEDIAN,), medians, None)
+    profile = Answer("profile", label, _observed(limit), median, discovery)
+    lhc = Answer("lhc", label, _observed(limit.lhc), medians[0], discovery and discovery.lhc)
+    others = [_frequentist(limit, "marginal", None, marginal)]
+    if not isinstance(limit.method, Asymptotic):
+        others.insert(0, _frequentist(limit, "asymptotic", Asymptotic(), asymptotic))
+    if seen:
+        others.append(_bayesian(limit, bayesian))
+    if _is_replaced(profile, lhc):
+        profile = replace(profile, procedure="default", label="Default, guarded")
+        others.insert(0, replace(lhc, label=f"{lhc.label} (LHC)"))
+    disagreements = tuple(_disagreements(limit, profile, others))
+    return MethodComparison(
+        experiment=experiment,
+        rule=RULES[limit.rule],
+        cl=limit.cl,
+        signal=limit.signal,
+        answers=(profile, *others),
+        disagreements=disagreements,
+        advice=explanations.advice(
+            limit,
+            profile.significance,
+            agreed=not disagreements,
+            guarded=others[0].procedure == "lhc",
+        ),
+    )
+
+
+def _observed(limit: ExpectedLimits) -> Limit | None:
+    return Limit(limit.observed, limit.error) if isinstance(limit, UpperLimit) else None
+
+
+def _is_replaced(quoted: Answer, lhc: Answer) -> bool:
+    """Whether the guard changed a number of the answer."""
+    limits = ((quoted.observed, lhc.observed), (quoted.expected, lhc.expected))
+    if any(own and other and exceeds(own.value, other.value) for own, other in limits):
+        return True
+    return quoted.significance is not None and quoted.significance.statistics_only
+
+
+def _frequentist(
+    limit: ExpectedLimits, procedure: Procedure, method: Method | None, progress: Progress
+) -> Answer:
+    experiment, seen = limit.experiment, isinstance(limit, UpperLimit)
+    marginal = procedure == "marginal"
+    statistic, against_null = ("qm_prime", "qm_prime") if marginal else (limit.statistic, "q0")
+    levels = (_MEDIAN, OBSERVED) if seen else (_MEDIAN,)
+    try:
+        question = ask(experiment, statistic, limit.ensemble, "exclusion")
+        chosen = auto.choose(question, method, blind=not seen)
+        found = solve(question, chosen, limit.rule, levels, limit.cl, limit.min_power, progress)
+        discovery = significance(experiment, against_null, method) if seen else None
+    except InputError as error:
+        return Answer(procedure, procedure.capitalize(), refusal=error.message)
+    label = f"{'Marginal' if marginal else 'Profile'}, {chosen.name}"
+    return Answer(procedure, label, found[1] if seen else None, found[0], discovery)
+
+
+def _bayesian(limit: ExpectedLimits, progress: Progress) -> Answer:
+    label = "Bayesian, flat prior"
+    try:
+        found = bayesian_limit(limit.experiment, limit.cl, progress=progress)
+    except InputError as error:
+        return Answer("bayesian", label, refusal=error.message)
+    return Answer("bayesian", label, Limit(found.observed, found.error))
+
+
+def _disagreements(
+    limit: ExpectedLimits, profile: Answer, others: list[Answer]
+) -> Iterator[Disagreement]:
+    reference = profile.observed or profile.expected
+    for other in others:
+        shift = _limit_shift(reference, other.observed or other.expected)
+        z_shift = _z_shift(profile.significance, other.significance)
+        if not (shift or z_shift):
+            continue
+        name = "limit" if profile.observed else "expected limit"
+        sizes = [_in_words(name, shift)] if shift else []
+        if z_shift and profile.significance and other.significance:
+            own, base = (sigmas(each.z, 2) for each in (other.significance, profile.significance))
+            sizes.append(f"Z is {own}, against {base}")
+        size = ", and ".join(sizes)
+        cause = explanations.CAUSES[other.procedure](limit)
+        yield Disagreement(other.procedure, shift, z_shift, f"Its {size}.", cause)
+
+
+def _limit_shift(reference: Limit | None, other: Limit | None) -> float:
+    if reference is None or other is None:
+        return 0.0
+    base = reference.value or 0.0
+    gap = (other.value or 0.0) - base
+    if abs(gap) <= max(LIMIT_TOLERANCE * base, 2 * math.hypot(reference.error, other.error)):
+        return 0.0
+    return gap / base if base else math.inf
+
+
+def _z_shift(reference: Significance | None, other: Significance | None) -> float:
+    if reference is None or other is None or reference.z == other.z:
+        return 0.0
+    gap = other.z - reference.z
+    allowed_by_a_bound = (reference.is_bound and gap > 0) or (other.is_bound and gap < 0)
+    straddles = any((reference.z < named) != (other.z < named) for named in (EVIDENCE, DISCOVERY))
+    noise = 2 * math.hypot(reference.z_error, other.z_error)
+    tolerance = noise if straddles else max(Z_TOLERANCE, noise)
+    return 0.0 if allowed_by_a_bound or abs(gap) <= tolerance else gap
+
+
+def _in_words(name: str, shift: float) -> str:
+    if shift == math.inf:
+        return f"{name} exists, where the profile interval is empty"
+    if shift == -1:
+        return "interval is empty"
+    if shift >= 1:
+        return f"{name} is {1 + shift:,.1f} times as high"
+    return f"{name} is {abs(shift):.0%} {'higher' if shift > 0 else 'lower'}"
+
+
+def _summary(answer: Answer) -> str:
+    limits = {"observed": answer.observed, "expected": answer.expected}
+    parts = [f"{name} {with_error(*found)}" for name, found in limits.items() if found]
+    if found := answer.significance:
+        parts.append(f"Z {'>' if found.is_bound else '='} {with_error(found.z, found.z_error)}")
+    return answer.refusal or ", ".join(parts)
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, Limit):
+        return value._asdict()
+    return value.to_dict() if isinstance(value, Result) else value

@@ -1,0 +1,154 @@
+"""An experiment that has not yet run: how it scales with exposure, and its median results."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from stats_core import errors
+from stats_core.inference import tails
+from stats_core.inference.checks import one_channel
+from stats_core.inference.guard import guard_for, weakened
+from stats_core.inference.hypotests import z_of
+from stats_core.inference.limit_search import Target, find_limits
+from stats_core.methods.asymptotic import Asymptotic
+from stats_core.methods.base import Question
+from stats_core.methods.exact import Exact
+from stats_core.methods.exact.joint import JointDistribution
+from stats_core.models.base import Data, Experiment
+from stats_core.models.constructors import MAX_RELATIVE_UNCERTAINTY
+from stats_core.models.single.base import OneChannel
+from stats_core.models.single.gaussian import Gaussian
+from stats_core.models.single.known import Known
+from stats_core.models.single.log_normal import LogNormal
+from stats_core.models.single.on_off import OnOff
+from stats_core.numerics import ties
+from stats_core.numerics.roots import Bracket, narrow
+from stats_core.statistics.profile import Q0, QTilde, signed_significance
+from stats_core.studies.coverage.exact.sums import rejection_probability
+from stats_core.studies.coverage.exact.verdicts import Judge
+
+Uncertainty = Literal["shrinks", "fixed"]
+UNCERTAINTIES: dict[Uncertainty, str] = {
+    "shrinks": "the background's relative uncertainty shrinks as 1/sqrt(exposure)",
+    "fixed": "the background's relative uncertainty stays fixed",
+}
+
+MAX_EXACT_EVENTS = 100_000
+"""Exact medians are summed up to this many expected events."""
+MAX_REFITTED_EVENTS = 100
+"""Beyond this many, the fitted b varies too little between outcomes to move the median."""
+
+_HIGHEST_REFITTED_Z = 25.0
+_DEPTH = 15.0
+_Z_PRECISION = 1e-3
+_ONE, _HALF = np.ones(1), np.full(1, 0.5)
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: OneChannel
+    b: float
+    uncertainty: Uncertainty
+
+    @classmethod
+    def of(cls, experiment: Experiment, uncertainty: Uncertainty) -> "Plan":
+        return cls(
+            *one_channel(experiment),
+            errors.choice("uncertainty", uncertainty, UNCERTAINTIES),
+        )
+
+    @property
+    def events(self) -> float:
+        return self.model.s + self.b
+
+    def with_signal(self, s: float) -> "Plan":
+        return replace(self, model=replace(self.model, s=s))
+
+    def at_exposure(self, exposure: float) -> "Plan":
+        model, shrinks = self.model, self.uncertainty == "shrinks"
+        if isinstance(model, OnOff) and not shrinks:
+            model = replace(model, tau=model.tau / exposure)  # the control count stays as it is
+        elif isinstance(model, OnOff):
+            model = replace(model, measured=model.measured * exposure)
+        elif isinstance(model, LogNormal) and shrinks:
+            sigma_rel = min(model.sigma_rel / math.sqrt(exposure), MAX_RELATIVE_UNCERTAINTY)
+            model = replace(model, sigma_rel=sigma_rel)
+        elif isinstance(model, Gaussian):
+            model = replace(model, sigma=model.sigma * exposure ** (0.5 if shrinks else 1))
+        return replace(self, model=replace(model, s=model.s * exposure), b=self.b * exposure)
+
+    def _asimov(self, mu: float) -> Experiment:
+        return Experiment(self.model, self.model.asimov(np.array([mu]), np.array([[self.b]])))
+
+    def z_asimov(self) -> float:
+        return max(signed_significance(self.model, self._asimov(1).data).item(), 0.0)
+
+    def z_exact(self) -> float:
+        """The median of the significances that the default method would report."""
+        z = self._z_of_median_q()
+        if not self._refits or z > _HIGHEST_REFITTED_Z:
+            return z
+        if self.surplus(_Z_PRECISION) < 0:
+            return 0.0
+        bracket = Bracket.between(np.array([_Z_PRECISION]), np.array([z + 3]))
+        found = narrow(
+            lambda at, _: np.array([-self.surplus(at.item())]),
+            bracket,
+            np.array([_Z_PRECISION]),
+            guess=(np.array([z]), _ONE),
+        )
+        return (found.low + found.high).item() / 2
+
+    def surplus(self, z: float) -> float:
+        """About `z_exact() - z`, with the same sign, for much less work."""
+        if not self._refits:
+            return self._z_of_median_q() - z
+        judge = Judge(replace(self.model, s=1.0), "profile", float(special.ndtr(-z)), None)
+        judges = [judge, replace(judge, frozen=True)]
+        b, signal = np.array([[self.b], [self.model.s]])
+        power = rejection_probability(judges, b, signal, about=0.5).final.item()
+        return float(np.clip(special.ndtri(power), -5, 5))
+
+    @property
+    def _refits(self) -> bool:
+        return self.events <= MAX_REFITTED_EVENTS and not isinstance(self.model, Known)
+
+    def _z_of_median_q(self) -> float:
+        """The significance that is reported for a typical outcome with the median q0."""
+        typical = self._asimov(1)
+        truth = Exact().distribution(Question(typical, Q0(), "nominal"))
+        median = truth.quantile(_ONE, _ONE, _HALF).at
+        if self.model.discrete and isinstance(truth, JointDistribution) and median.item() > 0:
+            # With few control events no outcome is near the expected data, so take a real one.
+            ((_, plane),) = truth.planes(_ONE, _ONE, np.array([_DEPTH]))
+            edges = plane.thresholds(-Q0().reach(ties.lowest_tie(median)))[0]
+            m = np.clip(edges - 1, *plane.window)
+            q = Q0()(self.model, Data(plane.n.T, m[:, None]), _ONE)
+            row = np.abs(q - median).argmin()
+            typical = Experiment(self.model, Data(plane.n[:, row, None], m[None, row, None]))
+        analysis = Exact().distribution(Question(typical, Q0()))
+        z = z_of(tails.discovery_tail(analysis, _ONE, median).item())
+        if isinstance(self.model, Known):
+            return z
+        return min(z, replace(self, model=Known(self.model.s))._z_of_median_q())
+
+    def z_ceiling(self) -> float:
+        """The Asimov significance at unlimited exposure, where only the constraint is in doubt."""
+        if self.uncertainty == "shrinks" or isinstance(self.model, Known):
+            return math.inf
+        b, everything = np.array([self.b]), np.array([self.events])
+        half = self.model.aux_half_deviance(self.model.aux_mean(b), everything, b).item()
+        return math.sqrt(max(2 * half, 0.0))
+
+    def median_limit(self, cl: float, *, exact: bool) -> float:
+        """The median CL_s limit on mu without signal: the middle of the pre-fit band.
+
+        The exact one is guarded, as the default method's is. The other is asymptotic.
+        """
+        question = Question(self._asimov(0), QTilde(), "nominal")
+        targets, guard = [Target(0.5, cls=True)], guard_for(question, None, blind=True)
+        found = find_limits(question, Exact() if exact else Asymptotic(), targets, 1 - cl)
+        return weakened(guard if exact else None, targets, found, 1 - cl)[0].value or 0.0

@@ -1,0 +1,119 @@
+import asyncio
+import math
+
+import pytest
+
+import stats_core as sc
+from countlab import jobs
+from countlab.pages.analysis import PAGE, scripts, state, views, work
+from countlab.ui import evaluate
+from countlab.ui.page import evaluator
+from countlab.ui.reactive import Results, UnavailableError
+from countlab.ui.state import assign
+
+CONTROLLED = """\
+bin sr cr
+observation 4 20
+bin sr sr cr
+process s b b
+process 0 1 1
+rate 2 1 5
+k rateParam * b 4
+"""
+
+
+@pytest.mark.parametrize("example", state.EXAMPLES)
+def test_each_example_is_read_and_its_script_draws_it(example):
+    call = evaluator(PAGE, example=example)
+    exec(call(scripts.yields), script := {})
+    assert script["analysis"] == call(work.reading).analysis
+
+
+def test_pasted_text_is_never_a_path(tmp_path):
+    (path := tmp_path / "secret.csv").write_text("n,b\n1,2\n")
+    with pytest.raises(sc.InputError, match="not a datacard"):
+        evaluate(PAGE, work.reading, text=str(path))
+
+
+@pytest.mark.parametrize(
+    ("values", "shared"),
+    [
+        ({}, True),
+        ({"example": "datacard"}, True),
+        ({"text": state.EXAMPLES["table"] + "mine,1,1,1,1\n"}, False),
+        ({"content": state.EXAMPLES["table"].encode()}, False),
+        ({"example": "workspace", "measurement": "mine"}, False),
+    ],
+)
+def test_only_the_jobs_of_an_example_are_shared(monkeypatch, values, shared):
+    shares = []
+
+    async def run(call, share, **_):
+        shares.append(share)
+
+    async def visit():
+        assign(visitor := PAGE.state(), values)
+        with pytest.raises(UnavailableError):
+            Results(visitor, PAGE.results, lambda: None).call(views.notes)
+        visitor.example = "events"  # what counts is the state that the job's arguments came from
+        await asyncio.sleep(0.01)
+
+    monkeypatch.setattr(jobs, "run", run)
+    asyncio.run(visit())
+    assert shares == [shared]
+
+
+def test_no_file_reaches_the_url():
+    assert not {"text", "content", "filename", "sheet", "measurement"} & set(PAGE.public)
+
+
+def test_the_quick_answer_is_marked_until_the_final_one_comes():
+    call = evaluator(PAGE, text="n,s,b\n0,1,0.5\n")
+    reading, quick, final = call(work.reading), call(work.quick), call(work.headline)
+    assert "Provisional" in views.provisional(quick)
+    assert "asymptotic, provisional" in views.profile_tile(reading, quick)
+    assert views.provisional(quick, final) == ""
+    assert "μ &lt; 3.00" in views.profile_tile(reading, quick, final)
+    assert "expected to follow" in views.profile_tile(reading, quick, final)
+
+
+def test_a_channel_keeps_its_control_region():
+    [region] = evaluate(PAGE, work.regions, text=CONTROLLED)
+    assert region.result.limit.inputs == sc.on_off(s=2, n=4, m=20, tau=5).inputs
+
+
+def test_rows_without_a_signal_stand_alone():
+    call = evaluator(PAGE, text="region,n,b\nA,8,3\nB,0,1\n", row=2)
+    assert call(work.subject).region == "B"
+    (a, z, *_), (b, _, _, limit, *_) = call(views.region_rows).rows
+    assert (a, z) == ("A", pytest.approx(2.260, abs=1e-3))
+    assert (b, limit) == ("B", pytest.approx(-math.log(0.05)))
+
+
+def test_exact_channels_never_wait_for_toys_and_none_stays_provisional(monkeypatch):
+    monkeypatch.setattr(work, "TOY_SECONDS", 0)
+    call = evaluator(PAGE, text="n,s,b\n1,2 ± 1,1\n" + "0,2,1\n" * 14)
+    sampled, *exact = call(work.quick_regions)
+    assert sampled.provisional
+    assert "Provisional" in views.region_figure_note([sampled, *exact])
+    assert [each.result.limit.observed for each in exact] == pytest.approx([math.log(20) / 2] * 14)
+    late, *kept = call(work.regions)
+    assert (late.result, late.provisional, kept) == (None, False, exact)
+    assert "countlab limit FILE --rows" in views.region_note([late])
+
+
+def test_among_many_channels_the_combination_is_named_and_heads_the_table():
+    call = evaluator(PAGE, text="n,s,b\n" + "1,2,1\n" * 30)
+    reading = call(work.reading)
+    compared = views.compared(reading, call(work.quick_regions), quick=call(work.quick))
+    ticks = views.region_figure(reading, compared).x.ticks
+    assert (ticks[31], len(ticks)) == ("Combined", 7)
+    assert views.region_rows(reading, compared).rows[0][0] == "Combined"
+
+
+def test_a_statistics_only_result_has_the_lhc_value_beside_it():
+    call = evaluator(PAGE, text="region,n,b,sigma_b\nrare,1,0.1,0.02\n", constraint="log_normal")
+    tile = call(views.profile_tile)
+    assert "4.65 events" in tile
+    assert "The LHC convention gives 4.06 events" in tile
+    assert call(views.region_rows).rows[0][-1] == pytest.approx(4.060, abs=1e-3)

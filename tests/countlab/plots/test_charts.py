@@ -1,0 +1,134 @@
+"""One chart serves the live page, notebooks and print."""
+
+import base64
+import io
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from countlab.plots import chart as c
+from countlab.plots.render.bokeh import LivePlot
+from stats_core.errors import InputError
+
+NAN = np.nan
+
+
+def everything(size=3):
+    x = np.arange(1.0, size + 1)
+    z = np.outer(x, x)
+    layers = [
+        c.HeatMap(x, x, z, label="colour"),
+        c.Contours(x, x, z, [4]),
+        c.Band(x, 0, x, label="band"),
+        c.Line(x, x, label=r"$\mu$", dash="dashed"),
+        c.Steps(np.arange(size + 1.0), x),
+        c.Stems(x, x),
+        c.Points(x, x, shape="cross"),
+        c.ErrorBars(x, x - 1, x + 1),
+        c.Bars(x, x),
+        c.Segments(x, x, x + 1, x, arrows=True),
+        c.Labels(x, x, ["$a_"] * size),
+        c.Rule(x=2 if size else None, drags="q"),
+    ]
+    return c.Chart(layers, y=c.Axis(c.literal("cost in $ and $_"), log=True))
+
+
+def sent(update):
+    def array(item):
+        if "bytes" not in item:
+            return item
+        return np.frombuffer(base64.b64decode(item["bytes"]), item["dtype"]).reshape(item["shape"])
+
+    return [change[1:] for change in json.loads(json.dumps(update["changes"]), object_hook=array)]
+
+
+@pytest.mark.parametrize(
+    ("layer", "x", "y"),
+    [
+        (c.Steps([0, 1, 3], [5, 6]), [0, 1, 1, 3], [5, 5, 6, 6]),
+        (c.Stems([1], [4]), [1, 1, NAN], [0, 4, NAN]),
+        (c.Bars([1], [4], span=1), [0.5, 0.5, 1.5, 1.5, NAN], [0, 4, 4, 0, NAN]),
+        (c.Band([0, 2], 1, [3], steps=True), [0, 2, 2, 0, NAN], [3, 3, 1, 1, NAN]),
+        (c.Band([0, 1, 2], 0, [5, NAN, 7]), [0, 0, NAN, 2, 2, NAN], [5, 0, NAN, 7, 0, NAN]),
+    ],
+)
+def test_outlines(layer, x, y):
+    np.testing.assert_array_equal(layer.outline(), [x, y])
+
+
+def test_contours_of_a_cone_are_circles():
+    x, y = np.linspace(-3, 3, 121), np.linspace(-2.5, 2.5, 101)
+    radii = np.hypot(*c.Contours(x, y, np.hypot(*np.meshgrid(x, y)), [1, 2]).outline())
+    assert set(radii[~np.isnan(radii)].round(2)) == {1, 2}
+
+
+ends = st.none() | st.floats(-1e12, 1e12)
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.floats(-1e100, 1e100) | st.sampled_from([NAN, np.inf])), ends, ends, st.booleans()
+)
+def test_any_data_give_an_axis_that_can_be_drawn(values, low, high, log):
+    axis = c.Axis(low=low, high=high, log=log).fitted(np.array(values))
+    assert (0 if log else -np.inf) < axis.low < axis.high < np.inf
+    assert not np.isinf(axis.drawable(np.array(values))).any()
+
+
+def test_a_live_plot_is_sent_once_and_then_only_what_changed():
+    def chart(height, **style):
+        layers = [c.Line([0, 1], [0, 1]), c.Line([0, 1], [0, height], **style)]
+        return c.Chart(layers, y=c.Axis(low=0, high=9))
+
+    plot = LivePlot("figure")
+    assert "document" in plot.update(chart(1))
+    assert plot.update(chart(1)) == {"changes": []}
+    update = plot.update(chart(2))
+    [(attribute, data)] = sent(update)
+    assert (attribute, list(data["y"]), "document" in update) == ("data", [0, 2], False)
+    assert "document" in plot.update(chart(2, dash="dotted"))
+
+
+def test_a_narrow_range_of_huge_values_keeps_its_precision():
+    x = 1e9 + np.arange(3.0)
+    data = dict(sent(LivePlot("figure").update(c.Chart([c.Line(x, x)]))))["data"]
+    assert data["x"].tolist() == x.tolist()
+
+
+def test_a_short_log_axis_has_round_ticks():
+    chart = c.Chart([], x=c.Axis(low=0.2, high=12, log=True))
+    assert dict(sent(LivePlot("figure").update(chart)))["ticks"] == [0.3, 1, 3, 10]
+
+
+def test_uneven_cells_keep_their_widths():
+    chart = c.Chart([c.HeatMap([0, 1, 4], [0], [[10, 20, 30]])])  # edges -0.5, 0.5, 2.5, 5.5
+    [[row]] = dict(sent(LivePlot("figure").update(chart)))["data"]["image"]
+    shares = [np.mean(row == value) for value in (10, 20, 30)]
+    assert shares == pytest.approx([1 / 6, 2 / 6, 3 / 6], abs=0.01)
+
+
+@pytest.mark.parametrize("size", [0, 3])
+def test_every_layer_is_drawn_by_every_renderer(size):
+    import holoviews as hv
+
+    chart = everything(size)
+    assert "document" in LivePlot("figure").update(chart)
+    assert ElementTree.fromstring(chart.image("svg")).tag.endswith("svg")
+    assert len(chart.holoviews()) == (len(chart.layers) if size else 0)
+    if size:
+        assert hv.render(chart.holoviews(), backend="bokeh").renderers
+
+
+def test_the_suffix_chooses_the_format(tmp_path):
+    chart = c.Chart([c.Bars([0], [1], colour="#ff0000")])
+    chart.save(tmp_path / "a.PDF")
+    assert (tmp_path / "a.PDF").read_bytes().startswith(b"%PDF")
+    picture = Image.open(io.BytesIO(chart.image("png")))
+    assert picture.getpixel((picture.width // 2, picture.height // 2))[:3] == (255, 0, 0)
+    with pytest.raises(InputError, match=r"\.svg, \.pdf or \.png"):
+        chart.save(tmp_path / "a.docx")

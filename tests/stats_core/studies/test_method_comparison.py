@@ -1,0 +1,174 @@
+"""The comparison of methods, the summary of their coverage, and the sentence for a paper.
+
+Limits and p-values not derived here are those of tests/stats_core/inference/reference/exact.json.
+"""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import stats_core as sc
+from stats_core.report.numbers import plus_minus, significant
+
+EXAMPLE = sc.on_off(s=10, tau=1, n=25, m=20)
+
+
+def compared(experiment, rule="cls"):
+    found = sc.compare_methods(sc.upper_limit(experiment, rule))
+    return found, {each.procedure: each for each in found.disagreements}
+
+
+def sentence(experiment, **settings):
+    return sc.statement(sc.upper_limit(experiment, **settings), sc.significance(experiment))
+
+
+def test_each_method_gives_its_reference_value():
+    found, gaps = compared(EXAMPLE)
+    limits = [answer.observed.value for answer in found.answers]
+    assert limits == pytest.approx([1.730817, 1.720679, 1.721297, 1.721297], rel=1e-4)
+    medians = [answer.expected.value for answer in found.answers[:3]]
+    assert medians == pytest.approx([1.347818, 1.341841, 1.276741], rel=1e-4)
+    p0 = [answer.significance.p0 for answer in found.answers[:3]]
+    assert p0 == pytest.approx([0.23186966, 0.22779558, 0.27574216], rel=1e-6)
+    assert list(gaps) == ["marginal"]
+    assert gaps["marginal"].size == "Its Z is 0.60, against 0.73."
+    assert "whose mean is 21" in gaps["marginal"].cause
+    assert "give 22.5 without signal" in gaps["marginal"].cause
+    written = json.loads(json.dumps(found.to_dict(), allow_nan=False))
+    assert written["answers"][3]["observed"]["value"] == limits[3]
+
+
+def test_asymptotics_are_called_out_when_nothing_is_seen():
+    found, gaps = compared(sc.known(s=1, b=0, n=0))
+    ratio = stats.norm.isf(0.025) ** 2 / 2 / -math.log(0.05)
+    assert list(gaps) == ["asymptotic"]
+    assert gaps["asymptotic"].limit_shift == pytest.approx(ratio - 1, rel=1e-4)
+    assert gaps["asymptotic"].size == "Its limit is 36% lower."
+    assert "the count is 0" in gaps["asymptotic"].cause
+    assert found.advice.startswith("Quote the exact profile result")
+
+
+def test_a_tiny_uncertainty_parts_the_lhc_convention_from_the_default_and_the_marginal():
+    found, gaps = compared(sc.log_normal(s=1, b=3, sigma_rel=0.001, n=7))
+    default, lhc, *_ = found.answers
+    assert default.significance.p0 == pytest.approx(stats.poisson.sf(6, 3))
+    mid_p = stats.poisson.sf(7, 3) + stats.poisson.pmf(7, 3) / 2
+    assert lhc.significance.p0 == pytest.approx(mid_p, rel=1e-2)
+    assert lhc.label == "Profile, exact (LHC)"
+    assert "half an event" in gaps["lhc"].cause
+    assert "marginal" not in gaps
+    assert found.advice.startswith("Quote the default result, and the LHC convention's beside it")
+
+
+def test_a_deep_deficit_questions_the_background():
+    # With no events q = 2b, so the deficit is the square root of 36.
+    assert "the data lie 6.0σ below it" in compared(sc.known(s=1, b=18, n=0))[0].advice
+
+
+def test_no_limit_gains_from_an_uncertainty_on_the_signal():
+    found, gaps = compared(sc.known(s=1, b=0.5, n=0, sigma_s_rel=0.3))
+    default, lhc, *_ = found.answers
+    assert lhc.observed.value < default.observed.value == pytest.approx(-math.log(0.05))
+    assert "low signal efficiencies" in gaps["bayesian"].cause
+
+
+def test_a_limit_below_that_of_a_known_signal_is_flagged():
+    known, uncertain = (sc.on_off(s=1, tau=0.2, n=1, m=0, sigma_s_rel=x) for x in (0, 0.05))
+    found, _ = compared(uncertain)
+    assert found.answers[0].observed.value < sc.upper_limit(known).observed
+    assert "tighter than for a known signal" in found.advice
+
+
+def test_a_marginal_limit_cannot_be_the_reference():
+    with pytest.raises(sc.InputError, match="profile limit"):
+        sc.compare_methods(sc.upper_limit(EXAMPLE, statistic="qm_prime"))
+
+
+def test_reliability_is_the_worst_poisson_sum():
+    found = sc.reliability(sc.upper_limit(sc.known(s=1, b=3, n=5), "plain"))
+    counts, mu = np.arange(80), np.linspace(*found.mu, 8)[:, None]
+    covers = stats.poisson.cdf(counts, 3 + mu) >= 0.05
+    worst = (covers * stats.poisson.pmf(counts, 3 + mu)).sum(axis=1).min()
+    assert found.coverage["profile"] == pytest.approx(worst, rel=1e-6)
+    assert found.false_evidence["profile"] == pytest.approx(stats.poisson.sf(9, 3), rel=1e-5)
+    with pytest.raises(sc.TooLargeError, match="up to 100"):
+        sc.reliability(sc.upper_limit(sc.known(s=1, b=1000, n=1000)))
+
+
+def test_the_sentence_rounds_the_reference_values_and_names_the_method():
+    assert sentence(EXAMPLE) == (
+        "We observe 25 events, with an expected background of 20.0 ± 4.5. The local significance "
+        "is 0.7 standard deviations (p = 0.23). The 95% CL upper limit on the signal is 17.3 "
+        "events (μ = 1.73); the expected (post-fit) limit is 13.5 events (μ = 1.35), with a 68% "
+        "range of 9.9 to 18.8 events. Limits use the CLs criterion and the one-sided profile "
+        "likelihood ratio (μ ≥ 0), with p-values summed exactly; the background's uncertainty is "
+        "that of a Poisson control sample (m = 20, τ = 1)."
+    )
+
+
+def test_the_table_and_the_observed_sentence_wait_for_no_band(monkeypatch):
+    limit = sc.upper_limit(EXAMPLE)
+    median = sc.upper_limit(EXAMPLE).expected[2]
+    monkeypatch.setattr(sc.ExpectedLimits, "_solve", pytest.fail)
+    assert "signal is 17.3 events (μ = 1.73). Limits use" in sc.statement(limit, expected=False)
+    assert sc.compare_methods(limit).answers[0].expected.value == pytest.approx(median)
+
+
+@pytest.mark.parametrize(
+    ("n", "method", "words"),
+    [(3, sc.Asymptotic(), "may mislead here"), (2.5, None, "not whole numbers")],
+)
+def test_doubtful_asymptotics_are_not_recommended(n, method, words):
+    limit = sc.upper_limit(sc.known(s=1, b=3, n=n), method=method)
+    assert words in sc.compare_methods(limit).advice
+
+
+@pytest.mark.parametrize(
+    ("experiment", "options", "words"),
+    [
+        (sc.known(s=1, b=0, n=0), {"cl": 0.9}, "is 2.3 events; the expected limit is 2.3 events. "),
+        (sc.known(s=1, b=0, n=2), {}, "Background alone cannot give any event."),
+        (sc.known(s=1, b=0, n=10**6), {}, "is 1001650 events"),
+        (sc.known(s=1, b=9, n=1), {"rule": "plain"}, "interval is empty"),
+        (sc.known(s=1, b=9, n=1), {"rule": "pcl"}, "power constraint (minimum power 0.16)"),
+        (sc.on_off(s=1, tau=0.01, n=3, m=0), {}, "3 events, with an empty control sample."),
+        (EXAMPLE, {"method": sc.Asymptotic()}, "(p = 0.23, exact)"),
+        (EXAMPLE, {"statistic": "qm_prime"}, "with a marginal distribution"),
+    ],
+)
+def test_the_sentence_in_special_cases(experiment, options, words):
+    assert words in sentence(experiment, **options)
+
+
+@pytest.mark.parametrize(("z", "words"), [(4.996, "is 4.996 "), (2.96, "is 2.96 "), (5.01, "5.0 ")])
+def test_rounding_does_not_make_a_discovery(z, words):
+    assert words in sc.statement(sc.upper_limit(EXAMPLE), replace(sc.significance(EXAMPLE), z=z))
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (9.1, 2.2, "9.1 ± 2.2"),
+        (3.8, 0.9, "3.8 ± 0.9"),
+        (12345.6, 996.0, "12300 ± 1000"),
+        (0.003, 0.00173, "0.0030 ± 0.0017"),
+    ],
+)
+def test_a_background_keeps_two_digits_of_its_error(value, error, text):
+    assert plus_minus(value, error) == text
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.floats(1e-12, 1e12), st.floats(1e-6, 10))
+def test_rounding_moves_a_number_by_little(value, fraction):
+    error = value * fraction
+    shown, shown_error = map(float, plus_minus(value, error).split(" ± "))
+    assert abs(shown - value) <= 0.051 * error
+    assert shown_error == pytest.approx(error, rel=0.051)
+    assert float(significant(value)) == pytest.approx(value, rel=0.0051)
