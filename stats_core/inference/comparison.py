@@ -57,7 +57,7 @@ class Tails:
 
 
 @dataclass(frozen=True)
-class Reading:
+class MarkerReading:
     exact: Tails
     toys: Tails
     asymptotic: Tails | None
@@ -106,7 +106,7 @@ def read_marker(
     *,
     toys: int | ToySample = 10_000,
     seed: int = 1,
-) -> Reading:
+) -> MarkerReading:
     """The tails at an observed `q`. The toys are those that `spectrum` shows.
 
     `toys` is their number for each hypothesis, or a sample from `draw_toys`.
@@ -125,7 +125,7 @@ def read_marker(
             note = f"No outcome exists above q = {_value_at(question, np.zeros(1))[0]:.4g} (n = 0)."
     elif exact.z is not None and exact.z.value == math.inf:
         note = "Background alone never gives so large an excess, so p₀ is 0."
-    return Reading(exact, _toy_tails(question.statistic, sample, observed), asymptotic, note)
+    return MarkerReading(exact, _toy_tails(question.statistic, sample, observed), asymptotic, note)
 
 
 def _tails(distribution: Distribution, q: Floats) -> Tails:

@@ -145,19 +145,35 @@ class CountDistribution(Distribution):
         return Quantile(n, n - 1)
 
     def _count_at(self, true_mu: Floats, level: Floats, from_above: bool) -> Floats:
-        """The first count, from below or from above, at which the tail reaches `level`."""
-        signal, target = true_mu * self.model.s, special.ndtri(ties.reached(level))
-        sign = -1 if from_above else 1
+        signal = true_mu * self.model.s
 
-        def excess(n: Floats, which: Indices) -> Floats:
-            log_tail = self.prior.log_tail(n, signal[which], upper=from_above)
-            return sign * (special.ndtri_exp(log_tail) - target[which])
+        def log_tail(n: Floats, which: Indices) -> Floats:
+            return self.prior.log_tail(n, signal[which], upper=from_above)
 
-        mean = signal + self.prior.mean
-        width = np.sqrt(mean + self.prior.width**2 + 0.1)
-        bracket = Bracket.between(np.full_like(level, -1), self.last_count(true_mu) + 1)
-        found = narrow(excess, bracket, guess=(mean + sign * target * width, 1 / width))
-        return found.low if from_above else found.high
+        guess = signal + self.prior.mean, self.prior.width
+        return count_quantile(log_tail, level, guess, self.last_count(true_mu), from_above)
+
+
+def count_quantile(
+    log_tail: Callable[[Floats, Indices], Floats],
+    level: Floats,
+    guess: tuple[Floats, float],
+    last: Floats,
+    from_above: bool = False,
+) -> Floats:
+    """The first count, from 0 up or from `last` down, at which each tail reaches its `level`.
+
+    `guess` holds the counts' means, and the width that their background adds.
+    """
+    target, sign = special.ndtri(ties.reached(level)), -1 if from_above else 1
+
+    def excess(n: Floats, which: Indices) -> Floats:
+        return sign * (special.ndtri_exp(log_tail(n, which)) - target[which])
+
+    mean, width = guess[0], np.sqrt(guess[0] + guess[1] ** 2 + 0.1)
+    bracket = Bracket.between(np.full_like(level, -1), last + 1)
+    found = narrow(excess, bracket, guess=(mean + sign * target * width, 1 / width))
+    return found.low if from_above else found.high
 
 
 def _first(is_past: Callable[[Floats, Indices], Bools], low: Floats, high: Floats) -> Floats:

@@ -20,8 +20,8 @@ from stats_core.studies.coverage.exact.verdicts import (
     PROCEDURES,
     Procedure,
     checked_procedure,
-    discovery_judges,
-    limit_judges,
+    discovery_tests,
+    limit_tests,
 )
 from stats_core.types import Floats, Progress
 
@@ -31,7 +31,7 @@ _COSTS = {"default": 6, "profile": 6, "marginal": 3, "asymptotic": 1}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Study(Result):
+class ProcedureStudy(Result):
     """A result about one procedure."""
 
     procedure: Procedure
@@ -49,7 +49,7 @@ class Study(Result):
         return replace(self, unguarded=replace(self, procedure="profile"), **values)
 
 
-AnyStudy = TypeVar("AnyStudy", bound=Study)
+AnyStudy = TypeVar("AnyStudy", bound=ProcedureStudy)
 
 
 def each_procedure(
@@ -69,7 +69,7 @@ def each_procedure(
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class LimitStudy(Study):
+class LimitStudy(ProcedureStudy):
     """A result about one way of setting limits."""
 
     rule: Rule
@@ -112,7 +112,7 @@ class Coverage(LimitStudy):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class FalseDiscoveryRate(Study):
+class FalseDiscoveryRate(ProcedureStudy):
     """`b` and `rate` have one shape."""
 
     alpha: float
@@ -185,8 +185,8 @@ def coverage(
     """
     model, procedure = one_channel(experiment)[0], checked_procedure(procedure)
     true_b, true_mu = truths(experiment, b, mu)
-    judges = limit_judges(model, procedure, rule, cl, min_power)
-    missed = rejection_probability(judges, true_b.ravel(), model.s * true_mu.ravel(), progress)
+    tests = limit_tests(model, procedure, rule, cl, min_power)
+    missed = rejection_probability(tests, true_b.ravel(), model.s * true_mu.ravel(), progress)
     return Coverage(
         experiment=experiment,
         procedure=procedure,
@@ -214,12 +214,12 @@ def false_discovery_rate(
     """
     procedure = checked_procedure(procedure)
     true_b, zeros = truths(experiment, b, 0.0)
-    judges = discovery_judges(one_channel(experiment)[0], procedure, alpha)
-    rate = rejection_probability(judges, true_b.ravel(), zeros.ravel(), progress)
+    tests = discovery_tests(one_channel(experiment)[0], procedure, alpha)
+    rate = rejection_probability(tests, true_b.ravel(), zeros.ravel(), progress)
     return FalseDiscoveryRate(
         experiment=experiment,
         procedure=procedure,
-        alpha=judges[0].alpha,
+        alpha=tests[0].alpha,
         b=true_b,
         rate=rate.unguarded.reshape(true_b.shape),
     ).guarded(procedure, rate=rate.final.reshape(true_b.shape))

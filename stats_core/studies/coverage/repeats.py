@@ -15,10 +15,10 @@ from stats_core.progress import stages
 from stats_core.studies.coverage.exact.verdicts import (
     PROCEDURES,
     SMALLEST_SIGNAL,
-    Judge,
+    OutcomeTest,
     Procedure,
     checked_procedure,
-    limit_judges,
+    limit_tests,
 )
 from stats_core.studies.coverage.rates import LimitStudy, truths
 from stats_core.types import Bools, Floats, Progress
@@ -91,20 +91,20 @@ def repeat_experiment(
         )
     size = errors.whole("size", size, "It is the number of experiments.", low=1, high=MAX_REPEATS)
     rng = errors.whole("rng", rng, "It is the seed of the random numbers.")
-    judges = limit_judges(model, procedure, rule, cl, min_power)
+    tests = limit_tests(model, procedure, rule, cl, min_power)
 
     data = model.sample(mu, np.array([b]), size, np.random.default_rng(rng))
     outcomes, inverse = np.unique(data.n[:, 0] + 1j * data.aux[:, 0], return_inverse=True)
     parts = np.array_split(outcomes, -(-outcomes.size // _AT_ONCE))
-    named = [judge for judge in judges if not judge.frozen]
+    named = [test for test in tests if not test.frozen]
     reports = iter(stages(progress, *[1] * (len(parts) * len(named))))
     limits = guarded = np.concatenate(
         [
-            np.max([judge.limits(part.real, part.imag, next(reports)) for judge in named], axis=0)
+            np.max([test.limits(part.real, part.imag, next(reports)) for test in named], axis=0)
             for part in parts
         ]
     )
-    for guard in judges[len(named) :]:
+    for guard in tests[len(named) :]:
         guarded = _raised(guarded, guard, outcomes.real, outcomes.imag)
     return Repeats(
         experiment=experiment,
@@ -121,7 +121,7 @@ def repeat_experiment(
     ).guarded(procedure, limits=guarded[inverse] / model.s)
 
 
-def _raised(limits: Floats, guard: Judge, n: Floats, aux: Floats) -> Floats:
+def _raised(limits: Floats, guard: OutcomeTest, n: Floats, aux: Floats) -> Floats:
     """Each limit, or the guard's where that is higher. Only those are searched for."""
     higher = guard.margin(n, aux, np.maximum(limits, SMALLEST_SIGNAL)) >= 0
     raised = limits.copy()

@@ -28,7 +28,7 @@ from stats_core.numerics import ties
 from stats_core.numerics.roots import Bracket, narrow
 from stats_core.statistics.profile import Q0, QTilde, signed_significance
 from stats_core.studies.coverage.exact.sums import rejection_probability
-from stats_core.studies.coverage.exact.verdicts import Judge
+from stats_core.studies.coverage.exact.verdicts import tests_for
 
 Uncertainty = Literal["shrinks", "fixed"]
 UNCERTAINTIES: dict[Uncertainty, str] = {
@@ -106,10 +106,9 @@ class Plan:
         """About `z_exact() - z`, with the same sign, for much less work."""
         if not self._refits:
             return self._z_of_median_q() - z
-        judge = Judge(replace(self.model, s=1.0), "profile", float(special.ndtr(-z)), None)
-        judges = [judge, replace(judge, frozen=True)]
+        tests = tests_for(self.model, "default", float(special.ndtr(-z)), [None])
         b, signal = np.array([[self.b], [self.model.s]])
-        power = rejection_probability(judges, b, signal, about=0.5).final.item()
+        power = rejection_probability(tests, b, signal, about=0.5).final.item()
         return float(np.clip(special.ndtri(power), -5, 5))
 
     @property

@@ -12,8 +12,8 @@ from countlab.ui import Rows, link, md, number, table, tint
 from stats_core.inference.comparison import (
     Estimate,
     MarkerLimits,
+    MarkerReading,
     Power,
-    Reading,
     is_excluded,
 )
 from stats_core.inference.spectra import Spectrum
@@ -36,7 +36,7 @@ def _headings(statistic: str) -> dict[str, Markup]:
     return HEADINGS | {"p_mu": tint("Signal's tail", SIGNAL)} if statistic == "q0" else HEADINGS
 
 
-def _by_method(reading: Reading, power: Power, column: str) -> list[Any]:
+def _by_method(reading: MarkerReading, power: Power, column: str) -> list[Any]:
     """Return a quantity's estimate by each method, or None where the method has none."""
     if column == "power":
         return [getattr(power, method) for method in _METHODS]
@@ -70,7 +70,7 @@ def _tally(heading: str, values: Mapping[Any, object]) -> Markup:
 def tail_table(
     statistic: str,
     distribution: Spectrum,
-    reading: Reading,
+    reading: MarkerReading,
     power: Power,
     cl: float,
     min_power: float,
@@ -105,7 +105,11 @@ def limits_row(name: str, inputs: Inputs, limits: Mapping[str, MarkerLimits]) ->
 
 
 def every_number(
-    name: str, statistic: str, reading: Reading, power: Power, limits: Mapping[str, MarkerLimits]
+    name: str,
+    statistic: str,
+    reading: MarkerReading,
+    power: Power,
+    limits: Mapping[str, MarkerLimits],
 ) -> Rows:
     """Return a panel's numbers in full. A bound stands where no toy fell in the tail."""
     rows: list[list[Any]] = []

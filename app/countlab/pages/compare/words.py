@@ -10,7 +10,7 @@ from countlab.plots.chart import Band, Line, Points
 from countlab.plots.distributions import HYPOTHESES
 from countlab.plots.palette import BACKGROUND, MUTED, SIGNAL
 from countlab.ui import legend, md, number, tint
-from stats_core.inference.comparison import MarkerLimits, Reading
+from stats_core.inference.comparison import MarkerLimits, MarkerReading
 
 _KEY = [
     *(Band([], 0, 0, colour=colour, label=name, alpha=0.8) for name, colour in HYPOTHESES),
@@ -94,7 +94,7 @@ the count instead, so its profile limits differ.
 )
 
 
-def worked_cls(reading: Reading) -> Markup:
+def worked_cls(reading: MarkerReading) -> Markup:
     exact = reading.exact
     if exact.cls is None or exact.cl_b is None:
         return Markup("")

@@ -12,7 +12,7 @@ from countlab.plots.distributions import distribution_chart
 from countlab.ui import Background, Inline
 from countlab.ui.reactive import wanted
 from stats_core.inference import comparison
-from stats_core.inference.comparison import MarkerLimits, Power, Reading
+from stats_core.inference.comparison import MarkerLimits, MarkerReading, Power
 from stats_core.inference.spectra import Spectrum, ToySample, draw_toys, spectrum
 
 _INLINE_TOYS = 25_000
@@ -92,7 +92,7 @@ def _spectrum(experiment: sc.Experiment, statistic: str, sample: ToySample) -> S
 
 def _reading(
     experiment: sc.Experiment, statistic: str, observed: float, sample: ToySample
-) -> Reading:
+) -> MarkerReading:
     return comparison.read_marker(experiment, statistic, observed, toys=sample)
 
 

@@ -10,26 +10,30 @@ import numpy as np
 
 from stats_core.numerics import poisson
 from stats_core.numerics.roots import Bracket, Indices, narrow, ranks
-from stats_core.studies.coverage.exact.outcomes import Rows, Spans
-from stats_core.studies.coverage.exact.verdicts import Judge
+from stats_core.studies.coverage.exact.outcomes import OutcomeRows, Spans
+from stats_core.studies.coverage.exact.verdicts import OutcomeTest
 from stats_core.types import Floats
 
 _FIRST_NODES = 7
 _TOLERANCE = 4e-6
 """A cell is halved while interpolating across it could misplace this much probability."""
 _RARE = 1e-7
+"""An outcome less likely than this is not searched for a higher crossing."""
+_GRID_POINTS = 200
+_HALF_A_TOOTH, _TOOTH_SHARE = 0.4, 0.1
+"""In a cell more events wide than the first, a floor's tooth may misplace the second's share."""
 
 
 class LimitTable:
     """Limits at nodes of the auxiliary value, for the consecutive `row`s of some values of n."""
 
-    def __init__(self, judges: Sequence[Judge], rows: Rows, row: Indices) -> None:
-        self.judges, self.rows, self.row, self.model = judges, rows, row, rows.model
+    def __init__(self, tests: Sequence[OutcomeTest], rows: OutcomeRows, row: Indices) -> None:
+        self.tests, self.rows, self.row, self.model = tests, rows, row, rows.model
         self.signals = np.unique(rows.signal)
         self.grid = self.signals
         if not self.model.discrete:  # limits are interpolated, which needs short steps
             self.grid = np.union1d(
-                self.signals, np.linspace(self.signals[0], self.signals[-1], 200)
+                self.signals, np.linspace(self.signals[0], self.signals[-1], _GRID_POINTS)
             )
         counts, starts = np.unique(rows.n[row], return_index=True)
         low = np.minimum.reduceat(rows.low[row], starts)
@@ -46,20 +50,20 @@ class LimitTable:
             self._refine()
 
     def _limits(self, n: Floats, aux: Floats) -> Floats:
-        """Shaped (judges, outcomes). On a lattice they only lie between the right two signals."""
-        limits = np.empty((len(self.judges), n.size))
+        """Shaped (tests, outcomes). On a lattice they only lie between the right two signals."""
+        limits = np.empty((len(self.tests), n.size))
         passing = np.full_like(n, -1)
-        for index, judge in enumerate(self.judges):
-            limits[index] = self._limit(judge, n, aux, passing)
+        for index, test in enumerate(self.tests):
+            limits[index] = self._limit(test, n, aux, passing)
             passing = np.searchsorted(self.grid, limits[index], side="right") - 1.0
             passing -= not self.model.discrete
         return limits
 
-    def _limit(self, judge: Judge, n: Floats, aux: Floats, passing: Floats) -> Floats:
+    def _limit(self, test: OutcomeTest, n: Floats, aux: Floats, passing: Floats) -> Floats:
         """The limit where it lies above the grid point numbered `passing`, and else -1."""
         grid = self.grid
 
-        def search(by: Judge, guess: tuple[Floats, Floats] | None = None) -> Bracket:
+        def search(by: OutcomeTest, guess: tuple[Floats, Floats] | None = None) -> Bracket:
             def shortfall(index: Floats, which: Indices) -> Floats:
                 margin = by.margin(n[which], aux[which], grid[index.astype(np.intp)])
                 return -by.in_sigmas(margin) - np.where(margin == 0, 1e-300, 0.0)
@@ -67,20 +71,20 @@ class LimitTable:
             start = Bracket.between(np.maximum(passing, -1), np.full_like(n, grid.size))
             return narrow(shortfall, start, guess=guess)
 
-        pilot = search(judge.asymptotic).high
+        pilot = search(test.asymptotic).high
         step = np.gradient(grid)[np.minimum(pilot, grid.size - 1).astype(np.intp)]
-        found = search(judge, (pilot, step / judge.errors(n, aux)))
+        found = search(test, (pilot, step / test.errors(n, aux)))
         low, high = found.low.astype(np.intp), found.high.astype(np.intp)
         limit = np.where(high == grid.size, 2 * grid[-1] + 1, -1.0)
         inside = (found.at_low > -np.inf) & (high < grid.size)
         limit[inside] = Bracket(
             grid[low[inside]], grid[high[inside]], found.at_low[inside], found.at_high[inside]
         ).interpolate()
-        if judge.toothed:
+        if test.toothed:
             at = grid[np.minimum(high, grid.size - 1)]
             near = np.flatnonzero((high < grid.size) & (self._chance(n, aux, aux, at) > _RARE))
-            margin = judge.from_sigmas(-found.at_high[near])
-            limit[near] = np.maximum(limit[near], judge.tooth(n[near], aux[near], at[near], margin))
+            margin = test.from_sigmas(-found.at_high[near])
+            limit[near] = np.maximum(limit[near], test.tooth(n[near], aux[near], at[near], margin))
         return limit
 
     def _chance(self, n: Floats, low: Floats, high: Floats, signal: Floats) -> Floats:
@@ -99,11 +103,11 @@ class LimitTable:
             first, after = np.searchsorted(self.signals, [least, most], side="right")
             bend = np.abs(three[1] - 0.5 * (three[0] + three[2]))
             misplaced = np.where(after > first, bend / (most - least + 1e-4), 0.0)
-            if len(self.judges) > 1:
+            if len(self.tests) > 1:
                 # The floor is a saw with a tooth for each event, which three points may straddle.
                 events = self.model.measured_background(high) - self.model.measured_background(low)
                 is_floor = (both[:, 1] > both[:, 0]).any(axis=0)
-                misplaced[is_floor & (events > 0.4)] = 0.1
+                misplaced[is_floor & (events > _HALF_A_TOOTH)] = _TOOTH_SHARE
             likeliest = np.clip(n - self.model.measured_background(low), least, most)
             chance = self._chance(n, low, high, np.clip(likeliest, *self.signals[[0, -1]]))
             self.n = np.insert(self.n, left + 1, n)

@@ -19,7 +19,7 @@ class Spans(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class OutcomeRows:
     """Sorted by n, and then by signal."""
 
     model: OneChannel
@@ -55,5 +55,6 @@ class Rows:
         below = self.model.aux_log_tail(
             high + self.model.discrete, np.array(self.least_b), upper=False
         )
-        share = 0.4 * (high - low + self.model.discrete) / self.aux_width(low)
-        return np.asarray(np.exp(np.minimum(above, below)) * np.minimum(5 * share, 1))
+        # Far out, a tail falls by a factor e within half a standard deviation.
+        share = 2 * (high - low + self.model.discrete) / self.aux_width(low)
+        return np.asarray(np.exp(np.minimum(above, below)) * np.minimum(share, 1))

@@ -11,9 +11,9 @@ from stats_core.numerics import poisson
 from stats_core.numerics.roots import Indices, ranks
 from stats_core.progress import stages
 from stats_core.studies.coverage.exact.limit_table import LimitTable
-from stats_core.studies.coverage.exact.outcomes import Rows, Spans
+from stats_core.studies.coverage.exact.outcomes import OutcomeRows, Spans
 from stats_core.studies.coverage.exact.regions import rejected
-from stats_core.studies.coverage.exact.verdicts import SMALLEST_SIGNAL, Judge
+from stats_core.studies.coverage.exact.verdicts import SMALLEST_SIGNAL, OutcomeTest
 from stats_core.types import Bools, Floats, Progress
 
 MAX_COUNTS = 5_000_000
@@ -39,15 +39,15 @@ class _Counts(NamedTuple):
 
 
 class Rejections(NamedTuple):
-    """The probability that every judge rejects, at each true point."""
+    """The probability that every test rejects, at each true point."""
 
     final: Floats
     unguarded: Floats
-    """Without the statistics-only judges."""
+    """Without the statistics-only tests."""
 
 
 def rejection_probability(
-    judges: Sequence[Judge],
+    tests: Sequence[OutcomeTest],
     b: Floats,
     signal: Floats,
     progress: Progress | None = None,
@@ -58,15 +58,15 @@ def rejection_probability(
 
     The answer is expected to be `about` this large, or else about alpha.
     """
-    model, depth = judges[0].model, _MARGIN - np.log(about or judges[0].alpha)
+    model, depth = tests[0].model, _MARGIN - np.log(about or tests[0].alpha)
     counts, tested = _counts(b + signal, depth), np.maximum(signal, SMALLEST_SIGNAL)
     total = np.zeros(b.size)
     if isinstance(model, Known):
-        for batch in _batches(np.full_like(counts.n, 2 * len(judges)), progress):
+        for batch in _batches(np.full_like(counts.n, 2 * len(tests)), progress):
             left = counts.take(batch)
-            for judge in judges:
+            for test in tests:
                 if left.n.size:
-                    left = left.take(judge.margin(left.n, b[left.point], tested[left.point]) < 0)
+                    left = left.take(test.margin(left.n, b[left.point], tested[left.point]) < 0)
             total += np.bincount(left.point, left.weight, b.size)
         return Rejections(*np.clip([total, total], 0.0, 1.0))
 
@@ -75,7 +75,7 @@ def rejection_probability(
     starts = np.flatnonzero(np.append(True, (np.diff(n) != 0) | (np.diff(tested[point]) != 0)))
     sharing = np.diff(starts, append=n.size)
     low, high = model.aux_window(b[point], depth + np.log(weight))
-    rows = Rows(
+    rows = OutcomeRows(
         model,
         n[starts],
         tested[point[starts]],
@@ -99,8 +99,8 @@ def rejection_probability(
         shares = weight[cell] * (below_after - below_first)
         return np.bincount(point[cell], shares, b.size).astype(float)
 
-    guards, found = [judge for judge in judges if judge.frozen], []
-    for spans in _rejected_spans([judge for judge in judges if not judge.frozen], rows, progress):
+    guards, found = [test for test in tests if test.frozen], []
+    for spans in _rejected_spans([test for test in tests if not test.frozen], rows, progress):
         total += probability(spans)
         found.append(rows.inside(spans))
     unguarded = np.clip(total, 0.0, 1.0)
@@ -123,24 +123,24 @@ def _counts(mean: Floats, depth: float) -> _Counts:
 
 
 def _rejected_spans(
-    judges: Sequence[Judge], rows: Rows, progress: Progress | None
+    tests: Sequence[OutcomeTest], rows: OutcomeRows, progress: Progress | None
 ) -> Iterator[Spans]:
     """The rejected outcomes, part by part, by whichever search is less work."""
-    terms = sum(judge.terms(rows.n) for judge in judges) + np.zeros_like(rows.n)
+    terms = sum(test.terms(rows.n) for test in tests) + np.zeros_like(rows.n)
     starts = np.flatnonzero(np.diff(rows.n, prepend=-1))
     nodes = np.full(starts.size, float(_NODES_IN_A_ROW))
     if rows.model.discrete:
         nodes = np.maximum.reduceat(rows.high, starts) - np.minimum.reduceat(rows.low, starts) + 1
     sharing = np.diff(starts, append=rows.n.size)
-    if judges[0].procedure != "asymptotic" and sharing.max() > 10 and nodes.sum() < 2 * rows.n.size:
+    if tests[0].procedure != "asymptotic" and sharing.max() > 10 and nodes.sum() < 2 * rows.n.size:
         for batch in _batches(0.5 * nodes * terms[starts], progress):
             row = np.arange(starts[batch[0]], starts[batch[-1]] + sharing[batch[-1]])
-            yield LimitTable(judges, rows, row).rejected()
+            yield LimitTable(tests, rows, row).rejected()
         return
     for batch in _batches(terms, progress):
         spans = rows.whole(batch)
-        for judge in judges:
-            spans = rejected(judge, rows, spans)
+        for test in tests:
+            spans = rejected(test, rows, spans)
         yield spans
 
 

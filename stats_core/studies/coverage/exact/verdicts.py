@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from stats_core import errors
 from stats_core.inference import tails
@@ -19,14 +18,14 @@ from stats_core.inference.limits import RULES, Rule, checked_min_power
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Distribution, Quantile, Question
 from stats_core.methods.exact import Exact
-from stats_core.methods.exact.counts import CountDistribution
+from stats_core.methods.exact.counts import CountDistribution, count_quantile
 from stats_core.models.base import Data, Experiment
 from stats_core.models.single.base import OneChannel
 from stats_core.models.single.known import Known
-from stats_core.numerics import poisson, ties
+from stats_core.numerics import poisson
 from stats_core.numerics.crossing import TOOTH, Curve, highest_crossings
 from stats_core.numerics.logs import log_conditional
-from stats_core.numerics.roots import Bracket, Indices, narrow
+from stats_core.numerics.roots import Indices
 from stats_core.statistics.marginal import QmPrime
 from stats_core.statistics.profile import Q0, QTilde
 from stats_core.types import Floats, Progress
@@ -43,12 +42,14 @@ SMALLEST_SIGNAL = 1e-5
 """A limit below this many events counts as empty."""
 
 _CEILING = 10 * errors.MAX_COUNT
+_FORMULA_TERMS, _PRIOR_TERMS, _SUMS_IN_A_QUANTILE, _SUM_DEPTH = 5, 100, 4, 24
+"""Rough costs, which only size batches and refuse requests that are too large."""
 _HOPELESS = -4.0
 """A likelihood ratio's tail is at most a few times exp(-q / 2), and never exp(4) times."""
 
 
 @dataclass(frozen=True)
-class Judge:
+class OutcomeTest:
     """One test. Its *margin* for an outcome is ln(p / alpha), negative if the outcome rejects."""
 
     model: OneChannel
@@ -61,12 +62,12 @@ class Judge:
     _quantiles: dict[complex, float] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
-    def asymptotic(self) -> "Judge":
+    def asymptotic(self) -> "OutcomeTest":
         return replace(self, procedure="asymptotic")
 
     @property
     def is_floor(self) -> bool:
-        """Whether it judges the outcome's expected limit, which is the floor of PCL."""
+        """Whether it tests the outcome's expected limit, which is the floor of PCL."""
         return self.target is not None and self.target.level != OBSERVED
 
     @property
@@ -86,7 +87,7 @@ class Judge:
 
     def margin(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         if self.frozen:
-            known = Judge(Known(1.0), self.procedure, self.alpha, self.target)
+            known = OutcomeTest(Known(1.0), self.procedure, self.alpha, self.target)
             return known.margin(n, self.model.measured_background(aux), signal)
         if not self.sums_plane:
             return self._margin(n, aux, signal)
@@ -99,7 +100,7 @@ class Judge:
         return margin
 
     def in_sigmas(self, margin: Floats) -> Floats:
-        """A margin on a scale that is close to linear in the data, with the same sign."""
+        """sqrt(-2 ln alpha) - sqrt(-2 ln p): the margin on a scale close to linear in the data."""
         depth = -2 * math.log(self.alpha)
         return 2 * margin / (math.sqrt(depth) + np.sqrt(np.maximum(depth - 2 * margin, 0.0)))
 
@@ -109,9 +110,11 @@ class Judge:
     def terms(self, n: Floats) -> Floats | float:
         """The cost of one margin, in terms of an exact sum."""
         if not self.sums_plane:
-            return (5 if self.procedure == "asymptotic" else 100) * (1 + self.is_floor)
-        first, last = poisson.window(n + 1, 24)
-        return (last - first) * (4 if self.is_floor else 1)
+            return (_FORMULA_TERMS if self.procedure == "asymptotic" else _PRIOR_TERMS) * (
+                1 + self.is_floor
+            )
+        first, last = poisson.window(n + 1, _SUM_DEPTH)
+        return (last - first) * (_SUMS_IN_A_QUANTILE if self.is_floor else 1)
 
     def tooth(self, n: Floats, aux: Floats, signal: Floats, margin: Floats) -> Floats:
         """The limit of each outcome that rejects `signal` but passes a higher one, or else -1."""
@@ -208,18 +211,15 @@ class _OwnPriors(CountDistribution):
         return self.question.data.n[:, 0]
 
     def quantile(self, mu: Floats, true_mu: Floats, level: Floats) -> Quantile:
-        aux, target = self.question.data.aux, special.ndtri(ties.reached(level))
+        aux = self.question.data.aux
 
-        def excess(n: Floats, which: Indices) -> Floats:
-            log_tail = self.model.prior_at(aux[which]).log_tail(n, true_mu[which], upper=False)
-            return special.ndtri_exp(log_tail) - target[which]
+        def log_tail(n: Floats, which: Indices) -> Floats:
+            return self.model.prior_at(aux[which]).log_tail(n, true_mu[which], upper=False)
 
         widest = self.model.prior_at(float(aux.max()))
-        last = poisson.window(true_mu + widest.largest(), 40)[1] + 1
+        last = poisson.window(true_mu + widest.largest(), 40)[1]
         mean = true_mu + self.model.measured_background(aux[:, 0])
-        width = np.sqrt(mean + 1)
-        bracket = Bracket.between(np.full_like(level, -1), last)
-        n = narrow(excess, bracket, guess=(mean + target * width, 1 / width)).high
+        n = count_quantile(log_tail, level, (mean, 0.0), last)
         return Quantile(n, n - 1)
 
 
@@ -227,18 +227,18 @@ def checked_procedure(procedure: Procedure | None) -> Procedure:
     return "default" if procedure is None else errors.choice("procedure", procedure, PROCEDURES)
 
 
-def limit_judges(
+def limit_tests(
     model: OneChannel, procedure: Procedure, rule: Rule, cl: float, min_power: float
-) -> list[Judge]:
+) -> list[OutcomeTest]:
     """The tests that must all reject a signal for `rule` to exclude it."""
     targets = [Target(OBSERVED, errors.choice("rule", rule, RULES) == "cls")]
     floor = Target(checked_min_power(min_power), cls=False)
     if rule == "pcl":
         targets.append(floor)
-    return _judges(model, procedure, tails.alpha_of(cl), targets)
+    return tests_for(model, procedure, tails.alpha_of(cl), targets)
 
 
-def discovery_judges(model: OneChannel, procedure: Procedure, alpha: float) -> list[Judge]:
+def discovery_tests(model: OneChannel, procedure: Procedure, alpha: float) -> list[OutcomeTest]:
     """The tests that must all reject background alone for a discovery to be claimed."""
     meaning = "A discovery is claimed if p0 < alpha: 0.00135 is 3 sigma, and 2.87e-7 is 5 sigma."
     alpha = errors.probability("alpha", alpha, meaning)
@@ -246,15 +246,15 @@ def discovery_judges(model: OneChannel, procedure: Procedure, alpha: float) -> l
         raise errors.InputError(
             "alpha", f"alpha must be from 1e-9 to below 0.5, got {errors.in_full(alpha)}. {meaning}"
         )
-    return _judges(model, procedure, alpha, [None])
+    return tests_for(model, procedure, alpha, [None])
 
 
-def _judges(
+def tests_for(
     model: OneChannel, procedure: Procedure, alpha: float, targets: Sequence[Target | None]
-) -> list[Judge]:
+) -> list[OutcomeTest]:
     """The default is the exact profile test, followed by its statistics-only guard."""
     named = "profile" if procedure == "default" else procedure
-    judges = [Judge(replace(model, s=1.0), named, alpha, target) for target in targets]
+    tests = [OutcomeTest(replace(model, s=1.0), named, alpha, target) for target in targets]
     if procedure == "default" and not isinstance(model, Known):
-        judges += [replace(judge, frozen=True) for judge in judges]
-    return judges
+        tests += [replace(test, frozen=True) for test in tests]
+    return tests
