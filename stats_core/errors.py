@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from typing import Any, TypeVar
 
+from stats_core.report.numbers import in_full
+
 MAX_COUNT = 1e12
 
 Choice = TypeVar("Choice", bound=str)
@@ -23,12 +25,6 @@ class InputError(ValueError):
 
 class TooLargeError(InputError):
     """Valid input that is past a stated limit of size."""
-
-
-def in_full(value: float) -> str:
-    """A number for a message: short, but never rounded to look like the bound that it breaks."""
-    short = f"{value:g}"
-    return short if float(short) == value else repr(float(value)).removesuffix(".0")
 
 
 def number(field: str, value: Any, meaning: str, *, low: float = -math.inf) -> float:

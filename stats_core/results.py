@@ -72,14 +72,6 @@ def plain(value: Any) -> Any:
     return value.describe() if isinstance(value, Method) else value
 
 
-def with_error(value: float | None, error: float = 0.0) -> str:
-    """Four significant digits, and the error if it shows at that precision."""
-    if value is None:
-        return "empty"
-    text = f"{value:#.4g}".rstrip(".") if value else "0"
-    return f"{text} ± {error:.2g}" if error > 5e-5 * abs(value) else text
-
-
 def method_name(method: Method) -> str:
     if isinstance(method, Toys):
         number = f"{method.size:,} " if method.size else ""

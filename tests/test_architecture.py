@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 import stats_core as sc
 
 ROOT = Path(__file__).parents[1]
-CORE = "types errors progress numerics report.numbers models statistics methods results"
+CORE = "types report.numbers errors progress numerics models statistics methods results"
 CORE += " inference lessons io report studies"
 LAYERS = [
     *(f"stats_core.{name}" for name in CORE.split()),

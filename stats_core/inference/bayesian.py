@@ -15,7 +15,8 @@ from stats_core.models.general.bayes.posterior import upper_quantile
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics.crossing import PRECISION, highest_crossings
 from stats_core.numerics.roots import Indices
-from stats_core.results import Result, with_error
+from stats_core.report.numbers import percent, with_error
+from stats_core.results import Result
 from stats_core.types import Floats, Progress, Seed
 
 
@@ -26,7 +27,7 @@ class BayesianLimit(Result):
     error: float
 
     def title(self) -> str:
-        return f"{100 * self.cl:.10g}% Bayesian upper limit on mu (flat prior)"
+        return f"{percent(self.cl)} Bayesian upper limit on mu (flat prior)"
 
     def rows(self) -> list[tuple[str, str]]:
         events = with_error(self.observed * tails.total_signal(self.experiment))

@@ -15,7 +15,8 @@ from stats_core.methods.toys.method import MAX_TOYS
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
 from stats_core.progress import stages
-from stats_core.results import method_name, with_error
+from stats_core.report.numbers import bounded, with_error
+from stats_core.results import method_name
 from stats_core.statistics import STATISTICS, profile
 from stats_core.types import Floats, Progress
 
@@ -46,10 +47,6 @@ class _Test(Guarded):
         ]
 
 
-def _probability(value: float, error: float, is_bound: bool) -> str:
-    return f"< {with_error(value)}" if is_bound else with_error(value, error)
-
-
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Significance(_Test):
     p0: float
@@ -71,7 +68,7 @@ class Significance(_Test):
         z = ("> " if self.is_bound else "") + with_error(self.z, self.z_error)
         return {
             "q": with_error(self.q),
-            "p0": _probability(self.p0, self.p0_error, self.is_bound),
+            "p0": with_error(bounded("<", self.p0, self.is_bound), self.p0_error),
             "Z": z if self.z else "0 (no excess)",
         }
 
@@ -99,9 +96,9 @@ class HypothesisTest(_Test):
     def _cells(self) -> dict[str, str]:
         return {
             "q": with_error(self.q),
-            "p_mu": _probability(self.p_mu, self.p_mu_error, self.is_bound),
-            "CLb": _probability(self.cl_b, self.cl_b_error, self.cl_b_is_bound),
-            "CLs": _probability(self.cls, self.cls_error, self.is_bound),
+            "p_mu": with_error(bounded("<", self.p_mu, self.is_bound), self.p_mu_error),
+            "CLb": with_error(bounded("<", self.cl_b, self.cl_b_is_bound), self.cl_b_error),
+            "CLs": with_error(bounded("<", self.cls, self.is_bound), self.cls_error),
         }
 
 

@@ -20,7 +20,8 @@ from stats_core.models.single.known import Known
 from stats_core.numerics.crossing import PRECISION, highest_crossings
 from stats_core.numerics.roots import Indices
 from stats_core.progress import stages
-from stats_core.results import method_name, with_error
+from stats_core.report.numbers import percent, with_error
+from stats_core.results import method_name
 from stats_core.types import Floats, Progress
 
 
@@ -42,7 +43,7 @@ class Interval(Guarded):
         return exceeds(self.lhc.lower, self.lower) or exceeds(self.upper, self.lhc.upper)
 
     def title(self) -> str:
-        return f"{100 * self.cl:.10g}% Feldman-Cousins interval on mu ({method_name(self.method)})"
+        return f"{percent(self.cl)} Feldman-Cousins interval on mu ({method_name(self.method)})"
 
     def rows(self) -> list[tuple[str, str]]:
         lhc = self.lhc

@@ -16,7 +16,8 @@ from stats_core.methods.base import Ensemble, Method, Question
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
-from stats_core.results import method_name, with_error
+from stats_core.report.numbers import percent, with_error
+from stats_core.results import method_name
 from stats_core.statistics import STATISTICS
 from stats_core.types import Floats, Progress
 
@@ -116,7 +117,7 @@ class ExpectedLimits(Guarded):
     def title(self) -> str:
         kind = "marginal" if STATISTICS[self.statistic].marginal else "profile"
         how = f"{self.statistic}; {kind}; {method_name(self.method)}"
-        return f"{100 * self.cl:.10g}% {RULES[self.rule]} upper limit on mu ({how})"
+        return f"{percent(self.cl)} {RULES[self.rule]} upper limit on mu ({how})"
 
     def rows(self) -> list[tuple[str, str]]:
         labels = [f"{k:+d} sigma" if k else "median" for k in BAND_SIGMAS]

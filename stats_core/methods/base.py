@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, runtime_checkab
 
 import numpy as np
 
-from stats_core.errors import InputError, in_full
+from stats_core.errors import InputError
 from stats_core.models.base import Data, Experiment, Fit, Model, Prior
 from stats_core.models.single.known import Known
 from stats_core.models.single.priors import BackgroundPrior
+from stats_core.report.numbers import in_full
 from stats_core.statistics.base import Statistic
 from stats_core.statistics.marginal import Qm
 from stats_core.statistics.profile import ProfileStatistic, Qp

@@ -15,6 +15,7 @@ from stats_core.models.single.gaussian import Gaussian
 from stats_core.models.single.known import Known
 from stats_core.models.single.log_normal import LogNormal
 from stats_core.models.single.on_off import OnOff, check_continuous
+from stats_core.report.numbers import in_full
 
 MAX_RELATIVE_UNCERTAINTY = 10.0
 _SMALLEST = 1e-30
@@ -56,7 +57,7 @@ def on_off(
         raise errors.TooLargeError(
             "tau",
             f"The background m / tau must be at most {errors.MAX_COUNT:g}, "
-            f"got {errors.in_full(m / tau)}. Check tau. {meaning}",
+            f"got {in_full(m / tau)}. Check tau. {meaning}",
         )
     check_continuous(continuous, m)
     return _experiment(OnOff(_signal(s), tau, continuous, m), n, m, sigma_s_rel)

@@ -1,6 +1,17 @@
-"""Numbers for a reader: no digit that the uncertainty makes meaningless."""
+"""Every way in which a number becomes text.
+
+| For | Use |
+|---|---|
+| a page | `number`; with an error, `limit_text` or `concise` |
+| a terminal | `with_error` |
+| a sentence | `significant`, `plus_minus`, `sigmas`, `percent`, `level` |
+| LaTeX | `tex` |
+| a value that must read back unchanged | `as_typed`; in a message, `in_full` |
+"""
 
 import math
+import re
+from typing import NamedTuple
 
 EVIDENCE = 3.0
 DISCOVERY = 5.0
@@ -8,9 +19,89 @@ DISCOVERY = 5.0
 _PLAIN_POWERS = range(-4, 10)
 
 
+class Bound(NamedTuple):
+    """A value that is only known to lie on one side: "<" or ">"."""
+
+    side: str
+    value: float
+
+
+def bounded(side: str, value: float, is_bound: bool) -> Bound | float:
+    return Bound(side, value) if is_bound else value
+
+
+def number(value: float | Bound | None, digits: int = 3) -> str:
+    """At least `digits` significant digits, and every digit of a whole part below ten million."""
+    if isinstance(value, Bound):
+        return f"{value.side} {number(value.value, digits)}"
+    if value is None or math.isnan(value):
+        return "none"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if value == 0:
+        return "0"
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    power = int(exponent)
+    return f"{value:.{max(digits - 1 - power, 0)}f}" if -4 <= power < 7 else f"{mantissa}e{power}"
+
+
+def limit_text(value: float | None, error: float = 0.0) -> str:
+    """A limit, with its sampling error if that shows in the third digit."""
+    if value is None:
+        return "empty"
+    if error <= 5e-4 * value:
+        return number(value)
+    place = place_of(error, 1)
+    return f"{at_place(value, place)} ± {at_place(error, place)}"
+
+
+def concise(value: float, error: float) -> str:
+    """A number with its error in the last digits: 0.126(3) is 0.126 ± 0.003."""
+    if not (error and value and math.isfinite(error)):
+        return number(value)
+    # Three significant digits, as far as the error then takes up one or two of them.
+    power, error_power = (math.floor(math.log10(each)) for each in (value, error))
+    last = max(min(power - 2, error_power), error_power - 1)
+    exponent = power if power < -4 else 0
+    digits = f"{value / 10**exponent:.{max(exponent - last, 0)}f}({error / 10**last:.0f})"
+    return f"{digits}e{exponent}" if exponent else digits
+
+
+def with_error(value: float | Bound | None, error: float = 0.0) -> str:
+    """Four significant digits, and the error if it shows at that precision."""
+    if isinstance(value, Bound):
+        return f"{value.side} {with_error(value.value)}"
+    if value is None:
+        return "empty"
+    text = f"{value:#.4g}".rstrip(".") if value else "0"
+    return f"{text} ± {error:.2g}" if error > 5e-5 * abs(value) else text
+
+
+def tex(value: float | Bound) -> str:
+    """`number`, for LaTeX's maths mode."""
+    return re.sub(r"e(-?\d+)$", r" \\times 10^{\1}", number(value)).replace("∞", r"\infty")
+
+
+def as_typed(value: object) -> str:
+    """A value as a user would type it, with nothing lost."""
+    if isinstance(value, bool):
+        return str(int(value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def in_full(value: float) -> str:
+    """A number for a message: short, but never rounded to look like the bound that it breaks."""
+    short = f"{value:g}"
+    return short if float(short) == value else as_typed(float(value))
+
+
+def percent(fraction: float) -> str:
+    """A fraction that the user chose, in full: 0.99865 must not become 100%."""
+    return f"{100 * fraction:.10g}%"
+
+
 def level(cl: float) -> str:
-    """A confidence level in full: 0.99865 must not become 100%."""
-    return f"{100 * cl:.10g}% CL"
+    return f"{percent(cl)} CL"
 
 
 def place_of(value: float, digits: int) -> int:

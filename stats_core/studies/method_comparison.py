@@ -17,8 +17,8 @@ from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Method
 from stats_core.progress import stages
 from stats_core.report import explanations
-from stats_core.report.numbers import DISCOVERY, EVIDENCE, sigmas
-from stats_core.results import Result, plain, with_error
+from stats_core.report.numbers import DISCOVERY, EVIDENCE, percent, sigmas, with_error
+from stats_core.results import Result, plain
 from stats_core.statistics import STATISTICS
 from stats_core.types import Progress
 
@@ -76,7 +76,7 @@ class MethodComparison(Result):
     advice: str
 
     def title(self) -> str:
-        return f"{100 * self.cl:.10g}% {self.rule} upper limit on mu, by each method"
+        return f"{percent(self.cl)} {self.rule} upper limit on mu, by each method"
 
     def rows(self) -> list[tuple[str, str]]:
         return [

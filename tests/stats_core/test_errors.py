@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stats_core as sc
-from stats_core.errors import in_full
+from stats_core.report.numbers import in_full
 
 
 @settings(derandomize=True)

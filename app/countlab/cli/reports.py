@@ -8,7 +8,8 @@ import stats_core as sc
 from countlab.cli.answers import Answer
 from countlab.cli.inputs import Item
 from countlab.export import tables
-from countlab.export.tables import Band, Bound, Cell
+from countlab.export.tables import Band, Cell
+from stats_core.report.numbers import bounded
 from stats_core.results import Result, method_name
 
 _GUARD_NOTE = (
@@ -115,12 +116,12 @@ def _numbers(item: Item, answer: Answer) -> dict[str, Cell]:
     row = answer.limits(in_events=item.yields is not None)
     for test in (answer.result, answer.significance):
         if isinstance(test, sc.Significance):
-            row["p0"] = _bounded("<", test.p0, test.is_bound)
-            row["z"] = _bounded(">", test.z, test.is_bound)
+            row["p0"] = bounded("<", test.p0, test.is_bound)
+            row["z"] = bounded(">", test.z, test.is_bound)
         elif isinstance(test, sc.HypothesisTest):
-            row["p_mu"] = _bounded("<", test.p_mu, test.is_bound)
-            row["cl_b"] = _bounded("<", test.cl_b, test.cl_b_is_bound)
-            row["cls"] = _bounded("<", test.cls, test.is_bound)
+            row["p_mu"] = bounded("<", test.p_mu, test.is_bound)
+            row["cl_b"] = bounded("<", test.cl_b, test.cl_b_is_bound)
+            row["cls"] = bounded("<", test.cls, test.is_bound)
     return row
 
 
@@ -131,7 +132,3 @@ def _lhc(item: Item, answer: Answer, format: str | None) -> dict[str, Cell]:
         if not name.startswith("best") and (format == "csv" or name not in ("p0", "cl_b")):
             row[f"lhc_{name}"] = cell.limits[2] if isinstance(cell, Band) and not format else cell
     return row
-
-
-def _bounded(side: str, value: float, is_bound: bool) -> Cell:
-    return Bound(side, value) if is_bound else value

@@ -8,20 +8,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from countlab.export.csv import csv_text
 from stats_core.inference.limits import BAND_SIGMAS
-from stats_core.results import with_error
+from stats_core.report.numbers import Bound, tex, with_error
 
 
 class Band(NamedTuple):
     """Expected limits from -2 to +2 sigma."""
 
     limits: Sequence[float | None]
-
-
-class Bound(NamedTuple):
-    """A value that is only known to lie on one side: "<" or ">"."""
-
-    side: str
-    value: float
 
 
 Cell: TypeAlias = str | int | float | Band | Bound | None
@@ -125,9 +118,7 @@ def _full(cell: Cell) -> Cell:
 
 
 def _rounded(cell: Cell) -> str:
-    if isinstance(cell, Bound):
-        return f"{cell.side} {with_error(cell.value)}"
-    return with_error(cell) if isinstance(cell, float | None) else printable(str(cell))
+    return with_error(cell) if isinstance(cell, float | Bound | None) else printable(str(cell))
 
 
 def _latex(rows: Sequence[Row]) -> str:
@@ -151,18 +142,10 @@ def _tex_heading(name: str) -> str:
 def _tex(cell: Cell) -> str:
     match cell:
         case Band([_, low, float(median), float(high), _]):
-            up, down = _maths(high - median), _maths(median - (low or 0))
-            return f"${{{_maths(median)}}}^{{+{up}}}_{{-{down}}}$"
+            up, down = tex(high - median), tex(median - (low or 0))
+            return f"${{{tex(median)}}}^{{+{up}}}_{{-{down}}}$"
         case Band() | None:
             return "empty"
-        case Bound(side, value):
-            return f"${side} {_maths(value)}$"
         case str():
             return printable(cell).translate(_TEX_ESCAPES)
-    return f"${cell if isinstance(cell, int) else _maths(cell)}$"
-
-
-def _maths(value: float) -> str:
-    digits = f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:#.3g}".rstrip(".")
-    mantissa, _, exponent = (digits if value else "0").replace("inf", r"\infty").partition("e")
-    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
+    return f"${cell if isinstance(cell, int) else tex(cell)}$"

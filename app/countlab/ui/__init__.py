@@ -10,7 +10,8 @@ from countlab.ui.page import Page, evaluate
 from countlab.ui.reactive import Background, Inline
 from countlab.ui.state import State
 from countlab.ui.tables import Rows, table
-from countlab.ui.text import copyable, legend, link, md, number, tint
+from countlab.ui.text import copyable, legend, link, md, tint
+from stats_core.report.numbers import number
 
 __all__ = [
     "Background",

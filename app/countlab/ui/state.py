@@ -7,9 +7,9 @@ from typing import Any
 
 import param
 
-from countlab.ui.text import as_typed
 from stats_core.errors import InputError
 from stats_core.io.quantities import parse_number
+from stats_core.report.numbers import as_typed
 
 MAX_URL_TEXT = 2_000
 MAX_PRIVATE_TEXT = 6_000_000

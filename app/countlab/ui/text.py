@@ -1,6 +1,5 @@
 """HTML for pages. Only `Markup` is trusted: every other string is shown as it is."""
 
-import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -14,6 +13,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from countlab.plots.layers import DASHES, Layer, Points, Stems
 from countlab.plots.palette import themed
 from countlab.plots.render.tex import MATHS, spelled
+from stats_core.report.numbers import Bound, as_typed, number
 
 _SYMBOLS = {"circle": "●○", "cross": "✕✕", "square": "■□", "triangle": "▲△", "diamond": "◆◇"}
 
@@ -68,22 +68,9 @@ def label(text: str) -> Markup:
     )
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """Format a number to at least `digits` significant digits."""
-    if value is None or math.isnan(value):
-        return "none"
-    if math.isinf(value):
-        return "∞" if value > 0 else "-∞"
-    if value == 0:
-        return "0"
-    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-    power = int(exponent)
-    return f"{value:.{max(digits - 1 - power, 0)}f}" if -4 <= power < 7 else f"{mantissa}e{power}"
-
-
 def shown(value: object) -> Markup:
     """Return any value as HTML."""
-    return escape(number(value) if value is None or isinstance(value, float) else value)
+    return escape(number(value) if isinstance(value, float | Bound | None) else value)
 
 
 def tint(text: object, colour: str) -> Markup:
@@ -105,13 +92,6 @@ def link(text: str, path: str, /, **state: Any) -> Markup:
     query = urlencode({name: as_typed(value) for name, value in state.items()})
     target = f".{path}?{query}" if query else f".{path}"
     return Markup('<a href="{0}" data-route="{0}">{1}</a>').format(target, text)
-
-
-def as_typed(value: object) -> str:
-    """Return a parameter's value as a visitor would type it, with nothing lost."""
-    if isinstance(value, bool):
-        return str(int(value))
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def legend(layers: Iterable[Layer]) -> Markup:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from reprlib import repr as shown
 
-from stats_core.errors import InputError, count, in_full, number, whole
+from stats_core.errors import InputError, count, number, whole
 from stats_core.io.analysis import (
     MAX_FACTORS,
     MAX_PROCESSES,
@@ -27,6 +27,7 @@ from stats_core.models.general import (
     Poisson,
     Process,
 )
+from stats_core.report.numbers import in_full
 
 MAX_LINES = 5_000
 """Lines that are neither blank nor a comment."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from stats_core.errors import InputError, in_full
+from stats_core.errors import InputError
 from stats_core.io.datacard.reader import CONTINUOUS_GROUP
 from stats_core.io.plain_form import (
     MAX_KAPPA,
@@ -25,6 +25,7 @@ from stats_core.models.general import (
     Process,
 )
 from stats_core.models.single.on_off import is_whole
+from stats_core.report.numbers import in_full
 
 
 def datacard_text(description: Description) -> str:

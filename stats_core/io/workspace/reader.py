@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from reprlib import repr as shown
 from typing import NamedTuple
 
-from stats_core.errors import InputError, count, in_full, positive
+from stats_core.errors import InputError, count, positive
 from stats_core.io.analysis import MAX_FACTORS, MAX_PROCESSES, Analysis, check_size, listed
 from stats_core.io.workspace.json_node import Node
 from stats_core.models.general import (
@@ -24,6 +24,7 @@ from stats_core.models.general import (
     Process,
 )
 from stats_core.models.single.on_off import is_whole
+from stats_core.report.numbers import in_full
 
 # What a measurement may set for each kind of modifier, besides inits, bounds and fixed.
 _OUR_CONTROL = re.compile(r"(ch\d+_)*(background|b_\w+)")

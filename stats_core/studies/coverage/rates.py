@@ -14,7 +14,8 @@ from stats_core.inference.limits import MIN_POWER, RULES, Rule
 from stats_core.models.base import Experiment
 from stats_core.models.single.log_normal import LogNormal
 from stats_core.progress import stages
-from stats_core.results import Result, with_error
+from stats_core.report.numbers import percent, with_error
+from stats_core.results import Result
 from stats_core.studies.coverage.exact.sums import rejection_probability
 from stats_core.studies.coverage.exact.verdicts import (
     PROCEDURES,
@@ -78,7 +79,7 @@ class LimitStudy(ProcedureStudy):
 
     @property
     def limit_name(self) -> str:
-        return f"{100 * self.cl:.10g}% {RULES[self.rule]} limit"
+        return f"{percent(self.cl)} {RULES[self.rule]} limit"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

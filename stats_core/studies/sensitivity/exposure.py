@@ -11,7 +11,8 @@ from stats_core.errors import TooLargeError
 from stats_core.inference import tails
 from stats_core.inference.checks import values
 from stats_core.models.base import Experiment
-from stats_core.results import Result, with_error
+from stats_core.report.numbers import percent, with_error
+from stats_core.results import Result
 from stats_core.studies.sensitivity.scaling import (
     MAX_EXACT_EVENTS,
     UNCERTAINTIES,
@@ -43,7 +44,7 @@ class Sensitivity(Result):
     limit_exact: tuple[float | None, ...]
 
     def title(self) -> str:
-        limit = f"{100 * self.cl:.10g}% CLs limit on mu"
+        limit = f"{percent(self.cl)} CLs limit on mu"
         return f"Median significance and {limit} ({UNCERTAINTIES[self.uncertainty]})"
 
     def rows(self) -> list[tuple[str, str]]:

@@ -11,7 +11,8 @@ from stats_core import errors
 from stats_core.models.base import Experiment
 from stats_core.numerics.roots import Bracket, narrow
 from stats_core.progress import stages
-from stats_core.results import Result, with_error
+from stats_core.report.numbers import with_error
+from stats_core.results import Result
 from stats_core.studies.sensitivity.scaling import (
     MAX_EXACT_EVENTS,
     UNCERTAINTIES,

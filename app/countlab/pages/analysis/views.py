@@ -18,7 +18,7 @@ from countlab.plots.palette import MUTED
 from countlab.ui import Rows, legend, md, number
 from stats_core.inference.limits import RULES
 from stats_core.io.analysis import listed
-from stats_core.report.numbers import level
+from stats_core.report.numbers import level, limit_text
 from stats_core.results import method_name
 from stats_core.studies.limit_curves import LimitScan
 from stats_core.studies.method_comparison import MethodComparison
@@ -110,12 +110,12 @@ def profile_tile(
     observed = limit.observed if isinstance(limit, sc.UpperLimit) else None
     how = limit.method.name if headline else "asymptotic, provisional"
     # Asking for a band that is not there yet would compute it on the event loop.
-    expected = "to follow" if headline and not banded else limits.limit_text(limit.expected[2])
+    expected = "to follow" if headline and not banded else limit_text(limit.expected[2])
     lhc = ""
     if isinstance(limit, sc.UpperLimit) and limit.statistics_only:
         lhc = _amount(reading, limit.lhc.observed)
     if banded and limit.expected_statistics_only[2]:
-        median = limits.limit_text(limit.lhc.expected[2])
+        median = limit_text(limit.lhc.expected[2])
         expected += f" (statistics only; LHC convention {median})"
     return _limit_tile(reading, limit, observed, expected, how, lhc)
 
@@ -129,7 +129,7 @@ def marginal_tile(
     if not (found.observed and found.expected):
         return limits.tile("None", md("{{why}}", why=found.refusal))
     how = found.label.rpartition(", ")[2]
-    expected = limits.limit_text(found.expected.value)
+    expected = limit_text(found.expected.value)
     return _limit_tile(reading, quick.limit, found.observed.value, expected, how)
 
 

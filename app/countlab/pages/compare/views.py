@@ -1,6 +1,5 @@
 """The Compare page's numbers: briefly under each plot, and in full to download."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +16,7 @@ from stats_core.inference.comparison import (
     is_excluded,
 )
 from stats_core.inference.spectra import Spectrum
+from stats_core.report.numbers import Bound, concise
 
 RULES = {"plain": md("Plain"), "cls": md("CL<sub>s</sub>"), "pcl": md("PCL")}
 HEADINGS = {
@@ -44,20 +44,11 @@ def _by_method(reading: MarkerReading, power: Power, column: str) -> list[Any]:
 
 
 def brief(estimate: Estimate | None, column: str) -> str:
-    """Write a number with its error in the last digits: 0.126(3) is 0.126 ± 0.003."""
     if estimate is None:
         return "–"
     if estimate.is_bound:
-        return f"{'>' if column == 'z' else '<'} {number(estimate.value, 2)}"
-    value, error, _ = estimate
-    if not (error and value and math.isfinite(error)):
-        return number(value)
-    # Three significant digits, as far as the error then takes up one or two of them.
-    power, error_power = (math.floor(math.log10(each)) for each in (value, error))
-    last = max(min(power - 2, error_power), error_power - 1)
-    exponent = power if power < -4 else 0
-    digits = f"{value / 10**exponent:.{max(exponent - last, 0)}f}({error / 10**last:.0f})"
-    return f"{digits}e{exponent}" if exponent else digits
+        return number(Bound(">" if column == "z" else "<", estimate.value), 2)
+    return concise(estimate.value, estimate.error)
 
 
 def _tally(heading: str, values: Mapping[Any, object]) -> Markup:

@@ -15,7 +15,13 @@ from stats_core.inference.guard import exceeds
 from stats_core.inference.limits import BAND_SIGMAS, RULES, Rule
 from stats_core.inference.scans import Scan
 from stats_core.methods.base import Method
-from stats_core.report.numbers import EVIDENCE, at_place, level, place_of, sigmas, significant
+from stats_core.report.numbers import (
+    EVIDENCE,
+    level,
+    limit_text,
+    sigmas,
+    significant,
+)
 from stats_core.report.statements import depends_on_fit
 from stats_core.results import method_name
 from stats_core.studies.coverage.maps import STRENGTHS
@@ -37,16 +43,6 @@ COLOURS = {
     "marginal": MARGINAL,
     "bayesian": BAYESIAN,
 }
-
-
-def limit_text(value: float | None, error: float = 0.0) -> str:
-    """A limit, with its sampling error if that shows in the last digit."""
-    if value is None:
-        return "empty"
-    if error <= 5e-4 * value:
-        return number(value)
-    place = place_of(error, 1)
-    return f"{at_place(value, place)} ± {at_place(error, place)}"
 
 
 def tile(figure: str, detail: Markup, lhc: str = "") -> Markup:

@@ -17,7 +17,8 @@ from countlab.plots.render.tex import as_text
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import Page
 from countlab.ui.state import MAX_PRIVATE_TEXT, options
-from countlab.ui.text import as_typed, label
+from countlab.ui.text import label
+from stats_core.report.numbers import as_typed
 
 _ASSETS = files("countlab.ui.live") / "assets"
 _SCRIPTS = ("maths.js", "plots.js", "controls.js", "shell.js", "live.js")

@@ -17,8 +17,8 @@ from countlab.ui.live.screen import Screen
 from countlab.ui.page import Page
 from countlab.ui.reactive import Results, UnavailableError, explained
 from countlab.ui.state import MAX_URL_TEXT, assign, parse
-from countlab.ui.text import as_typed
 from stats_core.errors import InputError
+from stats_core.report.numbers import as_typed
 
 MAX_LINK_NOTES = 8
 

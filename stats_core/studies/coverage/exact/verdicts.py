@@ -26,6 +26,7 @@ from stats_core.numerics import poisson
 from stats_core.numerics.crossing import TOOTH, Curve, highest_crossings
 from stats_core.numerics.logs import log_conditional
 from stats_core.numerics.roots import Indices
+from stats_core.report.numbers import in_full
 from stats_core.statistics.marginal import QmPrime
 from stats_core.statistics.profile import Q0, QTilde
 from stats_core.types import Floats, Progress
@@ -244,7 +245,7 @@ def discovery_tests(model: OneChannel, procedure: Procedure, alpha: float) -> li
     alpha = errors.probability("alpha", alpha, meaning)
     if not 1e-9 <= alpha < 0.5:
         raise errors.InputError(
-            "alpha", f"alpha must be from 1e-9 to below 0.5, got {errors.in_full(alpha)}. {meaning}"
+            "alpha", f"alpha must be from 1e-9 to below 0.5, got {in_full(alpha)}. {meaning}"
         )
     return tests_for(model, procedure, alpha, [None])
 

@@ -11,6 +11,7 @@ from countlab.ui import Figure, Rows, evaluate, table
 from countlab.ui.page import evaluator
 from countlab.ui.state import parse
 from stats_core import InputError
+from stats_core.report.numbers import limit_text
 
 SEEN, BLIND = PAGE.content[:2]
 
@@ -125,8 +126,8 @@ def test_the_preset_near_five_sigma_has_methods_on_both_sides():
 
 
 def test_a_sampled_limit_and_its_error_end_at_the_same_digit():
-    assert views.limit_text(15.083, 0.071) == "15.08 ± 0.07"
-    assert views.limit_text(15.083, 1e-5) == "15.1"
+    assert limit_text(15.083, 0.071) == "15.08 ± 0.07"
+    assert limit_text(15.083, 1e-5) == "15.1"
 
 
 def test_a_statistics_only_headline_says_so_beside_the_lhc_value():
