@@ -14,6 +14,7 @@ from stats_core.io.plain_form import (
     process_names,
     refusal,
 )
+from stats_core.models.description import is_whole
 from stats_core.models.general import (
     Description,
     Factor,
@@ -24,7 +25,6 @@ from stats_core.models.general import (
     Poisson,
     Process,
 )
-from stats_core.models.single.on_off import is_whole
 from stats_core.report.numbers import in_full
 
 

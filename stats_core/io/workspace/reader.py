@@ -10,6 +10,7 @@ from typing import NamedTuple
 from stats_core.errors import InputError, count, positive
 from stats_core.io.analysis import MAX_FACTORS, MAX_PROCESSES, Analysis, check_size, listed
 from stats_core.io.workspace.json_node import Node
+from stats_core.models.description import is_whole
 from stats_core.models.general import (
     MAX_CHANNELS,
     MAX_PARAMETERS,
@@ -23,7 +24,6 @@ from stats_core.models.general import (
     Poisson,
     Process,
 )
-from stats_core.models.single.on_off import is_whole
 from stats_core.report.numbers import in_full
 
 # What a measurement may set for each kind of modifier, besides inits, bounds and fixed.

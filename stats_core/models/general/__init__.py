@@ -1,7 +1,6 @@
 """The general counting model: many channels and processes, with shared nuisance parameters."""
 
-from stats_core.models.general.convert import combine, to_description, to_experiment
-from stats_core.models.general.description import (
+from stats_core.models.description import (
     MAX_CHANNELS,
     MAX_PARAMETERS,
     Channel,
@@ -15,6 +14,7 @@ from stats_core.models.general.description import (
     Poisson,
     Process,
 )
+from stats_core.models.general.convert import combine, to_description, to_experiment
 from stats_core.models.general.model import General
 from stats_core.models.general.yields.terms import nominal_yields
 

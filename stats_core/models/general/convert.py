@@ -5,22 +5,21 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from stats_core.errors import InputError
-from stats_core.models import constructors
 from stats_core.models.base import Experiment
-from stats_core.models.general.description import (
+from stats_core.models.description import (
     Channel,
     Description,
-    Factor,
     Gaussian,
-    Linear,
-    LogNormal,
-    Parameter,
     Poisson,
     Process,
+    is_whole,
 )
 from stats_core.models.general.model import General
 from stats_core.models.general.yields.terms import Terms
-from stats_core.models.single.on_off import OnOff, is_whole
+from stats_core.models.single import gaussian, log_normal
+from stats_core.models.single.base import MAX_RELATIVE_UNCERTAINTY, OneChannel
+from stats_core.models.single.known import Known
+from stats_core.models.single.on_off import OnOff
 
 
 def to_experiment(description: Description) -> Experiment:
@@ -37,25 +36,10 @@ def to_description(experiment: Experiment) -> Description:
         counts = zip(model.description.channels, experiment.data.n[0].tolist(), strict=True)
         channels = tuple(replace(channel, observed=n) for channel, n in counts)
         return Description(channels, model.description.parameters)
-    inputs, name = experiment.inputs, "background"
-    factors: tuple[Factor, ...] = (Linear(name),)
-    parameters: tuple[Parameter, ...]
-    match inputs:
-        case {"model": "on_off", "m": m, "tau": tau}:
-            # The parameter scales the measured background, unless none was measured.
-            constraint = Poisson(m, m or 1, inputs.get("continuous"))
-            rate, parameters = (m or 1) / tau, (Parameter(name, constraint),)
-        case {"model": "gaussian", "b": b, "sigma_b": sigma}:
-            rate = b or sigma
-            parameters = (Parameter(name, Gaussian(b / rate, sigma / rate)),)
-        case {"model": "log_normal", "b": rate, "sigma_rel": sigma}:
-            factors, parameters = (LogNormal(name, 1 + sigma),), (Parameter(name),)
-        case {"model": "known", "b": rate}:
-            factors, parameters = (), ()
-        case _:
-            raise InputError("experiment", f"A {inputs['model']} model has no channels to list.")
-    processes = Process("signal", inputs["s"], signal=True), Process(name, rate, factors)
-    return Description((Channel("channel", inputs["n"], processes),), parameters)
+    if not isinstance(model, OneChannel):
+        kind = experiment.inputs["model"]
+        raise InputError("experiment", f"A {kind} model has no channels to list.")
+    return model.description(experiment.data)
 
 
 def combine(experiments: Iterable[Experiment]) -> Experiment:
@@ -79,20 +63,6 @@ def combine(experiments: Iterable[Experiment]) -> Experiment:
             tuple(parameter for part in named for parameter in part.parameters),
         )
     )
-
-
-def with_signal_uncertainty(experiment: Experiment, sigma_s_rel: float) -> Experiment:
-    """A one-channel experiment whose signal is known to a factor 1 + sigma_s_rel."""
-    plain = to_description(experiment)
-    (channel,) = plain.channels
-    signal, background = channel.processes
-    signal = replace(signal, factors=(LogNormal("signal", 1 + sigma_s_rel),))
-    description = Description(
-        (replace(channel, processes=(signal, background)),),
-        (Parameter("signal"), *plain.parameters),
-    )
-    model = General(description, {**experiment.inputs, "sigma_s_rel": sigma_s_rel})
-    return Experiment(model, model.observed)
 
 
 def for_discovery(experiment: Experiment) -> Experiment:
@@ -180,7 +150,7 @@ def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
     background = (terms.channel == main) & ~terms.signal
     b = float(terms.rate[background].sum())
     if not terms.slopes[background].any():
-        return constructors.known(s=s, b=b, n=n)
+        return Known.experiment(s=s, b=b, n=n)
     slope = float(terms.slopes[background][0, 0])
     if len(terms.parameters) > 1 or (abs(terms.slopes[background] - slope) > 1e-14).any():
         return None
@@ -192,14 +162,14 @@ def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
     match parameter.constraint, len(controls):
         case Gaussian(centre, sigma), 0 if not linear:
             sigma_rel = math.expm1(min(abs(slope) * sigma, 100))
-            if sigma_rel <= constructors.MAX_RELATIVE_UNCERTAINTY:
+            if sigma_rel <= MAX_RELATIVE_UNCERTAINTY:
                 b *= math.exp(slope * centre)
-                return constructors.log_normal(s=s, b=b, sigma_rel=sigma_rel, n=n)
+                return log_normal.LogNormal.experiment(s=s, b=b, sigma_rel=sigma_rel, n=n)
         case Gaussian(centre, sigma), 0 if slope == 1 and centre >= 0:
-            return constructors.gaussian(s=s, b=b * centre, sigma_b=b * sigma, n=n)
+            return gaussian.Gaussian.experiment(s=s, b=b * centre, sigma_b=b * sigma, n=n)
         case Poisson(m, tau, continuous), 0 if slope == 1:
-            return constructors.on_off(s=s, tau=tau / b, n=n, m=m, continuous=continuous)
+            return OnOff.experiment(s=s, tau=tau / b, n=n, m=m, continuous=continuous)
         case None, 1 if slope == 1 and (terms.slopes[control] == 1).all():
             tau = float(terms.rate[control].sum()) / b
-            return constructors.on_off(s=s, tau=tau, n=n, m=counts[min(controls)])
+            return OnOff.experiment(s=s, tau=tau, n=n, m=counts[min(controls)])
     return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stats_core.models.base import Data, Fit
-from stats_core.models.general.description import Description, Poisson
+from stats_core.models.description import Description, Poisson
 from stats_core.models.general.fitting.maximise import maximise
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.yields.arrays import ZERO, Layout

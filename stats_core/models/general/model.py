@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from stats_core.models.base import Data
+from stats_core.models.description import Description
 from stats_core.models.general.bayes.prior import (
     ConstraintPrior,
     ControlPrior,
     NodePrior,
     check_controls,
 )
-from stats_core.models.general.description import Description
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.terms import nominal_yields
 

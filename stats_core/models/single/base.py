@@ -1,17 +1,44 @@
 """What the one-channel models share: n ~ Poisson(mu s + b), with b the only nuisance parameter."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
 
-from stats_core.models.base import Data, Fit
+from stats_core import errors
+from stats_core.models.base import Data, Experiment, Fit
+from stats_core.models.description import Channel, Description, Factor, Parameter, Process
 from stats_core.models.single.priors import BackgroundPrior
 from stats_core.numerics import poisson
 from stats_core.types import Floats
+
+SMALLEST = 1e-30
+"""The least signal or background, other than none, whose powers and ratios stay finite."""
+NEGLIGIBLE = 1e-9
+"""A relative uncertainty that rounding would swamp, so that the yield counts as known."""
+MAX_RELATIVE_UNCERTAINTY = 10.0
+PARAMETER = "background"
+
+
+def checked_signal(s: float) -> float:
+    meaning = "It is the expected signal at mu = 1; with s = 1, limits are in events."
+    return errors.between(
+        "s", errors.positive("s", s, meaning), meaning, SMALLEST, errors.MAX_COUNT
+    )
+
+
+def checked_background(b: float) -> float:
+    b = errors.count("b", b, "It is the expected number of background events.")
+    return b and errors.number("b", b, "For no background, write 0.", low=SMALLEST)
+
+
+def checked_fraction(field: str, value: float) -> float:
+    value = errors.number(field, value, "It is a fraction: for 20%, write 0.2.", low=0)
+    mend = f"It is a fraction: for {value:g}%, write {value / 100:g}."
+    return errors.between(field, value, mend, 0, MAX_RELATIVE_UNCERTAINTY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +55,11 @@ class OneChannel(ABC):
     """
 
     s: float
+    strength: ClassVar[str] = ""
+    """The input that says how well the background is known, if it is uncertain."""
+    least_b: ClassVar[float] = 0.0
+    experiment: ClassVar[Callable[..., Experiment]]
+    """Checks the inputs that `describe` gives, and builds the experiment that has them."""
 
     @property
     def discrete(self) -> bool:
@@ -58,6 +90,24 @@ class OneChannel(ABC):
 
     @abstractmethod
     def describe(self, observed: Data) -> Mapping[str, Any]: ...
+
+    @abstractmethod
+    def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
+        """In the general model's terms: its rate, and each parameter with its factor."""
+
+    def description(self, observed: Data) -> Description:
+        rate, factors = self.background(observed.aux.item())
+        signal = Process("signal", self.s, signal=True)
+        processes = signal, Process("background", rate, tuple(factors.values()))
+        return Description((Channel("channel", observed.n.item(), processes),), tuple(factors))
+
+    def seeing(self, n: float, aux: float) -> Experiment:
+        n = errors.count("n", n, "It is the number of events seen in the signal region.")
+        return Experiment(self, Data(np.array([[n]]), np.array([[aux]])))
+
+    def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
+        """With s and b that much larger. The relative error on b stays, unless it `shrinks`."""
+        return replace(self, s=self.s * exposure)
 
     def prior(self, observed: Data) -> BackgroundPrior:
         return self.prior_at(observed.aux.item(0))

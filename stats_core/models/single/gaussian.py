@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
 
-from stats_core.models.base import Data
-from stats_core.models.single.base import OneChannel
+from stats_core import errors
+from stats_core.models import description
+from stats_core.models.base import Data, Experiment
+from stats_core.models.description import Factor, Linear, Parameter
+from stats_core.models.single.base import (
+    NEGLIGIBLE,
+    PARAMETER,
+    SMALLEST,
+    OneChannel,
+    checked_background,
+    checked_signal,
+)
+from stats_core.models.single.known import Known
 from stats_core.models.single.priors import SIGMAS, SmoothPrior, gamma_like
 from stats_core.types import Floats
 
@@ -19,6 +30,24 @@ class Gaussian(OneChannel):
     """The auxiliary value is b_meas. In toys it may be negative; b never is."""
 
     sigma: float
+    strength: ClassVar[str] = "sigma_b"
+
+    @classmethod
+    def experiment(cls, *, s: float, b: float, sigma_b: float, n: float) -> Experiment:
+        b = checked_background(b)
+        sigma_b = errors.count("sigma_b", sigma_b, "It is the background's uncertainty, in events.")
+        if sigma_b < NEGLIGIBLE * b + SMALLEST:
+            return Known.experiment(s=s, b=b, n=n)
+        return cls(checked_signal(s), sigma_b).seeing(n, b)
+
+    def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
+        rate = aux or self.sigma
+        constraint = description.Gaussian(aux / rate, self.sigma / rate)
+        return rate, {Parameter(PARAMETER, constraint): Linear(PARAMETER)}
+
+    def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
+        sigma = self.sigma * exposure ** (0.5 if shrinks else 1)
+        return replace(self, s=self.s * exposure, sigma=sigma)
 
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         variance = self.sigma**2

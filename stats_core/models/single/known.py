@@ -6,8 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from stats_core.models.base import Data
-from stats_core.models.single.base import OneChannel
+from stats_core.models.base import Data, Experiment
+from stats_core.models.description import Factor, Parameter
+from stats_core.models.single.base import (
+    OneChannel,
+    checked_background,
+    checked_signal,
+)
 from stats_core.models.single.priors import BackgroundPrior
 from stats_core.types import Floats
 
@@ -15,6 +20,13 @@ from stats_core.types import Floats
 @dataclass(frozen=True)
 class Known(OneChannel):
     """The auxiliary value is b itself, measured perfectly."""
+
+    @classmethod
+    def experiment(cls, *, s: float, b: float, n: float) -> Experiment:
+        return cls(checked_signal(s)).seeing(n, checked_background(b))
+
+    def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
+        return aux, {}
 
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         return aux + np.zeros(np.broadcast(n, signal).shape)

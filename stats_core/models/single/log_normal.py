@@ -2,14 +2,26 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
 
-from stats_core.models.base import Data
-from stats_core.models.single.base import OneChannel
+from stats_core.models import description
+from stats_core.models.base import Data, Experiment
+from stats_core.models.description import Factor, Parameter
+from stats_core.models.single.base import (
+    MAX_RELATIVE_UNCERTAINTY,
+    NEGLIGIBLE,
+    PARAMETER,
+    SMALLEST,
+    OneChannel,
+    checked_background,
+    checked_fraction,
+    checked_signal,
+)
+from stats_core.models.single.known import Known
 from stats_core.models.single.on_off import best_on_off_background
 from stats_core.models.single.priors import SIGMAS, SmoothPrior
 from stats_core.numerics import poisson
@@ -30,6 +42,23 @@ class LogNormal(OneChannel):
     """The auxiliary value is ln b_meas, which is normal about ln b."""
 
     sigma_rel: float
+    strength: ClassVar[str] = "sigma_rel"
+    least_b: ClassVar[float] = SMALLEST
+
+    @classmethod
+    def experiment(cls, *, s: float, b: float, sigma_rel: float, n: float) -> Experiment:
+        b, sigma_rel = checked_background(b), checked_fraction("sigma_rel", sigma_rel)
+        if sigma_rel < NEGLIGIBLE or b == 0:
+            return Known.experiment(s=s, b=b, n=n)
+        return cls(checked_signal(s), sigma_rel).seeing(n, math.log(b))
+
+    def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
+        factor = description.LogNormal(PARAMETER, 1 + self.sigma_rel)
+        return _as_given(aux), {Parameter(PARAMETER): factor}
+
+    def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
+        sigma_rel = min(self.sigma_rel / math.sqrt(exposure) ** shrinks, MAX_RELATIVE_UNCERTAINTY)
+        return replace(self, s=self.s * exposure, sigma_rel=sigma_rel)
 
     @property
     def sigma(self) -> float:
@@ -118,8 +147,13 @@ class LogNormal(OneChannel):
         return LogNormalPrior(self.s, aux, self)
 
     def describe(self, observed: Data) -> Mapping[str, Any]:
-        n, b = observed.n.item(), float(f"{math.exp(observed.aux.item()):.14g}")
+        n, b = observed.n.item(), _as_given(observed.aux.item())
         return {"model": "log_normal", "s": self.s, "b": b, "sigma_rel": self.sigma_rel, "n": n}
+
+
+def _as_given(log_b: float) -> float:
+    """b without the rounding that its logarithm left."""
+    return float(f"{math.exp(log_b):.14g}")
 
 
 @dataclass(frozen=True)

@@ -2,35 +2,23 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from stats_core.errors import InputError
-from stats_core.models.base import Data
-from stats_core.models.single.base import OneChannel
+from stats_core import errors
+from stats_core.models.base import Data, Experiment
+from stats_core.models.description import Factor, Linear, Parameter, Poisson
+from stats_core.models.single.base import (
+    PARAMETER,
+    OneChannel,
+    checked_signal,
+)
 from stats_core.models.single.priors import SmoothPrior, gamma_like
 from stats_core.numerics import continuous_poisson, poisson
+from stats_core.report.numbers import in_full
 from stats_core.types import Floats
-
-
-def is_whole(m: float) -> bool:
-    """Whether a control count is a whole number, but for the rounding of a product like tau * b."""
-    return math.isclose(m, round(m), rel_tol=1e-12)
-
-
-def check_continuous(continuous: bool | None, m: float) -> None:
-    if not isinstance(continuous, bool | None):
-        raise InputError(
-            "continuous", f"continuous must be True, False or None, got {continuous!r:.60}."
-        )
-    if continuous and m == 0:
-        raise InputError(
-            "continuous",
-            "A continuous measurement must be above 0. An empty control sample was counted, "
-            "so leave continuous unset.",
-        )
 
 
 def best_on_off_background(n: Floats, m: Floats, tau: Floats | float, signal: Floats) -> Floats:
@@ -55,6 +43,32 @@ class OnOff(OneChannel):
     """Whether m may come out as any real number. None means no, until `for_default` decides."""
     measured: float = math.inf
     """The m that the user gave. Continuous outcomes depend on it if it is nearly zero."""
+    strength: ClassVar[str] = "tau"
+
+    @classmethod
+    def experiment(
+        cls, *, s: float, tau: float, n: float, m: float, continuous: bool | None = None
+    ) -> Experiment:
+        meaning = "It is the control region's exposure divided by the signal region's."
+        tau = errors.between("tau", errors.positive("tau", tau, meaning), meaning, 1e-12, 1e18)
+        m = errors.count("m", m, "It is the number of events seen in the control region.")
+        if errors.too_many(m / tau):
+            raise errors.TooLargeError(
+                "tau",
+                f"The background m / tau must be at most {errors.MAX_COUNT:g}, "
+                f"got {in_full(m / tau)}. Check tau. {meaning}",
+            )
+        return cls(checked_signal(s), tau, Poisson(m, tau, continuous).continuous, m).seeing(n, m)
+
+    def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
+        # The parameter scales the measured background, unless none was measured.
+        constraint = Poisson(aux, aux or 1, self.continuous)
+        return (aux or 1) / self.tau, {Parameter(PARAMETER, constraint): Linear(PARAMETER)}
+
+    def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
+        if shrinks:
+            return replace(self, s=self.s * exposure, measured=self.measured * exposure)
+        return replace(self, s=self.s * exposure, tau=self.tau / exposure)
 
     @property
     def discrete(self) -> bool:

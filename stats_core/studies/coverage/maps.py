@@ -11,7 +11,6 @@ from stats_core.errors import InputError
 from stats_core.inference.checks import one_channel, values
 from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.inference.tails import signal_strength
-from stats_core.models import constructors
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.studies.coverage.exact.verdicts import PROCEDURES, Procedure, checked_procedure
@@ -78,15 +77,13 @@ def coverage_map(
     progress: Progress | None = None,
 ) -> CoverageMap:
     """Coverage and false discoveries with each `strength` in place of tau, sigma_rel or sigma_b."""
-    one_channel(experiment)
+    model, _ = one_channel(experiment)
     procedure = checked_procedure(procedure)
-    inputs = dict(experiment.inputs)
-    kind = inputs.pop("model")
-    if kind not in STRENGTHS:
+    if not model.strength:
         raise InputError(
             "experiment", "A known background has no constraint to vary. Use coverage instead."
         )
-    parameter, mu = STRENGTHS[kind], signal_strength("mu", mu, experiment, zero=True)
+    parameter, mu = model.strength, signal_strength("mu", mu, experiment, zero=True)
     true_b = truths(experiment, b, mu)[0].ravel()
     meaning = f"It takes the place of {parameter}."
     strengths = values("strength", strength, MAX_STRENGTHS, errors.positive, meaning).ravel()
@@ -94,7 +91,8 @@ def coverage_map(
         raise errors.TooLargeError(
             "b", f"The map has {size:,} points; the limit is {MAX_POINTS:,}. Ask for fewer."
         )
-    designs = [getattr(constructors, kind)(**inputs | {parameter: each}) for each in strengths]
+    inputs = {name: value for name, value in experiment.inputs.items() if name != "model"}
+    designs = [model.experiment(**inputs | {parameter: each}) for each in strengths]
     covered, false = [], []
     for design, report in zip(designs, stages(progress, *[1] * len(designs)), strict=True):
         first, second = stages(report, 1, 3)

@@ -12,7 +12,6 @@ from stats_core.errors import InputError
 from stats_core.inference.checks import one_channel, strengths, values
 from stats_core.inference.limits import MIN_POWER, RULES, Rule
 from stats_core.models.base import Experiment
-from stats_core.models.single.log_normal import LogNormal
 from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
 from stats_core.results import Result
@@ -149,7 +148,7 @@ def truths(experiment: Experiment, b: ArrayLike | None, mu: ArrayLike) -> tuple[
     model, nominal = one_channel(experiment)
     meaning = "It is the true background, in events."
     true_b = values("b", nominal if b is None else b, MAX_POINTS, errors.count, meaning)
-    if isinstance(model, LogNormal) and true_b.min() < 1e-30:
+    if true_b.min() < model.least_b:
         raise InputError("b", f"b must be positive for a log-normal error, got 0. {meaning}")
     true_mu = strengths(experiment, mu, MAX_POINTS, zero=True)
     try:

@@ -18,12 +18,8 @@ from stats_core.methods.base import Question
 from stats_core.methods.exact import Exact
 from stats_core.methods.exact.joint import JointDistribution
 from stats_core.models.base import Data, Experiment
-from stats_core.models.constructors import MAX_RELATIVE_UNCERTAINTY
 from stats_core.models.single.base import OneChannel
-from stats_core.models.single.gaussian import Gaussian
 from stats_core.models.single.known import Known
-from stats_core.models.single.log_normal import LogNormal
-from stats_core.models.single.on_off import OnOff
 from stats_core.numerics import ties
 from stats_core.numerics.roots import Bracket, narrow
 from stats_core.statistics.profile import Q0, QTilde, signed_significance
@@ -68,17 +64,8 @@ class Plan:
         return replace(self, model=replace(self.model, s=s))
 
     def at_exposure(self, exposure: float) -> "Plan":
-        model, shrinks = self.model, self.uncertainty == "shrinks"
-        if isinstance(model, OnOff) and not shrinks:
-            model = replace(model, tau=model.tau / exposure)  # the control count stays as it is
-        elif isinstance(model, OnOff):
-            model = replace(model, measured=model.measured * exposure)
-        elif isinstance(model, LogNormal) and shrinks:
-            sigma_rel = min(model.sigma_rel / math.sqrt(exposure), MAX_RELATIVE_UNCERTAINTY)
-            model = replace(model, sigma_rel=sigma_rel)
-        elif isinstance(model, Gaussian):
-            model = replace(model, sigma=model.sigma * exposure ** (0.5 if shrinks else 1))
-        return replace(self, model=replace(model, s=model.s * exposure), b=self.b * exposure)
+        model = self.model.at_exposure(exposure, shrinks=self.uncertainty == "shrinks")
+        return replace(self, model=model, b=self.b * exposure)
 
     def _asimov(self, mu: float) -> Experiment:
         return Experiment(self.model, self.model.asimov(np.array([mu]), np.array([[self.b]])))

@@ -14,7 +14,7 @@ from stats_core.io.background import one_channel
 from stats_core.io.quantities import parse_fraction, parse_number, parse_quantity
 from stats_core.io.summary import blinded
 from stats_core.models.base import Experiment
-from stats_core.models.constructors import relative_uncertainty
+from stats_core.models.single.base import checked_fraction
 
 MAX_COUNT = 10**9
 
@@ -161,4 +161,4 @@ def experiment(inputs: dict[str, Any], model: str, blind: bool) -> Experiment:
 
 
 def _fraction(field: str, text: str) -> float:
-    return relative_uncertainty(field, parse_fraction(field, text))
+    return checked_fraction(field, parse_fraction(field, text))

@@ -11,9 +11,9 @@ from scipy import special
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Data
+from stats_core.models.description import Gaussian, Poisson
 from stats_core.models.general.bayes.hmc import draw_chains
 from stats_core.models.general.bayes.tempering import FAMILIES, Guide, Population, temper, towards
-from stats_core.models.general.description import Gaussian, Poisson
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.arrays import Layout
 from stats_core.models.general.yields.terms import Terms

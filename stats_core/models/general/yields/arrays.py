@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from stats_core.models.general.description import Gaussian, Poisson
+from stats_core.models.description import Gaussian, Poisson
 from stats_core.models.general.yields.interpolation import Curves
 from stats_core.models.general.yields.terms import Terms
 from stats_core.types import Floats

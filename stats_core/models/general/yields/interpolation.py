@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from stats_core.errors import InputError
-from stats_core.models.general.description import LogNormal, NormSys
+from stats_core.models.description import LogNormal, NormSys
 from stats_core.types import Floats
 
 Curve = LogNormal | NormSys

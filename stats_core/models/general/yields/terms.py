@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stats_core.errors import InputError
-from stats_core.models.general.description import (
+from stats_core.models.description import (
     Description,
     Factor,
     Gaussian,

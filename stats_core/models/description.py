@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from stats_core.errors import InputError, TooLargeError, count, number, positive
-from stats_core.models.single.on_off import check_continuous
 
 MAX_CHANNELS = 200
 MAX_PARAMETERS = 500
@@ -47,7 +46,15 @@ class Poisson:
     def __post_init__(self) -> None:
         count("observed", self.observed, "It is the count in a control sample.")
         positive("tau", self.tau, "It is the control sample's mean when the parameter is 1.")
-        check_continuous(self.continuous, self.observed)
+        if not isinstance(self.continuous, bool | None):
+            given = f"{self.continuous!r:.60}"
+            raise InputError("continuous", f"continuous must be True, False or None, got {given}.")
+        if self.continuous and self.observed == 0:
+            raise InputError(
+                "continuous",
+                "A continuous measurement must be above 0. An empty control sample was counted, "
+                "so leave continuous unset.",
+            )
 
 
 @dataclass(frozen=True)
@@ -187,6 +194,11 @@ class Description:
         channels = tuple(channel for channel in self.channels if channel.name in names)
         used = {name for channel in channels for name in channel.parameter_names}
         return Description(channels, tuple(p for p in self.parameters if p.name in used))
+
+
+def is_whole(m: float) -> bool:
+    """Whether a control count is a whole number, but for the rounding of a product like tau * b."""
+    return math.isclose(m, round(m), rel_tol=1e-12)
 
 
 def _check_shifts(parameter: str, up: float, down: float) -> None:
