@@ -5,7 +5,7 @@ single regions and notes on how it was read. `write` and `to_text` go the other 
 """
 
 from stats_core.io.analysis import MAX_BYTES, Analysis
-from stats_core.io.reader import load, read
-from stats_core.io.writer import to_text, write
+from stats_core.io.base import Options
+from stats_core.io.formats import load, read, to_text, write
 
-__all__ = ["MAX_BYTES", "Analysis", "load", "read", "to_text", "write"]
+__all__ = ["MAX_BYTES", "Analysis", "Options", "load", "read", "to_text", "write"]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Experiment
@@ -20,7 +19,7 @@ MAX_FACTORS = 1_000_000
 class Analysis:
     """The contents of a datacard, workspace or yield table, with the file's own names."""
 
-    format: Literal["datacard", "workspace", "table"]
+    format: str
     parts: tuple[Description, ...]
     """Pieces that share no parameter: one for each row of a table, or else just one."""
     notes: tuple[str, ...] = ()

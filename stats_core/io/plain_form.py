@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from stats_core.errors import InputError
 from stats_core.models.general import (
-    Channel,
     Description,
     Factor,
     Gaussian,
@@ -18,6 +17,7 @@ from stats_core.models.general import (
     NormSys,
     Parameter,
     Poisson,
+    Process,
     nominal_yields,
 )
 
@@ -27,41 +27,29 @@ MAX_KAPPA = 2.0
 Key = TypeVar("Key", bound=Hashable)
 
 
-def refusal(target: str, reason: str) -> InputError:
-    return InputError("format", f"A {target} cannot hold this model exactly: {reason}.")
+def refusal(target: str, reason: str, advice: str = "") -> InputError:
+    return InputError("format", f"A {target} cannot hold this model exactly: {reason}.{advice}")
 
 
-def portable(description: Description) -> Description:
+def plain_form(description: Description) -> Description:
     """Fold fixed parameters into the rates, and drop the parameters that nothing uses."""
     fixed = tuple(parameter for parameter in description.parameters if parameter.fixed)
     names = {parameter.name for parameter in fixed}
 
-    def keeping(*, is_fixed: bool) -> tuple[Channel, ...]:
-        return tuple(
-            replace(
-                channel,
-                processes=tuple(
-                    replace(
-                        p, factors=tuple(f for f in p.factors if (f.parameter in names) == is_fixed)
-                    )
-                    for p in channel.processes
-                ),
-            )
-            for channel in description.channels
-        )
+    def keeping(process: Process, *, is_fixed: bool, rate: float) -> Process:
+        factors = tuple(f for f in process.factors if (f.parameter in names) == is_fixed)
+        return replace(process, rate=rate, factors=factors)
 
-    yields = nominal_yields(Description(keeping(is_fixed=True), fixed))
-    channels = tuple(
-        replace(
-            channel,
-            processes=tuple(
-                replace(process, rate=float(rate))
-                for process, rate in zip(channel.processes, rates, strict=True)
-            ),
-        )
-        for channel, rates in zip(keeping(is_fixed=False), yields, strict=True)
+    constant = tuple(
+        replace(c, processes=tuple(keeping(p, is_fixed=True, rate=p.rate) for p in c.processes))
+        for c in description.channels
     )
-    return Description(channels, description.parameters).select(*(c.name for c in channels))
+    yields, channels = nominal_yields(Description(constant, fixed)), []
+    for channel, rates in zip(description.channels, yields, strict=True):
+        pairs = zip(channel.processes, rates, strict=True)
+        processes = tuple(keeping(p, is_fixed=False, rate=float(rate)) for p, rate in pairs)
+        channels.append(replace(channel, processes=processes))
+    return Description(tuple(channels), description.parameters).select(*(c.name for c in channels))
 
 
 def kinds(description: Description, target: str) -> dict[str, str]:

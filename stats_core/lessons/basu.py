@@ -36,7 +36,7 @@ class Support(NamedTuple):
     other: float
 
     @property
-    def trust(self) -> float:
+    def chance_of_same(self) -> float:
         """How often the drawn colour is the guess. A tie is settled by tossing a coin."""
         return 0.5 if self.same == self.other else float(self.same > self.other)
 
@@ -90,12 +90,9 @@ class Urn:
     @property
     def success(self) -> ByMethod[float]:
         """The exact long-run frequency with which each method guesses θ."""
-        return ByMethod(
-            *(
-                (each.trust * self.majority + (1 - each.trust) * self.minority) / self.balls
-                for each in vars(self.support).values()
-            )
-        )
+        guesses = (each.chance_of_same for each in vars(self.support).values())
+        right = (same * self.majority + (1 - same) * self.minority for same in guesses)
+        return ByMethod(*(balls / self.balls for balls in right))
 
     def joint(self, ball: Ball) -> dict[Colour, Floats]:
         """The likelihood of `ball` for each θ, along φ = 1, 2, ..., `majority`."""
@@ -135,7 +132,7 @@ def simulate(urn: Urn, draws: int = 10_000, *, rng: Seed = 1) -> Record:
     steps = log_steps(draws)
 
     def running(support: Support) -> Floats:
-        right: Bools = (coin < support.trust) == from_majority
+        right: Bools = (coin < support.chance_of_same) == from_majority
         frequency: Floats = right.cumsum()[steps - 1] / steps
         frequency.flags.writeable = False
         return frequency

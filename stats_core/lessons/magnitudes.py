@@ -142,7 +142,7 @@ class Estimates(Result):
 
 
 @dataclass(frozen=True, eq=False)
-class Study(Result):
+class Surveys(Result):
     """Surveys of `size` sources and of each standard size. Read `fits[size][method]`."""
 
     population: Population
@@ -161,7 +161,7 @@ def simulate(
     other_sizes: tuple[int, ...] = SIZES,
     rng: Seed = 1,
     progress: Progress | None = None,
-) -> Study:
+) -> Surveys:
     """Run `surveys` surveys at each size, and fit each by every method."""
     meaning = "It is the number of sources in a survey."
     size = whole("size", size, meaning, low=10, high=10_000)
@@ -182,7 +182,7 @@ def simulate(
             measured = population.measured(counts[:size].astype(float))
         if progress:
             progress(sum(done**0.5 for done in fits) / sum(total**0.5 for total in sizes))
-    return Study(population, size, limits, fits, measured)
+    return Surveys(population, size, limits, fits, measured)
 
 
 def on_bound(estimates: Floats) -> Bools:

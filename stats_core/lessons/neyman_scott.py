@@ -29,9 +29,11 @@ from stats_core.lessons.likelihood_curves import (
 )
 from stats_core.types import Floats, Seed
 
+_CURVE_DROP = 12  # how far below its peak a curve is followed
+
 
 @dataclass(frozen=True, eq=False)
-class Method(Result):
+class NoiseEstimate(Result):
     """One method's answer for σ, and how that method fares over repeated experiments."""
 
     estimate: float
@@ -45,22 +47,22 @@ class Method(Result):
     """What estimate / σ tends to as N grows."""
     curve: Curve = field(repr=False)
     running: Floats = field(repr=False)
-    """The estimate from the first `Fit.steps` sources."""
+    """The estimate from the first `NoiseFit.steps` sources."""
 
 
 @dataclass(frozen=True, eq=False)
-class Fit(Result):
+class NoiseFit(Result):
     """Both answers for one table of measurements, with the first source's contours in (σ, μ)."""
 
     squares: float
-    profile: Method
-    marginal: Method
+    profile: NoiseEstimate
+    marginal: NoiseEstimate
     data: Floats = field(repr=False)
     steps: Ints = field(repr=False)
     contours: tuple[Contour, ...] = field(repr=False)
 
 
-def simulate(sources: int = 50, repeats: int = 2, sigma: float = 1.0, *, rng: Seed = 1) -> Fit:
+def simulate(sources: int = 50, repeats: int = 2, sigma: float = 1.0, *, rng: Seed = 1) -> NoiseFit:
     """Measure and analyse. With one seed, more sources extend the same data."""
     sources = whole("sources", sources, "It is the number of sources.", low=1, high=1e6)
     repeats = whole("repeats", repeats, "It counts each source's measurements.", low=2, high=20)
@@ -70,7 +72,7 @@ def simulate(sources: int = 50, repeats: int = 2, sigma: float = 1.0, *, rng: Se
     return analyse(noise.normal(means, sigma, (sources, repeats)))
 
 
-def analyse(measurements: ArrayLike) -> Fit:
+def analyse(measurements: ArrayLike) -> NoiseFit:
     """Estimate σ from a table with one row for each source."""
     data = _table(measurements)
     sources, repeats = data.shape
@@ -84,14 +86,14 @@ def analyse(measurements: ArrayLike) -> Fit:
     steps = log_steps(sources)
     pooled = squares.cumsum()[steps - 1]
 
-    def method(per_source: int) -> Method:
+    def method(per_source: int) -> NoiseEstimate:
         power, freedom = sources * per_source, sources * (repeats - 1)
         running = np.sqrt(pooled / (steps * per_source))
         estimate = float(running[-1])
         low, high = _span(power, DROP_95)
-        sigma = estimate * np.geomspace(*_span(power, 12), 401)
+        sigma = estimate * np.geomspace(*_span(power, _CURVE_DROP), 401)
         mean_root = np.exp(gammaln((freedom + 1) / 2) - gammaln(freedom / 2))
-        return Method(
+        return NoiseEstimate(
             estimate=estimate,
             interval=(estimate * low, estimate * high),
             coverage=float(chdtrc(freedom, power / high**2) - chdtrc(freedom, power / low**2)),
@@ -102,7 +104,7 @@ def analyse(measurements: ArrayLike) -> Fit:
         )
 
     contours = tuple(_contour(data[0], drop) for drop in CONTOUR_DROPS)
-    return Fit(float(pooled[-1]), method(repeats), method(repeats - 1), data, steps, contours)
+    return NoiseFit(float(pooled[-1]), method(repeats), method(repeats - 1), data, steps, contours)
 
 
 def _table(measurements: ArrayLike) -> Floats:

@@ -26,7 +26,8 @@ from stats_core.numerics.poisson import log_pmf
 from stats_core.types import Bools, Floats
 
 ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
-NEGLIGIBLE_DROP = 20.0
+NEGLIGIBLE_DROP, SLICE_DROP = 20.0, 8.0
+"""How far below their peaks the curves, and a slice along b, are followed."""
 
 
 class Surface(ABC):
@@ -65,9 +66,6 @@ class Surface(ABC):
         """ln L along the ridge."""
         return self.log_likelihood(s, self.ridge(s))
 
-    def _store(self, **checked: float) -> None:
-        vars(self).update(checked)
-
 
 @dataclass(frozen=True)
 class OnOff(Surface):
@@ -79,7 +77,7 @@ class OnOff(Surface):
     t_off: float = 1.0
 
     def __post_init__(self) -> None:
-        self._store(
+        vars(self).update(
             n=whole("n", self.n, "It is the count on the source.", high=10_000),
             m=whole("m", self.m, "It is the count off the source.", high=10_000),
             t_on=between("t_on", self.t_on, "It is the time on the source.", 1e-3, 1e3),
@@ -169,7 +167,7 @@ class Normal(NormalSlices):
     rho: float = 0.8
 
     def __post_init__(self) -> None:
-        self._store(
+        vars(self).update(
             sigma_s=between("sigma_s", self.sigma_s, "It is the width along s.", 1e-3, 1e3),
             sigma_b=between("sigma_b", self.sigma_b, "It is the width along b.", 1e-3, 1e3),
             rho=between("rho", self.rho, "It is the correlation of s and b.", -0.999, 0.999),
@@ -203,7 +201,7 @@ class Banana(NormalSlices):
     h: float = 0.3
 
     def __post_init__(self) -> None:
-        self._store(
+        vars(self).update(
             c=between("c", self.c, "It bends the ridge.", 0, 2),
             g=between("g", self.g, "It flares the ridge towards one side.", -1, 1),
             h=between("h", self.h, "It flares the ridge towards both sides.", -1, 0.6),
@@ -279,7 +277,7 @@ def compare(surface: Surface) -> Comparison:
 def slice_at(surface: Surface, s: float) -> Slice:
     """Cut the surface along b at one value of s."""
     at = np.array([between("s", s, "It is where the surface is cut.", *surface.s_range)])
-    lower, upper = surface.b_span(at, np.array([8.0]))
+    lower, upper = surface.b_span(at, np.array([SLICE_DROP]))
     b = np.linspace(lower[0], upper[0], 201)
     return Slice(
         s=at.item(),

@@ -67,7 +67,7 @@ class _Uniform(Coordinate):
         return float(x.max()) * np.exp(np.maximum(share, 0) / x.size)
 
 
-class _Normal(Coordinate):
+class _NormalMean(Coordinate):
     r = 0.5
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
@@ -81,7 +81,7 @@ class _Normal(Coordinate):
         return np.asarray(x.mean() + np.sign(share) * np.sqrt(2 * np.abs(share) / x.size))
 
 
-class _Cubic(_Normal):
+class _Cubic(_NormalMean):
     def fit(self, x: Floats) -> tuple[Floats, Floats]:
         mean, share = super().fit(x)
         return np.cbrt(mean), share
@@ -125,7 +125,7 @@ class Gamma:
 
 
 @dataclass(frozen=True, eq=False)
-class Study(Result):
+class Replications(Result):
     """Simulated values of λ when the null hypothesis is true, and three laws for them."""
 
     example: str
@@ -194,7 +194,7 @@ def simulate(
     p1: int = 1,
     rng: Seed = 1,
     progress: Progress | None = None,
-) -> Study:
+) -> Replications:
     """Fit `replications` data sets, each with `n` observations of `p` independent coordinates.
 
     The examples are θ + Exp(1); Uniform(0, θ); Normal(θ³, 1); `p1` exponential coordinates with
@@ -231,7 +231,7 @@ def simulate(
     angle = np.linspace(0, 2 * np.pi, 241)
     along_x, along_y = (part * np.abs(part) for part in (np.cos(angle), np.sin(angle)))
     shape = sum(coordinate.r for coordinate in coordinates)
-    return Study(
+    return Replications(
         example=example,
         p=p,
         n=n,
@@ -251,7 +251,7 @@ def simulate(
 
 def _coordinates(example: str, p: int, p1: int) -> list[Coordinate]:
     if example == "mixed":
-        return [_Exponential() if index < p1 else _Normal() for index in range(p)]
+        return [_Exponential() if index < p1 else _NormalMean() for index in range(p)]
     models = {
         "exponential": _Exponential(),
         "uniform": _Uniform(),

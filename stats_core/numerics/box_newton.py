@@ -11,6 +11,10 @@ import numpy as np
 
 from stats_core.types import Bools, Floats
 
+_MAX_STEPS, _TOLERANCE = 200, 1e-6
+_BACKTRACK = 4  # a step that does not climb is cut by this factor
+_FLATTEST = 1e-9  # the least curvature that a step assumes
+
 
 class Expansion(NamedTuple):
     """Values, gradients and Hessians, with one problem along the first axis of each."""
@@ -28,9 +32,9 @@ def maximise(
     active = np.ones(len(point), dtype=bool)
     here = function(point, active)
     length = np.ones(len(point))
-    for _ in range(200):
+    for _ in range(_MAX_STEPS):
         target = _newton_target(point, here, lower, upper)
-        active &= length * np.abs(target - point).max(axis=1) > 1e-6
+        active &= length * np.abs(target - point).max(axis=1) > _TOLERANCE
         if not active.any():
             return point
         trial = target + (1 - length[:, None]) * (point - target)
@@ -40,14 +44,14 @@ def maximise(
         point[moved] = trial[moved]
         for old, new in zip(here, there, strict=True):
             old[moved] = new[better]
-        length[active] = np.where(better, 1, length[active] / 4)
+        length[active] = np.where(better, 1, length[active] / _BACKTRACK)
     raise ArithmeticError(f"{active.sum()} of {active.size} fits did not converge.")
 
 
 def _newton_target(point: Floats, here: Expansion, lower: Floats, upper: Floats) -> Floats:
     """The highest point in the box of each quadratic model, made concave where it is not."""
     values, vectors = np.linalg.eigh(here.hessian)
-    curvature = (vectors * np.maximum(np.abs(values), 1e-9)[:, None, :]) @ vectors.mT
+    curvature = (vectors * np.maximum(np.abs(values), _FLATTEST)[:, None, :]) @ vectors.mT
     candidates = [point + np.linalg.solve(curvature, here.gradient[..., None])[..., 0]]
     for fixed, free in ((0, 1), (1, 0)):
         for bound in (lower[fixed], upper[fixed]):

@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import closing, suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, Unpack
 
 from stats_core.errors import InputError
-from stats_core.io.reader import Options, read
+from stats_core.io import Options, read
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.types import Progress
@@ -77,9 +78,14 @@ def outcomes(
     progress: Progress | None,
 ) -> Generator[tuple[int, Answer | Exception], None, None]:
     """Each experiment's index with its answer, or with its error, as soon as that is known."""
-    if executor is None:
-        return _here(function, experiments, progress)
-    return _on_executor(function, experiments, executor, progress)
+    if executor is not None:
+        yield from _on_executor(function, experiments, executor, progress)
+        return
+    takes_progress = "progress" in inspect.signature(function).parameters
+    for index, report in enumerate(stages(progress, *[1] * len(experiments))):
+        extra = {"progress": report} if takes_progress else {}
+        yield index, _outcome(partial(function, experiments[index], **extra))
+        report(1)
 
 
 def reason(error: Exception) -> str:
@@ -91,20 +97,6 @@ def reason(error: Exception) -> str:
     text = " ".join(str(error).splitlines())
     worded = isinstance(error, InputError | BrokenExecutor)
     return text if worded else f"{type(error).__name__}: {text}"
-
-
-def _here(
-    function: Callable[..., Answer], experiments: Sequence[Experiment], progress: Progress | None
-) -> Generator[tuple[int, Answer | Exception], None, None]:
-    takes_progress = "progress" in inspect.signature(function).parameters
-    for index, report in enumerate(stages(progress, *[1] * len(experiments))):
-        outcome: Answer | Exception
-        try:
-            outcome = function(experiments[index], **{"progress": report} if takes_progress else {})
-        except Exception as error:
-            outcome = error
-        yield index, outcome
-        report(1)
 
 
 def _on_executor(
@@ -127,7 +119,7 @@ def _on_executor(
         while pending:
             with suppress(Empty):
                 future = done.get(timeout=_REPORT_SECONDS)
-                yield pending.pop(future), _outcome(future)
+                yield pending.pop(future), _outcome(future.result)
             if progress is not None:
                 progress(1 - len(pending) / len(experiments))
     finally:
@@ -135,8 +127,8 @@ def _on_executor(
             future.cancel()
 
 
-def _outcome(future: Future[Answer]) -> Answer | Exception:
+def _outcome(call: Callable[[], Answer]) -> Answer | Exception:
     try:
-        return future.result()
+        return call()
     except Exception as error:
         return error

@@ -58,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except OSError as error:
-        if error.filename or error.errno not in _UNWRITABLE:
+        if error.filename and not isinstance(error, BrokenPipeError):
+            return _fail(f"{error.filename}: {error.strerror}.", 2)
+        if error.errno not in _UNWRITABLE:
             return _fail(str(error), 1)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
         if isinstance(error, BrokenPipeError):  # as in `countlab ... | head`

@@ -1,8 +1,6 @@
 """`countlab show` and `countlab convert`."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from countlab.cli import inputs
 from countlab.cli.failures import Failures
@@ -38,16 +36,6 @@ def run(args: argparse.Namespace) -> int:
     return failures.status
 
 
-@contextmanager
-def writing(path: str) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError("file", f"{path}: Cannot be written: {error.strerror}.") from None
-
-
 def _convert(args: argparse.Namespace) -> None:
     if len(args.files) > 1:
         raise InputError("file", "Give one file to convert, and the new one after --to.")
@@ -59,11 +47,10 @@ def _convert(args: argparse.Namespace) -> None:
         source, notes = to_description(item.experiment), item.notes
     if args.to in ("datacard", "workspace"):
         print(to_text(source, args.to), end="")
+    elif would_replace(args.to) and not args.force:
+        raise InputError("file", f"{args.to} exists. Choose another name, or add --force.")
     else:
-        with writing(args.to):
-            if would_replace(args.to) and not args.force:
-                raise InputError("file", f"{args.to} exists. Choose another name, or add --force.")
-            write(source, args.to)
+        write(source, args.to)
     tables.print_notes(notes)
 
 

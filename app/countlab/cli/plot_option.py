@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import stats_core as sc
 from countlab.cli.answers import Answer
-from countlab.cli.files import writing
 from countlab.cli.inputs import Item
 from stats_core.results import Result
 from stats_core.types import Progress
@@ -39,11 +38,6 @@ def check_question(args: argparse.Namespace, *, single: bool) -> None:
         )
     if args.command in ("significance", "test") and args.statistic == "qm":
         raise sc.InputError("plot", "The distribution of qm cannot be drawn. Try qm_prime.")
-
-
-def save(chart: "Chart", path: str) -> None:
-    with writing(path):
-        chart.save(path)
 
 
 def chart_of(result: Result, seed: int, progress: Progress) -> "Chart":

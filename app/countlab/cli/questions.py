@@ -118,7 +118,7 @@ def _answer_one(args: argparse.Namespace, item: inputs.Item) -> None:
         print_answers(args, [item], [found], single=True, by_region=False)
         if args.plot:
             with executors.progress_bar() as progress:
-                plot_option.save(plot_option.chart_of(found.result, args.seed, progress), args.plot)
+                plot_option.chart_of(found.result, args.seed, progress).save(args.plot)
 
 
 def _answer_many(
@@ -145,7 +145,7 @@ def _answer_many(
             print_answers(args, answered, answers, single=False, by_region=by_region)
         failures.report()
     if args.plot and answers:
-        plot_option.save(plot_option.chart_of_many(answered, answers), args.plot)
+        plot_option.chart_of_many(answered, answers).save(args.plot)
 
 
 def _check(args: argparse.Namespace) -> None:

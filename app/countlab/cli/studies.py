@@ -103,7 +103,7 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
     if args.plot:
         from countlab.plots.coverage import coverage_chart, false_discovery_chart
 
-        plot_option.save((false_discovery_chart if rates else coverage_chart)(results), args.plot)
+        (false_discovery_chart if rates else coverage_chart)(results).save(args.plot)
 
 
 def _sensitivity(args: argparse.Namespace, item: Item) -> None:
@@ -132,7 +132,7 @@ def _sensitivity(args: argparse.Namespace, item: Item) -> None:
         from countlab.plots.sensitivity import limit_chart, significance_chart
 
         draw = limit_chart if args.draw == "limit" else significance_chart
-        plot_option.save(draw(result), args.plot)
+        draw(result).save(args.plot)
 
 
 def _rows(columns: dict[str, Any]) -> list[dict[str, Cell]]:

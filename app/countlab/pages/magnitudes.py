@@ -10,7 +10,7 @@ from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Ru
 from countlab.plots.layers import Shape
 from countlab.ui import Background, Control, Grid, Group, Inline, Rows, State, Table
 from stats_core.lessons import magnitudes
-from stats_core.lessons.magnitudes import Population, Study
+from stats_core.lessons.magnitudes import Population, Surveys
 from stats_core.types import Progress
 
 SMALL = 100
@@ -36,7 +36,7 @@ def make_population(alpha: float, alpha_prime: float, m0: float, n0: int) -> Pop
     return Population(alpha, alpha_prime, m0, n0)
 
 
-def run(population: Population, size: int, surveys: int, seed: int, progress: Progress) -> Study:
+def run(population: Population, size: int, surveys: int, seed: int, progress: Progress) -> Surveys:
     return magnitudes.simulate(population, size, surveys, rng=seed, progress=progress)
 
 
@@ -57,7 +57,7 @@ def _shown(method: str, plug_in: bool) -> slice:
     return slice(None if method in _methods(plug_in) else 0)
 
 
-def _scatter_chart(study: Study, size: int, plug_in: bool) -> Chart:
+def _scatter_chart(study: Surveys, size: int, plug_in: bool) -> Chart:
     # Both scatter plots get the same axes, so that the shrinking of the clouds can be seen.
     truth = study.population.truth
     clouds = [study.fits[n][method].values for n in (SMALL, study.size) for method in STYLES]
@@ -82,15 +82,15 @@ def _scatter_chart(study: Study, size: int, plug_in: bool) -> Chart:
     )
 
 
-def small_chart(study: Study, plug_in: bool) -> Chart:
+def small_chart(study: Surveys, plug_in: bool) -> Chart:
     return _scatter_chart(study, SMALL, plug_in)
 
 
-def chosen_chart(study: Study, plug_in: bool) -> Chart:
+def chosen_chart(study: Surveys, plug_in: bool) -> Chart:
     return _scatter_chart(study, study.size, plug_in)
 
 
-def _bias_chart(study: Study, plug_in: bool, index: int) -> Chart:
+def _bias_chart(study: Surveys, plug_in: bool, index: int) -> Chart:
     name, truth = ("α", "α′")[index], study.population.truth[index]
     layers: list[Layer] = [Rule(y=0, width=1)]
     for shift, (method, (label, colour, shape)) in enumerate(STYLES.items()):
@@ -112,15 +112,15 @@ def _bias_chart(study: Study, plug_in: bool, index: int) -> Chart:
     )
 
 
-def slope_chart(study: Study, plug_in: bool) -> Chart:
+def slope_chart(study: Surveys, plug_in: bool) -> Chart:
     return _bias_chart(study, plug_in, 0)
 
 
-def bend_chart(study: Study, plug_in: bool) -> Chart:
+def bend_chart(study: Surveys, plug_in: bool) -> Chart:
     return _bias_chart(study, plug_in, 1)
 
 
-def bias_rows(study: Study, plug_in: bool) -> Rows:
+def bias_rows(study: Surveys, plug_in: bool) -> Rows:
     """The numbers of both bias plots, whose points are drawn a little off their true N."""
     truth = study.population.truth
     return Rows(
@@ -133,7 +133,7 @@ def bias_rows(study: Study, plug_in: bool) -> Rows:
     )
 
 
-def population_chart(study: Study) -> Chart:
+def population_chart(study: Surveys) -> Chart:
     population = study.population
     m = population.grid[::4]
     everything = study.size * population.density(m)
@@ -154,7 +154,7 @@ def population_chart(study: Study) -> Chart:
     )
 
 
-def estimates(study: Study, plug_in: bool) -> Rows:
+def estimates(study: Surveys, plug_in: bool) -> Rows:
     rows: list[list[float | str]] = [["Truth", *study.population.truth.tolist(), ""]]
     for method in _methods(plug_in):
         label = STYLES[method][0]
@@ -167,11 +167,11 @@ def estimates(study: Study, plug_in: bool) -> Rows:
     return Rows(["Mean over surveys", "α", "α′", "Fits on a bound"], rows)
 
 
-def _bound_note(study: Study, method: str) -> str:
+def _bound_note(study: Surveys, method: str) -> str:
     return "on a bound" if magnitudes.on_bound(study.limits[method]) else ""
 
 
-def headline(study: Study) -> Markup:
+def headline(study: Surveys) -> Markup:
     def pair(alpha: float, alpha_prime: float) -> str:
         return f"α = {alpha:.3f}, α′ = {alpha_prime:z.3f}".replace("-", "−")
 
@@ -184,7 +184,7 @@ def headline(study: Study) -> Markup:
     )
 
 
-def notice(study: Study) -> Markup:
+def notice(study: Surveys) -> Markup:
     truth, fits = study.population.alpha, study.fits[study.size]
     return say(
         "- Each mark is one whole survey. Larger surveys make both clouds shrink, but only the "

@@ -19,7 +19,7 @@ from countlab.plots import palette
 from countlab.plots.chart import Axis, Chart, Line, Points, Rule
 from countlab.ui import Control, Grid, Inline, Rows, State, Table
 from stats_core.lessons import neyman_scott
-from stats_core.lessons.neyman_scott import Fit
+from stats_core.lessons.neyman_scott import NoiseFit
 
 MOST = 10_000
 
@@ -31,11 +31,11 @@ class NeymanScottState(State):
     seed = seed_parameter(2)  # a typical sample: that of seed 1 scatters 15% less than σ
 
 
-def measure(sources: int, repeats: int, sigma: float, seed: int) -> Fit:
+def measure(sources: int, repeats: int, sigma: float, seed: int) -> NoiseFit:
     return neyman_scott.simulate(sources, repeats, sigma, rng=seed)
 
 
-def measure_all(repeats: int, sigma: float, seed: int) -> Fit:
+def measure_all(repeats: int, sigma: float, seed: int) -> NoiseFit:
     return measure(MOST, repeats, sigma, seed)
 
 
@@ -47,7 +47,7 @@ def script(sources: int, repeats: int, sigma: float, seed: int) -> str:
     )
 
 
-def curves_chart(fit: Fit, sigma: float) -> Chart:
+def curves_chart(fit: NoiseFit, sigma: float) -> Chart:
     low = min(0.4 * sigma, 0.8 * fit.profile.interval[0])
     high = max(1.4 * sigma, min(1.2 * fit.marginal.interval[1], 4 * fit.marginal.estimate))
     return Chart(
@@ -61,7 +61,7 @@ def curves_chart(fit: Fit, sigma: float) -> Chart:
     )
 
 
-def running_chart(fit: Fit, long_run: Fit, sigma: float) -> Chart:
+def running_chart(fit: NoiseFit, long_run: NoiseFit, sigma: float) -> Chart:
     steps, profile, marginal = long_run.steps, long_run.profile, long_run.marginal
     return Chart(
         x=Axis("Sources so far", low=0.9, high=1.2 * MOST, log=True),
@@ -78,7 +78,7 @@ def running_chart(fit: Fit, long_run: Fit, sigma: float) -> Chart:
     )
 
 
-def source_chart(fit: Fit) -> Chart:
+def source_chart(fit: NoiseFit) -> Chart:
     row = fit.data[0]
     # For a pair, the outer contour runs on to 15 times the best σ and would dwarf the others.
     high = min(1.05 * fit.contours[-1].x.max(), 6 * row.std())
@@ -94,7 +94,7 @@ def source_chart(fit: Fit) -> Chart:
     )
 
 
-def scores(fit: Fit) -> Rows:
+def scores(fit: NoiseFit) -> Rows:
     both = fit.profile, fit.marginal
     return Rows(
         ["Quantity", "Profile", "Marginal"],
@@ -109,7 +109,7 @@ def scores(fit: Fit) -> Rows:
     )
 
 
-def headline(fit: Fit, sigma: float) -> Markup:
+def headline(fit: NoiseFit, sigma: float) -> Markup:
     return say(
         "The true σ is {{sigma}}. With ever more sources the {{marginal}} estimate tends to "
         "**{{m}}**, but the {{profile}} estimate tends to **{{p}}**.",
@@ -119,7 +119,7 @@ def headline(fit: Fit, sigma: float) -> Markup:
     )
 
 
-def notice(fit: Fit, repeats: int) -> Markup:
+def notice(fit: NoiseFit, repeats: int) -> Markup:
     return say(
         "- A source's best μ is the mean of its own {{k}} measurements, so it sits closer to them "
         "than the true μ does. The {{profile}} takes that close fit for low noise.\n"

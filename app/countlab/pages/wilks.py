@@ -19,7 +19,7 @@ from countlab.plots import palette
 from countlab.plots.chart import Axis, Band, Chart, Line, Points, Rule, Steps
 from countlab.ui import Background, Control, Grid, Group, State
 from stats_core.lessons import wilks
-from stats_core.lessons.wilks import Study
+from stats_core.lessons.wilks import Replications
 from stats_core.types import Floats, Progress
 
 GENERALISED, ORDINARY = palette.SIGNAL, palette.MUTED
@@ -61,7 +61,7 @@ class WilksState(State):
 
 def run(
     example: str, p: int, p1: int, n: int, replications: int, seed: int, progress: Progress
-) -> Study:
+) -> Replications:
     return wilks.simulate(example, p, n, replications, p1=p1, rng=seed, progress=progress)
 
 
@@ -72,7 +72,7 @@ def script(example: str, p: int, p1: int, n: int, replications: int, seed: int) 
     )
 
 
-def ratio_chart(study: Study) -> Chart:
+def ratio_chart(study: Replications) -> Chart:
     edges = np.linspace(0, study.exact.quantile(0.998), 51)
     found = np.histogram(study.ratios, edges)[0] / (study.ratios.size * np.diff(edges))
     generalised, ordinary = study.generalised.density(edges), study.ordinary.density(edges)
@@ -92,7 +92,7 @@ def ratio_chart(study: Study) -> Chart:
     )
 
 
-def quantile_chart(study: Study) -> Chart:
+def quantile_chart(study: Replications) -> Chart:
     generalised, found = study.quantiles(study.generalised)
     ordinary, _ = study.quantiles(study.ordinary)
     ends = np.array([0, 1.05 * generalised[-1]])
@@ -108,7 +108,7 @@ def quantile_chart(study: Study) -> Chart:
     )
 
 
-def contour_chart(study: Study) -> Chart:
+def contour_chart(study: Replications) -> Chart:
     best, truth = np.array(study.best)[:, None], np.array(study.truth)[:, None]
     return Chart(
         x=Axis(r"$\theta_1$"),
@@ -122,7 +122,7 @@ def contour_chart(study: Study) -> Chart:
     )
 
 
-def estimate_chart(study: Study) -> Chart:
+def estimate_chart(study: Replications) -> Chart:
     first, last = study.estimates[:, 0], study.estimates[:, -1]
     both = study.p < 2 * study.generalised.shape < 2 * study.p  # cliffs and rounded tops together
     return Chart(
@@ -147,7 +147,7 @@ def _histogram(values: Floats) -> tuple[Floats, Floats]:
     return edges, counts / counts.max()
 
 
-def headline(study: Study) -> Markup:
+def headline(study: Replications) -> Markup:
     return say(
         "A nominal 5% test from the ordinary theorem really rejects a true hypothesis **{{rate}}** "
         "of the time. With the generalised theorem it is {{mended}}.",
@@ -156,7 +156,7 @@ def headline(study: Study) -> Markup:
     )
 
 
-def notice(study: Study) -> Markup:
+def notice(study: Replications) -> Markup:
     return say(
         "- {{story}}\n"
         "- How many degrees of freedom does 2λ have? The ordinary theorem says {{p}}. The shape of "

@@ -1,5 +1,6 @@
 """An axis of a chart: its label, scale and range."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,19 @@ MARGIN = 0.04
 def literal(text: str) -> str:
     """Return `text` as a label in which no dollar sign starts maths."""
     return text.replace("$", r"\$")
+
+
+def log_ticks(low: float, high: float) -> dict[float, str]:
+    """Each power of ten from `low` to `high`, and three times each where there is room.
+
+    Under two decades, Bokeh would space its own ticks linearly.
+    """
+    powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+    steps = (1, 3) if len(powers) <= 4 else (1,)
+    places = [
+        float(f"{step}e{power}") for power in powers[:: len(powers) // 8 + 1] for step in steps
+    ]
+    return {place: f"{place:g}" for place in places if 0.999 * low <= place <= 1.001 * high}
 
 
 @dataclass(frozen=True)

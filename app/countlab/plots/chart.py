@@ -12,11 +12,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from countlab.plots.axis import MARGIN, Axis, literal
+from countlab.plots.axis import Axis, literal
+from countlab.plots.drawing import Drawing
 from countlab.plots.layers import (
     Band,
     Bars,
@@ -34,7 +33,6 @@ from countlab.plots.layers import (
 )
 from stats_core.errors import InputError
 from stats_core.io.saving import save
-from stats_core.types import Floats
 
 if TYPE_CHECKING:
     import holoviews as hv
@@ -63,31 +61,6 @@ __all__ = [
 IMAGE_FORMATS = ("svg", "pdf", "png")
 
 
-class Placed(NamedTuple):
-    """A layer with the vertices to draw: for a heat map, the edges of its cells."""
-
-    layer: Layer
-    x: Floats
-    y: Floats
-
-
-class Layout(NamedTuple):
-    """A chart made ready for a renderer, with both axes fitted."""
-
-    x: Axis
-    y: Axis
-    marks: list[Placed]
-
-    def legend(self) -> list[Layer]:
-        """Return the first layer with each label, leaving out those that draw nothing."""
-        entries: dict[str, Layer] = {}
-        for layer, x, y in self.marks:
-            drawn = not (np.isnan(x).all() and np.isnan(y).all())
-            if layer.label and layer.mark != "image" and drawn:
-                entries.setdefault(layer.label, layer)
-        return list(entries.values())
-
-
 @dataclass(frozen=True, eq=False)
 class Chart:
     """Layers on two axes, drawn in order. `title` heads the figure outside the dashboard."""
@@ -98,30 +71,20 @@ class Chart:
     title: str = ""
 
     @cached_property
-    def layout(self) -> Layout:
-        marks = [self._place(layer) for layer in self.layers]
-        margin = 0 if any(layer.mark == "image" for layer in self.layers) else MARGIN
-        x = self.x.fitted(np.concatenate([[], *(mark.x for mark in marks)]), margin)
-        y = self.y.fitted(np.concatenate([[], *(mark.y for mark in marks)]), margin)
-        return Layout(x, y, [Placed(m.layer, x.drawable(m.x), y.drawable(m.y)) for m in marks])
-
-    def _place(self, layer: Layer) -> Placed:
-        x, y = layer.outline()
-        if layer.mark == "image":
-            x, y = self.x.edges(x), self.y.edges(y)
-        return Placed(layer, x, y)
+    def layout(self) -> Drawing:
+        return Drawing.of(self.layers, self.x, self.y)
 
     def holoviews(self) -> "hv.Overlay":
         """Return the chart as HoloViews elements, styled for the Bokeh backend."""
         from countlab.plots.render.holoviews import overlay
 
-        return overlay(self)
+        return overlay(self.layout, self.title)
 
     def image(self, kind: str) -> bytes:
         """Return the chart in publication style, as "svg", "pdf" or "png"."""
         from countlab.plots.render.matplotlib import image
 
-        return image(self, kind)
+        return image(self.layout, self.title, kind)
 
     def save(self, path: str | Path) -> None:
         """Write the chart in publication style. The file's suffix chooses the format."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from countlab.plots import palette
-from countlab.plots.chart import Axis, Chart, HeatMap, Layer, Line, Points, Rule, Segments
-from countlab.plots.render.ticks import log_ticks
+from countlab.plots.axis import log_ticks
+from countlab.plots.chart import Axis, Chart, HeatMap, Layer, Line, Points, Rule, Stems
 from stats_core import Coverage, CoverageMap, FalseDiscoveryRate, Repeats
 from stats_core.inference.tails import total_signal
 from stats_core.studies.coverage import Procedure
@@ -162,23 +162,8 @@ def repeats_chart(result: Repeats, shown: int | None = None, latest: int = 100) 
     top = max(scale * float(np.quantile(result.limits, 0.995)), 1.3 * scale * result.mu, 1)
     return Chart(
         [
-            Segments(
-                number[hit],
-                np.zeros(hit.sum()),
-                number[hit],
-                limit[hit],
-                colour=palette.BACKGROUND,
-                width=2,
-                label="Covers the truth",
-            ),
-            Segments(
-                number[miss],
-                np.zeros(miss.sum()),
-                number[miss],
-                limit[miss],
-                colour=palette.BAD,
-                width=3.5,
-            ),
+            Stems(number[hit], limit[hit], colour=palette.BACKGROUND, label="Covers the truth"),
+            Stems(number[miss], limit[miss], colour=palette.BAD, width=3.5),
             Points(number[miss], limit[miss], colour=palette.BAD, size=8, label="Misses it"),
             Points(
                 number[empty],

@@ -47,10 +47,7 @@ class Layer:
 
     data: ClassVar[tuple[str, ...]] = ()
     """The fields that hold numbers. Every other field is style."""
-
-    @property
-    def mark(self) -> Mark:
-        return "path"
+    mark: ClassVar[Mark] = "path"
 
     def outline(self) -> tuple[Floats, Floats]:
         """Return the x and y of the mark's vertices."""
@@ -104,10 +101,7 @@ class Band(Layer):
     steps: bool = False
     alpha: float = 0.3
     data = ("x", "low", "high")
-
-    @property
-    def mark(self) -> Mark:
-        return "fill"
+    mark = "fill"
 
     def numbers(self) -> dict[str, Any]:
         x = np.asarray(self.x, float)
@@ -154,10 +148,7 @@ class Points(Layer):
     hollow: bool = False
     width: float = 1.3
     data = ("x", "y")
-
-    @property
-    def mark(self) -> Mark:
-        return "points"
+    mark = "points"
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,10 +176,7 @@ class Bars(Layer):
     span: ArrayLike = 0.8
     base: ArrayLike = 0.0
     data = ("x", "y", "span", "base")
-
-    @property
-    def mark(self) -> Mark:
-        return "fill"
+    mark = "fill"
 
     def outline(self) -> tuple[Floats, Floats]:
         x, y, span, base = _aligned(self.x, self.y, self.span, self.base)
@@ -208,7 +196,7 @@ class Segments(Layer):
     data = ("x0", "y0", "x1", "y1")
 
     @property
-    def mark(self) -> Mark:
+    def mark(self) -> Mark:  # type: ignore[override]
         return "arrows" if self.arrows else "path"
 
     def outline(self) -> tuple[Floats, Floats]:
@@ -236,10 +224,7 @@ class HeatMap(_Surface):
     low: float | None = None
     high: float | None = None
     data = ("x", "y", "z", "low", "high")
-
-    @property
-    def mark(self) -> Mark:
-        return "image"
+    mark = "image"
 
     def outline(self) -> tuple[Floats, Floats]:
         return np.asarray(self.x, float), np.asarray(self.y, float)
@@ -285,10 +270,7 @@ class Labels(Layer):
     _: KW_ONLY
     align: Literal["left", "center", "right"] = "center"
     data = ("x", "y", "texts")
-
-    @property
-    def mark(self) -> Mark:
-        return "text"
+    mark = "text"
 
     def numbers(self) -> dict[str, Any]:
         x, y = _aligned(self.x, self.y)
@@ -305,10 +287,7 @@ class Rule(Layer):
     drags: str = ""
     width: float = 1.5
     data = ("x", "y")
-
-    @property
-    def mark(self) -> Mark:
-        return "rule"
+    mark = "rule"
 
     def numbers(self) -> dict[str, Any]:
         places = {"x": self.x, "y": self.y}

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from countlab.plots import palette
+from countlab.plots.axis import log_ticks
 from countlab.plots.chart import Axis, Chart, Labels, Layer, Line, Points, Rule
-from countlab.plots.render.ticks import log_ticks
 from stats_core import Sensitivity
 from stats_core.types import Floats
 
+_EXACT_ROOM = 1.6
+"""How far exact limits can lie above asymptotic ones, at low counts."""
 _OTHER = {"shrinks": "If the error shrank", "fixed": "If the error stayed fixed"}
 
 
@@ -66,8 +68,8 @@ def significance_chart(result: Sensitivity, other: Sensitivity | None = None) ->
 
 def limit_chart(result: Sensitivity, other: Sensitivity | None = None) -> Chart:
     limits = np.append([each.limit_asimov for each in (result, other or result)], 1)
-    # Whole decades, with room above for exact limits, which are higher at low counts.
-    low, high = 10 ** np.floor(np.log10(limits.min())), 10 ** np.ceil(np.log10(1.6 * limits.max()))
+    low = 10 ** np.floor(np.log10(limits.min()))
+    high = 10 ** np.ceil(np.log10(_EXACT_ROOM * limits.max()))
     return Chart(
         [
             Rule(y=1, colour=palette.MUTED, dash="dotted", width=1.2, label=r"$\mu = 1$"),

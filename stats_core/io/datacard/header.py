@@ -17,7 +17,7 @@ _ONCE = ("imax", "jmax", "kmax", "observation", "rate")
 _NUISANCE_KINDS = ("lnN", "lnU", "gmN", "gmM", "trG", "rateParam", "flatParam", "autoMCStats")
 
 
-class Line(NamedTuple):
+class CardLine(NamedTuple):
     number: int
     text: str
 
@@ -47,7 +47,7 @@ class Header:
     columns: dict[Column, float]
     """The rate of each column, in the card's order."""
     signals: set[str]
-    lines: dict[str, list[Line]]
+    lines: dict[str, list[CardLine]]
 
     @cached_property
     def processes(self) -> list[str]:
@@ -73,7 +73,7 @@ class Header:
                 )
 
 
-def read_header(lines: list[Line]) -> tuple[Header, list[Line]]:
+def read_header(lines: list[CardLine]) -> tuple[Header, list[CardLine]]:
     """The header, and the lines that follow it."""
     found, rest = _sort(lines)
     [rate], [observation] = found["rate"], found["observation"]
@@ -108,8 +108,8 @@ def read_header(lines: list[Line]) -> tuple[Header, list[Line]]:
     return header, rest
 
 
-def _sort(lines: list[Line]) -> tuple[dict[str, list[Line]], list[Line]]:
-    found: dict[str, list[Line]] = {keyword: [] for keyword in (*_ONCE, "bin", "process")}
+def _sort(lines: list[CardLine]) -> tuple[dict[str, list[CardLine]], list[CardLine]]:
+    found: dict[str, list[CardLine]] = {keyword: [] for keyword in (*_ONCE, "bin", "process")}
     remaining = iter(lines)
     for line in remaining:
         keyword, *values = line.words
@@ -134,11 +134,11 @@ def _sort(lines: list[Line]) -> tuple[dict[str, list[Line]], list[Line]]:
     return found, list(remaining)
 
 
-def _all_integers(line: Line) -> bool:
+def _all_integers(line: CardLine) -> bool:
     return all(re.fullmatch(r"[-+]?[0-9]{1,18}", word) for word in line.values)
 
 
-def _observed(declared: Line | None, bins: Line, observation: Line) -> dict[str, float]:
+def _observed(declared: CardLine | None, bins: CardLine, observation: CardLine) -> dict[str, float]:
     used = list(dict.fromkeys(bins.values))
     check_size("channels", len(used), MAX_CHANNELS)
     names = declared.values if declared else used
@@ -158,7 +158,7 @@ def _observed(declared: Line | None, bins: Line, observation: Line) -> dict[str,
         }
 
 
-def _signals(names: Line, ids: Line) -> set[str]:
+def _signals(names: CardLine, ids: CardLine) -> set[str]:
     pairs = list(zip(names.values, map(int, ids.values), strict=True))
     signals = {name for name, index in pairs if index <= 0}
     if both := [name for name, index in pairs if index > 0 and name in signals]:

@@ -15,7 +15,7 @@ from stats_core.io.analysis import (
     listed,
     located,
 )
-from stats_core.io.datacard.header import Column, Header, Line, read_header
+from stats_core.io.datacard.header import CardLine, Column, Header, read_header
 from stats_core.models.general import (
     MAX_PARAMETERS,
     Channel,
@@ -54,17 +54,17 @@ def read_datacard(text: str) -> Analysis:
     return card.finish()
 
 
-def _content(text: str) -> list[Line]:
-    lines, line_number, position = list[Line](), 1, 0
+def _content(text: str) -> list[CardLine]:
+    lines, line_number, position = list[CardLine](), 1, 0
     for match in _CONTENT.finditer(text):
         line_number += text.count("\n", position, match.start())
         position = match.start()
-        lines.append(Line(line_number, match[0]))
+        lines.append(CardLine(line_number, match[0]))
         check_size("lines besides comments", len(lines), MAX_LINES)
     return lines
 
 
-def _kind(line: Line) -> str:
+def _kind(line: CardLine) -> str:
     return "".join(line.text.split(None, 2)[1:2])
 
 
@@ -81,7 +81,7 @@ class _Card:
     continuous: set[str] = field(default_factory=set)
     size: int = 0
 
-    def add(self, line: Line) -> None:
+    def add(self, line: CardLine) -> None:
         name, *words = line.words
         kind = _kind(line)
         if kind == "group":

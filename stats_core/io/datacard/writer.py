@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
-from stats_core.errors import InputError
 from stats_core.io.datacard.reader import CONTINUOUS_GROUP
 from stats_core.io.plain_form import (
     MAX_KAPPA,
     identifiers,
     is_interchangeable,
     kinds,
-    portable,
+    plain_form,
     process_names,
     refusal,
 )
@@ -27,9 +27,11 @@ from stats_core.models.general import (
 )
 from stats_core.report.numbers import in_full
 
+_refusal = partial(refusal, "datacard", advice=" Try a workspace.")
+
 
 def datacard_text(description: Description) -> str:
-    description = portable(description)
+    description = plain_form(description)
     kind = kinds(description, "datacard")
     for parameter in description.parameters:
         _check(parameter, kind[parameter.name])
@@ -85,10 +87,6 @@ def datacard_text(description: Description) -> str:
         table[len(yields) :] + free + groups,
     ]
     return "\n------------\n".join("\n".join(lines) for lines in sections if lines) + "\n"
-
-
-def _refusal(reason: str) -> InputError:
-    return refusal("datacard", f"{reason}. Try a workspace")
 
 
 def _check(parameter: Parameter, kind: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from reprlib import repr as shown
 from typing import NamedTuple
 
-from stats_core.errors import InputError, count, positive
+from stats_core.errors import InputError, between, count, positive
 from stats_core.io.analysis import MAX_FACTORS, MAX_PROCESSES, Analysis, check_size, listed
 from stats_core.io.workspace.json_node import Node
 from stats_core.models.description import is_whole
@@ -24,7 +24,6 @@ from stats_core.models.general import (
     Poisson,
     Process,
 )
-from stats_core.report.numbers import in_full
 
 # What a measurement may set for each kind of modifier, besides inits, bounds and fixed.
 _OUR_CONTROL = re.compile(r"(ch\d+_)*(background|b_\w+)")
@@ -257,27 +256,17 @@ def _parameters(modifier: _Modifier, settings: dict[str, Node]) -> list[Paramete
     return parameters
 
 
-def _width(sigma: float) -> float:
-    if not _NARROWEST <= sigma <= _WIDEST:
-        raise InputError(
-            "sigmas",
-            f"A relative uncertainty must be from {_NARROWEST:g} to {_WIDEST:g}, "
-            f"got {in_full(sigma)}. "
-            "Correct it, or fix the parameter.",
-        )
-    return sigma
-
-
 def _constraint(
     kind: str, own: dict[str, float], rate: float, error: float
 ) -> Gaussian | Poisson | None:
     match kind:
         case "normsys":
             return Gaussian(own.get("auxdata", 0.0))
-        case "lumi":
-            return Gaussian(own["auxdata"], _width(own["sigmas"]))
-        case "staterror":
-            return Gaussian(own.get("auxdata", 1.0), _width(own.get("sigmas", error / rate)))
+        case "lumi" | "staterror":
+            sigma = own["sigmas"] if "sigmas" in own else error / rate
+            mend = "Correct it, or fix the parameter."
+            width = between("A relative uncertainty", sigma, mend, _NARROWEST, _WIDEST)
+            return Gaussian(own.get("auxdata", 1.0), width)
         case "shapesys":
             ratio = positive("yield / uncertainty", rate / error, "It sets the constraint.")
             m, tau = (own.get(key, ratio * ratio) for key in ("auxdata", "factors"))

@@ -4,17 +4,17 @@ import json
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from stats_core.errors import InputError
 from stats_core.io.plain_form import (
     MAX_KAPPA,
     identifiers,
     is_interchangeable,
     kinds,
-    portable,
+    plain_form,
     process_names,
     refusal,
 )
@@ -35,10 +35,11 @@ _POI = "mu"
 _PULL_RANGE = 5.0
 _FACTOR_RANGE = 10.0
 """pyhf's default bounds: on a normsys in sigmas, and on any other factor."""
+_refusal = partial(refusal, "workspace", advice=" Try a datacard.")
 
 
 def workspace_text(description: Description) -> str:
-    description = portable(description)
+    description = plain_form(description)
     modifiers = _modifiers(description)
     labels = identifiers({c.name: c.name for c in description.channels}, prefix="channel")
     channels, observations = [], []
@@ -73,7 +74,7 @@ def workspace_text(description: Description) -> str:
 
 
 @dataclass(frozen=True)
-class _Modifier:
+class _WrittenModifier:
     """One parameter as pyhf sees it: divided by `scale`, so that a factor is nominally 1."""
 
     parameter: Parameter
@@ -127,7 +128,7 @@ class _Modifier:
         return settings
 
 
-def _modifiers(description: Description) -> dict[str, _Modifier]:
+def _modifiers(description: Description) -> dict[str, _WrittenModifier]:
     kind = kinds(description, "workspace")
     channels = Counter(name for c in description.channels for name in c.parameter_names)
     uses = Counter(
@@ -144,15 +145,15 @@ def _modifiers(description: Description) -> dict[str, _Modifier]:
     for parameter in description.parameters:
         name = parameter.name
         if name in spanning:
-            modifiers[name] = _Modifier(parameter, "lumi", "lumi")
+            modifiers[name] = _WrittenModifier(parameter, "lumi", "lumi")
             continue
         types = {"exponent": "normsys", "gaussian": "staterror", "free": "normfactor"}
         poisson = "shapesys" if uses[name] == 1 else "normfactor"
-        modifiers[name] = _Modifier(parameter, names[name], types.get(kind[name], poisson))
+        modifiers[name] = _WrittenModifier(parameter, names[name], types.get(kind[name], poisson))
     return modifiers
 
 
-def _sample(name: str, process: Process, modifiers: dict[str, _Modifier]) -> dict[str, Any]:
+def _sample(name: str, process: Process, modifiers: dict[str, _WrittenModifier]) -> dict[str, Any]:
     for factor in process.factors:
         if isinstance(factor, LogNormal) and not is_interchangeable(factor):
             raise _refusal(
@@ -164,10 +165,6 @@ def _sample(name: str, process: Process, modifiers: dict[str, _Modifier]) -> dic
     if process.signal:
         entries.insert(0, {"name": _POI, "type": "normfactor", "data": None})
     return {"name": name, "data": [rate], "modifiers": entries}
-
-
-def _refusal(reason: str) -> InputError:
-    return refusal("workspace", f"{reason}. Try a datacard")
 
 
 def _survey(description: Description) -> tuple[float, dict[str, float]]:

@@ -22,7 +22,14 @@ from scipy.stats import t as student
 
 from stats_core.errors import InputError, between, choice
 from stats_core.lessons.likelihood_curves import Curve, Result, generator
-from stats_core.lessons.sn1987a.model import ENERGY, TIME, Arrivals, Likelihood, delay, unit_rule
+from stats_core.lessons.sn1987a.model import (
+    ENERGY,
+    TIME,
+    Arrivals,
+    EventLikelihood,
+    delay,
+    unit_rule,
+)
 from stats_core.types import Floats, Progress, Seed
 
 MODELS = ("cooling", "accretion")
@@ -77,7 +84,7 @@ class BestFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis(Result):
+class MassCurves(Result):
     """Both curves against the mass in eV, and the best fit at each of `MASSES`."""
 
     model: str
@@ -138,7 +145,7 @@ def analyse(
     accreted_mass: float = 0.5,
     rng: Seed = 1,
     progress: Progress | None = None,
-) -> Analysis:
+) -> MassCurves:
     """Marginalise and profile everything but the mass.
 
     `model` is "cooling" or "accretion". Each offset has a flat prior up to `max_offset` seconds.
@@ -161,7 +168,7 @@ def analyse(
             progress(len(logs) / MASSES.size)
     profile = _curve([fit.log_likelihood for fit in fits])
     accreted_mass = sample.likelihood.accreted_mass
-    return Analysis(model, max_offset, accreted_mass, _curve(logs), profile, tuple(fits))
+    return MassCurves(model, max_offset, accreted_mass, _curve(logs), profile, tuple(fits))
 
 
 class _Sample:
@@ -270,5 +277,5 @@ def _mass(mass: float) -> float:
     return between("mass", mass, "It is the antineutrino's mass in eV.", 0, MASSES[-1])
 
 
-def _likelihood(accreted_mass: float) -> Likelihood:
-    return Likelihood(between("accreted_mass", accreted_mass, "It is in solar masses.", 0.1, 1))
+def _likelihood(accreted_mass: float) -> EventLikelihood:
+    return EventLikelihood(between("accreted_mass", accreted_mass, "In solar masses.", 0.1, 1))

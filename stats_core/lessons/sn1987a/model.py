@@ -16,7 +16,10 @@ MASS_GAP = 1.293  # neutrino energy minus positron energy
 LAG = 2.573  # half the travel time from 50 kpc, in seconds times (MeV/eV)²
 COOLING_FLUX = 2.076e4  # for R = 1 km
 ACCRETION_FLUX = 4.520e7  # for one solar mass
+CROSS_SECTION = 9.52e-44  # cm²/MeV², of inverse beta decay to lowest order
+ELECTRON_MASS = 0.511
 WINDOW = 30.0
+ACCRETION_END = 1.4  # in units of τ_a
 
 TIME, ENERGY, ERROR, BACKGROUND = np.array([event[1:] for event in EVENTS]).T
 DETECTOR = np.array([[d.name[0] for d in DETECTORS].index(event.name[0]) for event in EVENTS])
@@ -65,7 +68,7 @@ class Arrivals:
         self.accretion = (ACCRETION_FLUX * weight * energy**2 / (1 + 2 * emitted)).astype(dtype)
 
 
-class Likelihood:
+class EventLikelihood:
     """ln L = -N_exp + Σ ln(B + S), with accretion if `emission` has five columns."""
 
     def __init__(self, accreted_mass: float) -> None:
@@ -90,8 +93,8 @@ class Likelihood:
         rate = WINDOW * radius**2 * np.exp(self._cooling(log_t))
         if accretion:
             t_a, tau_a = accretion
-            x = 1.4 * TIME_NODES  # in units of τ_a, by when accretion has ended
-            shape = 1.4 * tau_a * np.exp(-(x**10)) / (1 + 2 * tau_a * x)
+            x = ACCRETION_END * TIME_NODES
+            shape = ACCRETION_END * tau_a * np.exp(-(x**10)) / (1 + 2 * tau_a * x)
             rate += self.accreted_mass * np.exp(self._accretion(np.log(t_a))) * shape
         return np.asarray(rate @ TIME_WEIGHTS)
 
@@ -124,6 +127,6 @@ def _occupancy(x: Floats) -> Floats:
 
 def _response(detector: Detector, energy: Floats) -> Floats:
     """Protons × efficiency × cross-section × the flux's factor of neutrino energy squared."""
-    cross_section = 9.52e-44 * energy * np.sqrt(energy**2 - 0.511**2)
+    cross_section = CROSS_SECTION * energy * np.sqrt(energy**2 - ELECTRON_MASS**2)
     efficiency = detector.efficiency(energy).clip(0, 1)
     return np.asarray(detector.protons * efficiency * cross_section * (energy + MASS_GAP) ** 2)

@@ -8,7 +8,7 @@ import param
 from countlab.pages.limits.state import CONSTRAINT_LABELS
 from countlab.ui import State
 from stats_core.errors import InputError
-from stats_core.io.reader import Options
+from stats_core.io import Options
 
 OWN = "own"
 EXAMPLES = {

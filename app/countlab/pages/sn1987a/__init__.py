@@ -8,7 +8,7 @@ from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, 
 from countlab.pages.sn1987a import charts, work
 from countlab.ui import Background, Card, Control, Grid, Group, Inline, State, Table, Text, When, md
 from stats_core.lessons import sn1987a
-from stats_core.lessons.sn1987a import PUBLISHED_LIMIT, Analysis
+from stats_core.lessons.sn1987a import PUBLISHED_LIMIT, MassCurves
 
 
 class SupernovaState(State):
@@ -29,11 +29,11 @@ class SupernovaState(State):
     seed = seed_parameter()
 
 
-def cooling_headline(cooling: Analysis) -> Markup:
+def cooling_headline(cooling: MassCurves) -> Markup:
     return say("With cooling only, the 95% limit is {{limits}}.", limits=_both_limits(cooling))
 
 
-def accretion_headline(accretion: Analysis) -> Markup:
+def accretion_headline(accretion: MassCurves) -> Markup:
     return say(
         "With accretion it is {{limits}}. Loredo and Lamb's full analysis of such a model gave "
         "{{published}} eV.",
@@ -42,7 +42,7 @@ def accretion_headline(accretion: Analysis) -> Markup:
     )
 
 
-def _both_limits(result: Analysis) -> Markup:
+def _both_limits(result: MassCurves) -> Markup:
     return say(
         "**{{m}} eV** by the {{marginal}} and **{{p}} eV** by the {{profile}}",
         m=f"{result.marginal.area_limit:.1f}",
@@ -50,7 +50,7 @@ def _both_limits(result: Analysis) -> Markup:
     )
 
 
-def notice(cooling: Analysis, accretion: Analysis, max_offset: float) -> Markup:
+def notice(cooling: MassCurves, accretion: MassCurves, max_offset: float) -> Markup:
     return say(
         "- With no mass, the best fit puts each first event right at the onset. With a mass, a "
         "broad range of longer offsets fits. The {{marginal}} counts those that the prior allows: "

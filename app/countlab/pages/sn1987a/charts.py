@@ -8,7 +8,7 @@ from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Ru
 from countlab.plots.layers import Dash, Shape
 from countlab.ui import Rows
 from stats_core.lessons import sn1987a
-from stats_core.lessons.sn1987a import PUBLISHED_LIMIT, Analysis
+from stats_core.lessons.sn1987a import PUBLISHED_LIMIT, MassCurves
 from stats_core.lessons.sn1987a.data import DETECTORS
 from stats_core.lessons.sn1987a.model import DETECTOR, ENERGY, ERROR, TIME
 
@@ -18,7 +18,7 @@ DASHES: dict[str, Dash] = {"cooling": "solid", "accretion": "dashdot"}
 MASS_AXIS = Axis("m, antineutrino mass (eV)", low=0, high=20)
 
 
-def _curves_chart(result: Analysis) -> Chart:
+def _curves_chart(result: MassCurves) -> Chart:
     published = np.full(2, PUBLISHED_LIMIT), np.array([0, 1.0])
     return Chart(
         x=MASS_AXIS,
@@ -37,11 +37,11 @@ def _curves_chart(result: Analysis) -> Chart:
     )
 
 
-def cooling_chart(cooling: Analysis) -> Chart:
+def cooling_chart(cooling: MassCurves) -> Chart:
     return _curves_chart(cooling)
 
 
-def accretion_chart(accretion: Analysis) -> Chart:
+def accretion_chart(accretion: MassCurves) -> Chart:
     return _curves_chart(accretion)
 
 
@@ -73,8 +73,8 @@ def events_chart(mass: float) -> Chart:
     )
 
 
-def volume_chart(cooling: Analysis, accretion: Analysis, model: str) -> Chart:
-    def line(each: Analysis) -> Line:
+def volume_chart(cooling: MassCurves, accretion: MassCurves, model: str) -> Chart:
+    def line(each: MassCurves) -> Line:
         # Where both curves have vanished, their ratio is mostly numerical error.
         shown = (each.marginal.scaled > 1e-4) & (model in ("both", each.model))
         mass, ratio = each.marginal.x[shown], each.volume[shown]
@@ -109,7 +109,7 @@ def prior_chart(priors: dict[str, dict[float, float]], model: str, max_offset: f
     )
 
 
-def limits(cooling: Analysis, accretion: Analysis) -> Rows:
+def limits(cooling: MassCurves, accretion: MassCurves) -> Rows:
     rows: list[list[float | str]] = [
         [f"{NAMES[each.model]}, {name}", curve.area_limit, curve.drop_limit]
         for each in (cooling, accretion)

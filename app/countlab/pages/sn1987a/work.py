@@ -1,26 +1,26 @@
 """The SN 1987A lesson's jobs, and the scripts that repeat them."""
 
 from stats_core.lessons import sn1987a
-from stats_core.lessons.sn1987a import Analysis
+from stats_core.lessons.sn1987a import MassCurves
 from stats_core.progress import stages
 from stats_core.types import Progress
 
 IMPORT = "from stats_core.lessons import sn1987a\n\n"
 
 
-def fit_cooling(max_offset: float, seed: int, progress: Progress) -> Analysis:
+def fit_cooling(max_offset: float, seed: int, progress: Progress) -> MassCurves:
     return sn1987a.analyse("cooling", max_offset=max_offset, rng=seed, progress=progress)
 
 
 def fit_accretion(
     max_offset: float, accreted_mass: float, seed: int, progress: Progress
-) -> Analysis:
+) -> MassCurves:
     return sn1987a.analyse(
         "accretion", max_offset=max_offset, accreted_mass=accreted_mass, rng=seed, progress=progress
     )
 
 
-def after_fits(cooling: Analysis, accretion: Analysis) -> None:
+def after_fits(cooling: MassCurves, accretion: MassCurves) -> None:
     """A job that names this waits for both fits, and is still shared whatever their prior."""
 
 

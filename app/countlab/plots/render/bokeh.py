@@ -16,12 +16,12 @@ from bokeh.model import Model
 from bokeh.palettes import interp_palette
 from cachetools import LRUCache, cached
 
-from countlab.plots.axis import Axis
-from countlab.plots.chart import Chart, Placed
+from countlab.plots.axis import Axis, log_ticks
+from countlab.plots.chart import Chart
+from countlab.plots.drawing import Placed
 from countlab.plots.layers import DASHES, HeatMap, Labels, Layer, Points, Rule
 from countlab.plots.palette import COLOUR_MAPS, GRID, MUTED
 from countlab.plots.render.tex import as_text
-from countlab.plots.render.ticks import log_ticks
 from stats_core.types import Floats
 
 models: Any = bokeh.models  # Bokeh's type stubs lack half of its models

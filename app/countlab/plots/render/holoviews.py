@@ -8,23 +8,22 @@ import holoviews.plotting.bokeh
 import numpy as np
 from bokeh.palettes import interp_palette
 
-from countlab.plots.chart import Chart, Placed
+from countlab.plots.drawing import Drawing, Placed
 from countlab.plots.layers import DASHES, HeatMap, Labels, Points, Rule
 from countlab.plots.palette import COLOUR_MAPS
 from countlab.plots.render.tex import MATHS, as_text
 
 
-def overlay(chart: Chart) -> hv.Overlay:
-    x, y, marks = chart.layout
-    drawn = [mark for mark in marks if not (np.isnan(mark.x).all() and np.isnan(mark.y).all())]
-    options: dict[str, Any] = {"title": as_text(chart.title), "width": 680, "height": 420}
+def overlay(drawing: Drawing, title: str) -> hv.Overlay:
+    x, y, marks = drawing
+    options: dict[str, Any] = {"title": as_text(title), "width": 680, "height": 420}
     for name, axis in (("x", x), ("y", y)):
         options[f"{name}label"] = re.sub(MATHS, r"$$\1$$", axis.label)
         options[f"{name}lim"] = axis.ends
         options[f"log{name}"] = axis.log
         if axis.ticks is not None:
             options[f"{name}ticks"] = list(axis.ticks.items())
-    result: hv.Overlay = hv.Overlay([_element(mark) for mark in drawn])
+    result: hv.Overlay = hv.Overlay([_element(mark) for mark in marks if mark.is_drawn])
     result.opts(backend="bokeh", **options)
     return result
 

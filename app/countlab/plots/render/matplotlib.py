@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from countlab.plots.chart import Chart, Placed
+from countlab.plots.drawing import Drawing, Placed
 from countlab.plots.layers import DASHES, HeatMap, Labels, Points, Rule
 from countlab.plots.palette import COLOUR_MAPS
 
@@ -30,16 +30,16 @@ _STYLE: Any = {
 }
 
 
-def image(chart: Chart, kind: str) -> bytes:
+def image(drawing: Drawing, title: str, kind: str) -> bytes:
     file = io.BytesIO()
     with mpl.rc_context(_STYLE):
-        _figure(chart).savefig(file, format=kind, dpi=300)
+        _figure(drawing, title).savefig(file, format=kind, dpi=300)
     return file.getvalue()
 
 
-def _figure(chart: Chart) -> Figure:
-    x, y, marks = chart.layout
-    entries = chart.layout.legend()
+def _figure(drawing: Drawing, title: str) -> Figure:
+    x, y, marks = drawing
+    entries = drawing.legend()
     columns = 3 if max((len(layer.label) for layer in entries), default=0) < 22 else 2
     figure = Figure(figsize=(6.4, 4.4 + 0.22 * -(-len(entries) // columns)), layout="constrained")
     axes = figure.add_subplot()
@@ -52,7 +52,7 @@ def _figure(chart: Chart) -> Figure:
             line.set_ticks(list(axis.ticks), list(axis.ticks.values()))
             line.set_ticks([], minor=True)
     axes.set(xlim=x.ends, ylim=y.ends)
-    axes.set_title(chart.title, wrap=True)
+    axes.set_title(title, wrap=True)
     axes.tick_params(which="both", direction="in", top=True, right=True)
     axes.tick_params(which="major", length=6)
     if entries:  # outside the frame, where it can hide no data

@@ -17,7 +17,7 @@ from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
 from countlab.ui.state import parse
 from stats_core.lessons.likelihood_curves import Curve
-from stats_core.lessons.sn1987a import Analysis
+from stats_core.lessons.sn1987a import MassCurves
 
 LESSONS = [page for page in all_pages() if page.group == "Lessons"]
 
@@ -116,7 +116,7 @@ def test_each_supernova_model_shows_when_ready_and_the_prior_scan_follows(monkey
         return await asked[call.func.__name__]
 
     async def finish(model):
-        asked[f"fit_{model}"].set_result(Analysis(model, 5, 0.5, curve, curve, ()))
+        asked[f"fit_{model}"].set_result(MassCurves(model, 5, 0.5, curve, curve, ()))
         await asyncio.sleep(0.01)
         return "".join(text for reply in replies for text in reply.get("html", {}).values())
 
