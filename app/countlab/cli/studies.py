@@ -98,8 +98,7 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
     else:
         columns = {"b": results[0].b} | ({} if rates else {"mu": results[0].mu})
         columns |= {each.procedure: each.rate if rates else each.coverage for each in results}
-        title = results[0].title().rpartition(" (")[0]
-        tables.print_table(_rows(columns), args.format, title, item.notes)
+        tables.print_table(_rows(columns), args.format, results[0].subject(), item.notes)
     if args.plot:
         from countlab.plots.coverage import coverage_chart, false_discovery_chart
 

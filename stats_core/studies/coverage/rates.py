@@ -42,6 +42,13 @@ class ProcedureStudy(Result):
         """The study without the guard. For the default that is the profile's, found on the way."""
         return self.unguarded or self
 
+    def subject(self) -> str:
+        """The title without the procedure, for a table of several."""
+        raise NotImplementedError
+
+    def title(self) -> str:
+        return f"{self.subject()} ({PROCEDURES[self.procedure]})"
+
     def guarded(self, procedure: Procedure, **values: Any) -> Self:
         """If `procedure` is the default, this study with the `values` that the guard gives."""
         if procedure != "default":
@@ -95,8 +102,8 @@ class Coverage(LimitStudy):
     def worst(self) -> float:
         return float(self.coverage.min())
 
-    def title(self) -> str:
-        return f"Coverage of the {self.limit_name} ({PROCEDURES[self.procedure]})"
+    def subject(self) -> str:
+        return f"Coverage of the {self.limit_name}"
 
     def rows(self) -> list[tuple[str, str]]:
         def describe(at: int) -> str:
@@ -125,8 +132,8 @@ class FalseDiscoveryRate(ProcedureStudy):
     def worst(self) -> float:
         return float(self.rate.max())
 
-    def title(self) -> str:
-        return f"Chance of p0 < {self.alpha:.3g} without signal ({PROCEDURES[self.procedure]})"
+    def subject(self) -> str:
+        return f"Chance of p0 < {self.alpha:.3g} without signal"
 
     def rows(self) -> list[tuple[str, str]]:
         def describe(at: int) -> str:
