@@ -1,8 +1,17 @@
-"""The one-channel model for a background in whichever form the user has it."""
+"""The ways to give a background, for Python, tables, the command line and pages alike."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias, get_args
 
 from stats_core.errors import MAX_COUNT, InputError, choice, count, number
+from stats_core.io.quantities import (
+    POINT,
+    Marks,
+    parse_error,
+    parse_fraction,
+    parse_number,
+    parse_quantity,
+)
 from stats_core.models.base import Experiment
 from stats_core.models.constructors import gaussian, known, log_normal, on_off
 
@@ -20,9 +29,34 @@ _DEFAULTS: dict[str, Constraint] = {"sigma_b": "on_off", "sigma_rel": "log_norma
 _FORMS = "Give m and tau, or b with sigma_b or sigma_rel, or b alone if it is known."
 
 
-def reading(field: str, constraint: Constraint | None) -> str:
-    """A sentence that says how `one_channel` reads sigma_b or sigma_rel."""
-    return f"{field} is read {READINGS[constraint or _DEFAULTS[field]]}."
+def readings(keywords: Mapping[str, Any], constraint: Constraint | None) -> list[str]:
+    """Sentences that say how `one_channel` reads the uncertainty among these keywords."""
+    given = (field for field in _DEFAULTS if keywords.get(field))
+    return [f"{field} is read {READINGS[constraint or _DEFAULTS[field]]}." for field in given]
+
+
+def parse_fields(texts: Mapping[str, str], marks: Marks = POINT) -> dict[str, Any]:
+    """The keywords of `one_channel`, from text as people type it.
+
+    s and b may hold their own uncertainty, after ±. sigma_s is the signal's, in events.
+    """
+    found, errors = dict[str, Any](), list[tuple[str, float]]()
+    for field in sorted(texts, key=lambda field: field.startswith("sigma")):
+        text, subject = texts[field], "s" if field.startswith("sigma_s") else "b"
+        if field in ("s", "b"):
+            found[field], error = parse_quantity(field, text, marks)
+            errors += [] if error is None else [(field, error)]
+        elif field in ("sigma_s", "sigma_b"):
+            errors.append((subject, parse_error(field, text, found.get(subject, 0), marks)))
+        else:
+            parse = parse_fraction if field.endswith("rel") else parse_number
+            found[field] = parse(field, text, marks)
+    for subject, error in errors:
+        field, unit = ("sigma_b", 1) if subject == "b" else ("sigma_s_rel", found.get("s", 1))
+        if field in found:
+            raise InputError(field, f"The uncertainty of {subject} is given twice. Keep one.")
+        found[field] = error / unit if unit else 0
+    return found
 
 
 def one_channel(
@@ -36,12 +70,13 @@ def one_channel(
     tau: float | None = None,
     constraint: Constraint | None = None,
     sigma_s_rel: float = 0.0,
+    continuous: bool | None = None,
 ) -> Experiment:
     """Choose the model from the fields that are given.
 
-    `tau` with `m` or `b` is on/off, and `b` alone is known. Unless `constraint` says otherwise,
-    `sigma_rel` is read as log-normal, and `sigma_b` with the likelihood of on/off, as pyhf does.
-    No control sample was counted then, so that measurement is continuous.
+    `tau` with `m` or `b` is on/off, `continuous` as in `on_off`, and `b` alone is known. Unless
+    `constraint` says otherwise, `sigma_rel` is read as log-normal, and `sigma_b` with the
+    likelihood of on/off, as pyhf does. No control sample was counted then, so that is continuous.
     """
     fields = {"b": b, "sigma_b": sigma_b, "sigma_rel": sigma_rel, "m": m, "tau": tau}
     given = [name for name, value in fields.items() if value is not None]
@@ -51,21 +86,19 @@ def one_channel(
     if tau is not None and given in (["m", "tau"], ["b", "tau"]):
         if m is None:
             m = tau * count("b", b, "It is the expected background.")
-        return on_off(tau=tau, m=m, **common)
+        return on_off(tau=tau, m=m, continuous=continuous if m else None, **common)
     if given not in (["b"], ["b", "sigma_b"], ["b", "sigma_rel"]):
         found = f"The background is given by {' and '.join(given)}" if given else "No background"
         raise InputError(given[-1] if given else "b", f"{found}. {_FORMS}")
 
     b = count("b", b, "It is the expected background.")
     size = number(given[-1], fields[given[-1]], "It is the background's uncertainty.", low=0)
-    if given == ["b"] or size == 0:
-        return known(b=b, **common)
     width = size if sigma_rel is None else size * b
+    if given == ["b"] or width == 0:
+        return known(b=b, **common)
     constraint = constraint or _DEFAULTS[given[-1]]
     if constraint == "gaussian":
         return gaussian(b=b, sigma_b=width, **common)
-    if b == 0 and width == 0:
-        return known(b=b, **common)
     if b == 0:
         raise InputError(
             "b",

@@ -4,10 +4,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from reprlib import repr as shown
 from types import MappingProxyType
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from stats_core.errors import InputError
 
@@ -28,8 +27,7 @@ PLUS_MINUS = re.compile(r"±|\+/?-|\\pm")
 _DECORATION = re.compile(r"\$|\\(?=%)|\(?\b(?:stat|syst?)\b\.?\)?|(?:events?|evts?)$", re.I)
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(NamedTuple):
     """A value and its absolute uncertainty, which is None if none was given."""
 
     value: float

@@ -10,13 +10,9 @@ from typing import Any, TypeAlias
 from stats_core.errors import InputError
 from stats_core.io import MAX_BYTES, Analysis, load
 from stats_core.io.analysis import listed, located
-from stats_core.io.background import CONSTRAINTS, one_channel, reading
+from stats_core.io.background import CONSTRAINTS, one_channel, parse_fields, readings
 from stats_core.io.quantities import (
     PLUS_MINUS,
-    parse_error,
-    parse_fraction,
-    parse_number,
-    parse_quantity,
 )
 from stats_core.io.summary import Yields, channel_yields
 from stats_core.models.base import Experiment
@@ -134,27 +130,14 @@ def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
             f"{'--n, the number of events observed, is missing' if texts else 'There is no input'}"
             ". Give a file, or counts such as --s 10 --n 25 --m 20 --tau 1.",
         )
-    values = {"s": 1.0, "n": 0.0}
-    for name, text in texts.items():
-        if name in ("s", "b"):
-            quantity = parse_quantity(name, text)
-            values[name] = quantity.value
-            error = {"s": "sigma_s_rel", "b": "sigma_b"}[name]
-            if quantity.error is not None and error in texts:
-                raise InputError(error, f"{flag(name)} has an uncertainty. Drop {flag(error)}.")
-            if quantity.error is not None:
-                values[error] = quantity.error / ((quantity.value or 1) if name == "s" else 1)
-        elif name == "sigma_b":
-            values[name] = parse_error(name, text, values.get("b", 0.0))
-        else:
-            values[name] = (parse_fraction if name.endswith("rel") else parse_number)(name, text)
+    values: dict[str, Any] = {"s": 1.0, "n": 0.0} | parse_fields(texts)
     implied = (None, "on_off") if "tau" in values else (None,)
     if args.constraint not in implied and not values.keys() & {"sigma_b", "sigma_rel"}:
         raise InputError(
             "constraint", "--constraint shapes --sigma-b or --sigma-rel. Give one, or drop it."
         )
     experiment = one_channel(constraint=args.constraint, **values)
-    notes = (reading("sigma_b", args.constraint),) if values.get("sigma_b") else ()
+    notes = tuple(readings(values, args.constraint)) if "sigma_b" in values else ()
     return Item(experiment, notes=notes)
 
 

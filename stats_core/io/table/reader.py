@@ -1,24 +1,20 @@
 """Reads yield tables: one region in each row, or in each column as papers print them."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from math import isclose
 from reprlib import repr as shown
+from typing import Any, NamedTuple
 
-from stats_core.errors import InputError, count, positive
+from stats_core.errors import InputError, positive
 from stats_core.io.analysis import Analysis, check_size, located
-from stats_core.io.background import Constraint, one_channel, reading
+from stats_core.io.background import Constraint, one_channel, parse_fields, readings
 from stats_core.io.quantities import (
     Marks,
     infer_marks,
-    parse_error,
-    parse_fraction,
-    parse_number,
-    parse_quantity,
 )
 from stats_core.io.table.cells import MAX_REGIONS, Grid
 from stats_core.io.table.locate import Row, find_table, rows_of
@@ -44,7 +40,8 @@ def read_table(grids: Iterable[Grid], constraint: Constraint | None = None) -> A
             raise InputError(
                 "region", f"{row['n'].where}: Two regions are named {shown(name)}. Rename one."
             )
-        regions[name] = _Region(name, row, marks)
+        with _located(row, name):
+            regions[name] = _Region(name, row, _keywords(row, marks))
     kept = _without_total(list(regions.values()), notes)
     check_size("regions", len(kept), MAX_REGIONS)
     parts = tuple(region.describe(constraint, notes) for region in kept)
@@ -53,90 +50,54 @@ def read_table(grids: Iterable[Grid], constraint: Constraint | None = None) -> A
     return Analysis("table", parts, tuple(dict.fromkeys(notes)), in_events)
 
 
-@dataclass(frozen=True)
-class _Region:
+class _Region(NamedTuple):
     name: str
     row: Row
-    marks: Marks
-
-    @property
-    def observed(self) -> float:
-        return self._required("n", parse_number)
+    keywords: dict[str, Any]
+    """Those of `one_channel`."""
 
     def describe(self, constraint: Constraint | None, notes: list[str]) -> Description:
-        n, s, sigma_s = self.observed, 1.0, 0.0
-        if "s" in self.row:
-            s, sigma_s = self._signal()
-        background = self._background()
-        if errors := background.keys() & {"sigma_b", "sigma_rel"}:
-            notes.append(reading(min(errors), constraint))
-        elif "tau" not in background:
+        notes += readings(self.keywords, constraint)
+        if not self.keywords.keys() & {"sigma_b", "sigma_rel", "tau"}:
             notes.append("A background with no uncertainty is taken as exactly known.")
-        with self._located("n"):
-            # A control region has no signal, which a one-channel model alone would refuse.
-            experiment = one_channel(
-                s=s or 1.0, n=n, constraint=constraint, sigma_s_rel=sigma_s, **background
-            )
+        # A control region has no signal, which a one-channel model alone would refuse.
+        s = self.keywords.get("s", 1.0)
+        keywords: dict[str, Any] = self.keywords | {"s": s or 1.0, "constraint": constraint}
+        with _located(self.row, self.name):
+            experiment = one_channel(**keywords)
         return _named(to_description(experiment), self.name, has_signal=s > 0)
 
-    def _signal(self) -> tuple[float, float]:
-        """The signal and its relative uncertainty."""
-        s, errors = self._with_errors("s", "sigma_s")
-        relative = self._optional("sigma_s_rel", parse_fraction)
-        sizes = [error / s for error in errors if s] + ([] if relative is None else [relative])
-        if len(sizes) > 1:
-            with self._located("s"):
-                raise InputError("s", "The signal's uncertainty is given twice. Keep one.")
-        return s, sum(sizes)
 
-    def _background(self) -> dict[str, float]:
-        found = {
-            "m": self._optional("m", parse_number),
-            "tau": self._optional("tau", parse_number),
-            "sigma_rel": self._optional("sigma_rel", parse_fraction),
-        }
-        if found["tau"] is None and (alpha := self._optional("alpha", parse_number)) is not None:
-            with self._located("alpha"):
-                found["tau"] = 1 / positive("alpha", alpha, "It is 1 / tau.")
-        errors: list[float] = []
-        if "b" in self.row and (found["m"] is None or self.row["b"].text not in _BLANK):
-            b, errors = self._with_errors("b", "sigma_b")
-            parts = [self._optional(key, partial(parse_error, of=b)) for key in ("stat", "syst")]
-            if given := [part for part in parts if part is not None]:
-                errors.append(math.hypot(*given))
-            found |= {"b": b, "sigma_b": errors[0] if errors else None}
-        fields = {key: value for key, value in found.items() if value is not None}
-        with self._located("n"):
-            if len(errors) > 1:
-                raise InputError("b", "The background's uncertainty is given twice. Keep one.")
-            if set(fields) == {"b"} and set(self.row) & {"sigma_b", "sigma_rel", "stat", "syst"}:
-                raise InputError("sigma_b", "The uncertainty is empty. Write 0 if b is known.")
-        # Tables often show b = m / tau, rounded, beside the two.
-        if set(fields) == {"b", "m", "tau"} and math.isclose(
-            fields["b"] * fields["tau"], fields["m"], rel_tol=0.05
-        ):
-            del fields["b"]
-        return fields
+def _keywords(row: Row, marks: Marks) -> dict[str, Any]:
+    texts = {field: cell.text for field, cell in row.items() if cell.text not in _BLANK}
+    required = row.keys() & ({"n", "s"} if "m" in texts else {"n", "s", "b"})
+    texts |= {field: row[field].text for field in required}
+    texts.pop("region", None)
+    if parts := [texts.pop(part).lstrip("±") for part in ("stat", "syst") if part in texts]:
+        if "sigma_b" in texts:
+            raise InputError("b", "The uncertainty of b is given twice. Keep one.")
+        texts["sigma_b"] = "±".join(parts)
+    found = parse_fields(texts, marks)
+    if "alpha" in found:
+        found.setdefault("tau", 1 / positive("alpha", found.pop("alpha"), "It is 1 / tau."))
+    background = found.keys() & {"b", "sigma_b", "sigma_rel", "m", "tau"}
+    if background == {"b"} and row.keys() & {"sigma_b", "sigma_rel", "stat", "syst"}:
+        raise InputError("sigma_b", "The uncertainty is empty. Write 0 if b is known.")
+    # Tables often show b = m / tau, rounded, beside the two.
+    if background == {"b", "m", "tau"} and isclose(
+        found["b"] * found["tau"], found["m"], rel_tol=0.05
+    ):
+        del found["b"]
+    return found
 
-    def _with_errors(self, field: str, error_field: str) -> tuple[float, list[float]]:
-        """A yield, and its uncertainty from after ± and from a column of its own."""
-        with self._located(field):
-            quantity = parse_quantity(field, self.row[field].text, self.marks)
-            value = count(field, quantity.value, "It is an expected number of events.")
-        errors = [quantity.error, self._optional(error_field, partial(parse_error, of=value))]
-        return value, [error for error in errors if error is not None]
 
-    def _required(self, field: str, parse: Callable[..., float]) -> float:
-        with self._located(field):
-            return parse(field, self.row[field].text, marks=self.marks)
-
-    def _optional(self, field: str, parse: Callable[..., float]) -> float | None:
-        if field not in self.row or self.row[field].text in _BLANK:
-            return None
-        return self._required(field, parse)
-
-    def _located(self, field: str) -> AbstractContextManager[None]:
-        return located(f"{self.row[field].where}, region {shown(self.name)}")
+@contextmanager
+def _located(row: Row, name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        with located(f"{row.get(error.field, row['n']).where}, region {shown(name)}"):
+            raise
 
 
 def _has_plain_counts(rows: list[Row]) -> bool:
@@ -149,7 +110,7 @@ def _without_total(regions: list[_Region], notes: list[str]) -> list[_Region]:
     if not kept:
         return regions
     for total in (region for region in regions if _TOTAL.fullmatch(region.name)):
-        if not math.isclose(total.observed, sum(region.observed for region in kept)):
+        if not isclose(total.keywords["n"], sum(region.keywords["n"] for region in kept)):
             raise InputError(
                 "region",
                 f"{total.row['n'].where}: {shown(total.name)} is not the sum of the other rows. "

@@ -145,7 +145,7 @@ def test_many_files_and_standard_input(countlab, monkeypatch):
         ("limit --n 3 --b 1 --cl 95", "write 0.95"),
         ("limit --n 3 --b 1 --sigma-rel 20", "Write 20%"),
         ("limit --n 3 --b 1 --m 2 --tau 1", "given by b and m and tau"),
-        ("limit --n 3 --b 1+-1 --sigma-b 1", "Drop --sigma-b"),
+        ("limit --n 3 --b 1+-1 --sigma-b 1", "given twice"),
         ("limit --n 3 --b 1 --rule best", "invalid choice"),
         ("limit --n 3 --b 1 --rule bayesian --blind", "--blind does not apply"),
         ("limit --n 3 --b 1 --toys 9 --method exact", "--toys cannot go with"),

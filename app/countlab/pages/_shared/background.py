@@ -6,8 +6,11 @@ from typing import Any
 import param
 
 from countlab.ui import Control, Group, State
-from stats_core import Experiment, on_off
+from stats_core import Experiment
 from stats_core.io.background import one_channel
+
+CONSTRAINTS = {"Poisson": "on_off", "Log-normal": "log_normal", "Gaussian": "gaussian"}
+"""The shapes of an error, by their labels."""
 
 _PARAMETERS = {"on_off": "tau", "log_normal": "sigma_rel", "gaussian": "sigma_b"}
 
@@ -81,8 +84,6 @@ def constraint(
 
 
 def design(constraint: dict[str, Any], s: float = 1, b: float = 1) -> Experiment:
-    if "continuous" in constraint:  # without background, m is 0 either way
-        return on_off(s=s, n=0, tau=constraint["tau"], m=constraint["tau"] * b, continuous=b > 0)
     return one_channel(s=s, n=0, b=b, **constraint)
 
 

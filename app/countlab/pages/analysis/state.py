@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import param
 
-from countlab.pages.limits.state import CONSTRAINT_LABELS
+from countlab.pages._shared.background import CONSTRAINTS
 from countlab.ui import State
 from stats_core.errors import InputError
 from stats_core.io import Options
@@ -37,10 +37,7 @@ class AnalysisState(State):
         doc="Files stay in the server's memory, for this tab only.",
     )
     constraint: param.Selector[str] = param.Selector(
-        objects={
-            "Usual for its column": "auto",
-            **{label: name for name, label in CONSTRAINT_LABELS.items()},
-        },
+        objects={"Usual for its column": "auto", **CONSTRAINTS},
         label="Shape of the background's error",
     )
     row = param.Integer(1, bounds=(1, None), label="Row to show in detail")

@@ -1,20 +1,19 @@
 """What a visitor can set on the Limits page, and the experiment that it describes."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import param
 
-from countlab.pages._shared.background import implied_model
+from countlab.pages._shared.background import CONSTRAINTS, implied_model
 from countlab.ui import State
 from stats_core.errors import InputError
 from stats_core.inference.limits import MIN_POWER
-from stats_core.io.background import one_channel
-from stats_core.io.quantities import parse_fraction, parse_number, parse_quantity
+from stats_core.io.background import one_channel, parse_fields
+from stats_core.io.quantities import parse_number
 from stats_core.io.summary import blinded
 from stats_core.models.base import Experiment
-from stats_core.models.single.base import checked_fraction
 
 MAX_COUNT = 10**9
 
@@ -27,8 +26,6 @@ FIELDS = {
 }
 """The parameters that each way of giving the background uses."""
 
-CONSTRAINT_LABELS = {"on_off": "Poisson", "log_normal": "Log-normal", "gaussian": "Gaussian"}
-
 _BACKGROUND_FIELDS = {name for names in FIELDS.values() for name in names}
 
 
@@ -39,10 +36,7 @@ class LimitsState(State):
         label="b ± error, expected background",
         doc="As 9.1 +- 2.2, or 9.1 +- 20%, or 9.1 if it is known.",
     )
-    constraint: Any = param.Selector(
-        objects={label: name for name, label in CONSTRAINT_LABELS.items()},
-        label="Shape of the error",
-    )
+    constraint: Any = param.Selector(objects=CONSTRAINTS, label="Shape of the error")
     m = param.Number(
         20, bounds=(0, MAX_COUNT), softbounds=(0, 100), step=1, label="m, control count"
     )
@@ -131,34 +125,27 @@ def inputs(
 ) -> dict[str, Any]:
     """The keywords of `one_channel`. Nothing else reads n, so a blind page cannot depend on it."""
     found: dict[str, Any] = {"s": s, "n": 0 if blind else n}
-    match model:
-        case "plus_minus":
-            typed = parse_quantity("background", background)
-            found["b"] = typed.value
-            if typed.error:
-                found |= {"sigma_b": typed.error, "constraint": constraint}
-        case "on_off":
-            found |= {"m": m, "tau": tau}
-        case "log_normal":
-            found |= {"b": b, "sigma_rel": _fraction("sigma_rel", sigma_rel)}
-        case "gaussian":
-            found |= {"b": b, "sigma_b": sigma_b, "constraint": "gaussian"}
-        case "known":
-            found["b"] = b
-    if fraction := _fraction("sigma_s_rel", sigma_s_rel.strip() or "0"):
-        found["sigma_s_rel"] = fraction
-    return found
+    numbers = {"m": m, "tau": tau, "b": b, "sigma_b": sigma_b}
+    found |= {name: numbers[name] for name in FIELDS[model] if name in numbers}
+    texts = {"plus_minus": {"b": background}, "log_normal": {"sigma_rel": sigma_rel}}.get(model, {})
+    with _beside_its_control(model):
+        found |= parse_fields(texts | {"sigma_s_rel": sigma_s_rel.strip() or "0"})
+    if found.get("sigma_b"):
+        found["constraint"] = constraint if model == "plus_minus" else model
+    return {name: value for name, value in found.items() if value or "sigma" not in name}
 
 
 def experiment(inputs: dict[str, Any], model: str, blind: bool) -> Experiment:
-    try:
+    with _beside_its_control(model):
         built = one_channel(**inputs)
+    return blinded(built) if blind else built
+
+
+@contextmanager
+def _beside_its_control(model: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         if model == "plus_minus" and error.field in _BACKGROUND_FIELDS:
             raise InputError("background", error.message) from error
         raise
-    return blinded(built) if blind else built
-
-
-def _fraction(field: str, text: str) -> float:
-    return checked_fraction(field, parse_fraction(field, text))
