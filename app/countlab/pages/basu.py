@@ -1,5 +1,7 @@
 """Lesson: Basu's urn."""
 
+from functools import partial
+
 import numpy as np
 import param
 from markupsafe import Markup
@@ -7,7 +9,7 @@ from markupsafe import Markup
 from countlab.pages._shared.lesson import (
     Prediction,
     Try,
-    figure,
+    figure_of,
     lesson,
     percent,
     say,
@@ -58,11 +60,12 @@ def long_run(urn: Urn, draws: int, seed: int) -> Record:
     return basu.simulate(urn, draws, rng=seed)
 
 
-def script(urn: Urn, ball: Ball, draws: int, seed: int) -> str:
-    return (
-        f"from stats_core.lessons import basu\n\nurn = basu.{urn!r}\nball = basu.{ball!r}\n"
-        f"record = basu.simulate(urn, draws={draws}, rng={seed})"
-    )
+def script(urn: Urn, ball: Ball, draws: int, seed: int) -> list[str]:
+    return [
+        f"urn = basu.{urn!r}",
+        f"ball = basu.{ball!r}",
+        f"record = basu.simulate(urn, {draws=}, rng={seed})",
+    ]
 
 
 def joint_chart(urn: Urn, ball: Ball) -> Chart:
@@ -188,6 +191,8 @@ $$P(\theta = x \mid x, n) = \frac{M}{N},$$
 which is also how often the marginal's guess is right. Each ball is put back, and each guess uses
 that one ball alone.
 """
+
+figure = partial(figure_of, basu)
 
 PAGE = lesson(
     path="/basu",

@@ -1,10 +1,12 @@
 """Lesson: source magnitudes."""
 
+from functools import partial
+
 import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, seed_parameter
+from countlab.pages._shared.lesson import Prediction, Try, figure_of, lesson, say, seed_parameter
 from countlab.plots import palette
 from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Rule, Steps
 from countlab.plots.layers import Shape
@@ -40,12 +42,12 @@ def run(population: Population, size: int, surveys: int, seed: int, progress: Pr
     return magnitudes.simulate(population, size, surveys, rng=seed, progress=progress)
 
 
-def script(population: Population, size: int, surveys: int, seed: int, plug_in: bool) -> str:
-    return (
-        f"from stats_core.lessons import magnitudes\n\npopulation = magnitudes.{population!r}\n"
-        f"study = magnitudes.simulate(population, size={size}, surveys={surveys}, rng={seed})\n"
-        f"plug_in = {plug_in}"
-    )
+def script(population: Population, size: int, surveys: int, seed: int, plug_in: bool) -> list[str]:
+    return [
+        f"population = magnitudes.{population!r}",
+        f"study = magnitudes.simulate(population, {size=}, {surveys=}, rng={seed})",
+        f"{plug_in = }",
+    ]
 
 
 def _methods(plug_in: bool) -> list[str]:
@@ -223,6 +225,8 @@ The search keeps to $0 \le \alpha \le 3$ and $-0.6 \le \alpha' \le 0.1$. It need
 because the profile grows without limit as the population narrows to a spike. For $N \to \infty$,
 each count is weighted by its exact probability.
 """
+
+figure = partial(figure_of, magnitudes)
 
 PAGE = lesson(
     path="/magnitudes",

@@ -1,5 +1,7 @@
 """Lesson: the Neyman–Scott problem."""
 
+from functools import partial
+
 import numpy as np
 import param
 from markupsafe import Markup
@@ -9,7 +11,7 @@ from countlab.pages._shared.lesson import (
     Try,
     both_curves,
     contour_lines,
-    figure,
+    figure_of,
     lesson,
     percent,
     say,
@@ -39,12 +41,12 @@ def measure_all(repeats: int, sigma: float, seed: int) -> NoiseFit:
     return measure(MOST, repeats, sigma, seed)
 
 
-def script(sources: int, repeats: int, sigma: float, seed: int) -> str:
-    return (
-        f"from stats_core.lessons import neyman_scott\n\nsigma = {sigma!r}\n"
-        f"fit = neyman_scott.simulate({sources=}, {repeats=}, sigma=sigma, rng={seed})\n"
-        f"long_run = neyman_scott.simulate({MOST}, {repeats=}, sigma=sigma, rng={seed})"
-    )
+def script(sources: int, repeats: int, sigma: float, seed: int) -> list[str]:
+    return [
+        f"{sigma = }",
+        f"fit = neyman_scott.simulate({sources=}, {repeats=}, sigma=sigma, rng={seed})",
+        f"long_run = neyman_scott.simulate({MOST}, {repeats=}, sigma=sigma, rng={seed})",
+    ]
 
 
 def curves_chart(fit: NoiseFit, sigma: float) -> Chart:
@@ -149,6 +151,8 @@ Each interval holds the values of $\sigma$ for which $\ln L$ is within 1.92 of i
 coverage comes exactly from the $\chi^2$ law. The cure need not be Bayesian: the likelihood of $S$
 alone is the same curve as $L_m$.
 """
+
+figure = partial(figure_of, neyman_scott)
 
 PAGE = lesson(
     path="/neyman-scott",

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import param
 from markupsafe import Markup
 
@@ -14,8 +13,8 @@ from countlab.pages._shared.background import (
     constraint,
     constraint_controls,
     design,
-    script,
 )
+from countlab.pages._shared.scripts import Spaced, design_line, script
 from countlab.plots.chart import Chart
 from countlab.plots.sensitivity import limit_chart, significance_chart
 from countlab.ui import (
@@ -35,7 +34,7 @@ from countlab.ui import (
 )
 from stats_core.progress import stages
 from stats_core.studies.sensitivity import Uncertainty
-from stats_core.types import Floats, Progress
+from stats_core.types import Progress
 
 _LEAST_EXPOSURE, _POINTS = 0.1, 31
 _OPPOSITE: dict[Uncertainty, Uncertainty] = {"shrinks": "fixed", "fixed": "shrinks"}
@@ -73,8 +72,8 @@ class SensitivityState(DesignState):
     max_exposure = param.Number(100, bounds=(2, 1e5), softbounds=(2, 1e4), label="Largest exposure")
 
 
-def _exposures(max_exposure: float) -> Floats:
-    return np.geomspace(_LEAST_EXPOSURE, max_exposure, _POINTS)
+def _exposures(max_exposure: float) -> Spaced:
+    return Spaced("geomspace", _LEAST_EXPOSURE, max_exposure, _POINTS)
 
 
 def asimov(
@@ -195,13 +194,13 @@ def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[.
         opposite = _OPPOSITE[uncertainty]
         other = f"sc.sensitivity(experiment, exposure, {opposite!r}, {cl=}, exact=False)"
         return script(
-            f"sensitivity.{chart.__name__}",
-            experiment,
-            f"exposure = np.geomspace({_LEAST_EXPOSURE}, {max_exposure!r}, {_POINTS})",
+            design_line(experiment),
+            f"exposure = {_exposures(max_exposure)}",
             f"result = sc.sensitivity(experiment, exposure, {uncertainty!r}, {cl=})",
             f"other = {None if _is_known(experiment) else other}",
             f"print(sc.discovery_reach(experiment, 5, {uncertainty!r}))",
-            f"chart = {chart.__name__}(result, other)",
+            chart=chart,
+            of="result, other",
         )
 
     return Figure(name, title, draw, python=python, below=note, numbers=curve_rows, height=280)

@@ -1,5 +1,7 @@
 """Lesson: the volume factor."""
 
+from functools import partial
+
 import numpy as np
 import param
 from markupsafe import Markup
@@ -10,7 +12,7 @@ from countlab.pages._shared.lesson import (
     Try,
     both_curves,
     contour_lines,
-    figure,
+    figure_of,
     lesson,
     say,
 )
@@ -63,11 +65,12 @@ def make_slice(result: Comparison, s: float, at: float) -> Slice:
     return volume.slice_at(result.surface, np.clip(wanted, axis.low, axis.high))
 
 
-def script(surface: Surface, cut: Slice) -> str:
-    return (
-        f"from stats_core.lessons import volume\n\nsurface = volume.{surface!r}\n"
-        f"result = volume.compare(surface)\ncut = volume.slice_at(surface, s={cut.s!r})"
-    )
+def script(surface: Surface, cut: Slice) -> list[str]:
+    return [
+        f"surface = volume.{surface!r}",
+        "result = volume.compare(surface)",
+        f"cut = volume.slice_at(surface, s={cut.s!r})",
+    ]
 
 
 def _s_axis(result: Comparison) -> Axis:
@@ -225,6 +228,8 @@ The contours lie 0.5, 2 and 4.5 below the peak of $\ln L$.
 """
 
 BEND_ONLY = {"model": "banana", "g": 0, "h": 0}
+
+figure = partial(figure_of, volume)
 
 PAGE = lesson(
     path="/volume",

@@ -1,5 +1,7 @@
 """Lesson: the generalised Wilks theorem."""
 
+from functools import partial
+
 import numpy as np
 import param
 from markupsafe import Markup
@@ -9,7 +11,7 @@ from countlab.pages._shared.lesson import (
     Prediction,
     Try,
     contour_lines,
-    figure,
+    figure_of,
     lesson,
     percent,
     say,
@@ -65,11 +67,8 @@ def run(
     return wilks.simulate(example, p, n, replications, p1=p1, rng=seed, progress=progress)
 
 
-def script(example: str, p: int, p1: int, n: int, replications: int, seed: int) -> str:
-    return (
-        "from stats_core.lessons import wilks\n\n"
-        f"study = wilks.simulate({example!r}, {p=}, {n=}, {replications=}, {p1=}, rng={seed})"
-    )
+def script(example: str, p: int, p1: int, n: int, replications: int, seed: int) -> list[str]:
+    return [f"study = wilks.simulate({example!r}, {p=}, {n=}, {replications=}, {p1=}, rng={seed})"]
 
 
 def ratio_chart(study: Replications) -> Chart:
@@ -199,6 +198,8 @@ up.
 
 The first four laws are exact at every $n$.
 """
+
+figure = partial(figure_of, wilks)
 
 PAGE = lesson(
     path="/wilks",

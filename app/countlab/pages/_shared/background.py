@@ -85,15 +85,3 @@ def constraint(
 
 def design(constraint: dict[str, Any], s: float = 1, b: float = 1) -> Experiment:
     return one_channel(s=s, n=0, b=b, **constraint)
-
-
-def script(chart: str, experiment: Experiment, *lines: str) -> str:
-    """A script that makes `experiment` and imports `chart`, given as module.function."""
-    module, function = chart.split(".")
-    head = [
-        "import numpy as np\n\nimport stats_core as sc",
-        f"from countlab.plots.{module} import {function}\n",
-        f"experiment = sc.{experiment!r}  # n is not used",
-    ]
-    body = "\n".join([*head, *lines]).replace("'", '"')
-    return body if "np." in body else body.removeprefix("import numpy as np\n\n")

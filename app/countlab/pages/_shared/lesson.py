@@ -4,12 +4,14 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import param
 from markupsafe import Markup
 
+from countlab.pages._shared.scripts import script
 from countlab.plots import palette
 from countlab.plots.chart import Chart, Line
 from countlab.ui import (
@@ -121,18 +123,20 @@ def lesson(
     )
 
 
-def figure(
-    name: str, title: str, draw: Callable[..., Chart], script: Callable[..., str], **options: Any
+def figure_of(
+    module: ModuleType,
+    name: str,
+    title: str,
+    draw: Callable[..., Chart],
+    lines: Callable[..., list[str]],
+    **options: Any,
 ) -> Figure:
-    """A figure whose Python is `script`, which must define the arguments of `draw`."""
+    """A figure whose Python is `lines`, which use `module` to define the arguments of `draw`."""
     arguments = ", ".join(inspect.signature(draw).parameters)
 
-    @functools.wraps(script)
+    @functools.wraps(lines)
     def python(**values: Any) -> str:
-        return (
-            f"from {draw.__module__} import {draw.__name__}\n{script(**values)}\n"
-            f"chart = {draw.__name__}({arguments})\n"
-        )
+        return script(*lines(**values), chart=draw, of=arguments, uses=[module])
 
     return Figure(name, title, draw, python=python, height=270, **options)
 

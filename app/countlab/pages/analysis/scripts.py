@@ -1,56 +1,54 @@
 """The Python that reproduces each figure of the Analysis page."""
 
+from countlab.pages._shared.scripts import call, script
 from countlab.pages.analysis.state import Source
 from countlab.pages.analysis.views import COMBINATION
 from countlab.pages.analysis.work import Drawing, Reading, Region, Subject
+from countlab.plots.analysis import limits_chart, tested_chart, yields_chart
+from countlab.plots.limits import scan_chart
 from stats_core.errors import InputError
-
-_TO_EXPERIMENT = "from stats_core.models.general import to_experiment"
+from stats_core.inference.spectra import spectrum
+from stats_core.io import load
+from stats_core.io.summary import stack
+from stats_core.models.general import to_experiment
 
 
 def opening(source: Source, content: bytes | None, filename: str, text: str) -> str:
     """The lines that read the visitor's file or text into `analysis`."""
-    options = "".join(f", {name}={value!r}" for name, value in source.options.items())
     if content is not None:
-        return f"analysis = load({filename!r}{options})"
+        return "analysis = " + call("load", repr(filename), **source.options)
     lines = "".join(f"    {line + chr(10)!r}\n" for line in text.removesuffix("\n").split("\n"))
-    return f"text = (\n{lines})\nanalysis = load(text{options})"
+    return f"text = (\n{lines})\nanalysis = " + call("load", "text", **source.options)
 
 
 def yields(opening: str) -> str:
-    return _script(
-        ["from countlab.plots.analysis import yields_chart"],
-        ["from stats_core.io.summary import stack"],
-        opening,
-        "chart = yields_chart(stack(analysis))",
-    )
+    return script(opening, chart=yields_chart, of="stack(analysis)", uses=[load, stack])
 
 
 def scan(opening: str, subject: Subject, rule: str, cl: float) -> str:
-    return _script(
-        ["import stats_core as sc", "from countlab.plots.limits import scan_chart"],
-        *_experiment(opening, subject),
+    return script(
+        opening,
+        _experiment(subject),
         f"limit = sc.upper_limit(experiment, {rule!r}, {cl!r})",
         "print(sc.compare_methods(limit))",
-        "chart = scan_chart(sc.limit_scan(limit))",
+        chart=scan_chart,
+        of="sc.limit_scan(limit)",
+        uses=[load] if subject.region is None else [load, to_experiment],
     )
 
 
 def distribution(opening: str, subject: Subject, drawing: Drawing | str) -> str:
     if isinstance(drawing, str):
         raise InputError("download", drawing)
-    name, mu = drawing.test.statistic, drawing.test.mu
-    settings = f"mu={mu!r}, toys={drawing.toys}, ensemble='fitted'"
-    return _script(
-        [
-            "import stats_core as sc",
-            "from countlab.plots.analysis import tested_chart",
-            "from stats_core.inference.spectra import spectrum",
-        ],
-        *_experiment(opening, subject),
+    name, mu, toys = drawing.test.statistic, drawing.test.mu, drawing.toys
+    return script(
+        opening,
+        _experiment(subject),
         f"test = sc.hypotest(experiment, {mu!r}, {name!r})",
-        f"drawn = spectrum(test.experiment, {name!r}, {settings})",
-        "chart = tested_chart(test, drawn)",
+        f"drawn = spectrum(test.experiment, {name!r}, {mu=}, {toys=}, ensemble='fitted')",
+        chart=tested_chart,
+        of="test, drawn",
+        uses=[load, spectrum] if subject.region is None else [load, spectrum, to_experiment],
     )
 
 
@@ -58,24 +56,19 @@ def regions(opening: str, reading: Reading, compared: list[Region], rule: str, c
     whole = f"experiments.append(({COMBINATION!r}, analysis.experiment))"
     refused = [each.name for each in compared if each.refusal]
     kept = f" if name not in {refused!r}" if refused else ""
-    return _script(
-        ["import stats_core as sc", "from countlab.plots.analysis import limits_chart"],
-        [_TO_EXPERIMENT],
+    return script(
         opening,
         "regions = analysis.regions",
         f"experiments = [(name, to_experiment(regions[name])) for name in regions{kept}]",
         *[whole] * reading.combined,
         f"limits = [(name, sc.upper_limit(each, {rule!r}, {cl!r})) for name, each in experiments]",
-        f"chart = limits_chart(limits, in_events={reading.analysis.in_events})",
+        chart=limits_chart,
+        of=f"limits, in_events={reading.analysis.in_events}",
+        uses=[load, to_experiment],
     )
 
 
-def _experiment(opening: str, subject: Subject) -> tuple[list[str], str]:
+def _experiment(subject: Subject) -> str:
     if subject.region is None:
-        return [], f"{opening}\nexperiment = analysis.experiment"
-    line = f"experiment = to_experiment(analysis.regions[{subject.region!r}])"
-    return [_TO_EXPERIMENT], f"{opening}\n{line}"
-
-
-def _script(before: list[str], after: list[str], *lines: str) -> str:
-    return "\n".join([*before, "from stats_core.io import load", *after, "", *lines])
+        return "experiment = analysis.experiment"
+    return f"experiment = to_experiment(analysis.regions[{subject.region!r}])"

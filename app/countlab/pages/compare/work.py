@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache, cached
 
 import stats_core as sc
+from countlab.pages._shared.scripts import design_line, script
 from countlab.plots.chart import Chart
 from countlab.plots.distributions import distribution_chart
 from countlab.ui import Background, Inline
@@ -127,20 +128,21 @@ def _chart(
 
 
 def _python(
-    inputs: Inputs, statistic: str, observed: float, logarithmic: bool, toys: int, seed: int
+    experiment: sc.Experiment,
+    statistic: str,
+    observed: float,
+    logarithmic: bool,
+    toys: int,
+    seed: int,
 ) -> str:
-    keywords = ", ".join(f"{name}={value!r}" for name, value in inputs.keywords)
-    return f"""
-import stats_core as sc
-from countlab.plots.distributions import distribution_chart
-from stats_core.inference.comparison import read_marker
-from stats_core.inference.spectra import spectrum
-
-experiment = sc.{inputs.model}({keywords}, n=0)  # n plays no part here
-print(read_marker(experiment, "{statistic}", {observed!r}, toys={toys}, seed={seed}))
-distribution = spectrum(experiment, "{statistic}", toys={toys}, seed={seed})
-chart = distribution_chart(distribution, "{statistic}", {observed!r}, log={logarithmic})
-"""
+    return script(
+        design_line(experiment),
+        f"print(read_marker(experiment, {statistic!r}, {observed!r}, {toys=}, {seed=}))",
+        f"distribution = spectrum(experiment, {statistic!r}, {toys=}, {seed=})",
+        chart=distribution_chart,
+        of=f"distribution, {statistic!r}, {observed!r}, log={logarithmic}",
+        uses=[comparison.read_marker, spectrum],
+    )
 
 
 LIKELIHOOD_RATIOS = (

@@ -79,7 +79,7 @@ def _maps(row: int, name: str, chart: Callable[..., Chart]) -> list[Figure]:
             f"{name}-map-{procedure}",
             f"{charts.NAMES[procedure]}: {name}",
             draw(index),
-            python=work.map_script(chart.__name__, procedure),
+            python=work.map_script(chart, procedure),
             below=views.map_note(index, row),
             height=200,
         )
@@ -130,7 +130,19 @@ PAGE = Page(
     state=CoverageState,
     results={
         **{
-            each.__name__: Inline(each) for each in (constraint, work.limit, work.mapped, work.here)
+            each.__name__: Inline(each)
+            for each in (
+                constraint,
+                work.limit,
+                work.mapped,
+                work.here,
+                work.truth,
+                work.over_b,
+                work.over_signal,
+                work.without_signal,
+                work.over_plane,
+                work.repeated,
+            )
         },
         **{
             job.__name__: Background(job, shared=True)

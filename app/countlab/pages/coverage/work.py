@@ -1,4 +1,4 @@
-"""The Coverage page's jobs, each beside the Python that a visitor can copy to repeat it."""
+"""The Coverage page's jobs, and the Python that repeats them. Both read the same arguments."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.pages._shared.background import design, script
+from countlab.pages._shared.background import design
+from countlab.pages._shared.scripts import Spaced, call, design_line, script
 from countlab.pages.coverage.state import MAX_REPEATS, THRESHOLDS
+from countlab.plots import coverage as charts
+from countlab.plots.chart import Chart
 from stats_core.inference.limits import MIN_POWER
 from stats_core.studies.coverage import PROCEDURES, each_procedure
 from stats_core.types import Progress
@@ -25,85 +28,6 @@ def limit(rule: str, cl: float, min_power: float) -> Keywords:
     return {"rule": rule, "cl": cl} | ({"min_power": min_power} if is_custom else {})
 
 
-def _call(study: str, arguments: str, keywords: Keywords, procedure: str = "name") -> str:
-    rest = "".join(f", {name}={value!r}" for name, value in keywords.items())
-    return f"sc.{study}(experiment, {arguments}, procedure={procedure}{rest})"
-
-
-def _calls(variable: str, study: str, arguments: str, keywords: Keywords) -> str:
-    call = _call(study, arguments, keywords)
-    return f"{variable} = [\n    {call}\n    for name in {tuple(PROCEDURES)}\n]"
-
-
-def by_background(
-    constraint: Keywords, b_max: float, signal: float, limit: Keywords, progress: Progress
-) -> list[sc.Coverage]:
-    b = np.geomspace(_LEAST_B, b_max, _POINTS)
-    return each_procedure(sc.coverage, design(constraint), b, signal, progress=progress, **limit)
-
-
-def by_background_script(
-    constraint: Keywords, b_max: float, signal: float, limit: Keywords, b: float
-) -> str:
-    return script(
-        "coverage.coverage_chart",
-        design(constraint),
-        f"b = np.geomspace({_LEAST_B}, {b_max!r}, {_POINTS})",
-        _calls("results", "coverage", f"b, mu={signal!r}", limit),
-        f"chart = coverage_chart(results, marker={b!r})",
-    )
-
-
-def discoveries(
-    constraint: Keywords, b_max: float, threshold: str, progress: Progress
-) -> list[sc.FalseDiscoveryRate]:
-    b, alpha = np.geomspace(_LEAST_B, b_max, _POINTS), THRESHOLDS[threshold]
-    return each_procedure(
-        sc.false_discovery_rate, design(constraint), b, alpha=alpha, progress=progress
-    )
-
-
-def discoveries_script(constraint: Keywords, b_max: float, threshold: str, b: float) -> str:
-    return script(
-        "coverage.false_discovery_chart",
-        design(constraint),
-        f"b = np.geomspace({_LEAST_B}, {b_max!r}, {_POINTS})",
-        _calls("results", "false_discovery_rate", "b", {"alpha": THRESHOLDS[threshold]}),
-        f"chart = false_discovery_chart(results, marker={b!r})",
-    )
-
-
-def _signals(constraint: Keywords, b: float) -> tuple[float, float, int]:
-    """A range that runs well past the limits that background alone would give, and its points."""
-    band = sc.expected_limits(design(constraint, b=b), method=sc.Asymptotic()).expected
-    largest = float(f"{min(max(1.5 * (band[-1] or 0), 20), 2000):.1g}")
-    # With more counts each point is dearer, and the teeth between points fade.
-    return 0, largest, int(np.clip(_POINTS * (20 / b) ** 1.5, 12, _POINTS))
-
-
-def by_signal(
-    constraint: Keywords, b: float, limit: Keywords, progress: Progress
-) -> list[sc.Coverage]:
-    mu = np.linspace(*_signals(constraint, b))
-    return each_procedure(sc.coverage, design(constraint), b, mu, progress=progress, **limit)
-
-
-def by_signal_script(constraint: Keywords, b: float, limit: Keywords, signal: float) -> str:
-    return script(
-        "coverage.coverage_chart",
-        design(constraint),
-        f"mu = np.linspace{_signals(constraint, b)}",
-        _calls("results", "coverage", f"b={b!r}, mu=mu", limit),
-        f"chart = coverage_chart(results, marker={signal!r})",
-    )
-
-
-def at_truth(
-    constraint: Keywords, b: float, signal: float, limit: Keywords, progress: Progress
-) -> list[sc.Coverage]:
-    return each_procedure(sc.coverage, design(constraint), b, signal, progress=progress, **limit)
-
-
 def mapped(model: str, continuous: bool) -> Keywords:
     """A constraint of the chosen kind, whose strength the map varies."""
     kinds: dict[str, Keywords] = {
@@ -119,83 +43,113 @@ def here(b: float, constraint: Keywords) -> tuple[float, float]:
     return b, next(iter(constraint.values()), 0)
 
 
-def maps(
-    mapped: Keywords,
-    b_max: float,
-    signal: float,
-    limit: Keywords,
-    threshold: str,
-    progress: Progress,
-) -> list[sc.CoverageMap]:
-    weakest, strongest = _STRENGTHS[next(iter(mapped))]
-    grid = np.geomspace(_LEAST_B, b_max, _MAP_COLUMNS), np.geomspace(weakest, strongest, _MAP_ROWS)
+def truth(constraint: Keywords, b: float, signal: float, limit: Keywords) -> Keywords:
+    return {"experiment": design(constraint), "b": b, "mu": signal, **limit}
+
+
+def over_b(constraint: Keywords, b_max: float, signal: float, limit: Keywords) -> Keywords:
+    return {"experiment": design(constraint), "b": _backgrounds(b_max), "mu": signal, **limit}
+
+
+def without_signal(constraint: Keywords, b_max: float, threshold: str) -> Keywords:
     alpha = THRESHOLDS[threshold]
-    return each_procedure(
-        sc.coverage_map, design(mapped), *grid, signal, alpha=alpha, progress=progress, **limit
+    return {"experiment": design(constraint), "b": _backgrounds(b_max), "alpha": alpha}
+
+
+def over_signal(constraint: Keywords, b: float, limit: Keywords) -> Keywords:
+    """The signals run well past the limits that background alone would give."""
+    band = sc.expected_limits(design(constraint, b=b), method=sc.Asymptotic()).expected
+    largest = float(f"{min(max(1.5 * (band[-1] or 0), 20), 2000):.1g}")
+    # With more counts each point is dearer, and the teeth between points fade.
+    mu = Spaced("linspace", 0, largest, int(np.clip(_POINTS * (20 / b) ** 1.5, 12, _POINTS)))
+    return {"experiment": design(constraint), "b": b, "mu": mu, **limit}
+
+
+def over_plane(
+    mapped: Keywords, b_max: float, signal: float, limit: Keywords, threshold: str
+) -> Keywords:
+    strength = Spaced("geomspace", *_STRENGTHS[next(iter(mapped))], _MAP_ROWS)
+    grid = {"b": _backgrounds(b_max, _MAP_COLUMNS), "strength": strength}
+    return {
+        "experiment": design(mapped),
+        **grid,
+        "mu": signal,
+        "alpha": THRESHOLDS[threshold],
+        **limit,
+    }
+
+
+def repeated(truth: Keywords, seed: int) -> Keywords:
+    """Every experiment that the page can show is run, so that one more appears at once."""
+    return truth | {"size": MAX_REPEATS, "rng": seed}
+
+
+def _backgrounds(b_max: float, points: int = _POINTS) -> Spaced:
+    return Spaced("geomspace", _LEAST_B, b_max, points)
+
+
+def at_truth(truth: Keywords, progress: Progress) -> list[sc.Coverage]:
+    return each_procedure(sc.coverage, progress=progress, **truth)
+
+
+def by_background(over_b: Keywords, progress: Progress) -> list[sc.Coverage]:
+    return each_procedure(sc.coverage, progress=progress, **over_b)
+
+
+def by_signal(over_signal: Keywords, progress: Progress) -> list[sc.Coverage]:
+    return each_procedure(sc.coverage, progress=progress, **over_signal)
+
+
+def discoveries(without_signal: Keywords, progress: Progress) -> list[sc.FalseDiscoveryRate]:
+    return each_procedure(sc.false_discovery_rate, progress=progress, **without_signal)
+
+
+def maps(over_plane: Keywords, progress: Progress) -> list[sc.CoverageMap]:
+    return each_procedure(sc.coverage_map, progress=progress, **over_plane)
+
+
+def runs(repeated: Keywords, progress: Progress) -> list[sc.Repeats]:
+    return each_procedure(sc.repeat_experiment, progress=progress, **repeated)
+
+
+def by_background_script(over_b: Keywords, b: float) -> str:
+    return _script(charts.coverage_chart, f"marker={b!r}", results=("coverage", over_b))
+
+
+def by_signal_script(over_signal: Keywords, signal: float) -> str:
+    return _script(charts.coverage_chart, f"marker={signal!r}", results=("coverage", over_signal))
+
+
+def discoveries_script(without_signal: Keywords, b: float) -> str:
+    study = "false_discovery_rate", without_signal
+    return _script(charts.false_discovery_chart, f"marker={b!r}", results=study)
+
+
+def map_script(chart: Callable[..., Chart], procedure: str) -> Callable[..., str]:
+    return lambda over_plane, here: _script(
+        chart, f"marker={here}", result=("coverage_map", over_plane | {"procedure": procedure})
     )
 
 
-def map_script(chart: str, procedure: str) -> Callable[..., str]:
-    def write(
-        mapped: Keywords,
-        b_max: float,
-        signal: float,
-        limit: Keywords,
-        threshold: str,
-        here: tuple[float, float],
-    ) -> str:
-        low, high = _STRENGTHS[next(iter(mapped))]
-        keywords = limit | {"alpha": THRESHOLDS[threshold]}
-        call = _call("coverage_map", f"b, strength, mu={signal!r}", keywords, repr(procedure))
-        return script(
-            f"coverage.{chart}",
-            design(mapped),
-            f"b = np.geomspace({_LEAST_B}, {b_max!r}, {_MAP_COLUMNS})",
-            f"strength = np.geomspace({low}, {high}, {_MAP_ROWS})",
-            f"result = {call}",
-            f"chart = {chart}(result, marker={here})",
-        )
-
-    return write
+def repeats_script(repeated: Keywords, procedure: str, repeats: int) -> str:
+    study = "repeat_experiment", repeated | {"procedure": procedure}
+    return _script(charts.repeats_chart, f"shown={repeats}", result=study)
 
 
-def runs(
-    constraint: Keywords, b: float, signal: float, limit: Keywords, seed: int, progress: Progress
-) -> list[sc.Repeats]:
-    """Every experiment that the page can show, so that one more appears at once."""
-    keywords: Keywords = limit | {"size": MAX_REPEATS, "rng": seed}
-    return each_procedure(
-        sc.repeat_experiment, design(constraint), b, signal, progress=progress, **keywords
-    )
+def tally_script(repeated: Keywords, truth: Keywords, repeats: int) -> str:
+    studies = {"runs": ("repeat_experiment", repeated), "exact": ("coverage", truth)}
+    return _script(charts.tally_chart, f"shown={repeats}", **studies)
 
 
-def repeats_script(
-    constraint: Keywords,
-    b: float,
-    signal: float,
-    limit: Keywords,
-    seed: int,
-    procedure: str,
-    repeats: int,
-) -> str:
-    keywords = limit | {"size": MAX_REPEATS, "rng": seed}
-    call = _call("repeat_experiment", f"b={b!r}, mu={signal!r}", keywords, repr(procedure))
-    return script(
-        "coverage.repeats_chart",
-        design(constraint),
-        f"result = {call}",
-        f"chart = repeats_chart(result, shown={repeats})",
-    )
-
-
-def tally_script(
-    constraint: Keywords, b: float, signal: float, limit: Keywords, seed: int, repeats: int
-) -> str:
-    truth = f"b={b!r}, mu={signal!r}"
-    return script(
-        "coverage.tally_chart",
-        design(constraint),
-        _calls("runs", "repeat_experiment", truth, limit | {"size": MAX_REPEATS, "rng": seed}),
-        _calls("exact", "coverage", truth, limit),
-        f"chart = tally_chart(runs, exact, shown={repeats})",
-    )
+def _script(chart: Callable[..., Chart], option: str, **studies: tuple[str, Keywords]) -> str:
+    """Draw the `studies` of one experiment. One that names no procedure is made for each."""
+    lines = []
+    for variable, (study, arguments) in studies.items():
+        keywords = dict(arguments)
+        experiment = keywords.pop("experiment")
+        if "procedure" in keywords:
+            lines.append(f"{variable} = " + call(f"sc.{study}", "experiment", **keywords))
+        else:
+            each = call(f"sc.{study}", "experiment", "procedure=name", **keywords)
+            lines.append(f"{variable} = [\n    {each}\n    for name in {tuple(PROCEDURES)}\n]")
+    return script(design_line(experiment), *lines, chart=chart, of=", ".join([*studies, option]))

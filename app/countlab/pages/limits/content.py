@@ -3,7 +3,7 @@
 from typing import Any
 
 from countlab.pages.limits import views
-from countlab.pages.limits.scripts import script
+from countlab.pages.limits.scripts import drawing
 from countlab.plots import limits as charts
 from countlab.ui import Card, Figure, Fold, Grid, Table, Text, When, md
 from countlab.ui.blocks import Block
@@ -44,7 +44,7 @@ def _results(prefix: str) -> list[Block]:
         f"{prefix}scan",
         "Scan with its expected band",
         lambda scan: charts.scan_chart(scan),
-        python=script("scan_chart", "sc.limit_scan(limit)"),
+        python=drawing(charts.scan_chart, "sc.limit_scan(limit)"),
         below=views.scan_note,
         numbers=views.scan_rows,
         height=330,
@@ -53,7 +53,7 @@ def _results(prefix: str) -> list[Block]:
         f"{prefix}power",
         "Power and the PCL floor",
         lambda power: charts.power_chart(power),
-        python=script("power_chart", "sc.power_curve(limit)"),
+        python=drawing(charts.power_chart, "sc.power_curve(limit)"),
         below=views.power_note,
         height=260,
     )
@@ -61,7 +61,7 @@ def _results(prefix: str) -> list[Block]:
         f"{prefix}limits-against-n",
         "Three limits against $n$",
         lambda by_count: charts.limits_by_count_chart(by_count),
-        python=script("limits_by_count_chart", "sc.limits_by_count(limit)"),
+        python=drawing(charts.limits_by_count_chart, "sc.limits_by_count(limit)"),
         below=views.count_note,
         height=260,
     )
@@ -69,7 +69,7 @@ def _results(prefix: str) -> list[Block]:
         f"{prefix}likelihoods",
         "Profile and marginal likelihoods",
         lambda likelihoods: charts.likelihood_chart(likelihoods),
-        python=script("likelihood_chart", "sc.likelihood_curves(experiment)"),
+        python=drawing(charts.likelihood_chart, "sc.likelihood_curves(experiment)"),
         below=views.likelihood_note,
         height=260,
     )

@@ -1,10 +1,12 @@
 """Lesson: a neutrino-mass limit from supernova 1987A."""
 
+from functools import partial
+
 import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, seed_parameter
+from countlab.pages._shared.lesson import Prediction, Try, figure_of, lesson, say, seed_parameter
 from countlab.pages.sn1987a import charts, work
 from countlab.ui import Background, Card, Control, Grid, Group, Inline, State, Table, Text, When, md
 from stats_core.lessons import sn1987a
@@ -104,6 +106,8 @@ s). The same ranges bound the profile. Both curves are computed at 16 masses and
 peak is placed only to about 1 eV.
 """
 
+figure = partial(figure_of, sn1987a)
+
 PAGE = lesson(
     path="/sn1987a",
     title="SN 1987A",
@@ -154,7 +158,7 @@ PAGE = lesson(
                 "events",
                 "The events: raise m to undo its delays",
                 charts.events_chart,
-                lambda mass: f"\n{mass = }",
+                lambda mass: [f"{mass = }"],
             ),
             figure(
                 "prior", "The limit depends on the prior", charts.prior_chart, work.prior_script

@@ -5,8 +5,6 @@ from stats_core.lessons.sn1987a import MassCurves
 from stats_core.progress import stages
 from stats_core.types import Progress
 
-IMPORT = "from stats_core.lessons import sn1987a\n\n"
-
 
 def fit_cooling(max_offset: float, seed: int, progress: Progress) -> MassCurves:
     return sn1987a.analyse("cooling", max_offset=max_offset, rng=seed, progress=progress)
@@ -35,23 +33,24 @@ def vary_prior(
     }
 
 
-def cooling_script(max_offset: float, seed: int) -> str:
-    return f'{IMPORT}cooling = sn1987a.analyse("cooling", {max_offset=}, rng={seed})'
+def cooling_script(max_offset: float, seed: int) -> list[str]:
+    return [f"cooling = sn1987a.analyse('cooling', {max_offset=}, rng={seed})"]
 
 
-def accretion_script(max_offset: float, accreted_mass: float, seed: int) -> str:
+def accretion_script(max_offset: float, accreted_mass: float, seed: int) -> list[str]:
     options = f"{max_offset=}, {accreted_mass=}, rng={seed}"
-    return f'{IMPORT}accretion = sn1987a.analyse("accretion", {options})'
+    return [f"accretion = sn1987a.analyse('accretion', {options})"]
 
 
-def volume_script(model: str, max_offset: float, accreted_mass: float, seed: int) -> str:
-    second = accretion_script(max_offset, accreted_mass, seed).removeprefix(IMPORT)
-    return f"{cooling_script(max_offset, seed)}\n{second}\n{model = }"
+def volume_script(model: str, max_offset: float, accreted_mass: float, seed: int) -> list[str]:
+    fits = cooling_script(max_offset, seed) + accretion_script(max_offset, accreted_mass, seed)
+    return [*fits, f"{model = }"]
 
 
-def prior_script(model: str, max_offset: float, accreted_mass: float, seed: int) -> str:
-    return (
-        f"{IMPORT}priors = {{\n"
-        f"    name: sn1987a.limits_by_prior(name, {accreted_mass=}, rng={seed})\n"
-        f"    for name in sn1987a.MODELS\n}}\n{model = }\n{max_offset = }"
-    )
+def prior_script(model: str, max_offset: float, accreted_mass: float, seed: int) -> list[str]:
+    limits = f"sn1987a.limits_by_prior(name, {accreted_mass=}, rng={seed})"
+    return [
+        f"priors = {{name: {limits} for name in sn1987a.MODELS}}",
+        f"{model = }",
+        f"{max_offset = }",
+    ]
