@@ -76,7 +76,7 @@ def study(models: int) -> dict[str, list[tuple[Irregularity, list[tuple[float, f
             break
         question = Question(random_experiment(np.random.default_rng(seed)), QTilde())
         assert isinstance(question.model, general.General)
-        measures = irregularity(question, question.model, within=5)
+        measures = irregularity(question, within=5)
         excess = max(np.divide(measures, NEGLIGIBLE))
         name = next(name for name, most in CLASSES.items() if excess <= most)
         if len(found[name]) < wanted[name] and np.isfinite(excess):

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stats_core.inference import tails
-from stats_core.inference.limit_search import OBSERVED, Limit, Target, first_guesses
-from stats_core.methods.base import Question
+from stats_core.inference import checks
+from stats_core.inference.limit_search import first_guesses, unbounded
+from stats_core.methods.base import OBSERVED, Limit, Question, Target
 from stats_core.methods.toys import to_seed
-from stats_core.models.base import Experiment
-from stats_core.models.general import General
-from stats_core.models.general.bayes.posterior import upper_quantile
+from stats_core.models.base import Experiment, HasPosterior, able
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics.crossing import PRECISION, highest_crossings
 from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import percent, with_error
 from stats_core.results import Result
 from stats_core.types import Floats, Progress, Seed
+
+_GRID_POINTS = 1001
+_NEGLIGIBLE = 1e-5
+"""The grid reaches until the likelihood is this much of its peak, times alpha."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -30,7 +32,7 @@ class BayesianLimit(Result):
         return f"{percent(self.cl)} Bayesian upper limit on mu (flat prior)"
 
     def rows(self) -> list[tuple[str, str]]:
-        events = with_error(self.observed * tails.total_signal(self.experiment))
+        events = with_error(self.observed * checks.total_signal(self.experiment))
         return [("observed", f"{with_error(self.observed, self.error)}  ({events} events)")]
 
 
@@ -41,15 +43,14 @@ def bayesian_limit(
 
     With several nuisance parameters the integral is by Monte Carlo, and `rng` is its seed.
     """
-    question, alpha = tails.ask(experiment, "qm", "fitted", None), tails.alpha_of(cl)
+    question, alpha = checks.ask(experiment, "qm", "fitted", None), checks.alpha_of(cl)
     model, generator = experiment.model, np.random.default_rng(to_seed(rng))
-    if isinstance(model, General):
-        value, error = Limit(
-            *upper_quantile(model, experiment.data, 1 - alpha, generator, progress)
-        )
+    if own := able(model, HasPosterior):
+        value, error = Limit(*own.posterior_quantile(question.data, 1 - alpha, generator, progress))
+    elif question.channel:
+        value, error = _one_channel(question, question.channel, alpha)
     else:
-        assert isinstance(model, OneChannel)
-        value, error = _one_channel(question, model, alpha)
+        value, error = _by_grid(question, alpha)
     return BayesianLimit(experiment=experiment, cl=float(cl), observed=value or 0.0, error=error)
 
 
@@ -68,3 +69,22 @@ def _one_channel(question: Question, model: OneChannel, alpha: float) -> Limit:
     curves = first_guesses(question, [Target(OBSERVED, True)], alpha, rough=True)
     (limit,) = highest_crossings(curves, margin)
     return Limit(limit, PRECISION * (limit or 0.0))
+
+
+def _by_grid(question: Question, alpha: float) -> Limit:
+    """The trapezoid rule over the marginal likelihood. Halving its points gives the error."""
+    (curve,) = first_guesses(question, [Target(OBSERVED, True)], alpha, rough=True)
+    centre, reach = curve.first[0], curve.scale
+    while (reach := 2 * reach) < curve.ceiling:
+        mu = np.linspace(max(centre - reach, 0), centre + reach, _GRID_POINTS)
+        log_density = question.prior.log_marginal(question.data.n, mu)
+        density = np.exp(log_density - log_density.max())
+        if max(density[-1], density[0] * (mu[0] > 0)) < _NEGLIGIBLE * alpha:
+            fine, coarse = (_quantile(mu[::k], density[::k], 1 - alpha) for k in (1, 2))
+            return Limit(fine, abs(fine - coarse))
+    raise unbounded()
+
+
+def _quantile(x: Floats, density: Floats, level: float) -> float:
+    mass = np.cumsum(density) - (density + density[0]) / 2
+    return float(np.interp(level * mass[-1], mass, x))

@@ -12,15 +12,14 @@ from scipy import special
 
 from stats_core import errors
 from stats_core.errors import InputError
-from stats_core.inference import tails
+from stats_core.inference import checks, tails
 from stats_core.inference.hypotests import z_error, z_of
-from stats_core.inference.limit_search import OBSERVED, Target, find_limits, higher
+from stats_core.inference.limit_search import find_limits, higher
 from stats_core.inference.limits import MIN_POWER, Rule, checked_min_power
 from stats_core.inference.spectra import DRAWABLE, ToySample, draw_toys
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import Distribution, Question, none_seen_bound
+from stats_core.methods.base import OBSERVED, Distribution, Question, Target, none_seen_bound
 from stats_core.methods.exact import Exact
-from stats_core.methods.exact.counts import CountDistribution
 from stats_core.models.base import Data, Experiment
 from stats_core.numerics import ties
 from stats_core.numerics.logs import log_conditional
@@ -86,7 +85,7 @@ class MarkerLimits:
 
 
 def _ask(experiment: Experiment, statistic: str) -> Question:
-    return tails.ask(experiment, errors.choice("statistic", statistic, DRAWABLE), "nominal", None)
+    return checks.ask(experiment, errors.choice("statistic", statistic, DRAWABLE), "nominal", None)
 
 
 def _checked(q: float) -> Floats:
@@ -177,7 +176,7 @@ def marker_power(
     seed: int = 1,
 ) -> Power:
     """The power of the test. Toys are counted beyond the exact critical value."""
-    question, alpha = _ask(experiment, statistic), tails.alpha_of(cl)
+    question, alpha = _ask(experiment, statistic), checks.alpha_of(cl)
     sample = draw_toys(experiment, statistic, toys=toys, seed=seed)
     distribution, true_mu = Exact().distribution(question), int(question.statistic.tests_background)
     found = _interpolated_power(distribution, sample.top(1 - true_mu, alpha * _ABOUT_ALPHA), alpha)
@@ -197,7 +196,7 @@ def _searched_power(distribution: Distribution, alpha: float) -> tuple[Floats, f
     true_mu = _MU * distribution.question.statistic.tests_background
     critical = distribution.quantile(_MU, _MU - true_mu, np.array([alpha])).beyond
     power = math.exp(distribution.log_tail(_MU, true_mu, critical).item())
-    if isinstance(distribution, CountDistribution):  # its position is a count, or -1 for none
+    if distribution.positions_are_counts:  # or -1, for no count
         value = _value_at(distribution.question, critical) if critical >= 0 else np.inf * _MU
         critical = ties.lowest_tie(value)
     return critical, power
@@ -211,7 +210,7 @@ def _interpolated_power(
     The `ends` only say where to look. In sigmas, both tails of a continuous statistic are nearly
     straight lines, so a cubic joins them; a step or a kink shows in its highest term.
     """
-    if distribution.toothed or isinstance(distribution, CountDistribution):
+    if distribution.toothed or distribution.positions_are_counts:
         return None
     if not 0 < ends[0] - ends[1] < np.inf:
         return None
@@ -229,7 +228,7 @@ def is_excluded(
     found: Tails, power: Estimate, cl: float = 0.95, min_power: float = MIN_POWER
 ) -> dict[Rule, bool | None]:
     """Whether each rule excludes mu = 1, or None where it has no answer."""
-    alpha = tails.alpha_of(cl)
+    alpha = checks.alpha_of(cl)
     if found.cls is None:
         return {"plain": None, "cls": None, "pcl": None}
     plain = found.p_mu.value < alpha
@@ -271,8 +270,8 @@ def marker_limits(
     if counted.n is None:
         return counted
     seen = replace(experiment, data=Data(np.array([[float(counted.n)]]), experiment.data.aux))
-    question = tails.ask(seen, statistic, "nominal", "exclusion")
-    alpha, min_power = tails.alpha_of(cl), checked_min_power(min_power)
+    question = checks.ask(seen, statistic, "nominal", "exclusion")
+    alpha, min_power = checks.alpha_of(cl), checked_min_power(min_power)
     targets = [Target(OBSERVED, cls=False), Target(OBSERVED, cls=True)]
     plain, cls = find_limits(question, Exact(), targets, alpha)
     pcl = plain

@@ -11,11 +11,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from stats_core.inference.limit_search import Limit, Target, find_limits, higher
+from stats_core.inference.limit_search import find_limits, higher
 from stats_core.methods import auto
-from stats_core.methods.base import Ensemble, Method, Question
+from stats_core.methods.base import Ensemble, Limit, Method, Question, Target
 from stats_core.models.base import Data, Experiment
 from stats_core.models.general import Channel, Description, General, Process
+from stats_core.models.single.base import is_known
 from stats_core.models.single.known import Known
 from stats_core.results import Result, plain
 from stats_core.types import Floats, Progress
@@ -40,7 +41,7 @@ def guard_for(question: Question, method: Method | None, *, blind: bool = False)
 
     A `blind` question does not test the observed counts.
     """
-    if not auto.is_default(method) or question.statistic.marginal:
+    if not auto.checked(method).guarded or question.statistic.marginal:
         return None
     if (experiment := statistics_only(question.experiment, question.ensemble)) is None:
         return None
@@ -56,7 +57,7 @@ def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Ex
     """
     model, data = experiment.model, experiment.data
     nuisance = model.nominal(data)
-    if isinstance(model, Known) or not nuisance.size:
+    if is_known(model) or not nuisance.size:
         return None
     if ensemble == "fitted" and data.n.size > 1:
         nuisance = model.fit_free(data, non_negative=False).nuisance

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import special
 
-from stats_core.inference import tails
+from stats_core.inference import checks, tails
 from stats_core.inference.guard import Guarded, beside, exceeds, guard_for, weaker_tails
 from stats_core.methods import auto
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
@@ -126,8 +126,8 @@ def significance(
     For qm_prime, qm and qp, `mu` is the alternative. Unless a `method` is named, a profile p0 is
     never below the statistics-only one. `.lhc` is the result without that guard.
     """
-    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "discovery"))
-    tested = np.array([tails.signal_strength("mu", mu, experiment)])
+    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "discovery"))
+    tested = np.array([checks.signal_strength("mu", mu, experiment)])
     experiment, q = question.experiment, question.q(tested).item()
     if statistic in ("q0", "qm_prime"):
         question = replace(question, experiment=for_discovery(experiment))
@@ -151,7 +151,7 @@ def _significance(
     log_p0, is_bound = _resolve(distribution, tails.discovery_tail(distribution, tested, at).item())
     upper = question.statistic.tests_background
     error = math.exp(log_p0) * distribution.relative_error(tested.item(), 0, at.item(), upper=upper)
-    z, note = z_of(log_p0), tails.counts_note(question)
+    z, note = z_of(log_p0), checks.counts_note(question)
     if is_bound:
         note = _bound_note(math.exp(log_p0), "p0 is a 95% upper bound", "a value")
     elif z == math.inf:
@@ -178,7 +178,7 @@ def _significance(
 
 def signed_significance(experiment: Experiment) -> float:
     """The asymptotic Z, negative for a deficit: Li and Ma's significance for on/off data."""
-    question = tails.ask(experiment, "q0", "fitted", "discovery")
+    question = checks.ask(experiment, "q0", "fitted", "discovery")
     return float(profile.signed_significance(question.model, question.data).item())
 
 
@@ -196,8 +196,8 @@ def hypotest(
     Unless a `method` is named, a profile p_mu or CL_s is never below the statistics-only one.
     `.lhc` is the result without that guard.
     """
-    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
-    tested = np.array([tails.signal_strength("mu", mu, experiment)])
+    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
+    tested = np.array([checks.signal_strength("mu", mu, experiment)])
     chosen, guard = auto.choose(question, method), guard_for(question, method)
     q = question.q(tested).item()
 
@@ -205,7 +205,7 @@ def hypotest(
         values = np.exp(found.logs).ravel()
         p_mu, cl_b, cls = values.tolist()
         p_mu_error, cl_b_error, cls_error = (values * found.errors).tolist()
-        note = tails.counts_note(question)
+        note = checks.counts_note(question)
         if found.is_bound:
             named = "p_mu, CLb and CLs" if found.cl_b_is_bound else "p_mu and CLs"
             note = _bound_note(p_mu, f"{named} are upper bounds", "values")

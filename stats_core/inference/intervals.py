@@ -4,25 +4,18 @@ import math
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import numpy as np
-
-from stats_core.inference import tails
+from stats_core.inference import checks
 from stats_core.inference.guard import Guarded, beside, exceeds, guard_for
 from stats_core.inference.interval_tables import next_peak
-from stats_core.inference.limit_search import OBSERVED, Target, first_guesses, require_bounded
+from stats_core.inference.limit_search import first_guesses, unbounded
 from stats_core.methods import auto
-from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import Method, Question
-from stats_core.methods.toys import Toys
-from stats_core.methods.toys.crossing import ToyTest, find_crossing
+from stats_core.methods.base import OBSERVED, Method, Question, Target
 from stats_core.models.base import Experiment
-from stats_core.models.single.known import Known
-from stats_core.numerics.crossing import PRECISION, highest_crossings
-from stats_core.numerics.roots import Indices
+from stats_core.numerics.crossing import PRECISION
 from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
 from stats_core.results import method_name
-from stats_core.types import Floats, Progress
+from stats_core.types import Progress
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -71,7 +64,7 @@ def interval(
     Unless a `method` is named, the interval also holds the statistics-only one. `.lhc` is the
     result without that guard.
     """
-    question = tails.as_read_by(method, tails.ask(experiment, "ttilde", "fitted", "interval"))
+    question = checks.as_read_by(method, checks.ask(experiment, "ttilde", "fitted", "interval"))
     chosen, guard = auto.choose(question, method), guard_for(question, method)
     own, frozen = stages(progress, 3, guard is not None)
     lhc = _interval(question, chosen, cl, own)
@@ -91,14 +84,15 @@ def _interval(
     holding: tuple[float, float] = (math.inf, 0.0),
 ) -> Interval:
     """The ends are sought only outside the range that the interval is `holding` anyway."""
-    alpha = tails.alpha_of(cl)
+    alpha = checks.alpha_of(cl)
     distribution = method.distribution(question)
     model, data = question.model, question.data
     best = model.fit_free(data, non_negative=True).mu.item()
     low, high = min(best, holding[0]), max(best, holding[1])
 
     # The lower end is the highest crossing in -mu.
-    (upward,) = first_guesses(question, [Target(OBSERVED, False)], alpha / 2, rough=high > best)
+    target = Target(OBSERVED, cls=False)
+    (upward,) = first_guesses(question, [target], alpha / 2, rough=high > best)
     curves = [replace(upward, floor=max(high, upward.floor), values={}, cleared=set())]
     if low > upward.floor:
         first = [x - 2 * best for x in upward.first]
@@ -107,33 +101,13 @@ def _interval(
         if is_held:
             curve.first = [curve.floor, curve.floor]
 
-    def margin(which: Indices, x: Floats) -> Floats:
-        mu = np.abs(x)
-        log_p = distribution.log_tail(mu, mu, distribution.observed(mu))
-        return np.maximum(log_p, -1e6) - math.log(alpha)
-
-    def envelope(which: Indices, left: Floats, right: Floats) -> Floats:
-        mu, other = np.abs([np.concatenate([left, right]), np.concatenate([right, left])])
-        at = distribution.observed(mu)
-        log_p = distribution.log_union(mu, mu, at, other, np.roll(at, left.size))
-        return np.asarray(log_p.reshape(2, -1).max(axis=0) - math.log(alpha))
-
-    sampling = [0.0]
-    if isinstance(method, Toys):
-        test, reports = (
-            ToyTest(question, method, alpha, False),
-            stages(progress, *[1] * len(curves)),
-        )
-        ends = [find_crossing(test, *each) for each in zip(curves, reports, strict=True)]
-        (upper, *rest), sampling = [end for end, _ in ends], [error for _, error in ends]
-    else:
-        upper, *rest = highest_crossings(
-            curves, margin, envelope if distribution.toothed else None, progress
-        )
-    upper = upper or high
-    require_bounded([upper])
-    if isinstance(model, Known) and not isinstance(method, Asymptotic):
-        upper = max(upper, next_peak(data.n.item(), data.aux.item(), alpha) / model.s)
+    ends = distribution.crossings([target] * len(curves), curves, alpha, progress)
+    upper, *rest = (end.value for end in ends)
+    if (upper := upper or high) == math.inf:
+        raise unbounded()
+    if question.known and not method.approximate:
+        signal = checks.total_signal(question.experiment)
+        upper = max(upper, next_peak(data.n.item(), data.aux.item(), alpha) / signal)
     lower = low if rest and low < best else 0.0
     if rest and rest[0] is not None:
         lower = max(-rest[0], 0.0)
@@ -141,9 +115,9 @@ def _interval(
         experiment=question.experiment,
         cl=float(cl),
         method=method,
-        note=tails.counts_note(question),
+        note=checks.counts_note(question),
         best=best,
         lower=lower + 0.0,
         upper=upper,
-        error=max(PRECISION * upper, *sampling),
+        error=max(PRECISION * upper, *(end.error for end in ends)),
     )

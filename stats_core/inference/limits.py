@@ -8,12 +8,11 @@ import numpy as np
 from scipy import special
 
 from stats_core import errors
-from stats_core.inference import tails
+from stats_core.inference import checks
 from stats_core.inference.guard import Guard, Guarded, beside, exceeds, guard_for, weakened
-from stats_core.inference.limit_search import OBSERVED, Limit, Target, find_limits, higher
+from stats_core.inference.limit_search import find_limits, higher
 from stats_core.methods import auto
-from stats_core.methods.base import Ensemble, Method, Question
-from stats_core.methods.toys import Toys
+from stats_core.methods.base import OBSERVED, Ensemble, Limit, Method, Question, Target
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
@@ -26,6 +25,8 @@ RULES: dict[Rule, str] = {"cls": "CLs", "plain": "plain", "pcl": "power-constrai
 BAND_SIGMAS = (-2, -1, 0, 1, 2)
 BAND_LEVELS = tuple(float(special.ndtr(k)) for k in BAND_SIGMAS)
 MIN_POWER = BAND_LEVELS[1]
+_SHORT = 1.2
+"""An error this many times what the method aims for is worth a note."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -52,7 +53,7 @@ class ExpectedLimits(Guarded):
     @property
     def signal(self) -> float:
         """The signal events at mu = 1. Multiply a limit by it for a limit in events."""
-        return tails.total_signal(self.experiment)
+        return checks.total_signal(self.experiment)
 
     @property
     def expected_kind(self) -> str:
@@ -164,7 +165,7 @@ def solve(
     """The limit under `rule` for the outcome at each level."""
     searched = list(dict.fromkeys([*levels, min_power] if rule == "pcl" else levels))
     targets = [Target(level, rule == "cls") for level in searched]
-    limits = find_limits(question, method, targets, tails.alpha_of(cl), progress)
+    limits = find_limits(question, method, targets, checks.alpha_of(cl), progress)
     found = dict(zip(searched, limits, strict=True))
     if rule == "pcl":
         return [higher(found[level], found[min_power]) for level in levels]
@@ -208,7 +209,7 @@ def upper_limit(
     Unless a `method` is named, a profile limit is never below the statistics-only one. `.lhc` is
     the result without that guard.
     """
-    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
+    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
     rule, min_power = errors.choice("rule", rule, RULES), checked_min_power(min_power)
     chosen, guard = auto.choose(question, method), guard_for(question, method)
     own, frozen = stages(progress, 3, guard is not None)
@@ -239,12 +240,12 @@ def _note(question: Question, method: Method, limit: Limit) -> str:
             "The interval is empty: so few events were seen that this rule excludes every "
             "signal, however small. Quote the CLs limit, which protects against that."
         )
-    if isinstance(method, Toys) and not method.size and limit.error > 0.012 * limit.value:
+    if limit.error > _SHORT * method.precision * limit.value:
         return (
             "The toys stopped short of 1% on this limit, and its error shows what they reached. "
             "For more, give Toys a size."
         )
-    return tails.counts_note(question)
+    return checks.counts_note(question)
 
 
 def expected_limits(
@@ -259,8 +260,8 @@ def expected_limits(
     progress: Progress | None = None,
 ) -> ExpectedLimits:
     """The bands alone. By default they are pre-fit: blind to the observed counts."""
-    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
-    tails.alpha_of(cl)
+    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
+    checks.alpha_of(cl)
     result = ExpectedLimits(
         experiment=question.experiment,
         rule=errors.choice("rule", rule, RULES),

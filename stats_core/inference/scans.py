@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stats_core.inference import tails
+from stats_core.inference import checks, tails
 from stats_core.inference.checks import strengths
 from stats_core.inference.guard import Guard, exceeds, guard_for, weaker_tails
-from stats_core.inference.limit_search import OBSERVED, positions
 from stats_core.inference.limits import BAND_LEVELS, untangled
 from stats_core.methods import auto
-from stats_core.methods.base import Ensemble, Method, Question
+from stats_core.methods.base import OBSERVED, Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.numerics.logs import log_conditional
 from stats_core.progress import stages
@@ -68,7 +67,7 @@ def scan(
     progress: Progress | None = None,
 ) -> Scan:
     """p_mu and CL_s at each mu > 0, observed and expected: the data of a Brazil plot."""
-    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
+    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
     chosen = auto.choose(question, method, blind=blind)
     guard = guard_for(question, method, blind=blind)
@@ -110,7 +109,7 @@ def _log_tails(
     for start in range(0, tested.size, _POINTS_AT_ONCE):
         points = tested[start : start + _POINTS_AT_ONCE]
         repeated = np.repeat(points, levels.size)
-        at = positions(distribution, repeated, np.tile(levels, points.size))
+        at = distribution.positions(repeated, np.tile(levels, points.size))
         parts.append(tails.exclusion_tails(distribution, repeated, at).reshape(2, points.size, -1))
         progress((start + points.size) / tested.size)
     return tails.with_ratio(np.concatenate(parts, axis=1).swapaxes(1, 2))
@@ -126,11 +125,11 @@ def power(
     ensemble: Ensemble = "fitted",
 ) -> Floats:
     """M(mu) = P(p_mu < 1 - cl | background only): the chance of excluding each absent signal."""
-    question = tails.as_read_by(method, tails.ask(experiment, statistic, ensemble, "exclusion"))
+    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
     chosen = auto.choose(question, method, blind=True)
     guard = guard_for(question, method, blind=True)
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
-    return guarded_power(question, chosen, guard, tested, tails.alpha_of(cl))
+    return guarded_power(question, chosen, guard, tested, checks.alpha_of(cl))
 
 
 def guarded_power(
@@ -146,7 +145,7 @@ def guarded_power(
 
 def likelihoods(experiment: Experiment, mu: Sequence[float] | Floats) -> Likelihoods:
     """The profile and the marginal likelihood at each mu >= 0."""
-    question = tails.ask(experiment, "qtilde", "fitted", None)
+    question = checks.ask(experiment, "qtilde", "fitted", None)
     model, data = question.model, question.data
     tested = strengths(experiment, mu, MAX_POINTS, zero=True).ravel()
     best = model.fit_free(data, non_negative=True)

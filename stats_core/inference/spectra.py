@@ -7,14 +7,13 @@ import numpy as np
 
 from stats_core import errors
 from stats_core.errors import InputError
-from stats_core.inference import tails, toy_values
+from stats_core.inference import checks, tails, toy_values
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Ensemble, Question
 from stats_core.methods.exact import Exact, bins
 from stats_core.methods.exact.counts import CountDistribution
 from stats_core.methods.exact.joint import JointDistribution
 from stats_core.models.base import Experiment
-from stats_core.models.single.base import OneChannel
 from stats_core.numerics import ties
 from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats
@@ -114,12 +113,12 @@ def spectrum(
     Bins are good to about 1e-3 of their content, which is for pictures; p-values do not use them.
     `toys` is their number for each hypothesis, or a sample from `draw_toys`.
     """
-    question = tails.ask(
+    question = checks.ask(
         experiment, errors.choice("statistic", statistic, DRAWABLE), ensemble, None
     )
-    mu = tails.signal_strength("mu", mu, experiment)
+    mu = checks.signal_strength("mu", mu, experiment)
     sample = draw_toys(experiment, statistic, mu=mu, toys=toys, seed=seed, ensemble=ensemble)
-    if isinstance(experiment.model, OneChannel):
+    if question.channel:
         survival = _exact_survival(question, mu)
         counted = sample.from_cut(_cuts(question, survival))
     else:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stats_core import errors
-from stats_core.inference import tails
+from stats_core.inference import checks
 from stats_core.methods.base import Ensemble
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
@@ -23,9 +23,9 @@ def toys(
     ensemble: Ensemble = "fitted",
 ) -> Floats:
     """The statistic that tests `mu`, for each of `size` pseudo-experiments made with `true_mu`."""
-    question = tails.ask(experiment, statistic, ensemble, None)
-    tested = np.array([tails.signal_strength("mu", mu, experiment, zero=statistic == "q0")])
-    true_mu = tails.signal_strength("true_mu", true_mu, experiment, zero=True)
+    question = checks.ask(experiment, statistic, ensemble, None)
+    tested = np.array([checks.signal_strength("mu", mu, experiment, zero=statistic == "q0")])
+    true_mu = checks.signal_strength("true_mu", true_mu, experiment, zero=True)
     meaning = "Each toy takes 8 bytes; the Toys method counts any number in bounded memory."
     values = np.empty(errors.whole("size", size, meaning, low=1, high=MAX_RETURNED))
     done = 0

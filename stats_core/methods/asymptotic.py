@@ -2,23 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from stats_core.errors import InputError
-from stats_core.methods.base import Distribution, Quantile, Question
+from stats_core.methods.base import Distribution, Method, Quantile, Question
 from stats_core.models.base import Data, Fit
 from stats_core.statistics.profile import ProfileStatistic, Qp, TTilde
 from stats_core.types import Floats, Progress
 
 
 @dataclass(frozen=True)
-class Asymptotic:
+class Asymptotic(Method):
     """The formulas of Cowan, Cranmer, Gross and Vitells. Fast, but wrong at low counts."""
 
-    name: ClassVar[str] = "asymptotic"
+    name, approximate = "asymptotic", True
 
     def distribution(self, question: Question, progress: Progress | None = None) -> Distribution:
         if not isinstance(question.statistic, ProfileStatistic):
@@ -28,9 +27,6 @@ class Asymptotic:
                 "or a profile statistic such as qp.",
             )
         return _Normal(question, question.statistic)
-
-    def describe(self) -> dict[str, Any]:
-        return {"name": self.name}
 
 
 class _Normal(Distribution):

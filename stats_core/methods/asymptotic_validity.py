@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stats_core.methods.base import Question
-from stats_core.models.base import Data, Fit
-from stats_core.models.general import General
+from stats_core.models.base import Data, Fit, HasVariances, able
 from stats_core.statistics.profile import Qmu
 from stats_core.types import Floats
 
@@ -36,19 +35,19 @@ class Irregularity(NamedTuple):
 NEGLIGIBLE = Irregularity(skew=0.04, bend=0.04, bias=0.025, scatter=0.07)
 
 
-def irregularity(
-    question: Question, model: General, *, blind: bool = False, within: float = 1
-) -> Irregularity:
+def irregularity(question: Question, *, blind: bool = False, within: float = 1) -> Irregularity:
     """Measured from background-only Asimov data up to beyond the limits.
 
     The first two measures are cheap, so the others are left infinite unless those are `within`
     this many times what is negligible.
     """
+    hopeless = Irregularity(np.inf, np.inf, np.inf, np.inf)
+    if (model := able(question.model, HasVariances)) is None:
+        return hopeless
     truth = Fit(np.zeros(1), question.nuisance(np.zeros(1)))
     null, statistic = model.asimov(truth.mu, truth.nuisance), Qmu()
     signal, background = model.yields(truth.nuisance)
     information = np.sum(signal**2 / (background + 1))
-    hopeless = Irregularity(np.inf, np.inf, np.inf, np.inf)
     if not information:
         return hopeless
     mu = np.array([2 / np.sqrt(information)])
@@ -77,7 +76,7 @@ def irregularity(
     return Irregularity(float(skew), float(bend), float(bias.max()), float(scatter.max()))
 
 
-def _direction(model: General, asimov: Data, mu: Floats) -> Floats:
+def _direction(model: HasVariances, asimov: Data, mu: Floats) -> Floats:
     """The unit vector, in errors of each measurement, from Asimov data to their fit at `mu`."""
     other = model.asimov(mu, model.fit(asimov, mu).nuisance)
     variance, _ = model.variances(asimov)
@@ -86,7 +85,7 @@ def _direction(model: General, asimov: Data, mu: Floats) -> Floats:
     return result
 
 
-def _misses(model: General, asimov: Data, direction: Floats, mu: Floats) -> Floats:
+def _misses(model: HasVariances, asimov: Data, direction: Floats, mu: Floats) -> Floats:
     """How the signed root at `mu` departs from linear, for fixed fluctuations of Asimov data."""
     variance, counted = model.variances(asimov)
     steps = np.random.default_rng(0).standard_normal((_PAIRS, direction.size))

@@ -2,24 +2,36 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from stats_core.errors import InputError
-from stats_core.models.base import Data, Experiment, Fit, Model, Prior
-from stats_core.models.single.known import Known
-from stats_core.models.single.priors import BackgroundPrior
+from stats_core.models.base import Data, Experiment, Fit, Model, Prior, able, prior_of
+from stats_core.models.single.base import OneChannel, is_known
+from stats_core.numerics.crossing import PRECISION, Curve, highest_crossings
+from stats_core.numerics.logs import log_conditional
+from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import in_full
 from stats_core.statistics.base import Statistic
 from stats_core.statistics.marginal import Qm
 from stats_core.statistics.profile import ProfileStatistic, Qp
-from stats_core.types import Floats, Progress
+from stats_core.types import Bools, Floats, Progress
 
 Ensemble = Literal["fitted", "nominal"]
 ENSEMBLES = ("fitted", "nominal")
+
+OBSERVED = 0.0
+"""The level that stands for the observed data, rather than a background-only quantile."""
+
+_LOWEST_LOG = -1e6
+"""Stands for the logarithm of zero, from which a search could not interpolate."""
+_DRIFT, _WIDE_STEP = 0.02, 0.03
+"""Within a step of this relative width or more, an outcome may join a quantile's tail and leave
+again. The bound on ln p allows this much for that."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +50,18 @@ class Question:
     def data(self) -> Data:
         return self.experiment.data
 
+    @property
+    def channel(self) -> OneChannel | None:
+        """The model, if its outcomes can be summed exactly."""
+        return able(self.model, OneChannel)
+
+    @property
+    def known(self) -> bool:
+        return is_known(self.model)
+
     @cached_property
     def prior(self) -> Prior:
-        return self.model.prior(self.data)
+        return prior_of(self.model, self.data)
 
     @cached_property
     def null_fit(self) -> Fit:
@@ -50,10 +71,10 @@ class Question:
     def ordered_by_count(self) -> bool:
         """Whether q only ever falls with n. If so n orders outcomes, even where q rounds off."""
         if isinstance(self.statistic, Qp):
-            return isinstance(self.model, Known)
-        if not (self.statistic.marginal and isinstance(self.prior, BackgroundPrior)):
+            return self.known
+        if not (self.statistic.marginal and self.channel):
             return False
-        return self.prior.log_concave or not isinstance(self.statistic, Qm)
+        return self.channel.prior(self.data).log_concave or not isinstance(self.statistic, Qm)
 
     @cached_property
     def _reference(self) -> Fit | None:
@@ -96,6 +117,18 @@ def none_seen_bound(toys: int) -> float:
     return -math.expm1(math.log(0.05) / toys)
 
 
+class Target(NamedTuple):
+    """One limit to find: for the outcome at this level, and by CL_s or by p_mu."""
+
+    level: float
+    cls: bool
+
+
+class Limit(NamedTuple):
+    value: float | None
+    error: float
+
+
 class Quantile(NamedTuple):
     at: Floats
     """The highest position whose upper tail reaches the level."""
@@ -112,6 +145,7 @@ class Distribution(ABC):
 
     resolution = 0.0
     """The 95% bound on a probability that came out as zero."""
+    positions_are_counts = False
 
     def __init__(self, question: Question) -> None:
         self.question = question
@@ -147,15 +181,98 @@ class Distribution(ABC):
         """ln P(an outcome lies in either upper tail), which bounds the teeth between two mu."""
         raise NotImplementedError
 
+    def positions(self, mu: Floats, level: Floats) -> Floats:
+        """The position of each outcome: the observed one, or a background-only quantile."""
+        at, observed = np.empty_like(mu), level == OBSERVED
+        if observed.any():
+            at[observed] = self.observed(mu[observed])
+        if not observed.all():
+            tested = mu[~observed]
+            at[~observed] = self.quantile(tested, np.zeros_like(tested), level[~observed]).at
+        return at
 
-@runtime_checkable
-class Method(Protocol):
+    def margin(self, alpha: float, cls: Bools | bool, mu: Floats, *rest: Floats) -> Floats:
+        """ln(p / alpha), where p is CL_s if `cls`, or else p_mu. It is negative if mu is excluded.
+
+        `rest` is the position at `mu`. With another mu and its position as well, the result is the
+        envelope: a bound on the margin between the two.
+        """
+        tail = self.log_tail if len(rest) == 1 else self.log_union
+        if np.ndim(cls):  # points of both kinds, in one call
+            pairs = [(mu, mu), (mu, np.zeros_like(mu)), *((each, each) for each in rest)]
+            logs = tail(*(np.concatenate([first, second[cls]]) for first, second in pairs))
+            log_p = logs[: mu.size]
+            log_p[cls] = log_conditional(log_p[cls], logs[mu.size :])
+        else:  # as a question with an outcome for each point needs
+            log_p = tail(mu, mu, *rest)
+            log_p = log_conditional(log_p, tail(mu, np.zeros_like(mu), *rest)) if cls else log_p
+        return log_margin(log_p, alpha)
+
+    def crossings(
+        self,
+        targets: Sequence[Target],
+        curves: Sequence[Curve],
+        alpha: float,
+        progress: Progress | None = None,
+    ) -> list[Limit]:
+        """For each target, the highest x on its curve at which mu = |x| is not excluded."""
+        levels, cls = map(np.array, zip(*targets, strict=True))
+        seen: dict[tuple[int, float], float] = {}
+
+        def margin(which: Indices, x: Floats) -> Floats:
+            mu = np.abs(x)
+            at = self.positions(mu, levels[which])
+            seen.update(zip(zip(which, mu, strict=True), at, strict=True))
+            return self.margin(alpha, cls[which], mu, at)
+
+        def envelope(which: Indices, *step: Floats) -> Floats:
+            left, right = (
+                (mu, np.array([seen[key] for key in zip(which, mu, strict=True)]))
+                for mu in np.abs(step)
+            )
+            bound = self.margin(alpha, cls[which], *left, *right)
+            if "interval" in self.question.statistic.uses:  # p may rise towards either end
+                return np.maximum(bound, self.margin(alpha, cls[which], *right, *left))
+            drifts = (1 - left[0] / right[0] > _WIDE_STEP) & (levels[which] != OBSERVED)
+            return np.asarray(bound + _DRIFT * drifts)
+
+        found = highest_crossings(curves, margin, envelope if self.toothed else None, progress)
+        return [Limit(x, PRECISION * abs(x or 0.0)) for x in found]
+
+
+def log_margin(log_p: Floats, alpha: float) -> Floats:
+    return np.maximum(log_p, _LOWEST_LOG) - math.log(alpha)
+
+
+class Method(ABC):
     """Settings for one way of finding distributions."""
 
     name: ClassVar[str]
+    exact: ClassVar[bool] = False
+    sampled: ClassVar[bool] = False
+    """Whether its answers have sampling errors, and so take long."""
+    approximate: ClassVar[bool] = False
+    """Whether it relies on large counts."""
+    guarded: ClassVar[bool] = False
+    """Whether it gives the default answer, which no uncertainty strengthens."""
 
+    @abstractmethod
     def distribution(self, question: Question, progress: Progress | None = None) -> Distribution:
         """Raises `InputError` if the method cannot answer the question."""
 
+    def chosen_for(self, question: Question, *, blind: bool = False) -> "Method":
+        """The method that does the work. A `blind` question does not test the observed counts."""
+        return self
+
+    @property
+    def precision(self) -> float:
+        """The relative error on a limit at which it stops work, if it works towards one."""
+        return math.inf
+
+    @property
+    def label(self) -> str:
+        return self.name
+
     def describe(self) -> dict[str, Any]:
         """The name and settings as plain JSON values."""
+        return {"name": self.name}

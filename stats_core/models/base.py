@@ -1,16 +1,23 @@
-"""What every model provides. Statistics, methods and inference rely on nothing else.
+"""What every model provides, and the further abilities that one may have.
+
+A `Model` alone gets every profile test, limit and interval, by toys or asymptotics. Each ability
+adds answers, and `able` is how the rest of the package asks for one. Exact sums are the ability
+of a `OneChannel`.
 
 Arrays have batch axes first and one last axis for channels, constraints or nuisance parameters.
 Observed and Asimov data are a batch of one, which broadcasts against many values of mu.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
-from stats_core.types import Floats
+from stats_core.errors import InputError
+from stats_core.types import Bools, Floats, Progress
+
+_Ability = TypeVar("_Ability")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +68,6 @@ class Model(Protocol):
     def nominal(self, observed: Data) -> Floats:
         """The nuisance parameters that the user set, shaped (1, parameters)."""
 
-    def prior(self, observed: Data) -> Prior:
-        """The prior that matches the auxiliary measurements of the first outcome."""
-
     def fit(self, data: Data, mu: Floats) -> Fit:
         """The conditional fit: the global maximum at fixed mu >= 0."""
 
@@ -73,11 +77,64 @@ class Model(Protocol):
     def deviance(self, data: Data, fit: Fit, reference: Fit) -> Floats:
         """-2 ln(L(fit) / L(reference)) for each outcome. It may be infinite, but never NaN."""
 
+    def describe(self, observed: Data) -> Mapping[str, Any]:
+        """The inputs as plain JSON values. The key "model" names the kind of model."""
+
+
+@runtime_checkable
+class HasPrior(Protocol):
+    """Adds the marginal statistics, the marginal likelihood and Bayesian limits."""
+
+    def prior(self, observed: Data) -> Prior:
+        """The prior that matches the auxiliary measurements of the first outcome."""
+
+
+@runtime_checkable
+class HasPosterior(Protocol):
+    """Finds Bayesian limits in its own way, where its prior's `log_marginal` would not do."""
+
+    def posterior_quantile(
+        self, data: Data, cl: float, rng: np.random.Generator, progress: Progress | None
+    ) -> tuple[float, float]:
+        """The mu below which the posterior holds `cl`, and the standard error of that value."""
+
+
+@runtime_checkable
+class HasVariances(Model, Protocol):
+    """Lets the default method find out where asymptotics are safe. Otherwise it takes toys."""
+
+    def variances(self, asimov: Data) -> tuple[Floats, Bools]:
+        """The variance of each count and then each auxiliary value, and which are counts."""
+
+
+@runtime_checkable
+class ToyHints(Protocol):
+    """What helps to budget and to weight toys."""
+
+    @property
+    def counted(self) -> Bools | bool:
+        """Which auxiliary measurements are counts, and so cannot be negative."""
+
+    def toy_cost(self, *, marginal: bool) -> int:
+        """The work that one toy takes, in units of roughly a tenth of a microsecond."""
+
     def log_mass(self, nuisance: Floats) -> Floats:
         """ln of the likelihood's total over all outcomes, (batch,): 0 if it is their density."""
 
-    def describe(self, observed: Data) -> Mapping[str, Any]:
-        """The inputs as plain JSON values. The key "model" names the kind of model."""
+
+def able(model: object, ability: Callable[..., _Ability]) -> _Ability | None:
+    """The model, or a prior, as one that has this ability. None if it has not."""
+    return model if isinstance(model, ability) else None  # type: ignore[arg-type, return-value]
+
+
+def prior_of(model: Model, observed: Data) -> Prior:
+    if (marginal := able(model, HasPrior)) is None:
+        raise InputError(
+            "statistic",
+            "This model has no prior, so it has no marginal or Bayesian results. Give it a "
+            "`prior` method, or use a profile statistic.",
+        )
+    return marginal.prior(observed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stats_core.inference.checks import ask
 from stats_core.inference.hypotests import Significance, signed_significance
 from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit, upper_limit
-from stats_core.inference.tails import ask
 from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.toys import Toys
 from stats_core.models import constructors
-from stats_core.models.base import Experiment
+from stats_core.models.base import Experiment, prior_of
 from stats_core.report.numbers import EVIDENCE, significant
 from stats_core.report.statements import joined
 
@@ -40,7 +40,7 @@ def _yields(experiment: Experiment) -> _Yields:
     signal, nominal = model.yields(model.nominal(data))
     holds_signal = np.ravel(signal) > 0
     fitted = model.yields(model.fit(data, np.zeros(1)).nuisance)[1]
-    prior = model.prior(data)
+    prior = prior_of(model, data)
     signals, drawn = model.yields(prior.sample(2000, np.random.default_rng(0)))
     low, high = np.quantile(drawn[..., holds_signal].sum(axis=-1), [0.16, 0.84])
     nominal_total, fitted_total, mean = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stats_core.models.base import Data, Model
+from stats_core.models.base import Data, Model, prior_of
 from stats_core.numerics import poisson
 from stats_core.statistics.base import Statistic
 from stats_core.types import Floats
@@ -14,7 +14,7 @@ class QmPrime(Statistic):
     name, uses, marginal = "qm_prime", ("discovery", "exclusion"), True
 
     def __call__(self, model: Model, data: Data, mu: Floats) -> Floats:
-        signal, background = model.prior(data).mean_yields()
+        signal, background = prior_of(model, data).mean_yields()
         added = mu[..., None] * signal
         terms = poisson.half_deviance(data.n, added + background, background, added)
         return np.asarray(2 * np.where(added > 0, terms, 0.0).sum(axis=-1))
@@ -26,5 +26,5 @@ class Qm(Statistic):
     name, uses, marginal = "qm", ("discovery", "exclusion"), True
 
     def __call__(self, model: Model, data: Data, mu: Floats) -> Floats:
-        prior = model.prior(data)
+        prior = prior_of(model, data)
         return 2 * (prior.log_marginal(data.n, np.zeros(1)) - prior.log_marginal(data.n, mu))

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stats_core.errors import InputError
-from stats_core.inference import tails
+from stats_core.inference import checks
 from stats_core.inference.guard import Guard, guard_for, weakened
-from stats_core.inference.limit_search import OBSERVED, Target, find_limits, higher
+from stats_core.inference.limit_search import find_limits, higher
 from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, UpperLimit, solve
 from stats_core.inference.scans import Likelihoods, Scan, guarded_power, guarded_scan, likelihoods
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import Method, Question
+from stats_core.methods.base import OBSERVED, Method, Question, Target
 from stats_core.methods.exact import Exact
 from stats_core.methods.toys import Toys
-from stats_core.models.base import Experiment
+from stats_core.models.base import Experiment, prior_of
 from stats_core.progress import stages
 from stats_core.types import Floats, Progress
 
@@ -140,10 +140,10 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
 
 def likelihood_curves(experiment: Experiment) -> Likelihoods:
     """The profile and marginal likelihoods, over the mu in which they are not negligible."""
-    question = tails.ask(experiment, "qtilde", "fitted", None)
+    question = checks.ask(experiment, "qtilde", "fitted", None)
     best = _best_mu(experiment)
     (end,) = find_limits(question, Asymptotic(), [Target(OBSERVED, True)], 1e-3)
-    top = end.value or 1 / tails.total_signal(experiment)
+    top = end.value or 1 / checks.total_signal(experiment)
     coarse = np.linspace(0, top, _LIKELIHOOD_POINTS // 2)
     peak = np.linspace(max(best - 1.5 * (top - best), 0), top, _LIKELIHOOD_POINTS)
     found = likelihoods(experiment, np.union1d(coarse, peak) if peak[0] else peak)
@@ -158,7 +158,7 @@ def _with_count(experiment: Experiment, n: float) -> Experiment:
 
 
 def _question(limit: ExpectedLimits) -> Question:
-    return tails.ask(limit.experiment, limit.statistic, limit.ensemble, "exclusion")
+    return checks.ask(limit.experiment, limit.statistic, limit.ensemble, "exclusion")
 
 
 def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[Method, Guard | None, int]:
@@ -206,7 +206,7 @@ def _best_mu(experiment: Experiment) -> float:
 def _count_range(experiment: Experiment, observed: float | None) -> tuple[float, float]:
     """The counts that background alone may give, and out to the observed one."""
     model = experiment.model
-    drawn = model.prior(experiment.data).sample(1000, np.random.default_rng(0))
+    drawn = prior_of(model, experiment.data).sample(1000, np.random.default_rng(0))
     below, centre, above = np.quantile(model.yields(drawn)[1], [0.16, 0.5, 0.84])
     spread = math.sqrt(centre + 1 + ((above - below) / 2) ** 2)
     low, high = max(centre - 3.5 * spread, 0), centre + 3 * spread + 3

@@ -7,14 +7,13 @@ from typing import Any, Literal
 
 from stats_core.errors import InputError
 from stats_core.inference.bayesian import bayesian_limit
+from stats_core.inference.checks import ask
 from stats_core.inference.guard import exceeds
 from stats_core.inference.hypotests import Significance, significance
-from stats_core.inference.limit_search import OBSERVED, Limit
 from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit, solve
-from stats_core.inference.tails import ask
 from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import Method
+from stats_core.methods.base import OBSERVED, Limit, Method
 from stats_core.progress import stages
 from stats_core.report import explanations
 from stats_core.report.numbers import DISCOVERY, EVIDENCE, percent, sigmas, with_error

@@ -6,8 +6,8 @@ from typing import Any
 
 import stats_core as sc
 from countlab.export.tables import Band, Cell
+from stats_core.inference.checks import total_signal
 from stats_core.inference.guard import NOTE, Guarded
-from stats_core.inference.tails import total_signal
 from stats_core.io.summary import blinded
 from stats_core.methods.base import Method
 from stats_core.progress import stages

@@ -21,6 +21,8 @@ class CountDistribution(Distribution):
     ttilde, and qm for a log-normal prior, fall with n and then rise again.
     """
 
+    positions_are_counts = True
+
     def __init__(self, question: Question, model: OneChannel) -> None:
         super().__init__(question)
         self.model, self.prior = model, model.prior(question.data)

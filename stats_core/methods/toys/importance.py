@@ -11,25 +11,37 @@ import numpy as np
 
 from stats_core.methods.base import Question
 from stats_core.methods.toys.tally import ErrorFloor
-from stats_core.models.base import Data, Fit, Model
-from stats_core.models.general import General
-from stats_core.models.general.fitting.multistart import slowdown
+from stats_core.models.base import Data, Fit, Model, ToyHints, able
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import log_sum
 from stats_core.statistics.marginal import Qm
 from stats_core.types import Floats
 
-_NODE_SUM_COST = 300
+_NODE_SUM_COST = 296
+"""What qm adds to the cost of a toy, where the prior has no closed form."""
+
+
+class _NoHints:
+    """What is safe to take of a model that says nothing: these only guide where toys go."""
+
+    counted = True
+
+    def toy_cost(self, *, marginal: bool) -> int:
+        return 100
+
+    def log_mass(self, nuisance: Floats) -> Floats:
+        return np.zeros(len(nuisance))
+
+
+def hints(model: Model) -> ToyHints:
+    return able(model, ToyHints) or _NoHints()
 
 
 def toy_cost(question: Question) -> int:
     """The work that one toy takes, in units of roughly a tenth of a microsecond."""
-    if not isinstance(model := question.model, General):
-        return 2
-    layout = model.layout
-    if question.statistic.marginal:
-        return layout.rate.size + (_NODE_SUM_COST if isinstance(question.statistic, Qm) else 4)
-    return layout.work * slowdown(layout) + 4
+    over_nodes = isinstance(question.statistic, Qm) and not question.channel
+    cost = hints(question.model).toy_cost(marginal=question.statistic.marginal)
+    return cost + _NODE_SUM_COST * over_nodes
 
 
 def batch_size(question: Question) -> int:

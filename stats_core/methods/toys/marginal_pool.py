@@ -7,7 +7,9 @@ way.
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from scipy import special
 from stats_core.methods.base import Question
 from stats_core.methods.toys.importance import MixedPool, Plain, log_count_ratio, position, softened
 from stats_core.methods.toys.tally import ErrorFloor
-from stats_core.models.base import Data, Fit
+from stats_core.models.base import Data, Fit, Prior, able, prior_of
 from stats_core.models.general import General, to_description
 from stats_core.models.general.bayes.prior import (
     ConstraintPrior,
@@ -51,7 +53,7 @@ class _Plane:
     side: int
 
     @classmethod
-    def of_qm_prime(cls, prior: NodePrior, mu: float, n: Floats, *, excess: bool) -> "_Plane":
+    def of_qm_prime(cls, prior: Prior, mu: float, n: Floats, *, excess: bool) -> "_Plane":
         signal, background = prior.mean_yields()
         weights = np.log1p(mu * signal / (background + 1e-9 * mu * signal + 1e-200)) + 1e-200
         weights /= weights.max()
@@ -74,7 +76,9 @@ class _Plane:
 
 class _Source(NamedTuple):
     mu: float
-    prior: ConstraintPrior | Population
+    sample: Callable[[int, np.random.Generator], Floats]
+    log_ratio: Callable[[Floats, Floats], Floats] | None = None
+    """Of its density to the prior's, from the nuisance parameters and their cost."""
 
 
 class MarginalPool(MixedPool):
@@ -85,11 +89,12 @@ class MarginalPool(MixedPool):
     ) -> None:
         super().__init__(question, mu)
         model, data = question.model, question.data
-        if not isinstance(model, General):  # its general form has the same prior, and can move it
+        if question.channel:  # its general form has the same prior, and can move it
             model = General(to_description(question.experiment))
             data = model.observed
-        self.model, self.prior, self.excess = model, model.prior(data), excess
+        self.model, self.prior, self.excess = model, prior_of(model, data), excess
         self.target = softened(model, data) if centred else Data(self._typical(level), data.aux)
+        self.linear = isinstance(question.statistic, QmPrime)
         self.guide = _guide(question, self.prior, mu, self.target.n, excess=excess)
         # Weights hold the nuisance parameters fixed, so only the counts' own error bridges two mu.
         signal, background = self.prior.mean_yields()
@@ -110,46 +115,44 @@ class MarginalPool(MixedPool):
         return result
 
     def _source(self, mu: float, rng: np.random.Generator, *, centred: bool) -> _Source:
-        prior, start = self.prior, self.prior.population(rng)
+        if (prior := able(self.prior, NodePrior)) is None:
+            return _Source(mu, self.prior.sample)
+        start = prior.population(rng)
         population = start.tilted(self._aim(mu, start.nuisance).cost, 1.0)
         draws = effective_size(population.log_weights)
-        if isinstance(prior, ConstraintPrior):
+        if movable := able(prior, ConstraintPrior):
             # The fit to the data lies in the tail of qm, but qm_prime ignores much that they say.
             one_way = self.target.n.size * self.target.aux.size <= 1
-            if one_way or draws > _FEW_DRAWS or not (centred and isinstance(self.guide, _Plane)):
-                fit = self.model.fit(self.target, np.array([mu]))
-                return _Source(mu, prior.centred_on(fit.nuisance[0]))
+            if one_way or draws > _FEW_DRAWS or not (centred and self.linear):
+                moved = movable.centred_on(self.model.fit(self.target, np.array([mu])).nuisance[0])
+                return _Source(mu, moved.sample, partial(moved.log_ratio, movable))
         if draws < _AMPLE_DRAWS and np.isfinite(self.question.q(np.array([self.mu]))):
             (population,) = deque(prior.temper(start, self.guide, mu, rng), maxlen=1)
         error = _tail_error(population, self._aim(mu, population.nuisance))
         self.floor.relative[int(mu > 0)] = error if population.power == 1 else np.inf
-        return _Source(mu, population)
+        return _Source(mu, population.sample, population.log_ratio)
 
     def _aim(self, mu: float, nuisance: Floats) -> Aim:
-        return self.guide(self.model.means(np.array(mu), nuisance))
+        signal, background = self.model.yields(nuisance)
+        return self.guide(mu * signal + background)
 
     def _draw_from(
         self, source: int, hypotheses: tuple[Fit, ...], size: int, rng: np.random.Generator
     ) -> tuple[Data, list[Floats]]:
         plain = len(self.ensembles)
-        prior = self.moved[source - plain].prior if source >= plain else self.prior
-        nuisance = prior.sample(size, rng)
+        nuisance = (self.moved[source - plain] if source >= plain else self.prior).sample(size, rng)
         signal, background = self.model.yields(nuisance)
         means = [at.mu * signal + background for at in (*hypotheses, *self.ensembles.values())]
         shifts = [np.zeros(size)] * len(means)
-        for mu, moved in self.moved:
+        for mu, _, log_ratio in self.moved:
             usual = mu * signal + background
             aim = self.guide(usual)
-            if isinstance(self.guide, _Plane):
+            if self.linear:
                 means.append(np.where(usual > 0, aim.counts, 0.0))
             else:
                 matching = self._matching(self.target.n, signal, background)
                 means.append((np.maximum if self.excess else np.minimum)(matching, usual))
-            if isinstance(moved, Population):
-                shifts.append(-moved.power * aim.cost - moved.log_mass)
-            else:
-                assert isinstance(self.prior, ConstraintPrior)
-                shifts.append(moved.log_ratio(self.prior, nuisance))
+            shifts.append(log_ratio(nuisance, aim.cost) if log_ratio else shifts[0])
         own = means[len(hypotheses) + source]
         n = rng.poisson(own).astype(float)
         logs = [log_count_ratio(n, each, own) for each in means]
@@ -159,7 +162,7 @@ class MarginalPool(MixedPool):
 def plain_floor(question: Question, mu: float, true_mu: float, *, excess: bool) -> ErrorFloor:
     """What a prior that is held as a sample leaves uncertain in a tail of plain toys."""
     error = 0.0
-    if question.statistic.marginal and isinstance(prior := question.prior, ControlPrior):
+    if question.statistic.marginal and (prior := able(question.prior, ControlPrior)):
         population = prior.population(np.random.default_rng(0))
         guide = _guide(question, prior, mu, question.data.n, excess=excess)
         aim = guide(prior.likelihood.means(np.array(true_mu), population.nuisance))
@@ -169,7 +172,7 @@ def plain_floor(question: Question, mu: float, true_mu: float, *, excess: bool) 
 
 def _blur(question: Question, mu: float) -> float:
     """The error of the observed qm, a sum over nodes, over its change in one sigma of signal."""
-    if not (isinstance(question.statistic, Qm) and isinstance(question.prior, NodePrior)):
+    if not (isinstance(question.statistic, Qm) and (prior := able(question.prior, NodePrior))):
         return 0.0
     n, (signal, background) = question.data.n, question.prior.mean_yields()
     weights = signal / (background + 1)
@@ -178,17 +181,18 @@ def _blur(question: Question, mu: float) -> float:
     step = np.copysign(signal * spread / (signal @ weights), (background - n) @ weights)
     nearer = (n + step).clip(0)
     q = position(question, Data(np.vstack([n, nearer]), question.data.aux), np.array([mu]))
-    blur = 2 * question.prior.ratio_error(mu) / max(float(np.ptp(q)), _NO_CHANGE)
+    blur = 2 * prior.ratio_error(mu) / max(float(np.ptp(q)), _NO_CHANGE)
     if blur > _MOST_BLUR:
         raise too_precise()
     # A single count keeps its order under noise that is this small.
-    return blur if np.count_nonzero(~question.prior.control) > 1 else 0.0
+    return blur if np.count_nonzero(~prior.control) > 1 else 0.0
 
 
-def _guide(question: Question, prior: NodePrior, mu: float, n: Floats, *, excess: bool) -> Guide:
+def _guide(question: Question, prior: Prior, mu: float, n: Floats, *, excess: bool) -> Guide:
     if isinstance(question.statistic, QmPrime):
         return _Plane.of_qm_prime(prior, mu, n, excess=excess)
-    return towards(n, ~prior.control)
+    nodes = able(prior, NodePrior)
+    return towards(n, ~nodes.control if nodes else np.array(True))
 
 
 def _tail_error(population: Population, aim: Aim) -> float:

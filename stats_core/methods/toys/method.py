@@ -1,24 +1,35 @@
 """The toy method's settings, and its distributions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from stats_core import errors
 from stats_core.errors import InputError
-from stats_core.methods.base import Distribution, Quantile, Question, none_seen_bound
+from stats_core.methods.base import (
+    Distribution,
+    Limit,
+    Method,
+    Quantile,
+    Question,
+    Target,
+    none_seen_bound,
+)
+from stats_core.methods.toys.crossing import LIMIT_PRECISION, ToyTest, find_crossing, mixed_pool
 from stats_core.methods.toys.importance import Plain, Pool, batch_size, position, toy_cost
-from stats_core.methods.toys.marginal_pool import MarginalPool, plain_floor
-from stats_core.methods.toys.profile_pool import ProfilePool
+from stats_core.methods.toys.marginal_pool import plain_floor
 from stats_core.methods.toys.run import Run
 from stats_core.methods.toys.tally import ErrorFloor, Table, Tail, Tally
 from stats_core.models.base import Data
 from stats_core.models.general.bayes.tempering import LEAST_MASS
 from stats_core.numerics import ties
+from stats_core.numerics.crossing import Curve
+from stats_core.progress import stages
 from stats_core.types import Floats, Progress, Seed
 
 MAX_TOYS = 10**10
@@ -45,27 +56,8 @@ def check_executor(executor: Executor | None) -> Executor | None:
     return executor
 
 
-def mixed_pool(
-    question: Question,
-    mu: float,
-    seed: int,
-    *,
-    centred: bool,
-    level: float = 0.5,
-    excess: bool = False,
-) -> Pool:
-    """A pool for background alone and for signals near `mu`.
-
-    It also reaches the data's tails if `centred`, and the background's quantile at a low `level`.
-    The tails are those of a deficit, or the background's tail of an `excess`.
-    """
-    if question.statistic.marginal:
-        return MarginalPool(question, mu, seed, centred=centred, level=level, excess=excess)
-    return ProfilePool(question, mu, centred=centred, level=level)
-
-
 @dataclass(frozen=True, init=False)
-class Toys:
+class Toys(Method):
     """`size` pseudo-experiments for each hypothesis. `rng` is a seed or a Generator.
 
     Without a size there are as many as give a limit to 1%, or a p-value to 2%, and they are
@@ -75,7 +67,7 @@ class Toys:
     size: int | None
     rng: int
     executor: Executor | None = field(compare=False, repr=False)
-    name: ClassVar[str] = "toys"
+    name, sampled = "toys", True
 
     def __init__(
         self, size: int | None = None, rng: Seed = None, *, executor: Executor | None = None
@@ -93,6 +85,14 @@ class Toys:
 
     def distribution(self, question: Question, progress: Progress | None = None) -> Distribution:
         return _Sampled(question, self, progress)
+
+    @property
+    def precision(self) -> float:
+        return math.inf if self.size else LIMIT_PRECISION
+
+    @property
+    def label(self) -> str:
+        return f"{self.size:,} toys, seed {self.rng}" if self.size else f"toys, seed {self.rng}"
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "size": self.size, "rng": self.rng}
@@ -138,6 +138,18 @@ class _Sampled(Distribution):
             hypotheses = self._hypotheses(tested, true)
             at[row] = self._table(tested, hypotheses).quantile(hypotheses.index(true), level[row])
         return Quantile(at, ties.beyond(at))
+
+    def crossings(
+        self,
+        targets: Sequence[Target],
+        curves: Sequence[Curve],
+        alpha: float,
+        progress: Progress | None = None,
+    ) -> list[Limit]:
+        """One at a time, each spending its toys near its own crossing."""
+        toys, reports = self.toys, stages(progress, *[1] * len(targets))
+        tests = (ToyTest(self.question, each, alpha, toys.rng, toys.executor) for each in targets)
+        return list(map(partial(find_crossing, wanted=toys.size), tests, curves, reports))
 
     def _hypotheses(self, mu: float, true_mu: float) -> tuple[float, ...]:
         return (true_mu,) if self.toys.size else (0.0, true_mu or mu)

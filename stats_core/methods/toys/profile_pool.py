@@ -4,10 +4,8 @@ import numpy as np
 from scipy import special
 
 from stats_core.methods.base import Question
-from stats_core.methods.toys.importance import MixedPool, log_count_ratio, position, softened
+from stats_core.methods.toys.importance import MixedPool, hints, log_count_ratio, position, softened
 from stats_core.models.base import Data, Fit, Model
-from stats_core.models.general import General
-from stats_core.models.single.on_off import OnOff
 from stats_core.numerics import ties
 from stats_core.numerics.logs import effective_size
 from stats_core.statistics.profile import Qp
@@ -25,6 +23,7 @@ class ProfilePool(MixedPool):
         targets = [softened(model, question.data)] if centred else []
         if level < 0.3:
             targets.append(_deficit(model, self.fits[0], mu, -float(special.ndtri(level))))
+        self.hints = hints(model)
         self.shifts: dict[Fit, tuple[Floats, Floats]] = {}
         if question.ensemble == "nominal":
             # Tails are reached most easily with the nuisance parameters pulled as a fit would.
@@ -75,7 +74,7 @@ class ProfilePool(MixedPool):
             data = Data(rng.poisson(self.shifts[own][0], data.n.shape).astype(float), data.aux)
         logs = {own: np.zeros(size)}
         for fit in {*hypotheses, *self.fits} - {own}:
-            masses = model.log_mass(np.vstack([own.nuisance, fit.nuisance]))
+            masses = self.hints.log_mass(np.vstack([own.nuisance, fit.nuisance]))
             logs[fit] = masses[0] - masses[1] - 0.5 * model.deviance(data, fit, own)
         for fit, shift in self.shifts.items():
             logs[fit] = logs[fit] + log_count_ratio(data.n, *shift)
@@ -95,5 +94,5 @@ def _deficit(model: Model, null: Fit, mu: float, sigmas: float) -> Data:
 def _moved(model: Model, data: Data, old: Data, new: Data, times: float = 1.0) -> Data:
     """The data, moved by `times` the step from `old` to `new`. Counts stay at zero or above."""
     aux = data.aux + times * (new.aux - old.aux)
-    counted = model.counted if isinstance(model, General) else isinstance(model, OnOff)
+    counted = hints(model).counted
     return Data((data.n + times * (new.n - old.n)).clip(0), np.where(counted, aux.clip(0), aux))

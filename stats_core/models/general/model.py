@@ -8,14 +8,19 @@ import numpy as np
 
 from stats_core.models.base import Data
 from stats_core.models.description import Description
+from stats_core.models.general.bayes.posterior import upper_quantile
 from stats_core.models.general.bayes.prior import (
     ConstraintPrior,
     ControlPrior,
     NodePrior,
     check_controls,
 )
+from stats_core.models.general.fitting.multistart import slowdown
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.terms import nominal_yields
+from stats_core.types import Progress
+
+_DRAWING_COST = 4
 
 
 class General(Likelihood):
@@ -40,6 +45,15 @@ class General(Likelihood):
             return ConstraintPrior(self, observed)
         check_controls(self.terms)
         return ControlPrior(self, observed)
+
+    def posterior_quantile(
+        self, data: Data, cl: float, rng: np.random.Generator, progress: Progress | None
+    ) -> tuple[float, float]:
+        return upper_quantile(self, data, cl, rng, progress)
+
+    def toy_cost(self, *, marginal: bool) -> int:
+        layout = self.layout
+        return (layout.rate.size if marginal else layout.work * slowdown(layout)) + _DRAWING_COST
 
     def describe(self, observed: Data) -> Mapping[str, Any]:
         if self.inputs is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from stats_core import errors
-from stats_core.models.base import Data, Experiment, Fit
+from stats_core.models.base import Data, Experiment, Fit, able
 from stats_core.models.description import Channel, Description, Factor, Parameter, Process
 from stats_core.models.single.priors import BackgroundPrior
 from stats_core.numerics import poisson
@@ -57,6 +57,9 @@ class OneChannel(ABC):
     s: float
     strength: ClassVar[str] = ""
     """The input that says how well the background is known, if it is uncertain."""
+    known: ClassVar[bool] = False
+    """Whether the background has no uncertainty."""
+    counted: ClassVar[bool] = False
     least_b: ClassVar[float] = 0.0
     experiment: ClassVar[Callable[..., Experiment]]
     """Checks the inputs that `describe` gives, and builds the experiment that has them."""
@@ -125,6 +128,9 @@ class OneChannel(ABC):
         z = (threshold - self.aux_mean(b)) / self.aux_width(b)
         return special.log_ndtr(-z if upper else z)
 
+    def toy_cost(self, *, marginal: bool) -> int:
+        return 2
+
     def log_mass(self, nuisance: Floats) -> Floats:
         return np.zeros(nuisance.shape[:-1])
 
@@ -166,3 +172,8 @@ class OneChannel(ABC):
             other_mean, shift = other_signal + other_b, (signal - other_signal) + (b - other_b)
         main = poisson.half_deviance(data.n[..., 0], mean, other_mean, shift)
         return 2 * (main + self.aux_half_deviance(data.aux[..., 0], b, other_b))
+
+
+def is_known(model: object) -> bool:
+    """Whether this is one count over a background without uncertainty."""
+    return (channel := able(model, OneChannel)) is not None and channel.known

@@ -21,6 +21,8 @@ from stats_core.types import Floats
 class Known(OneChannel):
     """The auxiliary value is b itself, measured perfectly."""
 
+    known = True
+
     @classmethod
     def experiment(cls, *, s: float, b: float, n: float) -> Experiment:
         return cls(checked_signal(s)).seeing(n, checked_background(b))

@@ -44,6 +44,7 @@ class OnOff(OneChannel):
     measured: float = math.inf
     """The m that the user gave. Continuous outcomes depend on it if it is nearly zero."""
     strength: ClassVar[str] = "tau"
+    counted = True
 
     @classmethod
     def experiment(

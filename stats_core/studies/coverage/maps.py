@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from stats_core import errors
 from stats_core.errors import InputError
-from stats_core.inference.checks import one_channel, values
+from stats_core.inference.checks import one_channel, signal_strength, values
 from stats_core.inference.limits import MIN_POWER, Rule
-from stats_core.inference.tails import signal_strength
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.studies.coverage.exact.verdicts import PROCEDURES, Procedure, checked_procedure

@@ -7,9 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from stats_core import errors
-from stats_core.inference.checks import one_channel
+from stats_core.inference.checks import one_channel, signal_strength
 from stats_core.inference.limits import MIN_POWER, Rule
-from stats_core.inference.tails import signal_strength
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.studies.coverage.exact.verdicts import (

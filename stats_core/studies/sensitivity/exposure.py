@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from stats_core import errors
 from stats_core.errors import TooLargeError
-from stats_core.inference import tails
+from stats_core.inference import checks
 from stats_core.inference.checks import values
 from stats_core.models.base import Experiment
 from stats_core.report.numbers import percent, with_error
@@ -77,7 +77,7 @@ def sensitivity(
     The exact values are those of the default method, with its statistics-only guard.
     """
     plan = Plan.of(experiment, uncertainty)
-    tails.alpha_of(cl)
+    checks.alpha_of(cl)
     exposures = _exposures(plan, exposure)
     plans = [plan.at_exposure(each) for each in exposures.tolist()]
     rows = []

@@ -12,9 +12,9 @@ from stats_core.inference import tails
 from stats_core.inference.checks import one_channel
 from stats_core.inference.guard import guard_for, weakened
 from stats_core.inference.hypotests import z_of
-from stats_core.inference.limit_search import Target, find_limits
+from stats_core.inference.limit_search import find_limits
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import Question
+from stats_core.methods.base import Question, Target
 from stats_core.methods.exact import Exact
 from stats_core.methods.exact.joint import JointDistribution
 from stats_core.models.base import Data, Experiment
@@ -100,7 +100,7 @@ class Plan:
 
     @property
     def _refits(self) -> bool:
-        return self.events <= MAX_REFITTED_EVENTS and not isinstance(self.model, Known)
+        return self.events <= MAX_REFITTED_EVENTS and not self.model.known
 
     def _z_of_median_q(self) -> float:
         """The significance that is reported for a typical outcome with the median q0."""
@@ -117,13 +117,13 @@ class Plan:
             typical = Experiment(self.model, Data(plane.n[:, row, None], m[None, row, None]))
         analysis = Exact().distribution(Question(typical, Q0()))
         z = z_of(tails.discovery_tail(analysis, _ONE, median).item())
-        if isinstance(self.model, Known):
+        if self.model.known:
             return z
         return min(z, replace(self, model=Known(self.model.s))._z_of_median_q())
 
     def z_ceiling(self) -> float:
         """The Asimov significance at unlimited exposure, where only the constraint is in doubt."""
-        if self.uncertainty == "shrinks" or isinstance(self.model, Known):
+        if self.uncertainty == "shrinks" or self.model.known:
             return math.inf
         b, everything = np.array([self.b]), np.array([self.events])
         half = self.model.aux_half_deviance(self.model.aux_mean(b), everything, b).item()

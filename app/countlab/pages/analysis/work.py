@@ -6,9 +6,9 @@ from typing import NamedTuple
 import stats_core as sc
 from countlab.pages.analysis.state import Source
 from countlab.pages.limits.work import Headline, banded
+from stats_core.inference.checks import ask
 from stats_core.inference.limits import Rule
 from stats_core.inference.spectra import Spectrum, spectrum
-from stats_core.inference.tails import ask
 from stats_core.io import Analysis, load
 from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, stack
 from stats_core.methods import auto

@@ -10,7 +10,7 @@ from stats_core.errors import InputError
 from stats_core.models.base import Data
 from stats_core.models.general.bayes.hmc import draw_chains
 from stats_core.models.general.bayes.prior import ConstraintPrior
-from stats_core.models.general.model import General
+from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size, log_sum
 from stats_core.numerics.roots import Bracket, narrow
@@ -27,7 +27,7 @@ _WORK = 3e8
 
 
 def upper_quantile(
-    model: General,
+    model: Likelihood,
     data: Data,
     cl: float,
     rng: np.random.Generator,
@@ -69,7 +69,7 @@ def upper_quantile(
             return limit, error
 
 
-def _profile(model: General, data: Data) -> tuple[Floats, Floats]:
+def _profile(model: Likelihood, data: Data) -> tuple[Floats, Floats]:
     """Values of mu that span the likelihood, and its profile deviance at each."""
     best = model.fit_free(data, non_negative=True)
     signal, _ = model.yields(best.nuisance)

@@ -162,7 +162,7 @@ class ConstraintPrior(NodePrior):
         """The prior that would follow had the auxiliary measurements found these values."""
         return ConstraintPrior(self.likelihood, self.likelihood.asimov(np.zeros(1), nuisance[None]))
 
-    def log_ratio(self, other: "ConstraintPrior", nuisance: Floats) -> Floats:
+    def log_ratio(self, other: "ConstraintPrior", nuisance: Floats, _: object = None) -> Floats:
         """The logarithm of this density over the other's."""
         total = np.zeros(len(nuisance))
         for column, parameter in enumerate(self.likelihood.terms.parameters):
@@ -268,7 +268,7 @@ class ControlPrior(NodePrior):
         parts = [step.resampled(share, rng) for step, share in zip(steps, shares, strict=True)]
         points = np.vstack([part.nuisance for part in parts])
         cost = guide(self.likelihood.means(np.array(mu), points)).cost
-        densities = np.array([-part.power * cost - part.log_mass for part in parts])
+        densities = np.array([part.log_ratio(points, cost) for part in parts])
         return points, -log_sum(densities.T + np.log(shares))
 
     def _anchor(self, mu: float) -> float:

@@ -86,6 +86,10 @@ class Population:
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self.nuisance[rng.choice(len(self.nuisance), size, p=np.exp(self.log_weights))]
 
+    def log_ratio(self, _: Floats, cost: Floats) -> Floats:
+        """The logarithm of this density over the prior's, at points that have this cost."""
+        return -self.power * cost - self.log_mass
+
     def resampled(self, size: int, rng: np.random.Generator) -> "Population":
         """Equal weights, by systematic resampling, which adds the least noise."""
         levels = (np.arange(size) + rng.random()) / size

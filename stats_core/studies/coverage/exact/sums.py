@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stats_core.errors import TooLargeError
-from stats_core.models.single.known import Known
 from stats_core.numerics import poisson
 from stats_core.numerics.roots import Indices, ranks
 from stats_core.progress import stages
@@ -61,7 +60,7 @@ def rejection_probability(
     model, depth = tests[0].model, _MARGIN - np.log(about or tests[0].alpha)
     counts, tested = _counts(b + signal, depth), np.maximum(signal, SMALLEST_SIGNAL)
     total = np.zeros(b.size)
-    if isinstance(model, Known):
+    if model.known:
         for batch in _batches(np.full_like(counts.n, 2 * len(tests)), progress):
             left = counts.take(batch)
             for test in tests:

@@ -12,11 +12,10 @@ from typing import Literal
 import numpy as np
 
 from stats_core import errors
-from stats_core.inference import tails
-from stats_core.inference.limit_search import OBSERVED, Target
+from stats_core.inference import checks, tails
 from stats_core.inference.limits import RULES, Rule, checked_min_power
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import Distribution, Quantile, Question
+from stats_core.methods.base import OBSERVED, Distribution, Quantile, Question, Target, log_margin
 from stats_core.methods.exact import Exact
 from stats_core.methods.exact.counts import CountDistribution, count_quantile
 from stats_core.models.base import Data, Experiment
@@ -24,7 +23,6 @@ from stats_core.models.single.base import OneChannel
 from stats_core.models.single.known import Known
 from stats_core.numerics import poisson
 from stats_core.numerics.crossing import TOOTH, Curve, highest_crossings
-from stats_core.numerics.logs import log_conditional
 from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import in_full
 from stats_core.statistics.marginal import QmPrime
@@ -74,7 +72,7 @@ class OutcomeTest:
     @property
     def sums_plane(self) -> bool:
         """Whether each p-value is a sum over both n and the auxiliary measurement."""
-        return self.procedure == "profile" and not (self.frozen or isinstance(self.model, Known))
+        return self.procedure == "profile" and not (self.frozen or self.model.known)
 
     @property
     def is_monotone(self) -> bool:
@@ -167,14 +165,9 @@ class OutcomeTest:
         distribution = self._distribution(n, aux)
         at = self._positions(distribution, signal)
         if self.target is None:
-            log_p = tails.discovery_tail(distribution, signal, at)
-        else:
-            other = () if end is None else (end, self._positions(distribution, end))
-            tail = distribution.log_tail if end is None else distribution.log_union
-            log_p = tail(signal, signal, at, *other)
-            if self.target.cls:
-                log_p = log_conditional(log_p, tail(signal, np.zeros_like(signal), at, *other))
-        return np.maximum(log_p, -1e6) - math.log(self.alpha)
+            return log_margin(tails.discovery_tail(distribution, signal, at), self.alpha)
+        other = () if end is None else (end, self._positions(distribution, end))
+        return distribution.margin(self.alpha, self.target.cls, signal, at, *other)
 
     def _distribution(self, n: Floats, aux: Floats) -> Distribution:
         outcomes = Experiment(self.model, Data(n[:, None], aux[:, None]))
@@ -236,7 +229,7 @@ def limit_tests(
     floor = Target(checked_min_power(min_power), cls=False)
     if rule == "pcl":
         targets.append(floor)
-    return tests_for(model, procedure, tails.alpha_of(cl), targets)
+    return tests_for(model, procedure, checks.alpha_of(cl), targets)
 
 
 def discovery_tests(model: OneChannel, procedure: Procedure, alpha: float) -> list[OutcomeTest]:
@@ -256,6 +249,6 @@ def tests_for(
     """The default is the exact profile test, followed by its statistics-only guard."""
     named = "profile" if procedure == "default" else procedure
     tests = [OutcomeTest(replace(model, s=1.0), named, alpha, target) for target in targets]
-    if procedure == "default" and not isinstance(model, Known):
+    if procedure == "default" and not model.known:
         tests += [replace(test, frozen=True) for test in tests]
     return tests

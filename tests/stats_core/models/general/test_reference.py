@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import stats_core as sc
-from stats_core.inference.limit_search import Target, find_limits
-from stats_core.methods.base import Question
+from stats_core.inference.limit_search import find_limits
+from stats_core.methods.base import Question, Target
 from stats_core.models.general import (
     Channel,
     Description,

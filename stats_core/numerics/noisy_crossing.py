@@ -1,0 +1,139 @@
+"""Where a noisy, perhaps saw-toothed, curve last reaches zero, and how surely."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from stats_core.numerics.crossing import Curve
+
+UNSURE = 0.5
+"""An error this large comes from a handful of toys or none, and is itself unreliable."""
+FALL = 2.0
+"""How far a curve is expected to fall over its scale."""
+
+_SURE = 3.0
+"""A point this many errors from zero is on a known side, and is not tested again."""
+_NEAR = 1.5
+"""A point within this many errors of zero is near enough to interpolate from."""
+_TOOTH = 0.8
+"""No tooth climbs back to zero from this far below it."""
+_STEEPEST = 2.0
+"""How much faster a curve may fall along a tooth than on average, if all data are counts."""
+_JUMP = 3.0
+"""A step over which it falls this many times faster than on average holds a jump."""
+_LEAST_STRIDE, _AT_FLOOR, _FINEST = 0.05, 0.03, 1e-4
+"""Distances, in units of the curve's scale."""
+_MOST_POINTS = 60
+
+
+class Margin(NamedTuple):
+    value: float
+    error: float
+
+
+class NoisySearch:
+    def __init__(self, curve: Curve, *, toothed: bool, lattice: bool) -> None:
+        self.curve, self.toothed = curve, toothed
+        self.steepest = _STEEPEST if lattice else 1.0
+        self.points: dict[float, Margin] = {}
+        self.stale: set[float] = set()
+        """The points that are kept from a less precise stage."""
+
+    def settle(self, margin: Callable[[float], Margin], start: float) -> tuple[float | None, float]:
+        """The crossing and its error, to the precision of this `margin`."""
+        self.points = {
+            x: m
+            for x, m in self.points.items()
+            if m.error < min(abs(m.value) / _SURE, 0.7 * UNSURE)
+        }
+        self.stale = set(self.points)
+        x: float | None = min(max(start, self.curve.floor), self.curve.ceiling)
+        for _ in range(_MOST_POINTS):
+            if x is None:
+                break
+            self.points[x] = margin(x)
+            self.stale.discard(x)
+            x = self._next()
+        found = self._crossing(0)
+        if found == math.inf:
+            return found, 0.0
+        bounds = self.curve.floor, self.curve.ceiling
+        low, middle, high = (np.clip(self._crossing(k) or bounds[0], *bounds) for k in (-2, 0, 2))
+        step = self._bracket()
+        jump = (step[1] - step[0]) / 3 if step and self._jumps(*step) else 0.0
+        return found, float(max((high - middle) / 2, (middle - low) / 2, jump))
+
+    def surely_fails(self) -> bool:
+        """Whether the curve is below zero from its floor upwards, whatever more toys would say."""
+        return min(self.points) <= self.curve.floor and all(
+            margin.error < UNSURE and self._raised(x, _SURE) < 0
+            for x, margin in self.points.items()
+        )
+
+    def _bracket(self, errors: float = 0) -> tuple[float, float] | None:
+        """The highest step over which the curve, raised by this many errors, falls below zero."""
+        steps = pairwise([*sorted(self.points), math.inf])
+        passing = [step for step in steps if self._raised(step[0], errors) >= 0]
+        return passing[-1] if passing and passing[-1][1] < math.inf else None
+
+    def _raised(self, x: float, errors: float) -> float:
+        return self.points[x].value + errors * self.points[x].error
+
+    def _crossing(self, errors: float) -> float | None:
+        if (step := self._bracket(errors)) is None:
+            return math.inf if self._raised(max(self.points), errors) >= 0 else None
+        above, below = (self._raised(x, errors) for x in step)
+        return step[0] + (step[1] - step[0]) * above / (above - below)
+
+    def _jumps(self, *ends: float) -> bool:
+        return all(abs(self.points[x].value) > _NEAR * self.points[x].error for x in ends)
+
+    def _next(self) -> float | None:
+        """First reach both sides of zero, then close in, and then look for teeth above."""
+        xs = sorted(self.points)
+        lowest, highest = self.points[xs[0]], self.points[xs[-1]]
+        slope = FALL / self.curve.scale
+        if (fall := lowest.value - highest.value) > _SURE * (lowest.error + highest.error):
+            slope = min(max(fall / (xs[-1] - xs[0]), slope / 4), 2 * slope)
+        noise = min(self.points.values(), key=lambda margin: abs(margin.value)).error
+        fine = max(0.5 * noise / slope, _FINEST * self.curve.scale)
+        found = self._widen(xs, slope), self._narrow(slope, fine), self._tooth(xs, slope, fine)
+        return next((x for x in found if x is not None), None)
+
+    def _widen(self, xs: list[float], slope: float) -> float | None:
+        curve, span, least = self.curve, xs[-1] - xs[0], _LEAST_STRIDE * self.curve.scale
+        if self._raised(xs[-1], _SURE) > 0 and xs[-1] < curve.ceiling:
+            stride = max(self._raised(xs[-1], _SURE + 1) / slope, span, least)
+            return min(xs[-1] + stride, curve.ceiling)
+        if (room := xs[0] - curve.floor) > 0 and all(self._raised(x, -_SURE) <= 0 for x in xs):
+            stride = max(-self._raised(xs[0], -_SURE - 1) / slope, span / 2, least)
+            return curve.floor + max(room - stride, room / 5) * (room > _AT_FLOOR * curve.scale)
+        return None
+
+    def _narrow(self, slope: float, fine: float) -> float | None:
+        if not ((step := self._bracket()) and self._jumps(*step)):
+            return None
+        left, right = step
+        steep = self.points[left].value - self.points[right].value > _JUMP * slope * (right - left)
+        if steep and (doubted := self.stale & {left, right}):  # fewer toys may have misled
+            return min(doubted)
+        clear = (right - left) * (0.5 if steep else 0.05)  # bisect a jump, and else interpolate
+        root = min(max(self._crossing(0) or 0.0, left + clear), right - clear)
+        return root if right - left > fine else None
+
+    def _tooth(self, xs: list[float], slope: float, fine: float) -> float | None:
+        if not self.toothed:
+            return None
+        if (last := self.points[xs[-1]].value) > -_TOOTH and xs[-1] < self.curve.ceiling:
+            stride = max((last + 1.3 * _TOOTH) / slope, (xs[-1] - xs[0]) / 4)
+            return min(xs[-1] + stride, self.curve.ceiling)
+        # Between its jumps the curve falls smoothly, which bounds the teeth that a step can hide.
+        step = self._bracket()
+        for left, right in reversed(list(pairwise(x for x in xs if not step or x >= step[1]))):
+            climb = self.steepest * slope * (right - left)
+            if right - left > 4 * fine and self._raised(right, 1) + climb > 0:
+                return (left + right) / 2
+        return None
