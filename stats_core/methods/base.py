@@ -237,7 +237,7 @@ class Distribution(ABC):
             return np.asarray(bound + _DRIFT * drifts)
 
         found = highest_crossings(curves, margin, envelope if self.toothed else None, progress)
-        return [Limit(x, PRECISION * abs(x or 0.0)) for x in found]
+        return [Limit(x, PRECISION * abs(x) if x and x < math.inf else 0.0) for x in found]
 
 
 def log_margin(log_p: Floats, alpha: float) -> Floats:

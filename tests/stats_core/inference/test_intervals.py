@@ -61,6 +61,11 @@ def test_no_events_on_a_huge_background_reach_the_normal_limit():
     assert upper == pytest.approx(stats.norm.ppf(0.9) ** 2 / 2, rel=1e-4)
 
 
+def test_an_interval_that_starts_at_zero_has_a_small_error():
+    found = sc.interval(sc.known(s=1, b=3, n=4))
+    assert found.lower == 0 < found.error < 1e-5 * found.upper
+
+
 def test_toys_follow_the_tables_too():
     found = sc.interval(sc.known(s=1, b=3, n=0), method=sc.Toys(rng=1))
     assert found.upper == pytest.approx(1.08, abs=0.01)
