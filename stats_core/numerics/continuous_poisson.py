@@ -4,7 +4,7 @@ Its tails have no closed form. The density is log-concave, so the tail that lead
 bulk falls at least exponentially, and one Gauss-Legendre panel integrates it to about 1e-8.
 
 That density seldom gives an m near zero, however small the mean. So a `measured` m near zero, from
-an error of several times b, would itself look like an excess. Below `_NEARLY_EMPTY`, the factor
+an error of several times b, would itself look like an excess. Below `NEARLY_EMPTY`, the factor
 1 / Gamma(m + 1) gains a peak as narrow as that m, which plays the part of an empty control sample.
 It does not depend on the mean, so the likelihood is the same.
 """
@@ -28,13 +28,13 @@ _LOG_MASS_AT_ZERO = -600.0
 """A mean of zero gives m = 0 for certain: a density that dwarfs any other, yet stays finite."""
 _CELLS = 1024
 _DRAW_DEPTH = 30.0
-_NEARLY_EMPTY = 0.25
+NEARLY_EMPTY = 0.25
 """The m of an error of twice b."""
 
 
 def log_mass(mean: Floats, measured: Floats | float = math.inf) -> Floats:
     """ln of the integral that normalises the density, which is otherwise `poisson.log_pmf`."""
-    if np.all(measured >= _NEARLY_EMPTY):
+    if np.all(measured >= NEARLY_EMPTY):
         return _log_plain_mass(mean)
     return np.logaddexp(_log_plain_mass(mean), _log_peak(0.0, 1.0, mean, measured))
 
@@ -42,7 +42,7 @@ def log_mass(mean: Floats, measured: Floats | float = math.inf) -> Floats:
 def log_tail(m: Floats, mean: Floats, measured: float = math.inf, *, upper: bool) -> Floats:
     """ln P(M >= m) if `upper`, else ln P(M < m). m may be negative or infinite."""
     plain = _log_plain_tail(m, mean, upper=upper)
-    if measured >= _NEARLY_EMPTY:
+    if measured >= NEARLY_EMPTY:
         return plain
     edge = np.clip(m, 0, 1)
     peak = _log_peak(edge, 1.0, mean, measured) if upper else _log_peak(0.0, edge, mean, measured)
@@ -55,7 +55,7 @@ def draw(mean: float, size: int, rng: np.random.Generator, measured: float = mat
     if mean == 0:
         return np.zeros(size)
     values = _draw_plain(mean, size, rng)
-    if measured < _NEARLY_EMPTY:
+    if measured < NEARLY_EMPTY:
         centre, rate = np.array(mean), 1 / measured - math.log(mean)
         share = -np.expm1(_log_plain_mass(centre) - log_mass(centre, measured))
         in_peak = rng.random(size) < share
@@ -71,8 +71,8 @@ def _log_peak(
 
     Its weight sets in smoothly, and then grows as slowly as the rest of the density leaves zero.
     """
-    width = np.minimum(measured, _NEARLY_EMPTY)
-    depth = np.log(_NEARLY_EMPTY / width)
+    width = np.minimum(measured, NEARLY_EMPTY)
+    depth = np.log(NEARLY_EMPTY / width)
     rate = 1 / width - np.log(np.maximum(mean, 1e-300))
     area = (high - low) * special.exprel(-rate * (high - low))
     with np.errstate(divide="ignore"):

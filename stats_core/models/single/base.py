@@ -69,6 +69,15 @@ class OneChannel(ABC):
         """Whether the auxiliary measurement's outcomes are whole numbers."""
         return False
 
+    @property
+    def own_law_below(self) -> float:
+        """Below this, the auxiliary value that was measured shapes the law of its own outcomes."""
+        return -np.inf
+
+    def measuring(self, aux: float) -> Self:
+        """The model of an experimenter who measured `aux`."""
+        return self
+
     @abstractmethod
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         """The b that maximises the likelihood when `signal` = mu s events are expected."""

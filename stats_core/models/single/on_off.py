@@ -75,6 +75,13 @@ class OnOff(OneChannel):
     def discrete(self) -> bool:
         return not self.continuous
 
+    @property
+    def own_law_below(self) -> float:
+        return continuous_poisson.NEARLY_EMPTY if self.continuous else -math.inf
+
+    def measuring(self, aux: float) -> Self:
+        return replace(self, measured=min(max(aux, 1e-9), continuous_poisson.NEARLY_EMPTY))
+
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         return best_on_off_background(n, aux, self.tau, signal)
 

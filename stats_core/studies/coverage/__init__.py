@@ -1,12 +1,11 @@
 """How often each procedure is right, summed exactly over every outcome of one channel."""
 
-from stats_core.studies.coverage.exact.verdicts import PROCEDURES, Procedure
 from stats_core.studies.coverage.maps import CoverageMap, coverage_map
+from stats_core.studies.coverage.procedures import PROCEDURES, Procedure, each_procedure
 from stats_core.studies.coverage.rates import (
     Coverage,
     FalseDiscoveryRate,
     coverage,
-    each_procedure,
     false_discovery_rate,
 )
 from stats_core.studies.coverage.repeats import Repeats, repeat_experiment

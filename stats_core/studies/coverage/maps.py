@@ -12,14 +12,14 @@ from stats_core.inference.checks import one_channel, signal_strength, values
 from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
-from stats_core.studies.coverage.exact.verdicts import PROCEDURES, Procedure, checked_procedure
-from stats_core.studies.coverage.rates import (
+from stats_core.studies.coverage.procedures import (
     MAX_POINTS,
     LimitStudy,
-    coverage,
-    false_discovery_rate,
+    Procedure,
+    checked_procedure,
     truths,
 )
+from stats_core.studies.coverage.rates import coverage, false_discovery_rate
 from stats_core.types import Floats, Progress
 
 MAX_STRENGTHS = 100
@@ -46,19 +46,19 @@ class CoverageMap(LimitStudy):
     def worst(self) -> float:
         return float(self.coverage.min())
 
-    def title(self) -> str:
-        where = f"at mu = {self.mu:g}, over b and {self.parameter}"
-        return f"Coverage of the {self.limit_name} {where} ({PROCEDURES[self.procedure]})"
+    def subject(self) -> str:
+        return f"Coverage of the {self.limit_name} at mu = {self.mu:g}, over b and {self.parameter}"
+
+    def place(self, cell: np.intp, symbol: str = "") -> str:
+        """Where the cell with this flat index lies, with `symbol` for the parameter's name."""
+        row, column = divmod(int(cell), self.b.size)
+        return f"at b = {self.b[column]:.3g}, {symbol or self.parameter} = {self.strength[row]:.3g}"
 
     def rows(self) -> list[tuple[str, str]]:
-        def where(at: np.intp) -> str:
-            row, column = divmod(int(at), self.b.size)
-            return f"at b = {self.b[column]:.3g}, {self.parameter} = {self.strength[row]:.3g}"
-
         excess = self.false_discovery_rate / self.alpha
         return [
-            ("lowest coverage", f"{self.worst:.4f} {where(self.coverage.argmin())}"),
-            ("most false discoveries", f"{excess.max():.3g} × alpha {where(excess.argmax())}"),
+            ("lowest coverage", f"{self.worst:.4f} {self.place(self.coverage.argmin())}"),
+            ("most false discoveries", f"{excess.max():.3g} × alpha {self.place(excess.argmax())}"),
         ]
 
 

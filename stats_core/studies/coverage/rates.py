@@ -1,91 +1,24 @@
 """Coverage and false-discovery rate as functions of the true background and signal."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeVar
+from dataclasses import dataclass
+from typing import ClassVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from stats_core import errors
-from stats_core.errors import InputError
-from stats_core.inference.checks import one_channel, strengths, values
-from stats_core.inference.limits import MIN_POWER, RULES, Rule
+from stats_core.inference.checks import one_channel
+from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.models.base import Experiment
-from stats_core.progress import stages
-from stats_core.report.numbers import percent, with_error
-from stats_core.results import Result
+from stats_core.report.numbers import with_error
 from stats_core.studies.coverage.exact.sums import rejection_probability
-from stats_core.studies.coverage.exact.verdicts import (
-    PROCEDURES,
+from stats_core.studies.coverage.exact.verdicts import discovery_tests, limit_tests
+from stats_core.studies.coverage.procedures import (
+    LimitStudy,
     Procedure,
+    ProcedureStudy,
     checked_procedure,
-    discovery_tests,
-    limit_tests,
+    truths,
 )
 from stats_core.types import Floats, Progress
-
-MAX_POINTS = 10_000
-_COSTS = {"default": 6, "profile": 6, "marginal": 3, "asymptotic": 1}
-"""Each procedure's rough share of the time, for progress reports."""
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class ProcedureStudy(Result):
-    """A result about one procedure."""
-
-    procedure: Procedure
-    unguarded: Self | None = field(default=None, repr=False)
-
-    @property
-    def lhc(self) -> Self:
-        """The study without the guard. For the default that is the profile's, found on the way."""
-        return self.unguarded or self
-
-    def subject(self) -> str:
-        """The title without the procedure, for a table of several."""
-        raise NotImplementedError
-
-    def title(self) -> str:
-        return f"{self.subject()} ({PROCEDURES[self.procedure]})"
-
-    def guarded(self, procedure: Procedure, **values: Any) -> Self:
-        """If `procedure` is the default, this study with the `values` that the guard gives."""
-        if procedure != "default":
-            return self
-        return replace(self, unguarded=replace(self, procedure="profile"), **values)
-
-
-AnyStudy = TypeVar("AnyStudy", bound=ProcedureStudy)
-
-
-def each_procedure(
-    study: Callable[..., AnyStudy],
-    *arguments: Any,
-    procedures: Sequence[Procedure] = tuple(PROCEDURES),
-    progress: Progress | None = None,
-    **keywords: Any,
-) -> list[AnyStudy]:
-    """Call `study` for each of the `procedures`. The default and the profile share their work."""
-    needed = [name for name in procedures if name != "profile" or "default" not in procedures]
-    found: dict[Procedure, AnyStudy] = {}
-    for name, report in zip(needed, stages(progress, *(_COSTS[n] for n in needed)), strict=True):
-        found[name] = result = study(*arguments, procedure=name, progress=report, **keywords)
-        found[result.lhc.procedure] = result.lhc
-    return [found[name] for name in procedures]
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class LimitStudy(ProcedureStudy):
-    """A result about one way of setting limits."""
-
-    rule: Rule
-    cl: float
-    min_power: float
-
-    @property
-    def limit_name(self) -> str:
-        return f"{percent(self.cl)} {RULES[self.rule]} limit"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -148,29 +81,6 @@ class FalseDiscoveryRate(ProcedureStudy):
             (f"highest of {self.rate.size:,}", describe(int(self.rate.argmax()))),
             ("lowest", describe(int(self.rate.argmin()))),
         ]
-
-
-def truths(experiment: Experiment, b: ArrayLike | None, mu: ArrayLike) -> tuple[Floats, Floats]:
-    """The checked true backgrounds and signal strengths, in one shape."""
-    model, nominal = one_channel(experiment)
-    meaning = "It is the true background, in events."
-    true_b = values("b", nominal if b is None else b, MAX_POINTS, errors.count, meaning)
-    if true_b.min() < model.least_b:
-        raise InputError("b", f"b must be positive for a log-normal error, got 0. {meaning}")
-    true_mu = strengths(experiment, mu, MAX_POINTS, zero=True)
-    try:
-        size = np.broadcast(true_b, true_mu).size
-    except ValueError:
-        raise InputError(
-            "mu",
-            f"b and mu must have shapes that broadcast, got {true_b.shape} and {true_mu.shape}. "
-            "For every pair, pass b[:, None].",
-        ) from None
-    if size > MAX_POINTS:
-        raise errors.TooLargeError(
-            "b", f"b and mu make {size:,} points; the limit is {MAX_POINTS:,}. Ask for fewer."
-        )
-    return true_b + np.zeros_like(true_mu), true_mu + np.zeros_like(true_b)
 
 
 def coverage(

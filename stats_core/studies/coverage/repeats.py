@@ -11,15 +11,14 @@ from stats_core.inference.checks import one_channel, signal_strength
 from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
-from stats_core.studies.coverage.exact.verdicts import (
+from stats_core.studies.coverage.exact.verdicts import SMALLEST_SIGNAL, OutcomeTest, limit_tests
+from stats_core.studies.coverage.procedures import (
     PROCEDURES,
-    SMALLEST_SIGNAL,
-    OutcomeTest,
+    LimitStudy,
     Procedure,
     checked_procedure,
-    limit_tests,
+    truths,
 )
-from stats_core.studies.coverage.rates import LimitStudy, truths
 from stats_core.types import Bools, Floats, Progress
 
 MAX_REPEATS = 10_000

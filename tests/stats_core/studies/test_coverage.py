@@ -2,6 +2,7 @@
 
 import json
 from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -39,6 +40,10 @@ def on_off(tau, n=0, m=0):
 
 def outcome(design, n, aux):
     """An outcome that the constructors may refuse, such as a negative Gaussian measurement."""
+    if design.inputs.get("continuous"):  # a nearly empty measurement shapes its own model
+        return sc.on_off(
+            s=design.inputs["s"], tau=design.inputs["tau"], n=n, m=aux, continuous=True
+        )
     return sc.Experiment(design.model, Data(np.array([[float(n)]]), np.array([[float(aux)]])))
 
 
@@ -107,32 +112,32 @@ def test_a_weak_control_region_where_asymptotics_are_far_off():
 
 
 def aux_law(design, b):
-    """The ends of the auxiliary value's range, and its cumulative probability."""
+    """Auxiliary values with at most one edge between neighbours, and the cumulative law."""
     if design.inputs["model"] != "on_off":
         law = stats.norm(design.model.aux_mean(np.array(b)), design.model.aux_width(np.array(b)))
-        return law.ppf(2e-8), law.isf(2e-8), law.cdf
+        return [law.ppf(2e-8), law.isf(2e-8)], law.cdf
 
     def area(end):
         mean = design.inputs["tau"] * b
         return integrate.quad(lambda m: mean**m * special.rgamma(m + 1), 0, end)[0]
 
-    return 1e-9, 16, lambda m: area(m) / area(50)
+    return [1e-9, 0.03, 0.12, 0.25, 16], lambda m: area(m) / area(50)
 
 
 def rejected_share(design, b, mean, p_value, counts):
-    """P(p < 0.05) for a continuous auxiliary value, with one root in each row."""
-    first, last, cdf = aux_law(design, b)
+    """P(p < 0.05) for a continuous auxiliary value, from the roots in each row."""
+    knots, cdf = aux_law(design, b)
     total = 0.0
     for n in counts:
 
         def excess(aux, n=n):
             return p_value(outcome(design, n, aux)) - 0.05
 
-        low, high = excess(first) < 0, excess(last) < 0
-        share = float(low)
-        if low != high:
-            below = cdf(optimize.brentq(excess, first, last, xtol=1e-5))
-            share = below if low else 1 - below
+        rejects = [excess(aux) < 0 for aux in knots]
+        share = float(rejects[-1])
+        for (first, last), (low, high) in zip(pairwise(knots), pairwise(rejects), strict=True):
+            if low != high:
+                share += cdf(optimize.brentq(excess, first, last, xtol=1e-6)) * (1 if low else -1)
         total += share * stats.poisson.pmf(n, mean)
     return total
 

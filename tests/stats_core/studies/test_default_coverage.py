@@ -91,7 +91,7 @@ def test_repeats_report_what_upper_limit_does_where_the_guard_acts(constraint, r
 def test_the_guard_s_floor_is_summed_over_all_its_teeth():
     """A wide measurement spreads the statistics-only floor of PCL over a hundred counts."""
     b, tau, signal = 2, 1 / 18, 4.427
-    design = sc.on_off(s=1, n=0, tau=tau, m=tau * b, continuous=True)
+    design = sc.on_off(s=1, n=0, tau=tau, m=1, continuous=True)
     m = np.linspace(0, 6, 60_001)[1:]
     weights = (tau * b) ** m * special.rgamma(m + 1)
     floor = stats.poisson.ppf(stats.norm.cdf(-1), m / tau)
@@ -102,7 +102,8 @@ def test_the_guard_s_floor_is_summed_over_all_its_teeth():
             seen = sc.on_off(s=1, n=n, tau=tau, m=m, continuous=True)
             return sc.hypotest(seen, signal, method=sc.Exact()).p_mu - 0.05
 
-        edge = optimize.brentq(excess, 1e-6, 4, xtol=1e-4) if n else 0
+        # Below m = 0.015, the guard alone decides.
+        edge = optimize.brentq(excess, 0.015, 4, xtol=1e-4) if excess(0.015) > 0 else 0
         rejects = (m > edge) & (stats.poisson.cdf(np.maximum(n, floor), signal + m / tau) < 0.05)
         missed += stats.poisson.pmf(n, b + signal) * weights[rejects].sum() / weights.sum()
     assert sc.coverage(design, b, signal, rule="pcl").worst == pytest.approx(1 - missed, abs=2e-4)

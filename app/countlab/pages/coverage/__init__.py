@@ -1,6 +1,7 @@
 """The Coverage page: how often each procedure is right, and where it fails."""
 
 from collections.abc import Callable
+from functools import partial
 
 from countlab.pages._shared.background import constraint, constraint_controls
 from countlab.pages.coverage import views, work
@@ -70,7 +71,7 @@ CURVES = [
 ]
 
 
-def _maps(row: int, name: str, chart: Callable[..., Chart]) -> list[Figure]:
+def _maps(name: str, chart: Callable[..., Chart], note: Callable[..., str]) -> list[Figure]:
     def draw(index: int) -> Callable[..., Chart]:
         return lambda maps, here: chart(maps[index], here)
 
@@ -80,7 +81,7 @@ def _maps(row: int, name: str, chart: Callable[..., Chart]) -> list[Figure]:
             f"{charts.NAMES[procedure]}: {name}",
             draw(index),
             python=work.map_script(chart, procedure),
-            below=views.map_note(index, row),
+            below=partial(note, index),
             height=200,
         )
         for index, procedure in enumerate(PROCEDURES)
@@ -90,8 +91,8 @@ def _maps(row: int, name: str, chart: Callable[..., Chart]) -> list[Figure]:
 MAP = [
     Text(views.map_summary, style="lead"),
     Grid(
-        *_maps(0, "coverage", charts.coverage_map_chart),
-        *_maps(1, "discoveries", charts.false_discovery_map_chart),
+        *_maps("coverage", charts.coverage_map_chart, views.lowest_coverage),
+        *_maps("discoveries", charts.false_discovery_map_chart, views.most_discoveries),
     ),
 ]
 

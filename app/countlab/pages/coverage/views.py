@@ -1,6 +1,6 @@
 """The words and tables of the Coverage page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
@@ -33,6 +33,7 @@ Counts are whole numbers, so no procedure can cover exactly: the curves are saws
 """
 )
 
+_SYMBOLS = {"tau": "τ", "sigma_rel": "σ_rel", "sigma_b": "σ_b"}
 _SLACK = 0.1
 """A procedure that errs less than this share more often than it claims counts as sound."""
 
@@ -50,17 +51,17 @@ def _listed(parts: Sequence[Markup]) -> Markup:
 
 
 def summary(by_background: list[sc.Coverage], discoveries: list[sc.FalseDiscoveryRate]) -> Markup:
-    first, boldest = by_background[0], max(discoveries, key=lambda each: each.worst)
+    first, loosest = by_background[0], max(discoveries, key=lambda each: each.worst)
     lows = [
         md("{{name}} **{{low}}**", low=_percent(each.worst, each.cl), name=_name(each.procedure))
         for each in by_background
     ]
-    excess = boldest.worst / boldest.alpha
+    excess = loosest.worst / loosest.alpha
     claims = md("None makes many more false discoveries than it promises.")
     if excess > 1 + _SLACK:
         claims = md(
             "{{name}} makes up to **{{excess}}×** as many false discoveries as it promises.",
-            name=_name(boldest.procedure),
+            name=_name(loosest.procedure),
             excess=number(excess),
         )
     return md(
@@ -140,14 +141,16 @@ def map_summary(maps: list[sc.CoverageMap], model: str) -> Markup:
     )
 
 
-def map_note(index: int, row: int) -> Callable[..., str]:
-    """The worst cell of one procedure: `row` 0 for coverage, and 1 for discoveries."""
+def lowest_coverage(index: int, maps: list[sc.CoverageMap]) -> str:
+    found = maps[index]
+    place = found.place(found.coverage.argmin(), _SYMBOLS[found.parameter])
+    return f"Worst: {found.worst:.4f} {place}"
 
-    def write(maps: list[sc.CoverageMap]) -> str:
-        text = maps[index].rows()[row][1]
-        return "Worst: " + text.replace(" × alpha", "").replace("tau", "τ").replace("sigma", "σ")
 
-    return write
+def most_discoveries(index: int, maps: list[sc.CoverageMap]) -> str:
+    found = maps[index]
+    excess = found.false_discovery_rate / found.alpha
+    return f"Worst: {excess.max():.3g} {found.place(excess.argmax(), _SYMBOLS[found.parameter])}"
 
 
 def chosen(runs: list[sc.Repeats], procedure: str) -> sc.Repeats:

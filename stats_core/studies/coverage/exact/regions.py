@@ -13,6 +13,7 @@ from stats_core.types import Bools, Floats
 _PRECISION = 1e-3
 """Of a continuous edge, in widths of the auxiliary value. Interpolation then squares it."""
 _PILOT_NODES = 24
+_OWN_LAW_NODES = np.geomspace(0.01, 1, 9)
 _BESIDE_EDGE = np.array([[-0.05], [0.05]])
 """In sigmas. Most exact edges lie this close to the asymptotic one."""
 _NEAR_ZERO = 0.1
@@ -50,6 +51,11 @@ class _EdgeSearch:
         self._visit(
             np.concatenate([each, each, near]), np.concatenate([spans.low, spans.high, aux])
         )
+        if test.sums_plane and spans.low.min() < self.model.own_law_below:
+            # There the verdict may turn back, which the asymptotic test does not foresee.
+            nodes = self.model.own_law_below * _OWN_LAW_NODES
+            span, node = np.nonzero((spans.low[:, None] < nodes) & (nodes < spans.high[:, None]))
+            self._visit(span, nodes[node])
 
     def _near_edges(self) -> tuple[Indices, Floats]:
         """Two points about each edge of the asymptotic test, which is cheap and never far off."""

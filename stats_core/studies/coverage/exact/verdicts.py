@@ -7,7 +7,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Distribution, Quantile, Question, Target, log_margin
 from stats_core.methods.exact import Exact
 from stats_core.methods.exact.counts import CountDistribution, count_quantile
-from stats_core.models.base import Data, Experiment
+from stats_core.models.base import Data, Experiment, Model
 from stats_core.models.single.base import OneChannel
 from stats_core.models.single.known import Known
 from stats_core.numerics import poisson
@@ -27,15 +26,8 @@ from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import in_full
 from stats_core.statistics.marginal import QmPrime
 from stats_core.statistics.profile import Q0, QTilde
+from stats_core.studies.coverage.procedures import Procedure
 from stats_core.types import Floats, Progress
-
-Procedure = Literal["default", "profile", "marginal", "asymptotic"]
-PROCEDURES: dict[Procedure, str] = {
-    "default": "default",
-    "profile": "profile, exact",
-    "marginal": "marginal",
-    "asymptotic": "profile, asymptotic",
-}
 
 SMALLEST_SIGNAL = 1e-5
 """A limit below this many events counts as empty."""
@@ -58,7 +50,9 @@ class OutcomeTest:
     """Which limit the test belongs to, or None for a test of discovery."""
     frozen: bool = False
     """Whether the test is statistics-only: it takes each outcome's measured b as known."""
-    _quantiles: dict[complex, float] = field(default_factory=dict, init=False, compare=False)
+    _quantiles: dict[Model, dict[complex, float]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @cached_property
     def asymptotic(self) -> "OutcomeTest":
@@ -90,6 +84,11 @@ class OutcomeTest:
             return known.margin(n, self.model.measured_background(aux), signal)
         if not self.sums_plane:
             return self._margin(n, aux, signal)
+        if (laws := np.unique(own := np.minimum(aux, self.model.own_law_below))).size > 1:
+            margin = np.empty_like(n)
+            for part in own == laws[:, None]:
+                margin[part] = self.margin(n[part], aux[part], signal[part])
+            return margin
         # Exact sums are dearest in the far tails, where the verdict is never in doubt. At q = 0
         # they are idle too, since p is 1.
         q = self._positions(self._distribution(n, aux), signal)
@@ -109,9 +108,8 @@ class OutcomeTest:
     def terms(self, n: Floats) -> Floats | float:
         """The cost of one margin, in terms of an exact sum."""
         if not self.sums_plane:
-            return (_FORMULA_TERMS if self.procedure == "asymptotic" else _PRIOR_TERMS) * (
-                1 + self.is_floor
-            )
+            terms = _FORMULA_TERMS if self.procedure == "asymptotic" else _PRIOR_TERMS
+            return terms * (1 + self.is_floor)
         first, last = poisson.window(n + 1, _SUM_DEPTH)
         return (last - first) * (_SUMS_IN_A_QUANTILE if self.is_floor else 1)
 
@@ -170,7 +168,9 @@ class OutcomeTest:
         return distribution.margin(self.alpha, self.target.cls, signal, at, *other)
 
     def _distribution(self, n: Floats, aux: Floats) -> Distribution:
-        outcomes = Experiment(self.model, Data(n[:, None], aux[:, None]))
+        outcomes = Experiment(
+            self.model.measuring(aux.min(initial=np.inf)), Data(n[:, None], aux[:, None])
+        )
         # Over a known background the exact profile test is the marginal one: both order by n.
         if self.procedure != "asymptotic" and not self.sums_plane:
             return _OwnPriors(Question(outcomes, QmPrime()), self.model)
@@ -185,13 +185,14 @@ class OutcomeTest:
             return distribution.quantile(signal, null, level).at
         # Outcomes with the same fit share a quantile. A complex number sorts as a pair.
         question = distribution.question
+        known = self._quantiles.setdefault(question.model, {})
         pairs = question.null_fit.nuisance[:, 0] + 1j * signal
         keys, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
-        if (new := first[[key not in self._quantiles for key in keys.tolist()]]).size:
+        if (new := first[[key not in known for key in keys.tolist()]]).size:
             fresh = self._distribution(question.data.n[new, 0], question.data.aux[new, 0])
             found = fresh.quantile(signal[new], null[new], level[new]).at
-            self._quantiles.update(zip(pairs[new].tolist(), found.tolist(), strict=True))
-        return np.array([self._quantiles[key] for key in keys.tolist()])[inverse]
+            known.update(zip(pairs[new].tolist(), found.tolist(), strict=True))
+        return np.array([known[key] for key in keys.tolist()])[inverse]
 
 
 class _OwnPriors(CountDistribution):
@@ -215,10 +216,6 @@ class _OwnPriors(CountDistribution):
         mean = true_mu + self.model.measured_background(aux[:, 0])
         n = count_quantile(log_tail, level, (mean, 0.0), last)
         return Quantile(n, n - 1)
-
-
-def checked_procedure(procedure: Procedure | None) -> Procedure:
-    return "default" if procedure is None else errors.choice("procedure", procedure, PROCEDURES)
 
 
 def limit_tests(
