@@ -9,9 +9,9 @@ from markupsafe import Markup
 from countlab.pages._shared.lesson import (
     Prediction,
     Try,
+    chance,
     figure_of,
     lesson,
-    percent,
     say,
     seed_parameter,
 )
@@ -122,8 +122,8 @@ def headline(urn: Urn) -> Markup:
     return say(
         "The {{profile}} names the right colour **{{p}}** of the time. "
         "The {{marginal}} does so **{{m}}** of the time.",
-        p=percent(urn.success.profile),
-        m=percent(urn.success.marginal),
+        p=chance(urn.success.profile),
+        m=chance(urn.success.marginal),
     )
 
 

@@ -10,10 +10,10 @@ from countlab.pages._shared.lesson import (
     Prediction,
     Try,
     both_curves,
+    chance,
     contour_lines,
     figure_of,
     lesson,
-    percent,
     say,
     seed_parameter,
 )
@@ -130,8 +130,8 @@ def notice(fit: NoiseFit, repeats: int) -> Markup:
         "- Each new source brings a new unknown, so the error never fades. Here the profile's "
         "nominal 95% interval holds the truth **{{p}}** of the time, and the marginal's **{{m}}**.",
         k=repeats,
-        p=percent(fit.profile.coverage),
-        m=percent(fit.marginal.coverage),
+        p=chance(fit.profile.coverage),
+        m=chance(fit.marginal.coverage),
     )
 
 

@@ -10,10 +10,10 @@ from countlab.pages._shared.lesson import (
     NOTHING,
     Prediction,
     Try,
+    chance,
     contour_lines,
     figure_of,
     lesson,
-    percent,
     say,
     seed_parameter,
 )
@@ -150,8 +150,8 @@ def headline(study: Replications) -> Markup:
     return say(
         "A nominal 5% test from the ordinary theorem really rejects a true hypothesis **{{rate}}** "
         "of the time. With the generalised theorem it is {{mended}}.",
-        rate=percent(study.rejection_rate),
-        mended=percent(study.generalised_rejection_rate),
+        rate=chance(study.rejection_rate),
+        mended=chance(study.generalised_rejection_rate),
     )
 
 
@@ -169,7 +169,7 @@ def notice(study: Replications) -> Markup:
         freedom=f"{2 * study.generalised.shape:g}",
         mean=f"{study.ratios.mean():.3f}",
         exact=f"{study.exact.mean:.3f}",
-        rate=percent(study.simulated_rejection_rate),
+        rate=chance(study.simulated_rejection_rate),
         size=f"{study.ratios.size:,}",
         generalised=f"{study.distance(study.generalised):.3f}",
         ordinary=f"{study.distance(study.ordinary):.3f}",

@@ -23,6 +23,8 @@ from stats_core.types import Progress
 
 MAX_Z = 20.0
 _FEWEST_EVENTS = 1e-9
+_ASIMOV_PRECISION, _EXACT_PRECISION = 1e-9, 1e-4
+"""Relative, on a signal or an exposure."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -132,7 +134,7 @@ class _Growth:
         low, high = (math.log(each / self.rate) for each in (_FEWEST_EVENTS, errors.MAX_COUNT))
         if surplus(high) < 0:
             return None
-        return 0.0 if surplus(low) >= 0 else math.exp(_root(surplus, low, high, 1e-9))
+        return 0.0 if surplus(low) >= 0 else math.exp(_root(surplus, low, high, _ASIMOV_PRECISION))
 
     def exact(self, guess: float | None) -> float | None:
         def surplus(x: float) -> float:
@@ -152,7 +154,7 @@ class _Growth:
                 return None
             low, high = high, min(math.ceil(2 * high - self.offset + 1), MAX_EXACT_EVENTS)
         count = _root(lambda count: surplus(trough(count)), low, high, None)
-        return _root(surplus, trough(count - 1), trough(count), 1e-4 * trough(count))
+        return _root(surplus, trough(count - 1), trough(count), _EXACT_PRECISION * trough(count))
 
 
 def _root(

@@ -38,13 +38,17 @@ MAX_REFITTED_EVENTS = 100
 """Beyond this many, the fitted b varies too little between outcomes to move the median."""
 
 _HIGHEST_REFITTED_Z = 25.0
+"""Beyond this, the z of the median q0 is used as it is."""
 _DEPTH = 15.0
+"""Outcomes rarer than exp(-_DEPTH) are never typical."""
 _Z_PRECISION = 1e-3
 _ONE, _HALF = np.ones(1), np.full(1, 0.5)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A model, its true background, and how its constraint scales with exposure."""
+
     model: OneChannel
     b: float
     uncertainty: Uncertainty
@@ -52,8 +56,7 @@ class Plan:
     @classmethod
     def of(cls, experiment: Experiment, uncertainty: Uncertainty) -> "Plan":
         return cls(
-            *one_channel(experiment),
-            errors.choice("uncertainty", uncertainty, UNCERTAINTIES),
+            *one_channel(experiment), errors.choice("uncertainty", uncertainty, UNCERTAINTIES)
         )
 
     @property

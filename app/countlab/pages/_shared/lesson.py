@@ -146,7 +146,7 @@ def say(template: str, **values: Any) -> Markup:
     return md(template, profile=PROFILE, marginal=MARGINAL, **values)
 
 
-def percent(probability: float) -> str:
+def chance(probability: float) -> str:
     """A probability in prose, to three digits."""
     return f"{number(100 * probability)}%" if probability >= 1e-5 else "under 0.001%"
 
