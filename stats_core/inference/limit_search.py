@@ -10,6 +10,7 @@ from stats_core import errors
 from stats_core.errors import InputError
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method, Question, Target
+from stats_core.numerics import poisson
 from stats_core.numerics.crossing import Curve
 from stats_core.statistics.profile import QTilde
 from stats_core.types import Progress
@@ -72,7 +73,7 @@ def first_guesses(
 
     def search(target: Target) -> Curve:
         n, centre = (data.n, best) if target.level == OBSERVED else (background, 0.0)
-        error = float(np.sum(signal**2 / (n + 1)) ** -0.5)
+        error = poisson.signal_error(signal, n)
         first = [centre + error * step for step in _ROUGH_STEPS]
         return Curve(first, error, _FLOOR * error, ceiling)
 

@@ -85,3 +85,8 @@ def draw(mean: float, size: int, rng: np.random.Generator) -> Floats:
     counts = np.repeat(values, rng.multinomial(size, weights / weights.sum()))
     rng.shuffle(counts)
     return counts
+
+
+def signal_error(signal: Floats, counts: Floats) -> float:
+    """Roughly the statistical error on mu. One event is added, so that none gives no zero."""
+    return float(np.sum(signal**2 / (counts + 1)) ** -0.5)

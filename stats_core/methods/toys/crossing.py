@@ -19,6 +19,7 @@ from stats_core.methods.toys.tally import Table, Tail, Tally
 from stats_core.numerics import ties
 from stats_core.numerics.crossing import Curve
 from stats_core.numerics.noisy_crossing import FALL, UNSURE, Margin, NoisySearch
+from stats_core.progress import open_ended
 from stats_core.types import Progress
 
 LIMIT_PRECISION = 0.01
@@ -37,8 +38,6 @@ _QUANTILE_SHIFTS = (-3.5, -2, 2, 3.5)
 _LOWEST_MARGIN = -10
 _TOOTHED_CHANNELS = 4
 """With more, no single outcome is likely enough to make a tooth."""
-_PROGRESS_SHARE = 0.1
-"""How many points will follow is not known, so each takes this much of the progress left."""
 
 
 def mixed_pool(
@@ -112,23 +111,17 @@ def find_crossing(test: ToyTest, curve: Curve, progress: Progress, wanted: int |
     cost = toy_cost(question)
     size = min(wanted or _FIRST_TOYS, _FIRST_TOYS if cost < _DEAR else _FIRST_DEAR_TOYS)
     most = wanted or int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
-    x, done = curve.first[1], 0.0
+    x, reports = curve.first[1], open_ended(progress, share=0.1)
     pools: dict[float, Pool] = {}
 
-    def report(part: float) -> None:
-        progress(done + (1 - done) * _PROGRESS_SHARE * part)
-
     def margin(x: float) -> Margin:
-        nonlocal done
         near = (
             pool
             for anchor, pool in pools.items()
             if abs(anchor - x) < min(_POOL_REACH * curve.scale, pool.reach, abs(anchor))
         )
         pool = next(near, None) or pools.setdefault(x, test.pool(abs(x)))
-        result = test.margin(pool, abs(x), size, report)
-        done += (1 - done) * _PROGRESS_SHARE
-        return result
+        return test.margin(pool, abs(x), size, next(reports))
 
     while True:
         pools.clear()

@@ -26,7 +26,7 @@ from stats_core.models.general.bayes.prior import (
     NodePrior,
     too_precise,
 )
-from stats_core.models.general.bayes.tempering import Aim, Guide, Population, towards
+from stats_core.models.general.bayes.tempering import Aim, Guide, Population, root_deviance, towards
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size
 from stats_core.statistics.marginal import Qm, QmPrime
@@ -36,7 +36,9 @@ _AMPLE_DRAWS = 600
 """A fixed sample of the prior serves a tail as it is, if this many of its draws count."""
 _FEW_DRAWS = 10
 """With fewer of some fresh draws in a tail, plain toys would not reveal a second way into it."""
+_REACH = 0.7
 _MOST_BLUR = 0.3
+"""The error of qm, in sigmas of signal, beyond which noise would rank the outcomes."""
 _NO_CHANGE = 1e-9
 _NEWTON_STEPS = 20
 
@@ -69,8 +71,7 @@ class _Plane:
                 break
             tilt = (tilt + miss * total / (counts @ self.weights**2)).clip(-1e4, 300)
             counts = means * np.exp(np.outer(tilt, self.weights).clip(-300))
-        deviance = 2 * poisson.half_deviance(counts, means, counts, means - counts).sum(axis=-1)
-        sigmas = np.copysign(np.sqrt(deviance.clip(0)), self.side * tilt)
+        sigmas = np.copysign(root_deviance(counts, means), self.side * tilt)
         return Aim(np.where(sigmas[:, None] > 0, counts, means), sigmas)
 
 
@@ -98,7 +99,7 @@ class MarginalPool(MixedPool):
         self.guide = _guide(question, self.prior, mu, self.target.n, excess=excess)
         # Weights hold the nuisance parameters fixed, so only the counts' own error bridges two mu.
         signal, background = self.prior.mean_yields()
-        self.reach = 0.7 / np.sqrt(np.sum(signal**2 / (mu * signal + background + 1)))
+        self.reach = _REACH * poisson.signal_error(signal, mu * signal + background)
         self.floor = self.floor._replace(sigmas=_blur(question, mu))
         rng = np.random.default_rng([seed, 2])
         wanted = [0.0] if excess else [0.0, mu] if centred else [mu]

@@ -29,13 +29,17 @@ from stats_core.models.base import Data
 from stats_core.models.general.bayes.tempering import LEAST_MASS
 from stats_core.numerics import ties
 from stats_core.numerics.crossing import Curve
-from stats_core.progress import stages
+from stats_core.progress import open_ended, stages
 from stats_core.types import Floats, Progress, Seed
 
 MAX_TOYS = 10**10
 P_VALUE_PRECISION = 0.02
 """The relative error aimed for at p = 0.02 and above. Below that, Z keeps the same precision."""
 
+# Budgets in the units of `toy_cost`, and the range of toys from each source that they may buy.
+_FIRST_WORK, _FIRST_TOYS = 400_000, (200, 10_000)
+_MOST_WORK, _MOST_TOYS = 20_000_000, (1000, 1_000_000)
+_SPARE, _MOST_GROWTH = 1.2, 30
 _TABLES_KEPT = 16
 
 
@@ -111,7 +115,7 @@ class _Sampled(Distribution):
 
     def __init__(self, question: Question, toys: Toys, progress: Progress | None) -> None:
         super().__init__(question)
-        self.toys, self._progress, self._done = toys, progress, 0.0
+        self.toys, self._reports = toys, open_ended(progress, share=0.5)
         self._observed: dict[float, float] = {}
         self._tables: dict[tuple[float, ...], Table] = {}
         self._floors: dict[tuple[float, ...], ErrorFloor] = {}
@@ -187,16 +191,16 @@ class _Sampled(Distribution):
         else:
             pool = mixed_pool(question, hypotheses[1], toys.rng, centred=centred, excess=excess)
         run = Run(pool, hypotheses, mu, (toys.rng, hypotheses[0] > 0), sums)
-        cost = toy_cost(question)
-        # Tables make whole curves, so they stop at this size. Single tails may go on.
-        size = toys.size or min(max(400_000 // cost, 200), 10_000)
-        self._extend(run, size)
-        most = min(max(20_000_000 // cost, 1000), 1_000_000)
-        given_up = np.isinf(pool.floor.relative).any()
-        while isinstance(sums, Tally) and not (toys.size or given_up) and size < most:
-            if (shortfall := self._shortfall(sums, mu)) <= 1:
-                break
-            self._extend(run, size := min(math.ceil(size * min(1.2 * shortfall**2, 30)), most))
+        cost, given_up = toy_cost(question), np.isinf(pool.floor.relative).any()
+        size = toys.size or int(np.clip(_FIRST_WORK // cost, *_FIRST_TOYS))
+        most = int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
+        while size > run.size:
+            run.extend(size, toys.executor, next(self._reports))
+            # Tables make whole curves, so they stop at the first size. Single tails may go on.
+            if isinstance(sums, Tally) and not (toys.size or given_up):
+                shortfall = self._shortfall(sums, mu)
+                growth = min(_SPARE * shortfall**2, _MOST_GROWTH) if shortfall > 1 else 1
+                size = min(math.ceil(size * growth), max(most, size))
         self.resolution = LEAST_MASS if given_up else none_seen_bound(size)
         self._floors[mu, *hypotheses] = pool.floor
 
@@ -213,10 +217,3 @@ class _Sampled(Distribution):
     def _impossible(self, mu: float) -> bool:
         """Whether background alone cannot give the observed data, so that p is truly 0."""
         return math.isinf(self.question.q(np.array([mu])).item())
-
-    def _extend(self, run: Run, size: int) -> None:
-        """How many runs will follow is not known, so each takes most of the progress left."""
-        start, share = self._done, (1 - self._done) / 2
-        self._done += share
-        report = self._progress
-        run.extend(size, self.toys.executor, report and (lambda part: report(start + share * part)))

@@ -11,7 +11,10 @@ from stats_core.numerics.logs import effective_size
 from stats_core.statistics.profile import Qp
 from stats_core.types import Floats
 
-_CLIMBS = 60
+_LOW_LEVEL = 0.3
+"""A quantile below this gets a source of its own."""
+_CLIMBS, _CLIMB_TOYS, _SUMMIT_TOYS = 60, 48, 6
+"""The most steps towards a far tail, the toys for each, and how many in the tail end them."""
 
 
 class ProfilePool(MixedPool):
@@ -21,9 +24,8 @@ class ProfilePool(MixedPool):
         super().__init__(question, mu)
         model, self.fits = question.model, list(self.ensembles.values())
         targets = [softened(model, question.data)] if centred else []
-        if level < 0.3:
+        if level < _LOW_LEVEL:
             targets.append(_deficit(model, self.fits[0], mu, -float(special.ndtri(level))))
-        self.hints = hints(model)
         self.shifts: dict[Fit, tuple[Floats, Floats]] = {}
         if question.ensemble == "nominal":
             # Tails are reached most easily with the nuisance parameters pulled as a fit would.
@@ -49,16 +51,16 @@ class ProfilePool(MixedPool):
         return source
 
     def _climb(self) -> None:
-        """Move the last sources to where each ensemble's far tail is densest (cross-entropy)."""
+        """Move the last sources to where each ensemble's far tail is densest: cross-entropy."""
         question, tested, rng = self.question, np.array([self.mu]), np.random.default_rng(0)
         hypotheses, at = tuple(self.ensembles.values()), position(question, question.data, tested)
         side = -1 if isinstance(question.statistic, Qp) and at < 0 else 1
         for _ in range(_CLIMBS):
-            data, log_weights = self.draw(hypotheses, 48, rng)
+            data, log_weights = self.draw(hypotheses, _CLIMB_TOYS, rng)
             inside = side * position(question, data, tested) >= ties.lowest_tie(side * at)
             tails = log_weights[:, inside]
             reached = np.isfinite(tails).any(axis=1).all()
-            if not reached or min(map(effective_size, tails)) > 6:
+            if not reached or min(map(effective_size, tails)) > _SUMMIT_TOYS:
                 return
             for index, shares in enumerate(special.softmax(tails, axis=1), -len(hypotheses)):
                 mean = Data(shares[None] @ data.n[inside], shares[None] @ data.aux[inside])
@@ -72,9 +74,9 @@ class ProfilePool(MixedPool):
         data = model.sample(own.mu.item(), own.nuisance[0], size, rng)
         if own in self.shifts:
             data = Data(rng.poisson(self.shifts[own][0], data.n.shape).astype(float), data.aux)
-        logs = {own: np.zeros(size)}
+        logs, log_mass = {own: np.zeros(size)}, hints(model).log_mass
         for fit in {*hypotheses, *self.fits} - {own}:
-            masses = self.hints.log_mass(np.vstack([own.nuisance, fit.nuisance]))
+            masses = log_mass(np.vstack([own.nuisance, fit.nuisance]))
             logs[fit] = masses[0] - masses[1] - 0.5 * model.deviance(data, fit, own)
         for fit, shift in self.shifts.items():
             logs[fit] = logs[fit] + log_count_ratio(data.n, *shift)

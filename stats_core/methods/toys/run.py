@@ -48,7 +48,7 @@ class Run:
         self.sums = sums
         self.size = 0
 
-    def extend(self, size: int, executor: Executor | None, progress: Progress | None) -> None:
+    def extend(self, size: int, executor: Executor | None, progress: Progress) -> None:
         """Carry on until each source has given `size` toys."""
         step = batch_size(self._job.pool.question)
         starts = range(self.size, size, step)
@@ -56,8 +56,7 @@ class Run:
         results = _in_order(self._job, batches, executor if len(starts) > 1 else None)
         for done, result in enumerate(results, 1):
             self.sums.add(*result)
-            if progress is not None:
-                progress(done / len(starts))
+            progress(done / len(starts))
         self.size = size
 
 

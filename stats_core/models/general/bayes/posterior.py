@@ -23,7 +23,10 @@ _REPLICAS = 8
 _LEAST_EFFECTIVE_NODES = 500
 _NODES = (4096, 32768)
 _NEGLIGIBLE_DEVIANCE = 20.0
-_WORK = 3e8
+_OFFSETS = 0.05 * 1.2 ** np.arange(160)
+"""Distances from the best mu at which the likelihood is looked at, in statistical errors."""
+_CHAINS, _MOVES, _WORK = (128, 1024), (64, 1024), 3e8
+"""The ranges of the chains and of their moves, and the yields that they may evaluate in all."""
 
 
 def upper_quantile(
@@ -44,16 +47,11 @@ def upper_quantile(
             if error > 4 * PRECISION * limit:  # more nodes would not be enough
                 break
     mass = np.cumsum(np.diff(grid, prepend=grid[0]) * np.exp(-0.5 * deviance))
-    chains = int(np.clip(model.layout.chunk, 128, 1024))
+    chains = int(np.clip(model.layout.chunk, *_CHAINS))
     starts = np.interp(rng.random(chains) * mass[-1], mass, grid)
     moves = draw_chains(model.layout, data, starts, rng, mu_floats=True)
-    most = int(
-        np.clip(
-            _WORK / (chains * (min(model.layout.slopes.size, 8 * model.layout.rate.size) + 200)),
-            64,
-            1024,
-        )
-    )
+    cost = min(model.layout.slopes.size, 8 * model.layout.rate.size) + 200
+    most = int(np.clip(_WORK / (chains * cost), *_MOVES))
     draws = np.empty((0, chains))
     while True:
         draws = np.vstack([draws, *(x[-1] for x in islice(moves, 16))])
@@ -74,8 +72,7 @@ def _profile(model: Likelihood, data: Data) -> tuple[Floats, Floats]:
     best = model.fit_free(data, non_negative=True)
     signal, _ = model.yields(best.nuisance)
     signal = signal if signal.any() else (model.layout.rate * model.layout.signal).sum(axis=0).T
-    width = 1 / math.sqrt((signal**2 / (data.n + 1)).sum())
-    offsets = width * 0.05 * 1.2 ** np.arange(160)
+    offsets = poisson.signal_error(signal, data.n) * _OFFSETS
     below = np.unique((best.mu - offsets).clip(0))
     grids, deviances = [], []
     for grid in (np.append(below, best.mu), *np.split(best.mu + offsets, 16)):

@@ -47,6 +47,7 @@ class NodePrior(ABC):
 
     def __init__(self, likelihood: Likelihood, observed: Data) -> None:
         self.likelihood, self.observed = likelihood, observed
+        self._means: tuple[Floats, Floats] | None = None
         self._node_sets: dict[float, _Nodes] = {}
 
     @cached_property
@@ -58,7 +59,11 @@ class NodePrior(ABC):
     def sample(self, size: int, rng: np.random.Generator) -> Floats: ...
 
     @abstractmethod
-    def mean_yields(self) -> tuple[Floats, Floats]: ...
+    def _mean_yields(self) -> tuple[Floats, Floats]: ...
+
+    def mean_yields(self) -> tuple[Floats, Floats]:
+        self._means = self._means or self._mean_yields()
+        return self._means
 
     @abstractmethod
     def population(self, rng: np.random.Generator) -> Population:
@@ -213,11 +218,7 @@ class ConstraintPrior(NodePrior):
             points[:, column] = self.quantiles(column, levels / size)
         return points
 
-    def mean_yields(self) -> tuple[Floats, Floats]:
-        return self._means
-
-    @cached_property
-    def _means(self) -> tuple[Floats, Floats]:
+    def _mean_yields(self) -> tuple[Floats, Floats]:
         # Factors are independent, so the mean of a product is the product of their means.
         layout = self.likelihood.layout
         z = np.linspace(-7, 7, 29)
@@ -273,15 +274,10 @@ class ControlPrior(NodePrior):
 
     def _anchor(self, mu: float) -> float:
         """Nodes take long to make, so one set serves a range of one statistical error."""
-        signal, _ = self.mean_yields()
-        error = np.sum(signal**2 / (self.observed.n + 1)) ** -0.5
+        error = poisson.signal_error(self.mean_yields()[0], self.observed.n)
         return float(error * np.ceil(mu / error))
 
-    def mean_yields(self) -> tuple[Floats, Floats]:
-        return self._means
-
-    @cached_property
-    def _means(self) -> tuple[Floats, Floats]:
+    def _mean_yields(self) -> tuple[Floats, Floats]:
         signal, background = self.likelihood.yields(self._pool)
         return signal.mean(axis=0), background.mean(axis=0)
 

@@ -59,8 +59,12 @@ def towards(n: Floats, used: Bools) -> Guide:
 def _at_counts(n: Floats, used: Bools, means: Floats) -> Aim:
     means = means.clip(1e-300)
     counts = np.where(used, n, means)
-    deviance = 2 * poisson.half_deviance(counts, means, counts, means - counts).sum(axis=-1)
-    return Aim(counts, np.sqrt(deviance.clip(0)))
+    return Aim(counts, root_deviance(counts, means))
+
+
+def root_deviance(counts: Floats, means: Floats) -> Floats:
+    halves = poisson.half_deviance(counts, means, counts, means - counts)
+    return np.asarray(np.sqrt(2 * halves.sum(axis=-1).clip(0)))
 
 
 @dataclass(frozen=True, eq=False)
