@@ -15,6 +15,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import numpy as np
 
 from stats_core.errors import InputError
+from stats_core.models.description import Description, Poisson
 from stats_core.types import Bools, Floats, Progress
 
 _Ability = TypeVar("_Ability")
@@ -120,6 +121,17 @@ class ToyHints(Protocol):
 
     def log_mass(self, nuisance: Floats) -> Floats:
         """ln of the likelihood's total over all outcomes, (batch,): 0 if it is their density."""
+
+
+@runtime_checkable
+class Described(Protocol):
+    """Lets an experiment be combined with others, and written to a file."""
+
+    def to_description(self, observed: Data) -> Description:
+        """Its channels, processes and parameters."""
+
+    def with_controls(self, change: Callable[[Poisson], Poisson]) -> Model:
+        """With `continuous` in each Poisson constraint as `change` sets it."""
 
 
 def able(model: object, ability: Callable[..., _Ability]) -> _Ability | None:

@@ -6,14 +6,14 @@ a second nuisance parameter, so the experiment gets the general model and no exa
 
 from dataclasses import replace
 
-from stats_core.models import description
 from stats_core.models.base import Experiment
+from stats_core.models.description import Description, LogNormal, Parameter
 from stats_core.models.general import General, to_description
 from stats_core.models.single.base import NEGLIGIBLE, checked_fraction
-from stats_core.models.single.gaussian import Gaussian
+from stats_core.models.single.gaussian import GaussianChannel
 from stats_core.models.single.known import Known
-from stats_core.models.single.log_normal import LogNormal
-from stats_core.models.single.on_off import OnOff
+from stats_core.models.single.log_normal import LogNormalChannel
+from stats_core.models.single.on_off import OnOffChannel
 
 
 def on_off(
@@ -43,7 +43,7 @@ def on_off(
         Whether a repeat of the measurement could give any m >= 0, as for b ± sigma, or only whole
         numbers. If it is unset, only the default method takes a fractional m as continuous.
     """
-    plain = OnOff.experiment(s=s, tau=tau, n=n, m=m, continuous=continuous)
+    plain = OnOffChannel.experiment(s=s, tau=tau, n=n, m=m, continuous=continuous)
     return _with_signal_error(plain, sigma_s_rel)
 
 
@@ -51,12 +51,16 @@ def log_normal(
     *, s: float, b: float, sigma_rel: float, n: float, sigma_s_rel: float = 0
 ) -> Experiment:
     """n events seen, and a background b known to a factor 1 + sigma_rel (Combine's lnN)."""
-    return _with_signal_error(LogNormal.experiment(s=s, b=b, sigma_rel=sigma_rel, n=n), sigma_s_rel)
+    return _with_signal_error(
+        LogNormalChannel.experiment(s=s, b=b, sigma_rel=sigma_rel, n=n), sigma_s_rel
+    )
 
 
 def gaussian(*, s: float, b: float, sigma_b: float, n: float, sigma_s_rel: float = 0) -> Experiment:
     """n events seen, and a background measured as b ± sigma_b that cannot be negative."""
-    return _with_signal_error(Gaussian.experiment(s=s, b=b, sigma_b=sigma_b, n=n), sigma_s_rel)
+    return _with_signal_error(
+        GaussianChannel.experiment(s=s, b=b, sigma_b=sigma_b, n=n), sigma_s_rel
+    )
 
 
 def known(*, s: float, b: float, n: float, sigma_s_rel: float = 0) -> Experiment:
@@ -70,10 +74,10 @@ def _with_signal_error(experiment: Experiment, sigma_s_rel: float) -> Experiment
     plain = to_description(experiment)
     (channel,) = plain.channels
     signal, background = channel.processes
-    signal = replace(signal, factors=(description.LogNormal("signal", 1 + sigma_s_rel),))
-    both = description.Description(
+    signal = replace(signal, factors=(LogNormal("signal", 1 + sigma_s_rel),))
+    both = Description(
         (replace(channel, processes=(signal, background)),),
-        (description.Parameter("signal"), *plain.parameters),
+        (Parameter("signal"), *plain.parameters),
     )
     model = General(both, {**experiment.inputs, "sigma_s_rel": sigma_s_rel})
     return Experiment(model, model.observed)

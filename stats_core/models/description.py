@@ -8,8 +8,8 @@ processes and channels may share.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from stats_core.errors import InputError, TooLargeError, count, number, positive
@@ -186,6 +186,18 @@ class Description:
                     f"Channel {channel.name!r} uses the parameter {min(missing)!r}, "
                     "which is not declared. Add it to the parameters.",
                 )
+
+    def renamed(self, rename: Callable[[str], str]) -> "Description":
+        """With each parameter's name passed through `rename`."""
+
+        def in_process(process: Process) -> Process:
+            factors = (replace(f, parameter=rename(f.parameter)) for f in process.factors)
+            return replace(process, factors=tuple(factors))
+
+        return Description(
+            tuple(replace(c, processes=tuple(map(in_process, c.processes))) for c in self.channels),
+            tuple(replace(p, name=rename(p.name)) for p in self.parameters),
+        )
 
     def select(self, *names: str) -> "Description":
         """The named channels alone, with the parameters that they use."""

@@ -5,7 +5,7 @@ from reprlib import repr as shown
 from stats_core.errors import InputError
 from stats_core.io.analysis import Analysis, listed
 from stats_core.io.base import File, Format
-from stats_core.io.table.cells import Grid, text_grids, workbook_grids
+from stats_core.io.table.cells import CellGrid, text_grids, workbook_grids
 from stats_core.io.table.reader import read_table
 
 
@@ -15,7 +15,7 @@ def _read(file: File) -> Analysis:
     return read_table(grids, constraint)
 
 
-def _chosen(sheets: list[Grid], name: str | None) -> list[Grid]:
+def _chosen(sheets: list[CellGrid], name: str | None) -> list[CellGrid]:
     chosen = [grid for grid in sheets if name in (None, grid.sheet)]
     if name is not None and not chosen:
         names = listed([grid.sheet for grid in sheets])

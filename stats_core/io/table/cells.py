@@ -30,7 +30,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """The rows that hold something, with their cells stripped."""
 
     rows: list[list[Cell]]
@@ -41,7 +41,7 @@ class Grid:
     """Split at spaces, so an empty cell leaves no trace and every row must be full."""
 
 
-def text_grids(text: str) -> Iterator[Grid]:
+def text_grids(text: str) -> Iterator[CellGrid]:
     """The text split at each separator that it might use."""
     check_size("lines", text.count("\n"), 100 * MAX_REGIONS)
     for separator in "\t;,|":
@@ -52,12 +52,12 @@ def text_grids(text: str) -> Iterator[Grid]:
             except csv.Error as error:
                 raise InputError("file", f"line {reader.line_num}: {error}.") from None
             # Semicolons come from places where a point may group thousands.
-            yield Grid(rows, {} if separator == ";" else POINT)
+            yield CellGrid(rows, {} if separator == ";" else POINT)
     for gap in (r"\s{2,}", r"\s+"):
-        yield Grid(_collect(_aligned(text, gap)), POINT, aligned=True)
+        yield CellGrid(_collect(_aligned(text, gap)), POINT, aligned=True)
 
 
-def workbook_grids(data: bytes) -> list[Grid]:
+def workbook_grids(data: bytes) -> list[CellGrid]:
     import openpyxl
 
     try:
@@ -111,7 +111,7 @@ def _aligned(text: str, gap: str) -> Iterator[tuple[str, list[str]]]:
             yield f"line {number}", re.split(gap, re.sub(r"^#\s+", "#", joined))
 
 
-def _sheets(book: Any) -> Iterator[Grid]:
+def _sheets(book: Any) -> Iterator[CellGrid]:
     cells = 0
 
     def rows(sheet: Any) -> Iterator[tuple[str, list[str]]]:
@@ -123,7 +123,7 @@ def _sheets(book: Any) -> Iterator[Grid]:
             if row:
                 yield f"sheet {sheet.title!r}, row {number}", [_text(cell) for cell in row]
 
-    return (Grid(_collect(rows(sheet)), POINT, sheet.title) for sheet in book.worksheets)
+    return (CellGrid(_collect(rows(sheet)), POINT, sheet.title) for sheet in book.worksheets)
 
 
 def _text(cell: Any) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from stats_core.errors import InputError
 from stats_core.io.analysis import listed, located
 from stats_core.io.quantities import PLUS_MINUS
-from stats_core.io.table.cells import Cell, Grid
+from stats_core.io.table.cells import Cell, CellGrid
 from stats_core.io.table.headings import BENCHMARK, UNCERTAINTY, UNRELATED, field_of
 
 Row: TypeAlias = dict[str, Cell]
@@ -23,13 +23,13 @@ _CONSTRAINING = {"sigma_b", "sigma_rel", "stat", "syst", "m", "tau", "alpha"}
 _EXAMPLE = "A table needs a header like: region,n,s,b,sigma_b"
 
 
-class Table(NamedTuple):
-    grid: Grid
+class FoundTable(NamedTuple):
+    grid: CellGrid
     header: list[Cell]
     body: list[list[Cell]]
 
 
-def find_table(grids: Iterable[Grid]) -> Table:
+def find_table(grids: Iterable[CellGrid]) -> FoundTable:
     """The first way to split text that shows a header, or the one sheet that has one."""
     tables = []
     misses = [(1, "This is not a datacard, a workspace or a yield table.")]
@@ -47,7 +47,7 @@ def find_table(grids: Iterable[Grid]) -> Table:
     return tables[0]
 
 
-def rows_of(table: Table, notes: list[str]) -> list[Row]:
+def rows_of(table: FoundTable, notes: list[str]) -> list[Row]:
     headings, body = [cell.text for cell in table.header], table.body
     if body and all(_UNIT.fullmatch(cell.text) for cell in body[0]):
         units = (cell.text for cell in body[0])
@@ -71,7 +71,9 @@ def rows_of(table: Table, notes: list[str]) -> list[Row]:
     ]
 
 
-def _table(grid: Grid, rows: list[list[Cell]], misses: list[tuple[int, str]]) -> Table | None:
+def _table(
+    grid: CellGrid, rows: list[list[Cell]], misses: list[tuple[int, str]]
+) -> FoundTable | None:
     for index, header in enumerate(rows[:_MAX_TITLE_ROWS]):
         fields = {field_of(cell.text) for cell in header} - {None}
         if "n" not in fields or not fields & {"b", "m"}:
@@ -81,7 +83,7 @@ def _table(grid: Grid, rows: list[list[Cell]], misses: list[tuple[int, str]]) ->
         body = [row for row in rows[index + 1 :] if not _COMMENT.match(row[0].text)]
         ragged = [row for row in body if grid.aligned and len(row) != len(header)]
         if not ragged:
-            return Table(grid, header, body)
+            return FoundTable(grid, header, body)
         message = f"There are {len(ragged[0])} cells for {len(header)} headings."
         misses.append((len(header) + 1, f"{ragged[0][0].where}: {message}"))
     return None

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from math import isclose
 from reprlib import repr as shown
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from stats_core.io.quantities import (
     Marks,
     infer_marks,
 )
-from stats_core.io.table.cells import MAX_REGIONS, Grid
+from stats_core.io.table.cells import MAX_REGIONS, CellGrid
 from stats_core.io.table.locate import Row, find_table, rows_of
 from stats_core.models.general import Channel, Description, to_description
 
@@ -24,7 +23,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|all|combined)\W*", re.IGNORECASE)
 _BLANK = ("", "-", "–", "—")
 
 
-def read_table(grids: Iterable[Grid], constraint: Constraint | None = None) -> Analysis:
+def read_table(grids: Iterable[CellGrid], constraint: Constraint | None = None) -> Analysis:
     table = find_table(grids)
     notes = [f"Read from the sheet {table.grid.sheet!r}."] if table.grid.sheet else []
     rows = rows_of(table, notes)
@@ -65,7 +64,12 @@ class _Region(NamedTuple):
         keywords: dict[str, Any] = self.keywords | {"s": s or 1.0, "constraint": constraint}
         with _located(self.row, self.name):
             experiment = one_channel(**keywords)
-        return _named(to_description(experiment), self.name, has_signal=s > 0)
+        # With the region's name in them, rows share no parameter.
+        own = to_description(experiment).renamed(lambda name: f"{name[0]}[{self.name}]")
+        [channel] = own.channels
+        processes = tuple(each for each in channel.processes if s or not each.signal)
+        channels = (Channel(self.name, channel.observed, processes),)
+        return Description(channels, own.parameters).select(self.name)
 
 
 def _keywords(row: Row, marks: Marks) -> dict[str, Any]:
@@ -118,19 +122,3 @@ def _without_total(regions: list[_Region], notes: list[str]) -> list[_Region]:
             )
         notes.append(f"{shown(total.name)} is the sum of the other rows, so it is left out.")
     return kept
-
-
-def _named(description: Description, name: str, *, has_signal: bool) -> Description:
-    """Give a one-channel description the region's name, so that rows share no parameter."""
-    [channel] = description.channels
-    new = {parameter.name: f"{parameter.name[0]}[{name}]" for parameter in description.parameters}
-    processes = tuple(
-        replace(
-            process,
-            factors=tuple(replace(f, parameter=new[f.parameter]) for f in process.factors),
-        )
-        for process in channel.processes
-        if has_signal or not process.signal
-    )
-    parameters = tuple(replace(p, name=new[p.name]) for p in description.parameters)
-    return Description((Channel(name, channel.observed, processes),), parameters).select(name)

@@ -1,25 +1,24 @@
 """Between descriptions and experiments, in both directions, and combinations of experiments."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from stats_core.errors import InputError
-from stats_core.models.base import Experiment
+from stats_core.models.base import Described, Experiment, able
 from stats_core.models.description import (
-    Channel,
     Description,
     Gaussian,
     Poisson,
-    Process,
     is_whole,
 )
 from stats_core.models.general.model import General
 from stats_core.models.general.yields.terms import Terms
-from stats_core.models.single import gaussian, log_normal
 from stats_core.models.single.base import MAX_RELATIVE_UNCERTAINTY, OneChannel
+from stats_core.models.single.gaussian import GaussianChannel
 from stats_core.models.single.known import Known
-from stats_core.models.single.on_off import OnOff
+from stats_core.models.single.log_normal import LogNormalChannel
+from stats_core.models.single.on_off import OnOffChannel
 
 
 def to_experiment(description: Description) -> Experiment:
@@ -32,14 +31,10 @@ def to_experiment(description: Description) -> Experiment:
 
 def to_description(experiment: Experiment) -> Description:
     """The channels, processes and parameters of any experiment."""
-    if isinstance(model := experiment.model, General):
-        counts = zip(model.description.channels, experiment.data.n[0].tolist(), strict=True)
-        channels = tuple(replace(channel, observed=n) for channel, n in counts)
-        return Description(channels, model.description.parameters)
-    if not isinstance(model, OneChannel):
+    if (model := able(experiment.model, Described)) is None:
         kind = experiment.inputs["model"]
         raise InputError("experiment", f"A {kind} model has no channels to list.")
-    return model.description(experiment.data)
+    return model.to_description(experiment.data)
 
 
 def combine(experiments: Iterable[Experiment]) -> Experiment:
@@ -70,14 +65,15 @@ def for_discovery(experiment: Experiment) -> Experiment:
 
     In a single channel, mu absorbs whatever scales the signal, so those factors play no part.
     """
-    if not isinstance(experiment.model, General) or experiment.data.n.size > 1:
+    model = experiment.model
+    if able(model, OneChannel) or not able(model, Described) or experiment.data.n.size > 1:
         return experiment
     description = to_description(experiment)
     (channel,) = description.channels
     processes = tuple(replace(p, factors=()) if p.signal else p for p in channel.processes)
     bare = replace(description, channels=(replace(channel, processes=processes),))
     simpler = to_experiment(bare.select(channel.name))
-    return experiment if isinstance(simpler.model, General) else simpler
+    return simpler if able(simpler.model, OneChannel) else experiment
 
 
 def for_default(experiment: Experiment) -> Experiment:
@@ -85,9 +81,7 @@ def for_default(experiment: Experiment) -> Experiment:
 
     Ranking it among whole counts, as the textbook does, makes results jump as it varies.
     """
-    return _with_outcomes(
-        experiment, lambda m, now: now if now is not None or is_whole(m) else True
-    )
+    return _with_outcomes(experiment, continuous=True)
 
 
 def counted(experiment: Experiment) -> Experiment:
@@ -100,44 +94,23 @@ def counted(experiment: Experiment) -> Experiment:
     experiment
         Any experiment.
     """
-    return _with_outcomes(experiment, lambda m, now: now if not now and is_whole(m) else False)
+    return _with_outcomes(experiment, continuous=False)
 
 
-def _with_outcomes(
-    experiment: Experiment, continuous: Callable[[float, bool | None], bool | None]
-) -> Experiment:
-    """Set `continuous` in each Poisson constraint, from its count and its present setting."""
-    model = experiment.model
-    if isinstance(model, OnOff):
-        setting = continuous(experiment.data.aux.item(), model.continuous)
-        if setting != model.continuous:
-            return replace(experiment, model=replace(model, continuous=setting))
-    if not isinstance(model, General):
-        return experiment
-    parameters, inputs = list(model.description.parameters), model.inputs
-    for index, parameter in enumerate(parameters):
-        if isinstance(old := parameter.constraint, Poisson):
-            new = replace(old, continuous=continuous(old.observed, old.continuous))
-            parameters[index] = replace(parameter, constraint=new)
-            inputs = inputs and {**inputs, "continuous": new.continuous}
-    if tuple(parameters) == model.description.parameters:
-        return experiment
-    description = replace(model.description, parameters=tuple(parameters))
-    return replace(experiment, model=General(description, inputs))
+def _with_outcomes(experiment: Experiment, *, continuous: bool) -> Experiment:
+    def change(control: Poisson) -> Poisson:
+        is_counted = (
+            is_whole(control.observed) if control.continuous is None else not control.continuous
+        )
+        return control if is_counted else replace(control, continuous=continuous)
+
+    model = able(experiment.model, Described)
+    return Experiment(model.with_controls(change), experiment.data) if model else experiment
 
 
 def _prefixed(description: Description, prefix: str) -> Description:
-    def renamed(process: Process) -> Process:
-        factors = tuple(replace(f, parameter=prefix + f.parameter) for f in process.factors)
-        return replace(process, factors=factors)
-
-    return Description(
-        tuple(
-            Channel(prefix + channel.name, channel.observed, tuple(map(renamed, channel.processes)))
-            for channel in description.channels
-        ),
-        tuple(replace(p, name=prefix + p.name) for p in description.parameters),
-    )
+    channels = tuple(replace(each, name=prefix + each.name) for each in description.channels)
+    return replace(description, channels=channels).renamed(lambda name: prefix + name)
 
 
 def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
@@ -164,12 +137,12 @@ def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
             sigma_rel = math.expm1(min(abs(slope) * sigma, 100))
             if sigma_rel <= MAX_RELATIVE_UNCERTAINTY:
                 b *= math.exp(slope * centre)
-                return log_normal.LogNormal.experiment(s=s, b=b, sigma_rel=sigma_rel, n=n)
+                return LogNormalChannel.experiment(s=s, b=b, sigma_rel=sigma_rel, n=n)
         case Gaussian(centre, sigma), 0 if slope == 1 and centre >= 0:
-            return gaussian.Gaussian.experiment(s=s, b=b * centre, sigma_b=b * sigma, n=n)
+            return GaussianChannel.experiment(s=s, b=b * centre, sigma_b=b * sigma, n=n)
         case Poisson(m, tau, continuous), 0 if slope == 1:
-            return OnOff.experiment(s=s, tau=tau / b, n=n, m=m, continuous=continuous)
+            return OnOffChannel.experiment(s=s, tau=tau / b, n=n, m=m, continuous=continuous)
         case None, 1 if slope == 1 and (terms.slopes[control] == 1).all():
             tau = float(terms.rate[control].sum()) / b
-            return OnOff.experiment(s=s, tau=tau, n=n, m=counts[min(controls)])
+            return OnOffChannel.experiment(s=s, tau=tau, n=n, m=counts[min(controls)])
     return None

@@ -1,13 +1,14 @@
 """The general counting model, as the rest of the package sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from stats_core.models.base import Data
-from stats_core.models.description import Description
+from stats_core.models.description import Description, Poisson
 from stats_core.models.general.bayes.posterior import upper_quantile
 from stats_core.models.general.bayes.prior import (
     ConstraintPrior,
@@ -54,6 +55,22 @@ class General(Likelihood):
     def toy_cost(self, *, marginal: bool) -> int:
         layout = self.layout
         return (layout.rate.size if marginal else layout.work * slowdown(layout)) + _DRAWING_COST
+
+    def to_description(self, observed: Data) -> Description:
+        counts = zip(self.description.channels, observed.n[0].tolist(), strict=True)
+        return replace(self.description, channels=tuple(replace(c, observed=n) for c, n in counts))
+
+    def with_controls(self, change: Callable[[Poisson], Poisson]) -> "General":
+        parameters, inputs = list(self.description.parameters), self.inputs
+        for index, parameter in enumerate(parameters):
+            if isinstance(parameter.constraint, Poisson):
+                parameters[index] = replace(
+                    parameter, constraint=(new := change(parameter.constraint))
+                )
+                inputs = inputs and {**inputs, "continuous": new.continuous}
+        if tuple(parameters) == self.description.parameters:
+            return self
+        return General(replace(self.description, parameters=tuple(parameters)), inputs)
 
     def describe(self, observed: Data) -> Mapping[str, Any]:
         if self.inputs is not None:

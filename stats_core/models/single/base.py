@@ -10,7 +10,7 @@ from scipy import special
 
 from stats_core import errors
 from stats_core.models.base import Data, Experiment, Fit, able
-from stats_core.models.description import Channel, Description, Factor, Parameter, Process
+from stats_core.models.description import Channel, Description, Factor, Parameter, Poisson, Process
 from stats_core.models.single.priors import BackgroundPrior
 from stats_core.numerics import poisson
 from stats_core.types import Floats
@@ -107,7 +107,10 @@ class OneChannel(ABC):
     def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
         """In the general model's terms: its rate, and each parameter with its factor."""
 
-    def description(self, observed: Data) -> Description:
+    def with_controls(self, change: Callable[[Poisson], Poisson]) -> Self:
+        return self
+
+    def to_description(self, observed: Data) -> Description:
         rate, factors = self.background(observed.aux.item())
         signal = Process("signal", self.s, signal=True)
         processes = signal, Process("background", rate, tuple(factors.values()))

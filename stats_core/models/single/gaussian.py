@@ -9,9 +9,8 @@ import numpy as np
 from scipy import special
 
 from stats_core import errors
-from stats_core.models import description
 from stats_core.models.base import Data, Experiment
-from stats_core.models.description import Factor, Linear, Parameter
+from stats_core.models.description import Factor, Gaussian, Linear, Parameter
 from stats_core.models.single.base import (
     NEGLIGIBLE,
     PARAMETER,
@@ -26,7 +25,7 @@ from stats_core.types import Floats
 
 
 @dataclass(frozen=True)
-class Gaussian(OneChannel):
+class GaussianChannel(OneChannel):
     """The auxiliary value is b_meas. In toys it may be negative; b never is."""
 
     sigma: float
@@ -42,7 +41,7 @@ class Gaussian(OneChannel):
 
     def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
         rate = aux or self.sigma
-        constraint = description.Gaussian(aux / rate, self.sigma / rate)
+        constraint = Gaussian(aux / rate, self.sigma / rate)
         return rate, {Parameter(PARAMETER, constraint): Linear(PARAMETER)}
 
     def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
@@ -50,6 +49,7 @@ class Gaussian(OneChannel):
         return replace(self, s=self.s * exposure, sigma=sigma)
 
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
+        """The larger root of (b - aux + sigma^2)(signal + b) = n sigma^2, or 0."""
         variance = self.sigma**2
         pulled = aux - variance
         linear = signal - pulled
@@ -105,5 +105,5 @@ class TruncatedNormalPrior(SmoothPrior):
         return np.concatenate([bulk, near_zero[..., SIGMAS < 0]], axis=-1)
 
     def peak(self, n: Floats, signal: Floats) -> tuple[Floats, Floats]:
-        b = Gaussian(self.s, self.sigma).best_background(n, np.array(self.centre), signal)
+        b = GaussianChannel(self.s, self.sigma).best_background(n, np.array(self.centre), signal)
         return b, np.full_like(b, self.sigma)

@@ -8,9 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import special
 
-from stats_core.models import description
 from stats_core.models.base import Data, Experiment
-from stats_core.models.description import Factor, Parameter
+from stats_core.models.description import Factor, LogNormal, Parameter
 from stats_core.models.single.base import (
     MAX_RELATIVE_UNCERTAINTY,
     NEGLIGIBLE,
@@ -32,13 +31,15 @@ _WIDEST = 100.0
 _FEW = 600
 """For more outcomes than this, Newton's method is quicker than the closed form."""
 _QUICK_STEPS = 4
+"""Of Newton's method. Outcomes that need more get the search for the global maximum."""
 _MOST_STEPS = 100
+_STOPPED = 1e-7
 _CONVERGED = 2e-5
 """A Newton step in ln b this small leaves an error of about its square."""
 
 
 @dataclass(frozen=True)
-class LogNormal(OneChannel):
+class LogNormalChannel(OneChannel):
     """The auxiliary value is ln b_meas, which is normal about ln b."""
 
     sigma_rel: float
@@ -53,7 +54,7 @@ class LogNormal(OneChannel):
         return cls(checked_signal(s), sigma_rel).seeing(n, math.log(b))
 
     def background(self, aux: float) -> tuple[float, dict[Parameter, Factor]]:
-        factor = description.LogNormal(PARAMETER, 1 + self.sigma_rel)
+        factor = LogNormal(PARAMETER, 1 + self.sigma_rel)
         return _as_given(aux), {Parameter(PARAMETER): factor}
 
     def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
@@ -119,7 +120,7 @@ class LogNormal(OneChannel):
             advance = -direction * gradient / np.where(curvature > 0, curvature, np.inf)
             previous, log_b = log_b, log_b + direction * np.maximum(advance, 0.0)
             log_b = np.minimum(np.maximum(log_b, low), high)
-            if np.abs(log_b - previous).max() < 1e-7:
+            if np.abs(log_b - previous).max() < _STOPPED:
                 break
         lower, upper = np.exp(log_b)
         main = poisson.half_deviance(n, signal + lower, signal + upper, lower - upper)
@@ -159,7 +160,7 @@ def _as_given(log_b: float) -> float:
 @dataclass(frozen=True)
 class LogNormalPrior(SmoothPrior):
     log_median: Floats | float
-    model: LogNormal
+    model: LogNormalChannel
     log_concave: ClassVar[bool] = False
 
     @property

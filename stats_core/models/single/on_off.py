@@ -1,7 +1,7 @@
 """A background measured by a control count, m ~ Poisson(tau b), and its gamma prior."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -22,7 +22,7 @@ from stats_core.types import Floats
 
 
 def best_on_off_background(n: Floats, m: Floats, tau: Floats | float, signal: Floats) -> Floats:
-    """The positive root of the likelihood equation, in the form that does not cancel."""
+    """The positive root of n / (signal + b) + m / b = 1 + tau, in a form that does not cancel."""
     exposure = 1 + tau
     if signal.size == 1 and not signal.item():
         return (n + m) / exposure + signal
@@ -35,13 +35,13 @@ def best_on_off_background(n: Floats, m: Floats, tau: Floats | float, signal: Fl
 
 
 @dataclass(frozen=True)
-class OnOff(OneChannel):
+class OnOffChannel(OneChannel):
     """The auxiliary value is m. `continuous` changes its outcomes, and not the likelihood."""
 
     tau: float
-    continuous: bool | None = None
+    continuous: bool | None
     """Whether m may come out as any real number. None means no, until `for_default` decides."""
-    measured: float = math.inf
+    measured: float
     """The m that the user gave. Continuous outcomes depend on it if it is nearly zero."""
     strength: ClassVar[str] = "tau"
     counted = True
@@ -65,6 +65,10 @@ class OnOff(OneChannel):
         # The parameter scales the measured background, unless none was measured.
         constraint = Poisson(aux, aux or 1, self.continuous)
         return (aux or 1) / self.tau, {Parameter(PARAMETER, constraint): Linear(PARAMETER)}
+
+    def with_controls(self, change: Callable[[Poisson], Poisson]) -> Self:
+        control = change(Poisson(self.measured, self.tau, self.continuous))
+        return replace(self, continuous=control.continuous)
 
     def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
         if shrinks:

@@ -14,8 +14,11 @@ SIGMAS = np.linspace(-8.4, 8.4, 13)
 """Where panels of the quadrature meet, in standard deviations from a feature of the integrand."""
 
 _DROPS = np.array([1.5, 4, 8, 13, 19, 26, 34])
+"""Further panels end where the prior has fallen by these powers of e, to reach far tails."""
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
-_BATCH = 256
+_OUTCOMES_AT_ONCE = 256
+_SMALL_ROOTS = (0.003, 0.03, 0.15, 0.5)
+"""Values of sqrt(b) that resolve the chance of the first few events."""
 
 
 def gamma_like(centre: Floats | float, relative_width: Floats | float) -> Floats:
@@ -70,7 +73,7 @@ class BackgroundPrior(ABC):
         # Toys repeat a few outcomes many times; a complex number sorts as a pair.
         pairs, inverse = np.unique(counts + 1j * signal, return_inverse=True)
         parts = []
-        for part in np.array_split(pairs, -(-pairs.size // _BATCH)):
+        for part in np.array_split(pairs, -(-pairs.size // _OUTCOMES_AT_ONCE)):
             b, log_weights = self.nodes(part.real, part.imag, upper=False)
             terms = poisson.log_pmf(part.real[:, None], part.imag[:, None] + b)
             parts.append(log_sum(terms + log_weights))
@@ -125,8 +128,8 @@ class SmoothPrior(BackgroundPrior):
         return self._panels(np.concatenate([own, around_peak, around_edge, past_peak], axis=-1))
 
     def shared_nodes(self, last: float) -> tuple[Floats, Floats]:
-        # A count's width is 1/2 in sqrt(b), whatever the count.
-        roots = np.concatenate([[0.003, 0.03, 0.15, 0.5], np.arange(1, np.sqrt(last) + 5, 1.5)])
+        # A count's width is 1/2 in sqrt(b), whatever the count. Each panel spans three widths.
+        roots = np.concatenate([_SMALL_ROOTS, np.arange(1, np.sqrt(last) + 5, 1.5)])
         return self._panels(np.concatenate([self.landmarks(), 2 * np.log(roots)]))
 
     def _panels(self, edges: Floats) -> tuple[Floats, Floats]:

@@ -23,8 +23,6 @@ from stats_core.studies.coverage.rates import coverage, false_discovery_rate
 from stats_core.types import Floats, Progress
 
 MAX_STRENGTHS = 100
-STRENGTHS = {"on_off": "tau", "log_normal": "sigma_rel", "gaussian": "sigma_b"}
-"""The input of each model that says how well the background is known."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -7,6 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 import stats_core as sc
+from countlab.pages._shared.background import DesignState
 from countlab.pages.limits.work import Headline
 from countlab.plots import coverage
 from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, DEFAULT, MARGINAL, PROFILE
@@ -24,7 +25,6 @@ from stats_core.report.numbers import (
 )
 from stats_core.report.statements import depends_on_fit
 from stats_core.results import method_name
-from stats_core.studies.coverage.maps import STRENGTHS
 from stats_core.studies.limit_curves import LimitsByCount, LimitScan, PowerCurve
 from stats_core.studies.method_comparison import (
     LIMIT_TOLERANCE,
@@ -195,8 +195,7 @@ def verdict(methods: MethodComparison) -> Markup:
 def trust_summary(trust: Reliability | str, rule: str) -> Markup:
     if isinstance(trust, str):
         return md("{{why}} See also {{page}}.", why=trust, page=link("Coverage", "/coverage"))
-    shared = (*STRENGTHS.values(), "continuous")
-    design = {key: value for key, value in trust.inputs.items() if key in shared}
+    design = {key: value for key, value in trust.inputs.items() if key in DesignState.param}
     b_max = math.ceil(1.5 * trust.b[1] + 1)
     onward = link("Coverage", "/coverage", **design, cl=trust.cl, rule=rule, b_max=b_max)
     rows = [
