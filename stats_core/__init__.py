@@ -35,16 +35,14 @@ from stats_core.models.general import combine
 from stats_core.models.general.convert import counted
 from stats_core.report.statements import statement
 from stats_core.studies.batch import BatchError, map_files
-from stats_core.studies.coverage import (
+from stats_core.studies.coverage.maps import CoverageMap, coverage_map
+from stats_core.studies.coverage.rates import (
     Coverage,
-    CoverageMap,
     FalseDiscoveryRate,
-    Repeats,
     coverage,
-    coverage_map,
     false_discovery_rate,
-    repeat_experiment,
 )
+from stats_core.studies.coverage.repeats import Repeats, repeat_experiment
 from stats_core.studies.limit_curves import (
     likelihood_curves,
     limit_scan,
@@ -53,7 +51,8 @@ from stats_core.studies.limit_curves import (
 )
 from stats_core.studies.method_comparison import compare_methods
 from stats_core.studies.reliability import reliability
-from stats_core.studies.sensitivity import DiscoveryReach, Sensitivity, discovery_reach, sensitivity
+from stats_core.studies.sensitivity.exposure import Sensitivity, sensitivity
+from stats_core.studies.sensitivity.reach import DiscoveryReach, discovery_reach
 
 __all__ = [
     "Asymptotic",

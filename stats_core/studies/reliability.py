@@ -13,7 +13,8 @@ from stats_core.inference.limits import ExpectedLimits
 from stats_core.progress import stages
 from stats_core.report.numbers import EVIDENCE
 from stats_core.results import Result
-from stats_core.studies.coverage import Procedure, coverage, each_procedure, false_discovery_rate
+from stats_core.studies.coverage.procedures import Procedure, each_procedure
+from stats_core.studies.coverage.rates import coverage, false_discovery_rate
 from stats_core.types import Progress
 
 MAX_BACKGROUND = 100

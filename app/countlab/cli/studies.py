@@ -16,8 +16,7 @@ from stats_core.inference.limits import MIN_POWER, RULES
 from stats_core.io.quantities import parse_number
 from stats_core.io.summary import blinded
 from stats_core.progress import stages
-from stats_core.studies.coverage import PROCEDURES, each_procedure
-from stats_core.studies.coverage.procedures import MAX_POINTS
+from stats_core.studies.coverage.procedures import MAX_POINTS, PROCEDURES, each_procedure
 from stats_core.studies.sensitivity.scaling import UNCERTAINTIES
 
 _SERIES = "numbers separated by commas, or FIRST:LAST:POINTS"

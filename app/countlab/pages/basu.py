@@ -1,7 +1,5 @@
 """Lesson: Basu's urn."""
 
-from functools import partial
-
 import numpy as np
 import param
 from markupsafe import Markup
@@ -10,7 +8,7 @@ from countlab.pages._shared.lesson import (
     Prediction,
     Try,
     chance,
-    figure_of,
+    figure,
     lesson,
     say,
     seed_parameter,
@@ -191,8 +189,6 @@ $$P(\theta = x \mid x, n) = \frac{M}{N},$$
 which is also how often the marginal's guess is right. Each ball is put back, and each guess uses
 that one ball alone.
 """
-
-figure = partial(figure_of, basu)
 
 PAGE = lesson(
     path="/basu",

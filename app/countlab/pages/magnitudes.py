@@ -1,12 +1,10 @@
 """Lesson: source magnitudes."""
 
-from functools import partial
-
 import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._shared.lesson import Prediction, Try, figure_of, lesson, say, seed_parameter
+from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, seed_parameter
 from countlab.plots import palette
 from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Rule, Steps
 from countlab.plots.layers import Shape
@@ -225,8 +223,6 @@ The search keeps to $0 \le \alpha \le 3$ and $-0.6 \le \alpha' \le 0.1$. It need
 because the profile grows without limit as the population narrows to a spike. For $N \to \infty$,
 each count is weighted by its exact probability.
 """
-
-figure = partial(figure_of, magnitudes)
 
 PAGE = lesson(
     path="/magnitudes",

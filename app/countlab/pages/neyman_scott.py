@@ -1,7 +1,5 @@
 """Lesson: the Neyman–Scott problem."""
 
-from functools import partial
-
 import numpy as np
 import param
 from markupsafe import Markup
@@ -12,7 +10,7 @@ from countlab.pages._shared.lesson import (
     both_curves,
     chance,
     contour_lines,
-    figure_of,
+    figure,
     lesson,
     say,
     seed_parameter,
@@ -151,8 +149,6 @@ Each interval holds the values of $\sigma$ for which $\ln L$ is within 1.92 of i
 coverage comes exactly from the $\chi^2$ law. The cure need not be Bayesian: the likelihood of $S$
 alone is the same curve as $L_m$.
 """
-
-figure = partial(figure_of, neyman_scott)
 
 PAGE = lesson(
     path="/neyman-scott",

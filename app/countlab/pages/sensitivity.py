@@ -33,7 +33,7 @@ from countlab.ui import (
     md,
 )
 from stats_core.progress import stages
-from stats_core.studies.sensitivity import Uncertainty
+from stats_core.studies.sensitivity.scaling import Uncertainty
 from stats_core.types import Progress
 
 _LEAST_EXPOSURE, _POINTS = 0.1, 31

@@ -1,7 +1,5 @@
 """Lesson: the volume factor."""
 
-from functools import partial
-
 import numpy as np
 import param
 from markupsafe import Markup
@@ -12,7 +10,7 @@ from countlab.pages._shared.lesson import (
     Try,
     both_curves,
     contour_lines,
-    figure_of,
+    figure,
     lesson,
     say,
 )
@@ -228,8 +226,6 @@ The contours lie 0.5, 2 and 4.5 below the peak of $\ln L$.
 """
 
 BEND_ONLY = {"model": "banana", "g": 0, "h": 0}
-
-figure = partial(figure_of, volume)
 
 PAGE = lesson(
     path="/volume",

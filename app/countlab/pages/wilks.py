@@ -1,7 +1,5 @@
 """Lesson: the generalised Wilks theorem."""
 
-from functools import partial
-
 import numpy as np
 import param
 from markupsafe import Markup
@@ -12,7 +10,7 @@ from countlab.pages._shared.lesson import (
     Try,
     chance,
     contour_lines,
-    figure_of,
+    figure,
     lesson,
     say,
     seed_parameter,
@@ -198,8 +196,6 @@ up.
 
 The first four laws are exact at every $n$.
 """
-
-figure = partial(figure_of, wilks)
 
 PAGE = lesson(
     path="/wilks",

@@ -10,7 +10,7 @@ from countlab.plots.axis import log_ticks
 from countlab.plots.chart import Axis, Chart, HeatMap, Layer, Line, Points, Rule, Stems
 from stats_core import Coverage, CoverageMap, FalseDiscoveryRate, Repeats
 from stats_core.inference.checks import total_signal
-from stats_core.studies.coverage import Procedure
+from stats_core.studies.coverage.procedures import Procedure
 from stats_core.types import Floats
 
 Place = tuple[float, float]

@@ -82,11 +82,8 @@ class Card(Block):
         self.title, self.children = title, children
 
 
-class Fold(Block):
-    """Blocks that are folded away, and cost nothing until they are opened."""
-
-    def __init__(self, title: str, *children: Block) -> None:
-        self.title, self.children = title, children
+class Fold(Card):
+    """A card that is folded away, and costs nothing until it is opened."""
 
 
 class When(Block):

@@ -1,10 +1,10 @@
 """The one shape that every lesson has. A lesson's page file fills it in."""
 
 import functools
+import importlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -89,7 +89,7 @@ def lesson(
             return Markup()
         return md(("**Yes.** " if guess == prediction.right else "**No.** ") + prediction.because)
 
-    def opening(box: type[Card | Fold]) -> Grid:
+    def opening(box: type[Card]) -> Grid:
         return Grid(
             box("The setting", Text(md(setting))),
             box("Predict", Text(md(prediction.question)), Control("guess"), Text(verdict)),
@@ -123,15 +123,18 @@ def lesson(
     )
 
 
-def figure_of(
-    module: ModuleType,
+def figure(
     name: str,
     title: str,
     draw: Callable[..., Chart],
     lines: Callable[..., list[str]],
     **options: Any,
 ) -> Figure:
-    """A figure whose Python is `lines`, which use `module` to define the arguments of `draw`."""
+    """A figure whose Python is `lines`, which must define the arguments of `draw`.
+
+    They may use the module of `stats_core.lessons` that is named like the page.
+    """
+    module = importlib.import_module(f"stats_core.lessons.{draw.__module__.split('.')[2]}")
     arguments = ", ".join(inspect.signature(draw).parameters)
 
     @functools.wraps(lines)

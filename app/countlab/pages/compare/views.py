@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from countlab.pages.compare.work import Inputs
+import stats_core as sc
 from countlab.plots.palette import BACKGROUND, BAD, SIGNAL
 from countlab.ui import Rows, link, md, number, table, tint
 from stats_core.inference.comparison import (
@@ -79,16 +79,16 @@ def tail_table(
     return html + _tally("μ = 1 excluded?", {r: _VERDICTS[said] for r, said in verdicts.items()})
 
 
-def limits_link(text: str, inputs: Inputs, n: int | None) -> Markup:
-    count = {} if n is None else {"n": n}
-    return link(text, "/limits", model=inputs.model, **dict(inputs.keywords), **count)
+def limits_link(text: str, experiment: sc.Experiment, n: int | None) -> Markup:
+    inputs = {**experiment.inputs, "n": n}
+    return link(text, "/limits", **{key: x for key, x in inputs.items() if x is not None})
 
 
-def limits_row(name: str, inputs: Inputs, limits: Mapping[str, MarkerLimits]) -> Markup:
+def limits_row(name: str, experiment: sc.Experiment, limits: Mapping[str, MarkerLimits]) -> Markup:
     found = limits[name]
     if found.n is None:
         return md("No limits. {{why}}", why=found.note)
-    heading = md("Limit on μ, {{n}}", n=limits_link(f"n = {found.n}", inputs, found.n))
+    heading = md("Limit on μ, {{n}}", n=limits_link(f"n = {found.n}", experiment, found.n))
     values = {rule: getattr(found, rule) for rule in RULES}
     return _tally(
         heading, {r: tint("empty", BAD) if v is None else number(v) for r, v in values.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from cachetools import LRUCache, cached
 
@@ -20,27 +20,16 @@ _INLINE_TOYS = 25_000
 """More than this would hold up other visitors, and are drawn in the job pool."""
 
 
-class Inputs(NamedTuple):
-    """An experiment at its nominal background, as its constructor's name and keywords."""
-
-    model: str
-    keywords: tuple[tuple[str, float], ...]
-
-    def experiment(self) -> sc.Experiment:
-        constructor: Callable[..., sc.Experiment] = getattr(sc, self.model)
-        return constructor(n=0, **dict(self.keywords))
-
-
-def on_off(s: float, b: float, tau: float) -> Inputs:
+def on_off(s: float, b: float, tau: float) -> sc.Experiment:
     m = float(f"{tau * b:.12g}")  # 0.1 * 30 must be the whole number that it looks like
-    return Inputs("on_off", (("s", float(s)), ("tau", float(tau)), ("m", m)))
+    return sc.on_off(s=s, tau=tau, m=m, n=0)
 
 
-def log_normal(s: float, b: float, sigma_rel: float) -> Inputs:
-    return Inputs("log_normal", (("s", float(s)), ("b", float(b)), ("sigma_rel", float(sigma_rel))))
+def log_normal(s: float, b: float, sigma_rel: float) -> sc.Experiment:
+    return sc.log_normal(s=s, b=b, sigma_rel=sigma_rel, n=0)
 
 
-def chosen(constraint: str, s: float, b: float, tau: float, sigma_rel: float) -> Inputs:
+def chosen(constraint: str, s: float, b: float, tau: float, sigma_rel: float) -> sc.Experiment:
     return on_off(s, b, tau) if constraint == "on_off" else log_normal(s, b, sigma_rel)
 
 
@@ -48,7 +37,12 @@ class Panel:
     """One statistic for one experiment. The parameter `marker` holds its observed value."""
 
     def __init__(
-        self, name: str, title: str, inputs: Callable[..., Inputs], statistic: str, marker: str
+        self,
+        name: str,
+        title: str,
+        build: Callable[..., sc.Experiment],
+        statistic: str,
+        marker: str,
     ) -> None:
         self.name, self.title, self.statistic = name, title, statistic
         self._parts: dict[str, Any] = {
@@ -56,12 +50,12 @@ class Panel:
             "title": title,
             "statistic": statistic,
             "marker": marker,
-            "inputs": Inline(inputs),
-            "observed": Inline(_MARKERS[marker]),
-            "logarithmic": Inline(_first_scale if marker == "q" else _second_scale),
+            "experiment": Inline(build),
+            "observed": _SETTINGS[marker],
+            "logarithmic": _SETTINGS["log" if marker == "q" else "log_one_sided"],
         }
         self._parts["sample"] = Background(self.given(_sample), unless=_are_few_toys)
-        for part, function in _CALCULATIONS.items():
+        for part, function in ("distribution", _spectrum), ("reading", _reading), ("power", _power):
             self._parts[part] = Inline(self.given(function))
         self.chart, self.python = self.given(_chart), self.given(_python)
 
@@ -71,20 +65,12 @@ class Panel:
         return partial(function, **{k: part for k, part in self._parts.items() if k in asked})
 
 
-def _first_scale(log: bool) -> bool:
-    return log
-
-
-def _second_scale(log_one_sided: bool) -> bool:
-    return log_one_sided
-
-
 def _are_few_toys(toys: int, **_: object) -> bool:
     return toys <= _INLINE_TOYS
 
 
-def _sample(inputs: Inputs, statistic: str, toys: int, seed: int) -> ToySample:
-    return draw_toys(inputs.experiment(), statistic, toys=toys, seed=seed)
+def _sample(experiment: sc.Experiment, statistic: str, toys: int, seed: int) -> ToySample:
+    return draw_toys(experiment, statistic, toys=toys, seed=seed)
 
 
 def _spectrum(experiment: sc.Experiment, statistic: str, sample: ToySample) -> Spectrum:
@@ -101,16 +87,12 @@ def _power(experiment: sc.Experiment, statistic: str, cl: float, sample: ToySamp
     return comparison.marker_power(experiment, statistic, cl, toys=sample)
 
 
-_MARKERS: dict[str, Callable[..., float]] = {
-    "q": lambda q: q,
-    "q0": lambda q0: q0,
-    "q1": lambda q1: q1,
-}
-_CALCULATIONS: dict[str, Callable[..., Any]] = {
-    "experiment": lambda inputs: inputs.experiment(),
-    "distribution": _spectrum,
-    "reading": _reading,
-    "power": _power,
+_SETTINGS = {
+    "q": Inline(lambda q: q),
+    "q0": Inline(lambda q0: q0),
+    "q1": Inline(lambda q1: q1),
+    "log": Inline(lambda log: log),
+    "log_one_sided": Inline(lambda log_one_sided: log_one_sided),
 }
 
 
@@ -163,16 +145,18 @@ def all_limits(
     """Return each panel's limits. They are one job, which costs the server less than four."""
     rows = [on_off(s, b, tau)] * 2 + [log_normal(s, b, sigma_rel)] * 2
     return {
-        panel.name: _limits(inputs, panel.statistic, q, cl, min_power)
-        for panel, inputs in zip(LIKELIHOOD_RATIOS, rows, strict=True)
+        panel.name: _limits(experiment, panel.statistic, q, cl, min_power)
+        for panel, experiment in zip(LIKELIHOOD_RATIOS, rows, strict=True)
     }
 
 
-def _case(inputs: Inputs, statistic: str, q: float, *levels: float) -> Hashable:
-    return inputs, statistic, comparison.marker_count(inputs.experiment(), statistic, q), levels
+def _case(experiment: sc.Experiment, statistic: str, q: float, *levels: float) -> Hashable:
+    return repr(experiment), statistic, comparison.marker_count(experiment, statistic, q), levels
 
 
 # Many values of q stand for one count, and τ and σ_rel each leave one row as it was.
 @cached(LRUCache(maxsize=1024), key=_case)
-def _limits(inputs: Inputs, statistic: str, q: float, cl: float, min_power: float) -> MarkerLimits:
-    return comparison.marker_limits(inputs.experiment(), statistic, q, cl, min_power)
+def _limits(
+    experiment: sc.Experiment, statistic: str, q: float, cl: float, min_power: float
+) -> MarkerLimits:
+    return comparison.marker_limits(experiment, statistic, q, cl, min_power)

@@ -23,7 +23,7 @@ from countlab.ui import (
     Tabs,
     Text,
 )
-from stats_core.studies.coverage import PROCEDURES
+from stats_core.studies.coverage.procedures import PROCEDURES
 
 PRESETS: dict[str, work.Keywords] = {
     "Weak control region": {},
@@ -130,33 +130,8 @@ PAGE = Page(
     order=3,
     state=CoverageState,
     results={
-        **{
-            each.__name__: Inline(each)
-            for each in (
-                constraint,
-                work.limit,
-                work.mapped,
-                work.here,
-                work.truth,
-                work.over_b,
-                work.over_signal,
-                work.without_signal,
-                work.over_plane,
-                work.repeated,
-            )
-        },
-        **{
-            job.__name__: Background(job, shared=True)
-            for job in (
-                work.by_background,
-                work.discoveries,
-                work.at_truth,
-                work.by_signal,
-                work.maps,
-                work.runs,
-            )
-        },
-        "chosen": Inline(views.chosen),
+        **{each.__name__: Inline(each) for each in (constraint, *work.ARGUMENTS, views.chosen)},
+        **{job.__name__: Background(job, shared=True) for job in work.JOBS},
     },
     controls=[
         Group(

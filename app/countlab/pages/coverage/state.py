@@ -6,7 +6,7 @@ import param
 
 from countlab.pages._shared.background import DesignState
 from stats_core.inference.limits import MIN_POWER
-from stats_core.studies.coverage import PROCEDURES
+from stats_core.studies.coverage.procedures import PROCEDURES
 
 MAX_REPEATS = 400
 THRESHOLDS = {"5%": 0.05, "3sigma": 0.0013498980316300933, "5sigma": 2.866515718791933e-07}

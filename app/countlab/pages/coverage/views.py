@@ -7,7 +7,7 @@ from markupsafe import Markup
 import stats_core as sc
 from countlab.plots.coverage import COLOURS, NAMES
 from countlab.ui import Rows, md, number, tint
-from stats_core.studies.coverage import Procedure
+from stats_core.studies.coverage.procedures import Procedure
 
 DEFINITIONS = md(
     r"""

@@ -12,7 +12,7 @@ from countlab.pages.coverage.state import MAX_REPEATS, THRESHOLDS
 from countlab.plots import coverage as charts
 from countlab.plots.chart import Chart
 from stats_core.inference.limits import MIN_POWER
-from stats_core.studies.coverage import PROCEDURES, each_procedure
+from stats_core.studies.coverage.procedures import PROCEDURES, each_procedure
 from stats_core.types import Progress
 
 Keywords = dict[str, Any]
@@ -110,6 +110,10 @@ def maps(over_plane: Keywords, progress: Progress) -> list[sc.CoverageMap]:
 
 def runs(repeated: Keywords, progress: Progress) -> list[sc.Repeats]:
     return each_procedure(sc.repeat_experiment, progress=progress, **repeated)
+
+
+ARGUMENTS = limit, mapped, here, truth, over_b, without_signal, over_signal, over_plane, repeated
+JOBS = at_truth, by_background, by_signal, discoveries, maps, runs
 
 
 def by_background_script(over_b: Keywords, b: float) -> str:

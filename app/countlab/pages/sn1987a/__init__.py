@@ -1,12 +1,10 @@
 """Lesson: a neutrino-mass limit from supernova 1987A."""
 
-from functools import partial
-
 import numpy as np
 import param
 from markupsafe import Markup
 
-from countlab.pages._shared.lesson import Prediction, Try, figure_of, lesson, say, seed_parameter
+from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, seed_parameter
 from countlab.pages.sn1987a import charts, work
 from countlab.ui import Background, Card, Control, Grid, Group, Inline, State, Table, Text, When, md
 from stats_core.lessons import sn1987a
@@ -105,8 +103,6 @@ The priors are flat in $m$ (0 to 20 eV) and in each offset. They are flat in the
 s). The same ranges bound the profile. Both curves are computed at 16 masses and interpolated, so a
 peak is placed only to about 1 eV.
 """
-
-figure = partial(figure_of, sn1987a)
 
 PAGE = lesson(
     path="/sn1987a",

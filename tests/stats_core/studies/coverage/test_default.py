@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 import stats_core as sc
 from stats_core.io.background import one_channel
-from stats_core.studies.coverage import PROCEDURES, each_procedure
+from stats_core.studies.coverage.procedures import PROCEDURES, each_procedure
 
 THREE_SIGMA = stats.norm.sf(3)
 # Coverage is lowest just above the limits that n = 0, 1, 2, ... give without background.
