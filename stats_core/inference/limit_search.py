@@ -11,7 +11,7 @@ from stats_core.errors import InputError
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method, Question, Target
 from stats_core.numerics import poisson
-from stats_core.numerics.crossing import Curve
+from stats_core.numerics.crossing import MarginCurve
 from stats_core.statistics.profile import QTilde
 from stats_core.types import Progress
 
@@ -62,7 +62,7 @@ def unbounded() -> InputError:
 
 def first_guesses(
     question: Question, targets: Sequence[Target], alpha: float, *, rough: bool
-) -> list[Curve]:
+) -> list[MarginCurve]:
     """Searches that start at a normal estimate if `rough`, or else at the asymptotic limit."""
     model, data = question.model, question.data
     if question.statistic.marginal and all(target.level != OBSERVED for target in targets):
@@ -71,11 +71,11 @@ def first_guesses(
     ceiling = 10 * errors.MAX_COUNT / float(signal.sum())
     best = model.fit_free(data, non_negative=True).mu.item()
 
-    def search(target: Target) -> Curve:
+    def search(target: Target) -> MarginCurve:
         n, centre = (data.n, best) if target.level == OBSERVED else (background, 0.0)
         error = poisson.signal_error(signal, n)
         first = [centre + error * step for step in _ROUGH_STEPS]
-        return Curve(first, error, _FLOOR * error, ceiling)
+        return MarginCurve(first, error, _FLOOR * error, ceiling)
 
     curves = [search(target) for target in targets]
     if rough:

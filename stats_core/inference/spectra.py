@@ -11,8 +11,6 @@ from stats_core.inference import checks, tails, toy_values
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Ensemble, Question
 from stats_core.methods.exact import Exact, bins
-from stats_core.methods.exact.counts import CountDistribution
-from stats_core.methods.exact.joint import JointDistribution
 from stats_core.models.base import Experiment
 from stats_core.numerics import ties
 from stats_core.statistics.profile import ProfileStatistic
@@ -119,7 +117,7 @@ def spectrum(
     mu = checks.signal_strength("mu", mu, experiment)
     sample = draw_toys(experiment, statistic, mu=mu, toys=toys, seed=seed, ensemble=ensemble)
     if question.channel:
-        survival = _exact_survival(question, mu)
+        survival = bins.survival(Exact().distribution(question), mu)
         counted = sample.from_cut(_cuts(question, survival))
     else:
         survival = _toy_survival(question, sample)
@@ -155,14 +153,6 @@ def spectrum(
 
 def _is_one_sided(question: Question) -> bool:
     return isinstance(question.statistic, ProfileStatistic) and not question.statistic.signed
-
-
-def _exact_survival(question: Question, mu: float) -> bins.Survival:
-    distribution = Exact().distribution(question)
-    if isinstance(distribution, JointDistribution):
-        return bins.joint_survival(distribution, mu)
-    assert isinstance(distribution, CountDistribution)
-    return bins.count_survival(distribution, mu)
 
 
 def _cuts(question: Question, survival: bins.Survival) -> Floats:

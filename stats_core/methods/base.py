@@ -12,7 +12,7 @@ import numpy as np
 from stats_core.errors import InputError
 from stats_core.models.base import Data, Experiment, Fit, Model, Prior, able, prior_of
 from stats_core.models.single.base import OneChannel, is_known
-from stats_core.numerics.crossing import PRECISION, Curve, highest_crossings
+from stats_core.numerics.crossing import PRECISION, MarginCurve, highest_crossings
 from stats_core.numerics.logs import log_conditional
 from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import in_full
@@ -211,7 +211,7 @@ class Distribution(ABC):
     def crossings(
         self,
         targets: Sequence[Target],
-        curves: Sequence[Curve],
+        curves: Sequence[MarginCurve],
         alpha: float,
         progress: Progress | None = None,
     ) -> list[Limit]:

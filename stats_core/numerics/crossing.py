@@ -6,11 +6,12 @@ A curve is ln(p / alpha) against mu. All curves share each batch of evaluations.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from stats_core.numerics.roots import Indices
+from stats_core.progress import open_ended
 from stats_core.types import Floats, Progress
 
 PRECISION = 1e-6
@@ -19,12 +20,19 @@ PRECISION = 1e-6
 TOOTH = 1.5
 """No tooth climbs back to zero from this far below it."""
 
+_LEAST_REACH, _OUTWARDS = 0.3, (0.5, 2)
+"""A search widens by these multiples of its span so far, taken as at least this much of a scale."""
+_TOOTH_PROBES = (0.15, 0.5)
+"""Where a step that may hide a tooth is split. Teeth that reach zero lie early in it."""
+_JUMP = 20
+"""A fall this many times steeper than the scale implies is a jump, and cannot be interpolated."""
+
 Evaluate = Callable[[Indices, Floats], Floats]
 Envelope = Callable[[Indices, Floats, Floats], Floats]
 
 
 @dataclass
-class Curve:
+class MarginCurve:
     """One search. It tries `first`, then widens by itself as far as `floor` and `ceiling`."""
 
     first: Sequence[float]
@@ -72,10 +80,10 @@ class Curve:
         if not self.values:
             return [min(max(x, self.floor), self.ceiling) for x in self.first]
         points, passing = self._split()
-        reach = max(0.3 * self.scale, points[-1] - points[0])
+        reach = max(_LEAST_REACH * self.scale, points[-1] - points[0])
         new: list[float] = []
         if self.values[points[-1]] >= (-TOOTH if toothed else 0):
-            new += [min(points[-1] + reach * step, self.ceiling) for step in (0.5, 2)]
+            new += [min(points[-1] + reach * step, self.ceiling) for step in _OUTWARDS]
         if not passing:
             room = points[0] - self.floor
             new.append(self.floor + max(room - reach, room / 3))
@@ -83,22 +91,23 @@ class Curve:
         elif passing < len(points):
             new += self._refine(*points[passing - 1 : passing + 1], toothed=toothed)
         if toothed:
-            new += [a + (b - a) * part for a, b in self.suspects() for part in (0.15, 0.5)]
+            new += [a + (b - a) * part for a, b in self.suspects() for part in _TOOTH_PROBES]
         return [x for x in new if x not in self.values]
 
     def _refine(self, left: float, right: float, *, toothed: bool) -> list[float]:
         width, fall = right - left, self.values[left] - self.values[right]
         if not self._is_wide(left, right) or (fall < self.slack and not toothed):
             return []
-        if fall * self.scale > 20 * width:  # a jump, which interpolation cannot find
+        if fall * self.scale > _JUMP * width:
             return [left + width * part / 5 for part in range(1, 5)]
+        # Straddle the interpolated root by about its error, which grows with the fall.
         part, doubt = self.values[left] / fall, min(0.2, max(0.06 * fall, 1e-4))
         parts = (part - doubt, part + doubt, 0.5)
         return [left + width * part for part in parts if 0 < part < 1]
 
 
 def highest_crossings(
-    curves: Sequence[Curve],
+    curves: Sequence[MarginCurve],
     evaluate: Evaluate,
     envelope: Envelope | None = None,
     progress: Progress | None = None,
@@ -108,7 +117,7 @@ def highest_crossings(
     `evaluate(which, x)` gives the curves numbered `which` at `x`. For curves with teeth,
     `envelope(which, left, right)` bounds them from above between two evaluated points.
     """
-    for batch in count(1):
+    for report in open_ended(progress, share=0.25):
         wanted = [
             (index, x)
             for index, curve in enumerate(curves)
@@ -121,12 +130,11 @@ def highest_crossings(
             curves[index].values[x] = value
         if envelope is not None:
             _clear_steps(curves, envelope)
-        if progress is not None:
-            progress(1 - 0.75**batch)
+        report(1)
     return [curve.crossing() for curve in curves]
 
 
-def _clear_steps(curves: Sequence[Curve], envelope: Envelope) -> None:
+def _clear_steps(curves: Sequence[MarginCurve], envelope: Envelope) -> None:
     steps = [(index, *step) for index, curve in enumerate(curves) for step in curve.suspects()]
     if steps:
         bounds = envelope(*map(np.array, zip(*steps, strict=True)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stats_core.numerics.crossing import Curve
+from stats_core.numerics.crossing import MarginCurve
 
 UNSURE = 0.5
 """An error this large comes from a handful of toys or none, and is itself unreliable."""
@@ -35,7 +35,7 @@ class Margin(NamedTuple):
 
 
 class NoisySearch:
-    def __init__(self, curve: Curve, *, toothed: bool, lattice: bool) -> None:
+    def __init__(self, curve: MarginCurve, *, toothed: bool, lattice: bool) -> None:
         self.curve, self.toothed = curve, toothed
         self.steepest = _STEEPEST if lattice else 1.0
         self.points: dict[float, Margin] = {}

@@ -1,10 +1,12 @@
 """Exact distributions as probabilities to draw: whole outcomes where they are few, else bins."""
 
 from dataclasses import replace
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
+from stats_core.methods.base import Distribution
 from stats_core.methods.exact.counts import CountDistribution
 from stats_core.methods.exact.joint import JointDistribution
 from stats_core.methods.exact.plane import Plane
@@ -39,7 +41,13 @@ def even_edges(low: float, high: float) -> Floats:
     return np.linspace(low, high + margin, BINS + 1)
 
 
-def count_survival(distribution: CountDistribution, mu: float) -> Survival:
+@singledispatch
+def survival(distribution: Distribution, mu: float) -> Survival:
+    raise NotImplementedError
+
+
+@survival.register
+def _of_counts(distribution: CountDistribution, mu: float) -> Survival:
     prior, signal = distribution.prior, mu * distribution.model.s
     b, log_weights = prior.shared_nodes(0)
     ends = np.interp([LEFT_OUT, 1 - LEFT_OUT], np.cumsum(np.exp(log_weights)), b)
@@ -74,7 +82,8 @@ def count_survival(distribution: CountDistribution, mu: float) -> Survival:
     return Survival(np.append(q, np.inf) if stride == 1 else q, tails, outcomes=stride == 1)
 
 
-def joint_survival(distribution: JointDistribution, mu: float) -> Survival:
+@survival.register
+def _of_plane(distribution: JointDistribution, mu: float) -> Survival:
     statistic = distribution.statistic
     true_mu, depth = np.array([[0.0], [mu]]), np.array([_DEPTH])
     grids = [

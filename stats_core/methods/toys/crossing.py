@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from stats_core.methods.base import OBSERVED, Limit, Question, Target
-from stats_core.methods.toys.importance import Pool, position, toy_cost
+from stats_core.methods.toys.importance import ToyPool, position, toy_cost
 from stats_core.methods.toys.marginal_pool import MarginalPool
 from stats_core.methods.toys.profile_pool import ProfilePool
 from stats_core.methods.toys.run import Run
-from stats_core.methods.toys.tally import Table, Tail, Tally
+from stats_core.methods.toys.tally import Tail, TailTable, Tally
 from stats_core.numerics import ties
-from stats_core.numerics.crossing import Curve
+from stats_core.numerics.crossing import MarginCurve
 from stats_core.numerics.noisy_crossing import FALL, UNSURE, Margin, NoisySearch
 from stats_core.progress import open_ended
 from stats_core.types import Progress
@@ -48,7 +48,7 @@ def mixed_pool(
     centred: bool,
     level: float = 0.5,
     excess: bool = False,
-) -> Pool:
+) -> ToyPool:
     """A pool for background alone and for signals near `mu`.
 
     It also reaches the data's tails if `centred`, and the background's quantile at a low `level`.
@@ -69,14 +69,14 @@ class ToyTest:
     seed: int
     executor: Executor | None
 
-    def pool(self, mu: float) -> Pool:
+    def pool(self, mu: float) -> ToyPool:
         level = self.target.level
         return mixed_pool(
             self.question, mu, self.seed, centred=level == OBSERVED, level=level or 0.5
         )
 
-    def margin(self, pool: Pool, mu: float, size: int, progress: Progress) -> Margin:
-        def fill(sums: Tally | Table) -> None:
+    def margin(self, pool: ToyPool, mu: float, size: int, progress: Progress) -> Margin:
+        def fill(sums: Tally | TailTable) -> None:
             Run(pool, (0.0, mu), mu, (self.seed, size), sums).extend(size, self.executor, progress)
 
         if (level := self.target.level) == OBSERVED:
@@ -84,7 +84,7 @@ class ToyTest:
             fill(tally := Tally(2, at, upper=True))
             tail, slope = tally.tail(), 0.0
         else:
-            fill(table := Table())
+            fill(table := TailTable())
             at = table.quantile(0, level)
             tail, before = table.tail(at), table.tail(ties.beyond(np.array(at)).item())
             # Noise moves the quantile, and matters as far as the margin depends on the level.
@@ -101,7 +101,9 @@ class ToyTest:
         return max(min(log_p, 0.0) - math.log(self.alpha), _LOWEST_MARGIN)
 
 
-def find_crossing(test: ToyTest, curve: Curve, progress: Progress, wanted: int | None) -> Limit:
+def find_crossing(
+    test: ToyTest, curve: MarginCurve, progress: Progress, wanted: int | None
+) -> Limit:
     """The highest x where the test of mu = |x| passes, from the `wanted` toys or from enough."""
     question = test.question
     if test.target.level == OBSERVED:
@@ -112,7 +114,7 @@ def find_crossing(test: ToyTest, curve: Curve, progress: Progress, wanted: int |
     size = min(wanted or _FIRST_TOYS, _FIRST_TOYS if cost < _DEAR else _FIRST_DEAR_TOYS)
     most = wanted or int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
     x, reports = curve.first[1], open_ended(progress, share=0.1)
-    pools: dict[float, Pool] = {}
+    pools: dict[float, ToyPool] = {}
 
     def margin(x: float) -> Margin:
         near = (

@@ -17,6 +17,7 @@ from stats_core.numerics.logs import log_sum
 from stats_core.statistics.marginal import Qm
 from stats_core.types import Floats
 
+_BATCH_WORK, _BATCH_SIZES = 2**19, (32, 2**14)
 _NODE_SUM_COST = 296
 """What qm adds to the cost of a toy, where the prior has no closed form."""
 
@@ -46,7 +47,7 @@ def toy_cost(question: Question) -> int:
 
 def batch_size(question: Question) -> int:
     """Few enough toys to stay in the processor's cache, and to report progress often."""
-    return min(max(2**19 // toy_cost(question), 32), 2**14)
+    return int(np.clip(_BATCH_WORK // toy_cost(question), *_BATCH_SIZES))
 
 
 def position(question: Question, data: Data, mu: Floats) -> Floats:
@@ -62,7 +63,7 @@ def ensemble(question: Question, true_mu: float) -> Fit:
     return Fit(mu, np.empty((1, 0)) if question.statistic.marginal else question.nuisance(mu))
 
 
-class Pool(ABC):
+class ToyPool(ABC):
     """The sources of some toys. The same pool and seed give the same toys for any tested mu."""
 
     reach = np.inf
@@ -80,7 +81,7 @@ class Pool(ABC):
         """`size` toys from each source, and their log-weights, shaped (hypotheses, toys)."""
 
 
-class Plain(Pool):
+class Plain(ToyPool):
     """One ensemble, unweighted."""
 
     def draw(
@@ -96,7 +97,7 @@ class Plain(Pool):
         return Data(rng.poisson(at.mu * signal + background).astype(float), question.data.aux)
 
 
-class MixedPool(Pool):
+class MixedPool(ToyPool):
     sources: int
 
     def __init__(self, question: Question, mu: float) -> None:
@@ -130,7 +131,10 @@ class MixedPool(Pool):
 
 
 def softened(model: Model, data: Data) -> Data:
-    """Data moved slightly towards the background, so that toys around a zero count can differ."""
+    """Data moved slightly towards the background, so that toys around a zero count can differ.
+
+    At Z sigmas they move by 2 / Z, which changes their probability only a few times.
+    """
     null = model.fit(data, np.zeros(1))
     distance = model.deviance(data, null, model.fit_free(data, non_negative=False)).item()
     part, usual = 2 / max(distance, 8), model.asimov(null.mu, null.nuisance)

@@ -26,7 +26,7 @@ from stats_core.models.general.bayes.prior import (
     NodePrior,
     too_precise,
 )
-from stats_core.models.general.bayes.tempering import Aim, Guide, Population, root_deviance, towards
+from stats_core.models.general.bayes.tempering import Aim, Draws, Guide, root_deviance, towards
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size
 from stats_core.statistics.marginal import Qm, QmPrime
@@ -196,5 +196,5 @@ def _guide(question: Question, prior: Prior, mu: float, n: Floats, *, excess: bo
     return towards(n, ~nodes.control if nodes else np.array(True))
 
 
-def _tail_error(population: Population, aim: Aim) -> float:
+def _tail_error(population: Draws, aim: Aim) -> float:
     return population.error(special.log_ndtr(-aim.sigmas) + population.power * aim.cost)

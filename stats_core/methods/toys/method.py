@@ -21,14 +21,14 @@ from stats_core.methods.base import (
     none_seen_bound,
 )
 from stats_core.methods.toys.crossing import LIMIT_PRECISION, ToyTest, find_crossing, mixed_pool
-from stats_core.methods.toys.importance import Plain, Pool, batch_size, position, toy_cost
+from stats_core.methods.toys.importance import Plain, ToyPool, batch_size, position, toy_cost
 from stats_core.methods.toys.marginal_pool import plain_floor
 from stats_core.methods.toys.run import Run
-from stats_core.methods.toys.tally import ErrorFloor, Table, Tail, Tally
+from stats_core.methods.toys.tally import ErrorFloor, Tail, TailTable, Tally
 from stats_core.models.base import Data
 from stats_core.models.general.bayes.tempering import LEAST_MASS
 from stats_core.numerics import ties
-from stats_core.numerics.crossing import Curve
+from stats_core.numerics.crossing import MarginCurve
 from stats_core.progress import open_ended, stages
 from stats_core.types import Floats, Progress, Seed
 
@@ -117,7 +117,7 @@ class _Sampled(Distribution):
         super().__init__(question)
         self.toys, self._reports = toys, open_ended(progress, share=0.5)
         self._observed: dict[float, float] = {}
-        self._tables: dict[tuple[float, ...], Table] = {}
+        self._tables: dict[tuple[float, ...], TailTable] = {}
         self._floors: dict[tuple[float, ...], ErrorFloor] = {}
         self._tails: dict[tuple[float, ...], Tail] = {}
 
@@ -146,7 +146,7 @@ class _Sampled(Distribution):
     def crossings(
         self,
         targets: Sequence[Target],
-        curves: Sequence[Curve],
+        curves: Sequence[MarginCurve],
         alpha: float,
         progress: Progress | None = None,
     ) -> list[Limit]:
@@ -173,20 +173,25 @@ class _Sampled(Distribution):
             self._tails[key] = tail.widened(self._floors[mu, *hypotheses])
         return self._tails[key], hypotheses.index(true_mu)
 
-    def _table(self, mu: float, hypotheses: tuple[float, ...]) -> Table:
+    def _table(self, mu: float, hypotheses: tuple[float, ...]) -> TailTable:
         if (key := (mu, *hypotheses)) not in self._tables:
             if len(self._tables) >= _TABLES_KEPT:
                 del self._tables[next(iter(self._tables))]
-            self._fill(table := Table(), mu, hypotheses)
+            self._fill(table := TailTable(), mu, hypotheses)
             self._tables[key] = table
         return self._tables[key]
 
     def _fill(
-        self, sums: Tally | Table, mu: float, hypotheses: tuple[float, ...], *, excess: bool = False
+        self,
+        sums: Tally | TailTable,
+        mu: float,
+        hypotheses: tuple[float, ...],
+        *,
+        excess: bool = False,
     ) -> None:
         question, toys, centred = self.question, self.toys, mu in self._observed
         if toys.size:
-            pool: Pool = Plain(question, hypotheses[0])
+            pool: ToyPool = Plain(question, hypotheses[0])
             pool.floor = plain_floor(question, mu, hypotheses[0], excess=excess)
         else:
             pool = mixed_pool(question, hypotheses[1], toys.rng, centred=centred, excess=excess)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stats_core.methods.toys.importance import Pool, batch_size, ensemble, position
-from stats_core.methods.toys.tally import Table, Tally
+from stats_core.methods.toys.importance import ToyPool, batch_size, ensemble, position
+from stats_core.methods.toys.tally import TailTable, Tally
 from stats_core.models.base import Fit
 from stats_core.types import Floats, Progress
 
@@ -17,8 +17,8 @@ _IN_FLIGHT = 64
 
 
 @dataclass(frozen=True)
-class _Job:
-    pool: Pool
+class _Batches:
+    pool: ToyPool
     hypotheses: tuple[Fit, ...]
     mu: float
     seed: tuple[int, ...]
@@ -35,25 +35,25 @@ class Run:
 
     def __init__(
         self,
-        pool: Pool,
+        pool: ToyPool,
         true_mus: tuple[float, ...],
         mu: float,
         seed: tuple[int, ...],
-        sums: Tally | Table,
+        sums: Tally | TailTable,
     ) -> None:
         hypotheses = tuple(
             pool.ensembles.get(each) or ensemble(pool.question, each) for each in true_mus
         )
-        self._job = _Job(pool, hypotheses, mu, seed)
+        self._batches = _Batches(pool, hypotheses, mu, seed)
         self.sums = sums
         self.size = 0
 
     def extend(self, size: int, executor: Executor | None, progress: Progress) -> None:
         """Carry on until each source has given `size` toys."""
-        step = batch_size(self._job.pool.question)
+        step = batch_size(self._batches.pool.question)
         starts = range(self.size, size, step)
         batches = ((start, min(step, size - start)) for start in starts)
-        results = _in_order(self._job, batches, executor if len(starts) > 1 else None)
+        results = _in_order(self._batches, batches, executor if len(starts) > 1 else None)
         for done, result in enumerate(results, 1):
             self.sums.add(*result)
             progress(done / len(starts))
@@ -61,7 +61,7 @@ class Run:
 
 
 def _in_order(
-    job: _Job, batches: Iterator[tuple[int, int]], executor: Executor | None
+    job: _Batches, batches: Iterator[tuple[int, int]], executor: Executor | None
 ) -> Iterator[tuple[Floats, Floats]]:
     waiting: deque[Future[tuple[Floats, Floats]]] = deque()
     try:

@@ -67,7 +67,7 @@ class Tally:
         return _estimate(self._tail, self._all, self._scale)
 
 
-class Table:
+class TailTable:
     """The tails from every position."""
 
     def __init__(self) -> None:

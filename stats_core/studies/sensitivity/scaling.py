@@ -110,9 +110,10 @@ class Plan:
         typical = self._asimov(1)
         truth = Exact().distribution(Question(typical, Q0(), "nominal"))
         median = truth.quantile(_ONE, _ONE, _HALF).at
-        if self.model.discrete and isinstance(truth, JointDistribution) and median.item() > 0:
+        if self.model.discrete and median.item() > 0:
             # With few control events no outcome is near the expected data, so take a real one.
-            ((_, plane),) = truth.planes(_ONE, _ONE, np.array([_DEPTH]))
+            lattice = JointDistribution(truth.question, self.model, Q0())
+            ((_, plane),) = lattice.planes(_ONE, _ONE, np.array([_DEPTH]))
             edges = plane.thresholds(-Q0().reach(ties.lowest_tie(median)))[0]
             m = np.clip(edges - 1, *plane.window)
             q = Q0()(self.model, Data(plane.n.T, m[:, None]), _ONE)

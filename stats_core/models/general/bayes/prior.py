@@ -13,7 +13,7 @@ from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Data
 from stats_core.models.description import Gaussian, Poisson
 from stats_core.models.general.bayes.hmc import draw_chains
-from stats_core.models.general.bayes.tempering import FAMILIES, Guide, Population, temper, towards
+from stats_core.models.general.bayes.tempering import FAMILIES, Draws, Guide, temper, towards
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.arrays import Layout
 from stats_core.models.general.yields.terms import Terms
@@ -66,7 +66,7 @@ class NodePrior(ABC):
         return self._means
 
     @abstractmethod
-    def population(self, rng: np.random.Generator) -> Population:
+    def population(self, rng: np.random.Generator) -> Draws:
         """Draws from the prior, from which `temper` can start."""
 
     @abstractmethod
@@ -77,8 +77,8 @@ class NodePrior(ABC):
         """
 
     def temper(
-        self, start: Population, guide: Guide, mu: float, rng: np.random.Generator
-    ) -> Iterator[Population]:
+        self, start: Draws, guide: Guide, mu: float, rng: np.random.Generator
+    ) -> Iterator[Draws]:
         return temper(self.likelihood, self.observed, self.control, start, guide, mu, rng)
 
     def log_marginal(self, n: Floats, mu: Floats) -> Floats:
@@ -199,8 +199,8 @@ class ConstraintPrior(NodePrior):
                 values[outside] = self.quantiles(column, rng.uniform(1e-9, 1 - 1e-9, outside.sum()))
         return result.T
 
-    def population(self, rng: np.random.Generator) -> Population:
-        return Population.of_prior(self.sample(_NODES, rng))
+    def population(self, rng: np.random.Generator) -> Draws:
+        return Draws.of_prior(self.sample(_NODES, rng))
 
     def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
         """Half lie around the fit."""
@@ -258,8 +258,8 @@ class ControlPrior(NodePrior):
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self._pool[rng.integers(_POOL, size=size)]
 
-    def population(self, rng: np.random.Generator) -> Population:
-        return Population.of_prior(self._pool)
+    def population(self, rng: np.random.Generator) -> Draws:
+        return Draws.of_prior(self._pool)
 
     def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
         """They come from every step on the way from the prior to the posterior."""

@@ -68,7 +68,7 @@ def root_deviance(counts: Floats, means: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class Draws:
     """Weighted draws from prior * exp(-power * cost) / mass."""
 
     nuisance: Floats
@@ -78,11 +78,11 @@ class Population:
     log_mass: float = 0.0
 
     @classmethod
-    def of_prior(cls, nuisance: Floats) -> "Population":
+    def of_prior(cls, nuisance: Floats) -> "Draws":
         size = len(nuisance)
         return cls(nuisance, np.arange(size) % FAMILIES, np.full(size, -math.log(size)))
 
-    def tilted(self, cost: Floats, power: float) -> "Population":
+    def tilted(self, cost: Floats, power: float) -> "Draws":
         terms = self.log_weights - (power - self.power) * cost
         gain = log_sum(terms).item()
         return replace(self, log_weights=terms - gain, power=power, log_mass=self.log_mass + gain)
@@ -94,12 +94,12 @@ class Population:
         """The logarithm of this density over the prior's, at points that have this cost."""
         return -self.power * cost - self.log_mass
 
-    def resampled(self, size: int, rng: np.random.Generator) -> "Population":
+    def resampled(self, size: int, rng: np.random.Generator) -> "Draws":
         """Equal weights, by systematic resampling, which adds the least noise."""
         levels = (np.arange(size) + rng.random()) / size
         rows = np.searchsorted(np.cumsum(np.exp(self.log_weights))[:-1], levels)
         equal = np.full(size, -math.log(size))
-        return Population(self.nuisance[rows], self.family[rows], equal, self.power, self.log_mass)
+        return Draws(self.nuisance[rows], self.family[rows], equal, self.power, self.log_mass)
 
     def error(self, log_values: Floats) -> float:
         """The relative error on mass times the mean of these values (Chan and Lai, 2013)."""
@@ -130,11 +130,11 @@ def temper(
     likelihood: Likelihood,
     observed: Data,
     control: Bools,
-    start: Population,
+    start: Draws,
     guide: Guide,
     mu: float,
     rng: np.random.Generator,
-) -> Iterator[Population]:
+) -> Iterator[Draws]:
     """The population after each step from `start`, up to a power of 1 or down to `LEAST_MASS`."""
     layout = likelihood.layout
     size = int(np.clip(_YIELDS_AT_ONCE // layout.rate.size, *_DRAWS))
@@ -160,7 +160,7 @@ def temper(
         population = replace(population, nuisance=sampler.point.x[layout.position].T)
 
 
-def _next_power(population: Population, cost: Floats) -> float:
+def _next_power(population: Draws, cost: Floats) -> float:
     def loss(log_rise: Floats, _: object = None) -> Floats:
         kept = effective_size(-np.exp(log_rise) * cost) / len(cost)
         return np.array([_KEPT_SHARE - kept])

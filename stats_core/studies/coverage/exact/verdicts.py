@@ -21,7 +21,7 @@ from stats_core.models.base import Data, Experiment, Model
 from stats_core.models.single.base import OneChannel
 from stats_core.models.single.known import Known
 from stats_core.numerics import poisson
-from stats_core.numerics.crossing import TOOTH, Curve, highest_crossings
+from stats_core.numerics.crossing import TOOTH, MarginCurve, highest_crossings
 from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import in_full
 from stats_core.statistics.marginal import QmPrime
@@ -119,7 +119,7 @@ class OutcomeTest:
         if self.toothed and near.size:
             scales = 3 * self.errors(n[near], aux[near])
             curves = [
-                Curve([], scale, at, _CEILING, values={at: known})
+                MarginCurve([], scale, at, _CEILING, values={at: known})
                 for scale, at, known in np.stack([scales, signal[near], margin[near]], 1).tolist()
             ]
             limits[near] = self._search(n[near], aux[near], curves, empty=-1.0)
@@ -129,7 +129,9 @@ class OutcomeTest:
         """Each outcome's upper limit in events, and 0 for an empty interval."""
         excess = np.maximum(n - self.model.measured_background(aux), 0.0)
         curves = [
-            Curve([centre + error * k for k in (0.5, 1.5, 3)], error, SMALLEST_SIGNAL, _CEILING)
+            MarginCurve(
+                [centre + error * k for k in (0.5, 1.5, 3)], error, SMALLEST_SIGNAL, _CEILING
+            )
             for centre, error in zip(excess.tolist(), self.errors(n, aux).tolist(), strict=True)
         ]
         return self._search(n, aux, curves, progress, empty=0.0)
@@ -144,7 +146,7 @@ class OutcomeTest:
         self,
         n: Floats,
         aux: Floats,
-        curves: list[Curve],
+        curves: list[MarginCurve],
         progress: Progress | None = None,
         *,
         empty: float,

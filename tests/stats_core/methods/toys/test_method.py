@@ -127,7 +127,7 @@ def test_blind_bands_ignore_the_count():
 
 def test_a_full_table_still_counts_every_toy(monkeypatch):
     monkeypatch.setattr(tally, "_KEPT", 500)
-    table, values = tally.Table(), np.random.default_rng(0).poisson(3, (40, 250)).astype(float)
+    table, values = tally.TailTable(), np.random.default_rng(0).poisson(3, (40, 250)).astype(float)
     for batch in values:
         table.add(batch, np.zeros((1, batch.size)))
     assert np.exp(table.tail(5).log_p) == pytest.approx(np.mean(values >= 5))
