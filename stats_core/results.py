@@ -1,62 +1,118 @@
-"""What all results share: they are frozen, remember their inputs, and print well."""
+"""What all results share: they are frozen, print well, and turn into JSON."""
 
 import html
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from textwrap import indent
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from stats_core.methods.base import Method
-from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
+from stats_core.report.numbers import Bound, with_error
+from stats_core.report.tables import LimitBand, Rows
 
-_LONGEST_INPUT = 160
+Strengths: TypeAlias = dict[str, float | LimitBand | None]
+Probabilities: TypeAlias = dict[str, float | Bound]
+
+_LONGEST_VALUE = 160
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    experiment: Experiment
-    note: str = ""
-    """What the reader must know to read the numbers, if anything."""
+    """Its arrays are read-only too, so that it is safe to cache and share."""
 
     derived: ClassVar[tuple[str, ...]] = ()
     """Properties that belong in `to_dict` beside the fields."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def title(self) -> str:
+        return type(self).__name__
+
+    def rows(self) -> list[tuple[str, str]]:
+        """Labels and formatted values, for a reader."""
+        return [(name, _brief(getattr(self, name))) for name in self._names()]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as strict JSON values. Infinity becomes None, and the note says why."""
+        return {name: plain(getattr(self, name)) for name in self._names()}
+
+    def _names(self) -> list[str]:
+        return [*(each.name for each in fields(self) if each.repr), *self.derived]
+
+    def _table(self) -> Rows:
+        return Rows([], self.rows())
+
+    def __repr__(self) -> str:
+        return f"{self.title()}\n{indent(self._table().text(), '  ')}"
+
+    def _repr_html_(self) -> str:
+        cells = self._table().html(html.escape, lambda _: ' style="text-align:left"')
+        return f"<table><caption>{html.escape(self.title())}</caption>{cells}</table>"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ExperimentResult(Result):
+    """A result that remembers its experiment."""
+
+    experiment: Experiment
+    note: str = ""
+    """What the reader must know to read the numbers, if anything."""
 
     @property
     def inputs(self) -> Mapping[str, Any]:
         return self.experiment.inputs
 
-    def title(self) -> str:
+    def _names(self) -> list[str]:
+        return ["inputs" if name == "experiment" else name for name in super()._names()]
+
+    def _table(self) -> Rows:
+        note = [("note", self.note)] if self.note else []
+        return Rows([], [*self.rows(), ("input", _brief(self.experiment)), *note])
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Finding(ExperimentResult):
+    """A limit, a test or an interval. Many of one kind make a table, with a row for each."""
+
+    def subject(self, unit: str) -> str:
+        """What was found. A limit is "on mu" or "in events"."""
         raise NotImplementedError
 
-    def rows(self) -> list[tuple[str, str]]:
-        """Labels and formatted values, for a table."""
-        raise NotImplementedError
+    def settings(self) -> list[str]:
+        """How it was found, apart from the method."""
+        return []
 
-    def to_dict(self) -> dict[str, Any]:
-        """The fields as strict JSON values. Infinity becomes None, and the note says why."""
-        names = ["inputs", *(each.name for each in fields(self) if each.repr), *self.derived]
-        return {name: plain(getattr(self, name)) for name in names if name != "experiment"}
+    def title(self, unit: str = "on mu", *, with_method: bool = True) -> str:
+        how = "; ".join(filter(None, [*self.settings(), self.method_label * with_method]))
+        return self.subject(unit) + f" ({how})" * bool(how)
 
-    def _all_rows(self) -> list[tuple[str, str]]:
-        inputs = repr(self.experiment)
-        inputs = inputs if len(inputs) <= _LONGEST_INPUT else inputs[:_LONGEST_INPUT] + "…"
-        return [*self.rows(), ("input", inputs), *([("note", self.note)] if self.note else [])]
+    @property
+    def method_label(self) -> str:
+        return method.label if (method := getattr(self, "method", None)) else ""
 
-    def __repr__(self) -> str:
-        rows = self._all_rows()
-        width = max(len(label) for label, _ in rows)
-        return "\n".join([self.title(), *(f"  {label:<{width}}  {text}" for label, text in rows)])
+    def strengths(self) -> Strengths:
+        """Its values of mu, by the names of their fields."""
+        return {}
 
-    def _repr_html_(self) -> str:
-        cells = "".join(
-            f'<tr><th>{html.escape(label)}</th><td style="text-align:left">{html.escape(text)}'
-            "</td></tr>"
-            for label, text in self._all_rows()
-        )
-        return f"<table><caption>{html.escape(self.title())}</caption>{cells}</table>"
+    def tails(self) -> Probabilities:
+        """Its p-values and significance, by the names of their fields."""
+        return {}
+
+    @property
+    def lhc(self) -> Self:
+        """The result without the statistics-only guard."""
+        return self
+
+    def replaced(self) -> list[str]:
+        """The names of its parts that are statistics-only ones."""
+        return []
 
 
 def plain(value: Any) -> Any:
@@ -65,6 +121,10 @@ def plain(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if isinstance(value, Result):
+        return value.to_dict()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, Mapping):
         return {key: plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -72,8 +132,12 @@ def plain(value: Any) -> Any:
     return value.describe() if isinstance(value, Method) else value
 
 
-def method_name(method: Method) -> str:
-    if isinstance(method, Toys):
-        number = f"{method.size:,} " if method.size else ""
-        return f"{number}toys, seed {method.rng}"
-    return method.name
+def _brief(value: Any) -> str:
+    """Any value, on one short line."""
+    if isinstance(value, np.ndarray) and value.size:
+        span = " to ".join(with_error(float(each)) for each in (value.min(), value.max()))
+        return f"{' × '.join(map(str, value.shape))} values, from {span}"
+    if isinstance(value, float):
+        return with_error(value)
+    text, *more = str(value).split("\n")
+    return text[:_LONGEST_VALUE] + "…" * (len(text) > _LONGEST_VALUE or bool(more))

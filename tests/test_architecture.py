@@ -15,12 +15,14 @@ from packaging.utils import canonicalize_name
 import stats_core as sc
 
 ROOT = Path(__file__).parents[1]
-CORE = "types report.numbers errors progress numerics models statistics methods results"
+CORE = (
+    "types report.numbers report.tables errors progress numerics models statistics methods results"
+)
 CORE += " inference lessons io report studies"
 LAYERS = [
     *(f"stats_core.{name}" for name in CORE.split()),
     "stats_core",
-    *(f"countlab.{name}" for name in ["export", "plots", "jobs", "ui", "pages", "server", "cli"]),
+    *(f"countlab.{name}" for name in ["plots", "jobs", "ui", "pages", "server", "cli"]),
     "countlab",
 ]
 SOURCES = {

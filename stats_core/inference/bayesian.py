@@ -14,7 +14,7 @@ from stats_core.models.single.base import OneChannel
 from stats_core.numerics.crossing import PRECISION, highest_crossings
 from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import percent, with_error
-from stats_core.results import Result
+from stats_core.results import Finding, Strengths
 from stats_core.types import Floats, Progress, Seed
 
 _GRID_POINTS = 1001
@@ -23,13 +23,19 @@ _NEGLIGIBLE = 1e-5
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class BayesianLimit(Result):
+class BayesianLimit(Finding):
     cl: float
     observed: float
     error: float
 
-    def title(self) -> str:
-        return f"{percent(self.cl)} Bayesian upper limit on mu (flat prior)"
+    def subject(self, unit: str) -> str:
+        return f"{percent(self.cl)} Bayesian upper limit {unit}"
+
+    def settings(self) -> list[str]:
+        return ["flat prior"]
+
+    def strengths(self) -> Strengths:
+        return {"observed": self.observed}
 
     def rows(self) -> list[tuple[str, str]]:
         events = with_error(self.observed * checks.total_signal(self.experiment))

@@ -18,7 +18,7 @@ from stats_core.models.base import Data, Experiment
 from stats_core.models.general import Channel, Description, General, Process
 from stats_core.models.single.base import is_known
 from stats_core.models.single.known import Known
-from stats_core.results import Result, plain
+from stats_core.results import Finding, plain
 from stats_core.types import Floats, Progress
 
 NOTE = (
@@ -113,13 +113,15 @@ def weaker_tails(own: Floats, frozen: Floats) -> Floats:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Guarded(Result):
+class Guarded(Finding):
     """A result that the default method guards."""
 
     unguarded: Self | None = field(default=None, repr=False)
 
     guarded: ClassVar[tuple[str, ...]] = ()
     """The numbers that the guard may change."""
+    part: ClassVar[str]
+    """What a table calls the number that `statistics_only` speaks of."""
 
     @property
     def lhc(self) -> Self:
@@ -130,6 +132,9 @@ class Guarded(Result):
     def statistics_only(self) -> bool:
         """Whether the statistics-only answer is the weaker, and so is the one reported."""
         raise NotImplementedError
+
+    def replaced(self) -> list[str]:
+        return [self.part] * self.statistics_only
 
     def to_dict(self) -> dict[str, Any]:
         lhc = {name: plain(getattr(self.lhc, name)) for name in self.guarded}

@@ -16,7 +16,7 @@ from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
 from stats_core.progress import stages
 from stats_core.report.numbers import bounded, with_error
-from stats_core.results import method_name
+from stats_core.results import Probabilities
 from stats_core.statistics import STATISTICS, profile
 from stats_core.types import Floats, Progress
 
@@ -31,10 +31,9 @@ class _Test(Guarded):
     is_bound: bool
     """No toy was as extreme as the data, so the p-value is a 95% upper bound."""
 
-    def _how(self) -> str:
-        kind = STATISTICS[self.statistic]
-        ensemble = "marginal" if kind.marginal else f"profile, {self.ensemble} ensembles"
-        return f"{self.statistic}; {ensemble}; {method_name(self.method)}"
+    def settings(self) -> list[str]:
+        marginal = STATISTICS[self.statistic].marginal
+        return [self.statistic, "marginal" if marginal else f"profile, {self.ensemble} ensembles"]
 
     def _cells(self) -> dict[str, str]:
         raise NotImplementedError
@@ -56,20 +55,27 @@ class Significance(_Test):
     z_error: float
 
     guarded: ClassVar[tuple[str, ...]] = ("p0", "p0_error", "z", "z_error", "is_bound")
+    part = "z"
 
     @property
     def statistics_only(self) -> bool:
         return exceeds(self.p0, self.lhc.p0) or exceeds(self.lhc.z, self.z)
 
-    def title(self) -> str:
-        return f"Significance ({self._how()})"
+    def subject(self, unit: str) -> str:
+        return "Significance"
+
+    def tails(self) -> Probabilities:
+        return {
+            "p0": bounded("<", self.p0, self.is_bound),
+            "z": bounded(">", self.z, self.is_bound),
+        }
 
     def _cells(self) -> dict[str, str]:
-        z = ("> " if self.is_bound else "") + with_error(self.z, self.z_error)
+        p0, z = self.tails().values()
         return {
             "q": with_error(self.q),
-            "p0": with_error(bounded("<", self.p0, self.is_bound), self.p0_error),
-            "Z": z if self.z else "0 (no excess)",
+            "p0": with_error(p0, self.p0_error),
+            "Z": with_error(z, self.z_error) if self.z else "0 (no excess)",
         }
 
 
@@ -85,21 +91,26 @@ class HypothesisTest(_Test):
     cls_error: float
 
     guarded: ClassVar[tuple[str, ...]] = ("p_mu", "cl_b", "cls", "is_bound", "cl_b_is_bound")
+    part = "cls"
 
     @property
     def statistics_only(self) -> bool:
         return exceeds(self.p_mu, self.lhc.p_mu) or exceeds(self.cls, self.lhc.cls)
 
-    def title(self) -> str:
-        return f"Test of mu = {self.mu:g} ({self._how()})"
+    def subject(self, unit: str) -> str:
+        return f"Test of mu = {self.mu:g}"
+
+    def tails(self) -> Probabilities:
+        return {
+            "p_mu": bounded("<", self.p_mu, self.is_bound),
+            "cl_b": bounded("<", self.cl_b, self.cl_b_is_bound),
+            "cls": bounded("<", self.cls, self.is_bound),
+        }
 
     def _cells(self) -> dict[str, str]:
-        return {
-            "q": with_error(self.q),
-            "p_mu": with_error(bounded("<", self.p_mu, self.is_bound), self.p_mu_error),
-            "CLb": with_error(bounded("<", self.cl_b, self.cl_b_is_bound), self.cl_b_error),
-            "CLs": with_error(bounded("<", self.cls, self.is_bound), self.cls_error),
-        }
+        errors = self.p_mu_error, self.cl_b_error, self.cls_error
+        p_mu, cl_b, cls = map(with_error, self.tails().values(), errors)
+        return {"q": with_error(self.q), "p_mu": p_mu, "CLb": cl_b, "CLs": cls}
 
 
 def z_of(log_p: float) -> float:

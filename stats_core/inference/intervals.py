@@ -14,7 +14,7 @@ from stats_core.models.base import Experiment
 from stats_core.numerics.crossing import PRECISION
 from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
-from stats_core.results import method_name
+from stats_core.results import Strengths
 from stats_core.types import Progress
 
 
@@ -29,14 +29,18 @@ class Interval(Guarded):
     error: float
 
     guarded: ClassVar[tuple[str, ...]] = ("lower", "upper", "error")
+    part = "interval"
 
     @property
     def statistics_only(self) -> bool:
         """Whether either end is that of the statistics-only interval."""
         return exceeds(self.lhc.lower, self.lower) or exceeds(self.upper, self.lhc.upper)
 
-    def title(self) -> str:
-        return f"{percent(self.cl)} Feldman-Cousins interval on mu ({method_name(self.method)})"
+    def subject(self, unit: str) -> str:
+        return f"{percent(self.cl)} Feldman-Cousins interval {unit}"
+
+    def strengths(self) -> Strengths:
+        return {"lower": self.lower, "best": self.best, "upper": self.upper}
 
     def rows(self) -> list[tuple[str, str]]:
         lhc = self.lhc

@@ -16,7 +16,8 @@ from stats_core.methods.base import OBSERVED, Ensemble, Limit, Method, Question,
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
-from stats_core.results import method_name
+from stats_core.report.tables import LimitBand
+from stats_core.results import Strengths
 from stats_core.statistics import STATISTICS
 from stats_core.types import Floats, Progress
 
@@ -49,6 +50,28 @@ class ExpectedLimits(Guarded):
         "expected_statistics_only",
     )
     guarded: ClassVar[tuple[str, ...]] = ("expected", "expected_error")
+    blind: ClassVar[bool] = True
+    """Whether it says nothing of the observed counts."""
+
+    @property
+    def seen(self) -> Limit | None:
+        """The observed limit with its error, unless the result is blind."""
+        return None
+
+    @property
+    def median(self) -> Limit:
+        """The median expected limit with its error."""
+        return self._band[BAND_SIGMAS.index(0)]
+
+    @property
+    def question(self) -> Question:
+        return Question(self.experiment, STATISTICS[self.statistic], self.ensemble)
+
+    @cached_property
+    def best_fit(self) -> float:
+        """The mu >= 0 that fits best."""
+        model, data = self.experiment.model, self.experiment.data
+        return float(model.fit_free(data, non_negative=True).mu.item())
 
     @property
     def signal(self) -> float:
@@ -100,8 +123,9 @@ class ExpectedLimits(Guarded):
 
     def at_levels(self, levels: tuple[float, ...], progress: Progress | None) -> list[Limit]:
         """The limit, before the guard, for the outcome at each level."""
-        question = Question(self.experiment, STATISTICS[self.statistic], self.ensemble)
-        return solve(question, self.method, self.rule, levels, self.cl, self.min_power, progress)
+        return solve(
+            self.question, self.method, self.rule, levels, self.cl, self.min_power, progress
+        )
 
     def weakened(
         self, levels: tuple[float, ...], limits: list[Limit], progress: Progress | None
@@ -115,10 +139,19 @@ class ExpectedLimits(Guarded):
         *found, floor = weakened(self.guard, targets, limits, 1 - self.cl, progress)
         return [higher(each, floor) for each in found]
 
-    def title(self) -> str:
-        kind = "marginal" if STATISTICS[self.statistic].marginal else "profile"
-        how = f"{self.statistic}; {kind}; {method_name(self.method)}"
-        return f"{percent(self.cl)} {RULES[self.rule]} upper limit on mu ({how})"
+    def subject(self, unit: str) -> str:
+        return f"{percent(self.cl)} {RULES[self.rule]} upper limit {unit}"
+
+    def settings(self) -> list[str]:
+        return [self.statistic, "marginal" if STATISTICS[self.statistic].marginal else "profile"]
+
+    def strengths(self) -> Strengths:
+        observed: Strengths = {"observed": self.seen.value} if self.seen else {}
+        return observed | {"expected": LimitBand(*self.expected)}
+
+    def replaced(self) -> list[str]:
+        observed = not self.blind and self.statistics_only
+        return ["observed"] * observed + ["expected"] * any(self.expected_statistics_only)
 
     def rows(self) -> list[tuple[str, str]]:
         labels = [f"{k:+d} sigma" if k else "median" for k in BAND_SIGMAS]
@@ -142,6 +175,11 @@ class UpperLimit(ExpectedLimits):
     """The numerical or sampling error on `observed`."""
 
     guarded: ClassVar[tuple[str, ...]] = ("observed", "error", *ExpectedLimits.guarded)
+    blind: ClassVar[bool] = False
+
+    @property
+    def seen(self) -> Limit:
+        return Limit(self.observed, self.error)
 
     @property
     def statistics_only(self) -> bool:
@@ -149,8 +187,7 @@ class UpperLimit(ExpectedLimits):
         return exceeds(self.observed, self.lhc.observed)
 
     def rows(self) -> list[tuple[str, str]]:
-        limit, lhc = (Limit(each.observed, each.error) for each in (self, self.lhc))
-        return [("observed", self._beside(limit, lhc)), *super().rows()]
+        return [("observed", self._beside(self.seen, self.lhc.seen)), *super().rows()]
 
 
 def solve(

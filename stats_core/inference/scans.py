@@ -14,14 +14,15 @@ from stats_core.methods.base import OBSERVED, Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.numerics.logs import log_conditional
 from stats_core.progress import stages
+from stats_core.results import Result
 from stats_core.types import Floats, Progress
 
 MAX_POINTS = 10_000
 _POINTS_AT_ONCE = 8
 
 
-@dataclass(frozen=True)
-class Scan:
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan(Result):
     """Observed values are (points,), or None in a blind scan. Expected ones are (5, points)."""
 
     mu: Floats
@@ -32,7 +33,7 @@ class Scan:
     expected_p_mu: Floats
     expected_cls: Floats
     """From -2 to +2 sigma."""
-    unguarded: "Scan | None" = field(default=None, kw_only=True)
+    unguarded: "Scan | None" = field(default=None, repr=False, kw_only=True)
 
     @property
     def lhc(self) -> "Scan":
@@ -47,8 +48,8 @@ class Scan:
         return any(any(map(exceeds, *pair)) for pair in pairs)
 
 
-@dataclass(frozen=True)
-class Likelihoods:
+@dataclass(frozen=True, eq=False, repr=False)
+class Likelihoods(Result):
     """Each is scaled so that its largest value among these mu is 1."""
 
     mu: Floats

@@ -13,6 +13,7 @@ from stats_core.methods.base import Ensemble, Question
 from stats_core.methods.exact import Exact, bins
 from stats_core.models.base import Experiment
 from stats_core.numerics import ties
+from stats_core.results import Result
 from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats
 
@@ -21,8 +22,8 @@ DRAWABLE = ("qm_prime", "qp", "q0", "qmu", "qtilde")
 _ABOVE_ZERO = float(ties.beyond(np.zeros(())))
 
 
-@dataclass(frozen=True)
-class Masses:
+@dataclass(frozen=True, eq=False, repr=False)
+class Masses(Result):
     """Probabilities under background only (row 0) and under the signal (row 1)."""
 
     each: Floats
@@ -31,8 +32,8 @@ class Masses:
     """Of a one-sided statistic's point mass at q = 0, which `each` leaves out. Shaped (2,)."""
 
 
-@dataclass(frozen=True)
-class Spectrum:
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectrum(Result):
     discrete: bool
     q: Floats
     """Rising values of the statistic: each outcome's if `discrete`, or else the bins' edges."""

@@ -14,7 +14,8 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from stats_core.errors import InputError, choice, whole
-from stats_core.lessons.likelihood_curves import Ints, Result, generator, log_steps
+from stats_core.lessons.likelihood_curves import Ints, generator, log_steps
+from stats_core.results import Result
 from stats_core.types import Bools, Floats, Seed
 
 Colour = Literal["red", "green"]
@@ -113,7 +114,7 @@ class Urn:
         return whole(name, value, meaning, low=1, high=self.majority)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Record(Result):
     """How often each method guessed right: in the end, and `running` after each of `steps`."""
 

@@ -1,4 +1,4 @@
-"""What the lessons share: frozen results, likelihood curves and input checks."""
+"""What the lessons share: likelihood curves and input checks."""
 
 from dataclasses import dataclass, field
 
@@ -8,6 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 
 from stats_core.errors import whole
+from stats_core.results import Result
 from stats_core.types import Floats, Seed
 
 Ints = NDArray[np.int64]
@@ -19,17 +20,7 @@ CONTOUR_DROPS = (0.5, 2.0, 4.5)
 """How far each contour lies below the peak of ln L: 1, 2 and 3 sigma for a normal curve."""
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
-    """A result whose arrays are read-only too, so that it is safe to cache and share."""
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Curve(Result):
     """A likelihood on a fine grid `x`, held as its logarithm `log`."""
 
@@ -96,7 +87,7 @@ class Curve(Result):
         return float(np.trapezoid(values * height, self.x) / np.trapezoid(height, self.x))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Contour(Result):
     """The closed line on which ln L lies `drop` below its peak."""
 

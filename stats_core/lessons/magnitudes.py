@@ -19,9 +19,10 @@ from numpy.typing import ArrayLike
 from scipy.special import gammainc
 
 from stats_core.errors import InputError, between, choice, whole
-from stats_core.lessons.likelihood_curves import Ints, Result, generator
+from stats_core.lessons.likelihood_curves import Ints, generator
 from stats_core.numerics.box_newton import Expansion, maximise
 from stats_core.numerics.poisson import log_pmf
+from stats_core.results import Result
 from stats_core.types import Bools, Floats, Progress, Seed
 
 LN10 = float(np.log(10))
@@ -116,7 +117,7 @@ class Population:
         return float(len(values) * function(self.truth[None], np.ones(1, dtype=bool)).value[0])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Estimates(Result):
     """One method's (α, α'), with one row for each survey."""
 
@@ -141,7 +142,7 @@ class Estimates(Result):
         return on_bound(self.values)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Surveys(Result):
     """Surveys of `size` sources and of each standard size. Read `fits[size][method]`."""
 

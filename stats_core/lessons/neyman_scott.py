@@ -22,17 +22,17 @@ from stats_core.lessons.likelihood_curves import (
     Contour,
     Curve,
     Ints,
-    Result,
     crowded_at_ends,
     generator,
     log_steps,
 )
+from stats_core.results import Result
 from stats_core.types import Floats, Seed
 
 _CURVE_DROP = 12  # how far below its peak a curve is followed
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class NoiseEstimate(Result):
     """One method's answer for σ, and how that method fares over repeated experiments."""
 
@@ -50,7 +50,7 @@ class NoiseEstimate(Result):
     """The estimate from the first `NoiseFit.steps` sources."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class NoiseFit(Result):
     """Both answers for one table of measurements, with the first source's contours in (σ, μ)."""
 

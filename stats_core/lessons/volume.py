@@ -19,10 +19,10 @@ from stats_core.lessons.likelihood_curves import (
     CONTOUR_DROPS,
     Contour,
     Curve,
-    Result,
     crowded_at_ends,
 )
 from stats_core.numerics.poisson import log_pmf
+from stats_core.results import Result
 from stats_core.types import Bools, Floats
 
 ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
@@ -222,7 +222,7 @@ class Banana(NormalSlices):
         return 0.5 * np.exp(self.g * s + self.h * s**2 / 2)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
     """Both curves of a surface on one grid of s, and the pieces that relate them.
 
@@ -244,7 +244,7 @@ class Comparison(Result):
         return self.width is None or self.width.size < self.ridge.size
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Slice(Result):
     """L along b at one s. Its `height` is L_p(s) and its `area` is L_m(s)."""
 

@@ -14,7 +14,8 @@ import numpy as np
 from scipy.special import gammainc, gammaincinv
 
 from stats_core.errors import TooLargeError, choice, whole
-from stats_core.lessons.likelihood_curves import CONTOUR_DROPS, Contour, Result, generator
+from stats_core.lessons.likelihood_curves import CONTOUR_DROPS, Contour, generator
+from stats_core.results import Result
 from stats_core.types import Floats, Progress, Seed
 
 EXAMPLES = ("exponential", "uniform", "cubic", "mixed", "nuisance")
@@ -124,7 +125,7 @@ class Gamma:
         return np.diff(self.cdf(edges)) / np.diff(edges)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Replications(Result):
     """Simulated values of λ when the null hypothesis is true, and three laws for them."""
 

@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 EVIDENCE = 3.0
 DISCOVERY = 5.0
+VISIBLE_ERROR = 1e-3
+"""A relative sampling error that a table's last digit shows, so that it needs a note."""
 
 _PLAIN_POWERS = range(-4, 10)
 
@@ -24,6 +26,9 @@ class Bound(NamedTuple):
 
     side: str
     value: float
+
+    def __str__(self) -> str:
+        return f"{self.side} {self.value}"
 
 
 def bounded(side: str, value: float, is_bound: bool) -> Bound | float:

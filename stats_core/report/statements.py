@@ -6,9 +6,7 @@ from typing import Any
 
 from stats_core.inference.hypotests import Significance
 from stats_core.inference.intervals import Interval
-from stats_core.inference.limits import ExpectedLimits, UpperLimit
-from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.toys import Toys
+from stats_core.inference.limits import ExpectedLimits
 from stats_core.report.numbers import at_place, level, place_of, plus_minus, sigmas, significant
 
 _SYMMETRIC = 0.5
@@ -39,7 +37,7 @@ def statement(
     if interval is not None:
         amount = _between(limit, interval)
         sentences.append(f"The {level(interval.cl)} Feldman-Cousins interval is {amount}.")
-    banded = expected or not isinstance(limit, UpperLimit)
+    banded = expected or limit.blind
     spread = _spread(limit) if banded else 0.0
     sentences += [_exclusion(limit, spread, banded), _method(limit)]
     sentences.append(_guarded(_replaced(limit, discovery, interval, spread, banded)))
@@ -59,7 +57,7 @@ def _replaced(
         found["significance"] = _deviations(discovery.lhc)
     if interval and interval.statistics_only:
         found["interval"] = _between(limit, interval.lhc)
-    if isinstance(limit, UpperLimit) and limit.statistics_only:
+    if not limit.blind and limit.statistics_only:
         found["observed limit"] = _observed(limit.lhc, spread)
     if banded and any(limit.expected_statistics_only[1:-1]):
         found["expected limit"] = _expected(limit.lhc, spread)
@@ -83,17 +81,17 @@ def joined(words: Sequence[str]) -> str:
 
 
 def _counts(limit: ExpectedLimits) -> str:
-    inputs = limit.inputs
-    if inputs["model"] == "general":
+    if not (background := _background(limit.inputs)):
         return ""
-    background = _background(inputs)
-    if not isinstance(limit, UpperLimit):
+    if limit.blind:
         return f"The search has {background}."
-    seen = {0: "no events", 1: "1 event"}.get(inputs["n"], f"{inputs['n']:.12g} events")
+    n = limit.inputs["n"]
+    seen = {0: "no events", 1: "1 event"}.get(n, f"{n:.12g} events")
     return f"We observe {seen}, with {background}."
 
 
 def _background(inputs: Mapping[str, Any]) -> str:
+    """The background of a single count, in words. Nothing for any other model."""
     match inputs:
         case {"m": 0}:
             return "an empty control sample"
@@ -103,8 +101,10 @@ def _background(inputs: Mapping[str, Any]) -> str:
             amount = plus_minus(b, b * fraction)
         case {"b": b, "sigma_b": error}:
             amount = plus_minus(b, error)
+        case {"b": float(b), "n": float()}:
+            amount = significant(b, 6)
         case _:
-            amount = significant(inputs["b"], 6)
+            return ""
     return f"an expected background of {amount}"
 
 
@@ -113,11 +113,11 @@ def _discovery(discovery: Significance, limit: ExpectedLimits) -> str:
         return "There is no excess."
     if discovery.z == math.inf:
         return "Background alone cannot give any event."
-    relation = "<" if discovery.is_bound else "="
-    details = [f"p = {at_place(discovery.p0, place_of(discovery.p0, 2))}"] if discovery.p0 else []
+    p0, relation = discovery.p0, "<" if discovery.is_bound else "="
+    details = [f"p {relation} {at_place(p0, place_of(p0, 2))}"] if p0 else []
     if discovery.method.name != limit.method.name:
         details.append(discovery.method.name)
-    aside = f" ({', '.join(details).replace('=', relation)})" if details else ""
+    aside = f" ({', '.join(details)})" if details else ""
     return f"The local significance is {_deviations(discovery)}{aside}."
 
 
@@ -138,11 +138,11 @@ def _spread(limit: ExpectedLimits) -> float:
 
 def _exclusion(limit: ExpectedLimits, spread: float, banded: bool) -> str:
     cl, kind = level(limit.cl), f" ({limit.expected_kind})" if depends_on_fit(limit) else ""
-    if not isinstance(limit, UpperLimit):
+    if limit.blind:
         return f"The expected{kind} {cl} upper limit is {_expected(limit, spread)}."
     subject = "signal" if _in_events(limit) else "signal strength"
     observed = f"The {cl} upper limit on the {subject} is {_observed(limit, spread)}"
-    if limit.observed is None:
+    if limit.seen and limit.seen.value is None:
         observed = f"The {cl} interval is empty: every signal is excluded"
     if not banded:
         return f"{observed}."
@@ -151,23 +151,22 @@ def _exclusion(limit: ExpectedLimits, spread: float, banded: bool) -> str:
 
 def _expected(limit: ExpectedLimits, spread: float) -> str:
     _, low, median, high, _ = (each or 0.0 for each in limit.expected)
-    error = limit.expected_error[2]
+    error = limit.median.error
     expected = _amount(limit, (median,), spread, error) if median else "an empty interval"
     scale = limit.signal if _in_events(limit) else 1.0
-    band = _rounded((low * scale, high * scale), spread * scale, error * scale)
-    if " to " in band:
-        expected += f", with a 68% range of {band}{' events' * _in_events(limit)}"
+    ends = _rounded((low * scale, high * scale), spread * scale, error * scale)
+    if len(ends) > 1:
+        expected += f", with a 68% range of {' to '.join(ends)}{' events' * _in_events(limit)}"
     return expected
 
 
-def _observed(limit: UpperLimit, spread: float) -> str:
-    if limit.observed is None:
+def _observed(limit: ExpectedLimits, spread: float) -> str:
+    value, error = limit.seen or limit.median
+    if value is None:
         return "an empty interval"
     if _in_events(limit):  # a page asks for this as it draws, and cannot wait for a larger fit
-        experiment = limit.experiment
-        best = experiment.model.fit_free(experiment.data, non_negative=True).mu.item()
-        spread = max(spread, (limit.observed - best) / 2)
-    return _amount(limit, (limit.observed,), spread, limit.error)
+        spread = max(spread, (value - limit.best_fit) / 2)
+    return _amount(limit, (value,), spread, error)
 
 
 def depends_on_fit(limit: ExpectedLimits) -> bool:
@@ -176,25 +175,25 @@ def depends_on_fit(limit: ExpectedLimits) -> bool:
 
 
 def _in_events(limit: ExpectedLimits) -> bool:
-    return bool(limit.inputs["model"] != "general")
+    return bool(_background(limit.inputs))
 
 
 def _amount(limit: ExpectedLimits, mu: tuple[float, ...], spread: float, error: float) -> str:
     """A signal or a range of them: in events for one count, and in mu unless that is the same."""
-    strength, s = f"μ = {_rounded(mu, spread, error)}", limit.signal
+    strength, s = f"μ = {' to '.join(_rounded(mu, spread, error))}", limit.signal
     if not _in_events(limit):
         return strength
-    events = f"{_rounded(tuple(each * s for each in mu), spread * s, error * s)} events"
+    events = " to ".join(_rounded([each * s for each in mu], spread * s, error * s)) + " events"
     return events if s == 1 else f"{events} ({strength})"
 
 
-def _rounded(values: tuple[float, ...], spread: float, error: float) -> str:
-    """To two digits of the statistical `spread`, but no finer than the numerical `error`."""
+def _rounded(values: Sequence[float], spread: float, error: float) -> list[str]:
+    """The distinct values, to two digits of the statistical `spread` or one of their `error`."""
     if not (largest := max(values)):
-        return "0"
+        return ["0"]
     place = max(place_of(spread or largest, 2), place_of(error, 1) if error else -999)
     place = min(place, place_of(largest, 2))
-    return " to ".join(dict.fromkeys(at_place(each, place) for each in values))
+    return list(dict.fromkeys(at_place(each, place) for each in values))
 
 
 def _method(limit: ExpectedLimits) -> str:
@@ -203,12 +202,8 @@ def _method(limit: ExpectedLimits) -> str:
         "plain": "the plain (CLs+b) criterion",
         "pcl": f"a power constraint (minimum power {limit.min_power:.2g})",
     }[limit.rule]
-    if isinstance(limit.method, Toys):
-        how = "from pseudo-experiments"
-    else:
-        how = (
-            "from asymptotic formulas" if isinstance(limit.method, Asymptotic) else "summed exactly"
-        )
+    how = "from pseudo-experiments" if limit.method.sampled else "from asymptotic formulas"
+    how = "summed exactly" if limit.method.exact else how
     statistic = _STATISTICS[limit.statistic]
     return f"Limits use {rule} and {statistic}, with p-values {how}{_constraints(limit.inputs)}."
 

@@ -9,14 +9,14 @@ from stats_core.errors import InputError
 from stats_core.inference import checks
 from stats_core.inference.guard import Guard, guard_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
-from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, UpperLimit, solve
+from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, solve
 from stats_core.inference.scans import Likelihoods, Scan, guarded_power, guarded_scan, likelihoods
 from stats_core.methods.asymptotic import Asymptotic
-from stats_core.methods.base import OBSERVED, Method, Question, Target
-from stats_core.methods.exact import Exact
+from stats_core.methods.base import OBSERVED, Method, Target
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment, prior_of
 from stats_core.progress import stages
+from stats_core.results import Result
 from stats_core.types import Floats, Progress
 
 _POINTS = 60
@@ -29,21 +29,26 @@ _LINE_WIDTH = 0.01
 """As a fraction of the median expected limit."""
 _TOYS_FOR_A_COUNT = 10_000
 _CLEAR_OF_FLOOR = 1.3
+"""A plain limit this many times the PCL floor stays above it at every higher count."""
+_FULL_POWER = 0.97
+"""A power curve runs up to here."""
+_NEGLIGIBLE = 1e-3
+"""The p-value, or the fraction of its peak, at which a likelihood curve ends."""
 _LIKELIHOOD_POINTS = 200
 _ROOM = 1.25
 """How far a curve runs past the last limit on it."""
 
 
-@dataclass(frozen=True)
-class LimitScan:
+@dataclass(frozen=True, eq=False, repr=False)
+class LimitScan(Result):
     """A limit, and the p-values from which it is read."""
 
     limit: ExpectedLimits
     scan: Scan
 
 
-@dataclass(frozen=True)
-class PowerCurve:
+@dataclass(frozen=True, eq=False, repr=False)
+class PowerCurve(Result):
     mu: Floats
     power: Floats
     cl: float
@@ -53,8 +58,8 @@ class PowerCurve:
     method: Method
 
 
-@dataclass(frozen=True)
-class LimitsByCount:
+@dataclass(frozen=True, eq=False, repr=False)
+class LimitsByCount(Result):
     """The limit that each count would give. An empty plain limit is None."""
 
     n: Floats
@@ -71,18 +76,17 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
     """The scan that shows a result of `upper_limit`, or blindly one of `expected_limits`."""
     preparing, scanning = stages(progress, 1, 3)
     method, guard, points = _drawing(limit, preparing)
-    observed = limit.observed if isinstance(limit, UpperLimit) else None
+    observed = limit.seen.value if limit.seen else None
     width = _ROOM * max([mu for mu in limit.expected if mu] or [1 / limit.signal])
     mu = _from_zero(width, points)
     if observed and not width / 10 < observed < width / _ROOM:  # it falls off outside the bands
-        best = _best_mu(limit.experiment)
+        best = limit.best_fit
         reach = observed - best if observed > best else observed / 10
         fall = np.linspace(observed - 2 * reach, observed + 0.7 * reach, points // 2)
         mu = np.union1d(mu, fall[fall > (width if observed > width / 10 else 0)])
-    if not isinstance(method, Toys):  # so that the curves cross alpha just at the limits
+    if not method.sampled:  # so that the curves cross alpha just at the limits
         mu = np.union1d(mu, [each for each in (*limit.expected, observed) if each])
-    blind = not isinstance(limit, UpperLimit)
-    curves = guarded_scan(_question(limit), method, guard, mu, blind=blind, progress=scanning)
+    curves = guarded_scan(limit.question, method, guard, mu, blind=limit.blind, progress=scanning)
     return LimitScan(limit, curves)
 
 
@@ -90,12 +94,12 @@ def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> P
     """The power of the test behind a limit, and the floor that the PCL rule puts under it."""
     preparing, searching, *scanning = stages(progress, 1, 2, 1, 1, 1, 1)
     method, guard, points = _drawing(limit, preparing)
-    question, cl, min_power = _question(limit), limit.cl, limit.min_power
-    targets = [Target(level, False) for level in (min_power, max(0.97, min_power))]
+    question, cl, min_power = limit.question, limit.cl, limit.min_power
+    targets = [Target(level, False) for level in (min_power, max(_FULL_POWER, min_power))]
     found = find_limits(question, method, targets, 1 - cl, searching)
     floor, top = weakened(guard, targets, found, 1 - cl)
     mu = _from_zero(_ROOM * (top.value or 1 / limit.signal), points)
-    if floor.value and not isinstance(method, Toys):  # the power may jump at the floor
+    if floor.value and not method.sampled:  # the power may jump at the floor
         mu = np.union1d(mu, floor.value * np.array([1 - 1e-4, 1 + 1e-4]))
     parts = []
     for part, report in zip(np.array_split(mu, len(scanning)), scanning, strict=True):
@@ -113,9 +117,9 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
         )
     preparing, solving = stages(progress, 1, 10)
     method, guard, points = _drawing(limit, preparing)
-    observed = seen.item() if isinstance(limit, UpperLimit) else None
+    observed = None if limit.blind else seen.item()
     low, high = _count_range(limit.experiment, observed)
-    if high > _SMOOTH and isinstance(method, Exact):  # however few events were seen
+    if high > _SMOOTH and method.exact:  # however few events were seen
         points = _FEW_POINTS
     step = math.ceil((high - low) / (points // 2))
     counts = step * np.arange(low // step, math.ceil(high / step) + 1)
@@ -125,7 +129,7 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
     targets = [Target(OBSERVED, False), Target(OBSERVED, True), Target(limit.min_power, False)]
     rows = []
     for n, report in zip(counts, stages(solving, *[1] * counts.size), strict=True):
-        outcome = replace(_question(limit), experiment=_with_count(limit.experiment, n))
+        outcome = replace(limit.question, experiment=_with_count(limit.experiment, n))
         found = find_limits(outcome, method, targets, 1 - limit.cl, report)
         frozen = guard and guard_for(outcome, None)
         plain, cls, *floor = weakened(frozen, targets, found, 1 - limit.cl)
@@ -141,13 +145,13 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
 def likelihood_curves(experiment: Experiment) -> Likelihoods:
     """The profile and marginal likelihoods, over the mu in which they are not negligible."""
     question = checks.ask(experiment, "qtilde", "fitted", None)
-    best = _best_mu(experiment)
-    (end,) = find_limits(question, Asymptotic(), [Target(OBSERVED, True)], 1e-3)
+    best = experiment.model.fit_free(experiment.data, non_negative=True).mu.item()
+    (end,) = find_limits(question, Asymptotic(), [Target(OBSERVED, True)], _NEGLIGIBLE)
     top = end.value or 1 / checks.total_signal(experiment)
     coarse = np.linspace(0, top, _LIKELIHOOD_POINTS // 2)
     peak = np.linspace(max(best - 1.5 * (top - best), 0), top, _LIKELIHOOD_POINTS)
     found = likelihoods(experiment, np.union1d(coarse, peak) if peak[0] else peak)
-    start = max(int(np.argmax(np.maximum(found.profile, found.marginal) > 1e-3)) - 1, 0)
+    start = max(int(np.argmax(np.maximum(found.profile, found.marginal) > _NEGLIGIBLE)) - 1, 0)
     # Keep mu = 0 in view unless that would squeeze the peak.
     kept = slice(start if found.mu[start] > top / 2 else 0, None)
     return Likelihoods(found.mu[kept], found.profile[kept], found.marginal[kept])
@@ -157,19 +161,14 @@ def _with_count(experiment: Experiment, n: float) -> Experiment:
     return replace(experiment, data=replace(experiment.data, n=np.array([[n]], dtype=float)))
 
 
-def _question(limit: ExpectedLimits) -> Question:
-    return checks.ask(limit.experiment, limit.statistic, limit.ensemble, "exclusion")
-
-
 def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[Method, Guard | None, int]:
     """The method, the guard and the number of points with which to draw a limit's curves."""
     limit.compute_expected(progress)
     method, points = _method_and_points(limit.lhc)
     guard = limit.guard
-    if guard and isinstance(guard.method, Toys) and not isinstance(method, Toys):
+    if guard and guard.method.sampled and not method.sampled:
         # Toys would then be the whole cost, which only a guard that moves a limit repays.
-        moved = limit.statistics_only or any(limit.expected_statistics_only)
-        return (method, guard, _FEW_POINTS) if moved else (method, None, points)
+        return (method, guard, _FEW_POINTS) if limit.replaced() else (method, None, points)
     return method, guard, points
 
 
@@ -178,18 +177,18 @@ def _method_and_points(limit: ExpectedLimits) -> tuple[Method, int]:
 
     Or it gets the asymptotic formulas, if those give the same limits to the width of a line.
     """
-    question, method = _question(limit), limit.method
+    question, method = limit.question, limit.method
     background = question.model.yields(question.nuisance(np.zeros(1)))[1].sum()
-    by_toys, marginal = isinstance(method, Toys), question.statistic.marginal
-    if not by_toys and (marginal or background <= _SMOOTH or isinstance(method, Asymptotic)):
+    by_toys, marginal = method.sampled, question.statistic.marginal
+    if not by_toys and (marginal or background <= _SMOOTH or method.approximate):
         return method, _POINTS
     if not marginal and (by_toys or background > _LONG_SUMS):
         levels, values = BAND_LEVELS, limit.expected
-        if isinstance(limit, UpperLimit):
-            levels, values = (*levels, OBSERVED), (*values, limit.observed)
+        if limit.seen:
+            levels, values = (*levels, OBSERVED), (*values, limit.seen.value)
         quick = solve(question, Asymptotic(), limit.rule, levels, limit.cl, limit.min_power)
         found = np.array([values, [each.value for each in quick]], dtype=float)
-        if np.ptp(np.nan_to_num(found), axis=0).max() < _LINE_WIDTH * (limit.expected[2] or 0):
+        if np.ptp(np.nan_to_num(found), axis=0).max() < _LINE_WIDTH * (limit.median.value or 0):
             return Asymptotic(), _POINTS
     return method, _FEW_POINTS
 
@@ -197,10 +196,6 @@ def _method_and_points(limit: ExpectedLimits) -> tuple[Method, int]:
 def _from_zero(end: float, points: int) -> Floats:
     """Even steps up to `end`, from as near to zero as shows: mu = 0 itself cannot be tested."""
     return np.maximum(np.linspace(0, end, points + 1), end / 1000)
-
-
-def _best_mu(experiment: Experiment) -> float:
-    return float(experiment.model.fit_free(experiment.data, non_negative=True).mu.item())
 
 
 def _count_range(experiment: Experiment, observed: float | None) -> tuple[float, float]:

@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from stats_core.errors import InputError
 from stats_core.inference.bayesian import bayesian_limit
 from stats_core.inference.checks import ask
 from stats_core.inference.guard import exceeds
 from stats_core.inference.hypotests import Significance, significance
-from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit, solve
+from stats_core.inference.limits import RULES, ExpectedLimits, solve
 from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method
 from stats_core.progress import stages
 from stats_core.report import explanations
 from stats_core.report.numbers import DISCOVERY, EVIDENCE, percent, sigmas, with_error
-from stats_core.results import Result, plain
+from stats_core.results import ExperimentResult, Result
 from stats_core.statistics import STATISTICS
+from stats_core.studies import circumstances
 from stats_core.types import Progress
 
 Procedure = Literal["default", "profile", "lhc", "asymptotic", "marginal", "bayesian"]
@@ -30,8 +31,8 @@ Z_TOLERANCE = 0.1
 _MEDIAN = 0.5
 
 
-@dataclass(frozen=True)
-class Answer:
+@dataclass(frozen=True, repr=False)
+class MethodAnswer(Result):
     """One method's result. What a blind analysis or the method itself does not give is None."""
 
     procedure: Procedure
@@ -42,10 +43,11 @@ class Answer:
     significance: Significance | None = None
     refusal: str = ""
     """Why the method cannot answer for this experiment, if it cannot."""
+    method: str = field(default="", repr=False)
+    """The name of the method that found its distribution."""
 
 
-@dataclass(frozen=True)
-class Disagreement:
+class Disagreement(NamedTuple):
     """How far one method is from the result to quote. A shift within tolerance is 0."""
 
     procedure: Procedure
@@ -61,12 +63,12 @@ class Disagreement:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class MethodComparison(Result):
+class MethodComparison(ExperimentResult):
     rule: str
     cl: float
     signal: float
     """The signal events at mu = 1."""
-    answers: tuple[Answer, ...]
+    answers: tuple[MethodAnswer, ...]
     """The result to quote, to which the others are compared, comes first.
 
     If a number in it is a statistics-only one, the LHC convention's come second.
@@ -83,11 +85,6 @@ class MethodComparison(Result):
             *((each.name, f"{each.size} {each.cause}") for each in self.disagreements),
             ("advice", self.advice),
         ]
-
-    def to_dict(self) -> dict[str, Any]:
-        answers = [{name: _plain(x) for name, x in vars(each).items()} for each in self.answers]
-        shifts = [plain(vars(each)) for each in self.disagreements]
-        return {**super().to_dict(), "answers": answers, "disagreements": shifts}
 
 
 def compare_methods(
@@ -106,7 +103,7 @@ def compare_methods(
             f"The others are compared with a profile limit, got one by {limit.statistic}. "
             "Leave the statistic at qtilde.",
         )
-    experiment, seen = limit.experiment, isinstance(limit, UpperLimit)
+    experiment, seen = limit.experiment, not limit.blind
     own, asymptotic, marginal, bayesian = stages(progress, 2, 0.1, 2, 1)
     # The median alone, because by toys the outer bands take several times as long.
     medians = limit.at_levels((_MEDIAN,), own)
@@ -115,16 +112,25 @@ def compare_methods(
         discovery = discovery if limit.guard else discovery.lhc
     discovery, label = discovery if seen else None, f"Profile, {limit.method.name}"
     [median] = limit.weakened((_MEDIAN,), medians, None)
-    profile = Answer("profile", label, _observed(limit), median, discovery)
-    lhc = Answer("lhc", label, _observed(limit.lhc), medians[0], discovery and discovery.lhc)
+    profile = MethodAnswer(
+        "profile", label, limit.seen, median, discovery, method=limit.method.name
+    )
+    lhc = replace(
+        profile,
+        procedure="lhc",
+        label=f"{label} (LHC)",
+        observed=limit.lhc.seen,
+        expected=medians[0],
+        significance=discovery and discovery.lhc,
+    )
     others = [_frequentist(limit, "marginal", None, marginal)]
-    if not isinstance(limit.method, Asymptotic):
+    if not limit.method.approximate:
         others.insert(0, _frequentist(limit, "asymptotic", Asymptotic(), asymptotic))
     if seen:
         others.append(_bayesian(limit, bayesian))
     if _is_replaced(profile, lhc):
         profile = replace(profile, procedure="default", label="Default, guarded")
-        others.insert(0, replace(lhc, label=f"{lhc.label} (LHC)"))
+        others.insert(0, lhc)
     disagreements = tuple(_disagreements(limit, profile, others))
     return MethodComparison(
         experiment=experiment,
@@ -136,17 +142,14 @@ def compare_methods(
         advice=explanations.advice(
             limit,
             profile.significance,
+            circumstances.cautions(limit),
             agreed=not disagreements,
             guarded=others[0].procedure == "lhc",
         ),
     )
 
 
-def _observed(limit: ExpectedLimits) -> Limit | None:
-    return Limit(limit.observed, limit.error) if isinstance(limit, UpperLimit) else None
-
-
-def _is_replaced(quoted: Answer, lhc: Answer) -> bool:
+def _is_replaced(quoted: MethodAnswer, lhc: MethodAnswer) -> bool:
     """Whether the guard changed a number of the answer."""
     limits = ((quoted.observed, lhc.observed), (quoted.expected, lhc.expected))
     if any(own and other and exceeds(own.value, other.value) for own, other in limits):
@@ -156,8 +159,8 @@ def _is_replaced(quoted: Answer, lhc: Answer) -> bool:
 
 def _frequentist(
     limit: ExpectedLimits, procedure: Procedure, method: Method | None, progress: Progress
-) -> Answer:
-    experiment, seen = limit.experiment, isinstance(limit, UpperLimit)
+) -> MethodAnswer:
+    experiment, seen = limit.experiment, not limit.blind
     marginal = procedure == "marginal"
     statistic, against_null = ("qm_prime", "qm_prime") if marginal else (limit.statistic, "q0")
     levels = (_MEDIAN, OBSERVED) if seen else (_MEDIAN,)
@@ -167,22 +170,24 @@ def _frequentist(
         found = solve(question, chosen, limit.rule, levels, limit.cl, limit.min_power, progress)
         discovery = significance(experiment, against_null, method) if seen else None
     except InputError as error:
-        return Answer(procedure, procedure.capitalize(), refusal=error.message)
+        return MethodAnswer(procedure, procedure.capitalize(), refusal=error.message)
     label = f"{'Marginal' if marginal else 'Profile'}, {chosen.name}"
-    return Answer(procedure, label, found[1] if seen else None, found[0], discovery)
+    return MethodAnswer(
+        procedure, label, found[1] if seen else None, found[0], discovery, method=chosen.name
+    )
 
 
-def _bayesian(limit: ExpectedLimits, progress: Progress) -> Answer:
+def _bayesian(limit: ExpectedLimits, progress: Progress) -> MethodAnswer:
     label = "Bayesian, flat prior"
     try:
         found = bayesian_limit(limit.experiment, limit.cl, progress=progress)
     except InputError as error:
-        return Answer("bayesian", label, refusal=error.message)
-    return Answer("bayesian", label, Limit(found.observed, found.error))
+        return MethodAnswer("bayesian", label, refusal=error.message)
+    return MethodAnswer("bayesian", label, Limit(found.observed, found.error))
 
 
 def _disagreements(
-    limit: ExpectedLimits, profile: Answer, others: list[Answer]
+    limit: ExpectedLimits, profile: MethodAnswer, others: list[MethodAnswer]
 ) -> Iterator[Disagreement]:
     reference = profile.observed or profile.expected
     for other in others:
@@ -191,12 +196,12 @@ def _disagreements(
         if not (shift or z_shift):
             continue
         name = "limit" if profile.observed else "expected limit"
-        sizes = [_in_words(name, shift)] if shift else []
+        sizes = [explanations.shift_in_words(name, shift)] if shift else []
         if z_shift and profile.significance and other.significance:
             own, base = (sigmas(each.z, 2) for each in (other.significance, profile.significance))
             sizes.append(f"Z is {own}, against {base}")
         size = ", and ".join(sizes)
-        cause = explanations.CAUSES[other.procedure](limit)
+        cause = _cause(other.procedure, limit)
         yield Disagreement(other.procedure, shift, z_shift, f"Its {size}.", cause)
 
 
@@ -221,25 +226,18 @@ def _z_shift(reference: Significance | None, other: Significance | None) -> floa
     return 0.0 if allowed_by_a_bound or abs(gap) <= tolerance else gap
 
 
-def _in_words(name: str, shift: float) -> str:
-    if shift == math.inf:
-        return f"{name} exists, where the profile interval is empty"
-    if shift == -1:
-        return "interval is empty"
-    if shift >= 1:
-        return f"{name} is {1 + shift:,.1f} times as high"
-    return f"{name} is {abs(shift):.0%} {'higher' if shift > 0 else 'lower'}"
+def _cause(procedure: Procedure, limit: ExpectedLimits) -> str:
+    if procedure == "lhc":
+        return explanations.LHC_CAUSE
+    if procedure == "asymptotic":
+        return explanations.asymptotic_cause(limit, circumstances.sparsest(limit))
+    cause = explanations.marginal_cause if procedure == "marginal" else explanations.bayesian_cause
+    return cause(limit, circumstances.prior_summary(limit))
 
 
-def _summary(answer: Answer) -> str:
+def _summary(answer: MethodAnswer) -> str:
     limits = {"observed": answer.observed, "expected": answer.expected}
     parts = [f"{name} {with_error(*found)}" for name, found in limits.items() if found]
     if found := answer.significance:
         parts.append(f"Z {'>' if found.is_bound else '='} {with_error(found.z, found.z_error)}")
     return answer.refusal or ", ".join(parts)
-
-
-def _plain(value: object) -> Any:
-    if isinstance(value, Limit):
-        return value._asdict()
-    return value.to_dict() if isinstance(value, Result) else value

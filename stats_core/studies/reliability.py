@@ -12,7 +12,7 @@ from stats_core.inference.checks import one_channel
 from stats_core.inference.limits import ExpectedLimits
 from stats_core.progress import stages
 from stats_core.report.numbers import EVIDENCE
-from stats_core.results import Result
+from stats_core.results import ExperimentResult
 from stats_core.studies.coverage.procedures import Procedure, each_procedure
 from stats_core.studies.coverage.rates import coverage, false_discovery_rate
 from stats_core.types import Progress
@@ -22,7 +22,7 @@ MAX_BACKGROUND = 100
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Reliability(Result):
+class Reliability(ExperimentResult):
     """The worst cases on a grid of true backgrounds and signals, whose ends are `b` and `mu`."""
 
     cl: float

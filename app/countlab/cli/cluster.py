@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from countlab.export.tables import print_notes
+from countlab.cli.output import print_notes
 from stats_core.errors import InputError
 from stats_core.studies.batch import reason
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from countlab.export.tables import print_notes
+from countlab.cli.output import print_notes
 from stats_core.errors import InputError
 from stats_core.studies.batch import reason
 

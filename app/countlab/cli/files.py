@@ -2,14 +2,14 @@
 
 import argparse
 
-from countlab.cli import inputs
+from countlab.cli import inputs, output
 from countlab.cli.failures import Failures
-from countlab.export import tables
 from stats_core.errors import InputError
 from stats_core.io import Analysis, to_text, write
 from stats_core.io.saving import would_replace
 from stats_core.io.summary import channel_yields, parameter_summaries
 from stats_core.models.general import to_description
+from stats_core.report.tables import Rows, count, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,19 +51,19 @@ def _convert(args: argparse.Namespace) -> None:
         raise InputError("file", f"{args.to} exists. Choose another name, or add --force.")
     else:
         write(source, args.to)
-    tables.print_notes(notes)
+    output.print_notes(notes)
 
 
 def _shown(path: str, analysis: Analysis) -> str:
     channels = [
-        {"channel": name, "n": tables.count(n), **({} if analysis.in_events else {"s": s}), "b": b}
+        {"channel": name, "n": count(n), **({} if analysis.in_events else {"s": s}), "b": b}
         for part in analysis.parts
         for name, (n, s, b) in channel_yields(part).items()
     ]
     parameters = [each._asdict() for part in analysis.parts for each in parameter_summaries(part)]
     blocks = [
-        tables.printable(f"{path}: a {analysis.format}"),
-        *(tables.aligned(rows) for rows in (channels, parameters) if rows),
-        "\n".join(map(tables.printable, analysis.notes)),
+        printable(f"{path}: a {analysis.format}"),
+        *(Rows.of(rows).text() for rows in (channels, parameters) if rows),
+        "\n".join(map(printable, analysis.notes)),
     ]
     return "\n\n".join(filter(None, blocks))

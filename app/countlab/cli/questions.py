@@ -6,11 +6,10 @@ from contextlib import closing
 from functools import partial
 
 import stats_core as sc
-from countlab.cli import executors, inputs, plot_option
+from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.answers import Answer, answer
 from countlab.cli.failures import Failures, orderly_termination
 from countlab.cli.reports import print_answers
-from countlab.export import tables
 from stats_core import statistics
 from stats_core.inference.limits import MIN_POWER, RULES
 from stats_core.methods.base import ENSEMBLES, Method
@@ -85,7 +84,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="toys for each hypothesis (default: enough for 1%% on a limit)",
     )
     group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
-    plot_option.add_argument(tables.add_arguments(parser))
+    plot_option.add_argument(output.add_arguments(parser))
     executors.add_arguments(parser)
 
 

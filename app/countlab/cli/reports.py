@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import stats_core as sc
+from countlab.cli import output
 from countlab.cli.answers import Answer
 from countlab.cli.inputs import Item
-from countlab.export import tables
-from countlab.export.tables import Band, Cell
-from stats_core.report.numbers import bounded
-from stats_core.results import Result, method_name
+from stats_core.inference.checks import total_signal
+from stats_core.inference.guard import NOTE
+from stats_core.report.numbers import VISIBLE_ERROR
+from stats_core.report.tables import Cell, LimitBand, count, printable
+from stats_core.results import Finding
 
 _GUARD_NOTE = (
     "Each result is the weaker of the profile and the statistics-only answer. One column names "
@@ -26,44 +28,38 @@ def print_answers(
     single: bool,
     by_region: bool,
 ) -> None:
-    pairs = list(zip(items, answers, strict=True))
+    pairs, first = list(zip(items, answers, strict=True)), answers[0]
     if args.format == "json":
         records = [_record(*pair) for pair in pairs]
-        tables.print_json(records[0] if single else records)
+        output.print_json(records[0] if single else records)
     elif single and args.format is None:
-        print(answers[0].result, *map(tables.printable, items[0].notes), sep="\n")
-        if answers[0].comparison:
-            print(f"\n{answers[0].comparison}\n\n{answers[0].statement}")
+        print(first.result, *map(printable, items[0].notes), sep="\n")
+        if first.comparison:
+            print(f"\n{first.comparison}\n\n{first.statement}")
     else:
         several = len(args.files) > 1
         rows = [_row(*pair) for pair in pairs]
-        if guarded := any(each.replaced for each in answers):
+        if guarded := any(found.replaced() for each in answers for found in each.findings):
             rows = [row | _lhc(*pair, args.format) for row, pair in zip(rows, pairs, strict=True)]
         idle = {
             "file": by_region and not several,
+            "n": args.blind,
             "s": all(item.in_events for item in items),
         }
         rows = [{name: cell for name, cell in row.items() if not idle.get(name)} for row in rows]
-        notes = [
-            f"{item.labels['file']}: {note}" if several else note
-            for item in items
-            for note in item.notes
-        ]
-        notes += [
-            f"{item.name}: {note}" if item.name else note
-            for item, each in pairs
-            for note in each.notes
-        ]
-        notes += [_GUARD_NOTE] * guarded + _sampling_note(answers)
-        tables.print_table(rows, args.format, _title(answers[0].result, by_region), notes)
+        title = first.result.title("in events" if by_region else "on mu", with_method=False)
+        if isinstance(first.result, sc.ExpectedLimits):
+            title += f", with {first.result.expected_kind} expected limits"
+        notes = _notes(pairs, several) + [_GUARD_NOTE] * guarded + _sampling_note(answers)
+        output.print_table(rows, args.format, title, notes)
 
 
 def _record(item: Item, answer: Answer) -> dict[str, Any]:
     record = item.record(answer.result)
-    if item.yields and not isinstance(answer.result, sc.Significance | sc.HypothesisTest):
-        record |= _in_events(answer)
+    if item.yields:
+        record |= _in_events(answer.result)
         if "lhc" in record:
-            record["lhc"] |= _in_events(answer.lhc)
+            record["lhc"] |= _in_events(answer.result.lhc)
     if answer.significance:
         found = answer.significance.to_dict()
         record |= {"p0": found["p0"], "z": found["z"], "significance": found}
@@ -72,20 +68,30 @@ def _record(item: Item, answer: Answer) -> dict[str, Any]:
     return record
 
 
-def _in_events(answer: Answer) -> dict[str, Any]:
-    cells = answer.limits(in_events=True).items()
-    return {name: list(cell.limits) if isinstance(cell, Band) else cell for name, cell in cells}
+def _in_events(result: Finding) -> dict[str, Cell]:
+    signal = total_signal(result.experiment)
+
+    def events(mu: float | None) -> float | None:
+        return mu and mu * signal
+
+    return {
+        f"{name}_events": LimitBand(*map(events, mu)) if isinstance(mu, LimitBand) else events(mu)
+        for name, mu in result.strengths().items()
+    }
 
 
-def _title(result: Result, by_region: bool) -> str:
-    """The result's title without its method, which may differ from row to row."""
-    title = result.title()
-    if method := getattr(result, "method", None):
-        title = title.replace(f"; {method_name(method)})", ")")
-        title = title.replace(f" ({method_name(method)})", "")
-    if isinstance(result, sc.ExpectedLimits):
-        title += f", with {result.expected_kind} expected limits"
-    return title.replace("on mu", "in events") if by_region else title
+def _notes(pairs: Sequence[tuple[Item, Answer]], several: bool) -> list[str]:
+    """The readers' notes and then the results', but for the guard's, which a table gives once."""
+    return [
+        f"{item.labels['file']}: {note}" if several else note
+        for item, _ in pairs
+        for note in item.notes
+    ] + [
+        f"{item.name}: {note}" if item.name else note
+        for item, answer in pairs
+        for found in answer.findings
+        if (note := found.note.removeprefix(NOTE).strip())
+    ]
 
 
 def _sampling_note(answers: Sequence[Answer]) -> list[str]:
@@ -96,39 +102,32 @@ def _sampling_note(answers: Sequence[Answer]) -> list[str]:
         if isinstance(result, sc.UpperLimit | sc.BayesianLimit) and (limit := result.observed)
     ]
     worst = max(errors, default=0.0)
-    return [f"Sampling leaves errors of up to {worst:.1%} on the observed limits."] * (worst > 1e-3)
+    note = f"Sampling leaves errors of up to {worst:.1%} on the observed limits."
+    return [note] * (worst > VISIBLE_ERROR)
 
 
 def _row(item: Item, answer: Answer) -> dict[str, Cell]:
     row: dict[str, Cell] = dict(item.labels)
-    result = answer.result
     if item.yields:
-        blind = type(result) is sc.ExpectedLimits
-        row |= {} if blind else {"n": tables.count(item.yields.n)}
-        row |= {"s": item.yields.s, "b": item.yields.b}
-    row |= _numbers(item, answer)
-    if method := getattr(result, "method", None):
-        row["method"] = method_name(method)
+        row |= {"n": count(item.yields.n), "s": item.yields.s, "b": item.yields.b}
+    row |= _numbers(item, answer.findings)
+    if method := answer.result.method_label:
+        row["method"] = method
     return row
 
 
-def _numbers(item: Item, answer: Answer) -> dict[str, Cell]:
-    row = answer.limits(in_events=item.yields is not None)
-    for test in (answer.result, answer.significance):
-        if isinstance(test, sc.Significance):
-            row["p0"] = bounded("<", test.p0, test.is_bound)
-            row["z"] = bounded(">", test.z, test.is_bound)
-        elif isinstance(test, sc.HypothesisTest):
-            row["p_mu"] = bounded("<", test.p_mu, test.is_bound)
-            row["cl_b"] = bounded("<", test.cl_b, test.cl_b_is_bound)
-            row["cls"] = bounded("<", test.cls, test.is_bound)
+def _numbers(item: Item, findings: Sequence[Finding]) -> dict[str, Cell]:
+    row: dict[str, Cell] = {}
+    for found in findings:
+        row |= {**(_in_events(found) if item.yields else found.strengths()), **found.tails()}
     return row
 
 
 def _lhc(item: Item, answer: Answer, format: str | None) -> dict[str, Cell]:
     """The columns that go beside guarded results. Plain text has room only for a band's median."""
-    row: dict[str, Cell] = {"statistics_only": " ".join(answer.replaced) or "none"}
-    for name, cell in _numbers(item, answer.lhc).items():
+    replaced = [name for found in answer.findings for name in found.replaced()]
+    row: dict[str, Cell] = {"statistics_only": " ".join(replaced) or "none"}
+    for name, cell in _numbers(item, [found.lhc for found in answer.findings]).items():
         if not name.startswith("best") and (format == "csv" or name not in ("p0", "cl_b")):
-            row[f"lhc_{name}"] = cell.limits[2] if isinstance(cell, Band) and not format else cell
+            row[f"lhc_{name}"] = cell.median if isinstance(cell, LimitBand) and not format else cell
     return row

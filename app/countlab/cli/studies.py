@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.cli import executors, inputs, plot_option
+from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.inputs import Item
-from countlab.export import tables
-from countlab.export.tables import Cell
 from stats_core.errors import whole
 from stats_core.inference.limits import MIN_POWER, RULES
 from stats_core.io.quantities import parse_number
 from stats_core.io.summary import blinded
 from stats_core.progress import stages
+from stats_core.report.tables import Cell
 from stats_core.studies.coverage.procedures import MAX_POINTS, PROCEDURES, each_procedure
 from stats_core.studies.sensitivity.scaling import UNCERTAINTIES
 
@@ -55,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             "--draw", choices=["significance", "limit"], default="significance", help="for --plot"
         )
-    plot_option.add_argument(tables.add_arguments(parser))
+    plot_option.add_argument(output.add_arguments(parser))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -93,11 +92,11 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
         results = each_procedure(study, procedures=procedures, progress=progress)
 
     if args.format == "json":
-        tables.print_json([item.record(result) for result in results])
+        output.print_json([item.record(result) for result in results])
     else:
         columns = {"b": results[0].b} | ({} if rates else {"mu": results[0].mu})
         columns |= {each.procedure: each.rate if rates else each.coverage for each in results}
-        tables.print_table(_rows(columns), args.format, results[0].subject(), item.notes)
+        output.print_table(_rows(columns), args.format, results[0].subject(), item.notes)
     if args.plot:
         from countlab.plots.coverage import coverage_chart, false_discovery_chart
 
@@ -117,7 +116,7 @@ def _sensitivity(args: argparse.Namespace, item: Item) -> None:
         ]
 
     if args.format == "json":
-        tables.print_json(item.record(result) | {"reach": [each.to_dict() for each in reaches]})
+        output.print_json(item.record(result) | {"reach": [each.to_dict() for each in reaches]})
     elif args.format is None:
         print(result, *reaches, *item.notes, sep="\n\n")
     else:
@@ -125,7 +124,7 @@ def _sensitivity(args: argparse.Namespace, item: Item) -> None:
         names += [] if args.asimov else ["z_exact", "limit_exact"]
         rows = _rows({name: getattr(result, name) for name in names})
         notes = filter(None, [*item.notes, result.note])
-        tables.print_table(rows, args.format, result.title(), notes)
+        output.print_table(rows, args.format, result.title(), notes)
     if args.plot:
         from countlab.plots.sensitivity import limit_chart, significance_chart
 

@@ -11,7 +11,7 @@ from countlab.plots.chart import Axis, Bars, Chart, ErrorBars, Layer, Points, Se
 from countlab.plots.distributions import distribution_chart
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, PROFILE, SIGNAL
 from stats_core.inference.hypotests import HypothesisTest, Significance
-from stats_core.inference.limits import RULES, ExpectedLimits, UpperLimit
+from stats_core.inference.limits import RULES, ExpectedLimits
 from stats_core.inference.spectra import Spectrum
 from stats_core.io.summary import Stack
 from stats_core.report.numbers import level
@@ -81,9 +81,9 @@ def limits_chart(limits: Sequence[tuple[str, ExpectedLimits]], *, in_events: boo
 
 def _observed(limit: ExpectedLimits) -> tuple[float | None, float | None]:
     """The observed limit, and beside a statistics-only one the value that it replaces."""
-    if not isinstance(limit, UpperLimit):
+    if not (limit.seen and limit.lhc.seen):
         return None, None
-    return limit.observed, limit.lhc.observed if limit.statistics_only else None
+    return limit.seen.value, limit.lhc.seen.value if limit.statistics_only else None
 
 
 def _kind(limit: ExpectedLimits) -> str:

@@ -5,10 +5,8 @@ import numpy as np
 from countlab.plots.chart import Axis, Band, Chart, Line, Points, Rule
 from countlab.plots.distributions import SYMBOLS
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, MARGINAL, MUTED, PROFILE, SIGNAL
-from stats_core.inference.limits import UpperLimit
 from stats_core.inference.scans import Likelihoods
 from stats_core.report.numbers import level
-from stats_core.results import method_name
 from stats_core.studies.limit_curves import LimitsByCount, LimitScan, PowerCurve
 
 MU = r"Signal strength $\mu$"
@@ -23,7 +21,7 @@ def scan_chart(result: LimitScan) -> Chart:
     observed = scan.cls if by_ratio else scan.p_mu
     low_95, low_68, median, high_68, high_95 = scan.expected_cls if by_ratio else scan.expected_p_mu
     # The power constraint can lift a limit off the curve, so its marker stays on the line.
-    marked = [limit.observed] if isinstance(limit, UpperLimit) and limit.observed else []
+    marked = [limit.seen.value] if limit.seen and limit.seen.value else []
     seen = np.empty((2, 0)) if observed is None else np.array([scan.mu, observed])
     lhc = scan.lhc.cls if by_ratio else scan.lhc.p_mu
     replaced = (
@@ -49,7 +47,7 @@ def scan_chart(result: LimitScan) -> Chart:
         ],
         x=Axis(MU + ", in events" * (limit.signal == 1), low=0, high=scan.mu[-1]),
         y=Axis(name, low=alpha / 25, high=1.15, log=True),
-        title=f"{name} scan ({statistic}, {method_name(scan.method)})",
+        title=f"{name} scan ({statistic}, {scan.method.label})",
     )
 
 
@@ -69,7 +67,7 @@ def power_chart(curve: PowerCurve) -> Chart:
         ],
         x=Axis(MU, low=0, high=curve.mu[-1]),
         y=Axis(r"Power $M(\mu)$", low=0, high=1.03),
-        title=f"Power at {level(curve.cl)} ({method_name(curve.method)})",
+        title=f"Power at {level(curve.cl)} ({curve.method.label})",
     )
 
 
@@ -88,7 +86,7 @@ def limits_by_count_chart(limits: LimitsByCount) -> Chart:
         ],
         x=Axis("Events seen, $n$"),
         y=Axis(r"Upper limit on $\mu$", low=-0.04 * np.nanmax(cls)),
-        title=f"Upper limits at {level(limits.cl)} ({method_name(limits.method)})",
+        title=f"Upper limits at {level(limits.cl)} ({limits.method.label})",
     )
 
 

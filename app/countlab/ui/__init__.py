@@ -9,9 +9,10 @@ from countlab.ui.controls import Button, Control, Group, Presets, Upload
 from countlab.ui.page import Page, evaluate
 from countlab.ui.reactive import Background, Inline
 from countlab.ui.state import State
-from countlab.ui.tables import Rows, table
+from countlab.ui.tables import table
 from countlab.ui.text import copyable, legend, link, md, tint
 from stats_core.report.numbers import number
+from stats_core.report.tables import Rows
 
 __all__ = [
     "Background",

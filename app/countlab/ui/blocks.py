@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
 from countlab.plots.chart import Chart
-from countlab.ui.tables import Rows
+from stats_core.report.tables import Rows
 
 Condition: TypeAlias = Callable[..., object]
 

@@ -21,7 +21,7 @@ from scipy.stats import qmc
 from scipy.stats import t as student
 
 from stats_core.errors import InputError, between, choice
-from stats_core.lessons.likelihood_curves import Curve, Result, generator
+from stats_core.lessons.likelihood_curves import Curve, generator
 from stats_core.lessons.sn1987a.model import (
     ENERGY,
     TIME,
@@ -30,6 +30,7 @@ from stats_core.lessons.sn1987a.model import (
     delay,
     unit_rule,
 )
+from stats_core.results import Result
 from stats_core.types import Floats, Progress, Seed
 
 MODELS = ("cooling", "accretion")
@@ -83,7 +84,7 @@ class BestFit:
     log_likelihood: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MassCurves(Result):
     """Both curves against the mass in eV, and the best fit at each of `MASSES`."""
 

@@ -14,7 +14,7 @@ from stats_core.inference.limits import RULES, Rule
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.report.numbers import percent
-from stats_core.results import Result
+from stats_core.results import ExperimentResult
 from stats_core.types import Floats, Progress
 
 Procedure = Literal["default", "profile", "marginal", "asymptotic"]
@@ -31,7 +31,7 @@ _COSTS = {"default": 6, "profile": 6, "marginal": 3, "asymptotic": 1}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ProcedureStudy(Result):
+class ProcedureStudy(ExperimentResult):
     """A result about one procedure."""
 
     procedure: Procedure

@@ -12,7 +12,7 @@ from stats_core.inference import checks
 from stats_core.inference.checks import values
 from stats_core.models.base import Experiment
 from stats_core.report.numbers import percent, with_error
-from stats_core.results import Result
+from stats_core.results import ExperimentResult
 from stats_core.studies.sensitivity.scaling import (
     MAX_EXACT_EVENTS,
     UNCERTAINTIES,
@@ -27,7 +27,7 @@ _DEFAULT_EXPOSURES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Sensitivity(Result):
+class Sensitivity(ExperimentResult):
     """One entry for each exposure. An exact one is None where it was not summed."""
 
     uncertainty: Uncertainty

@@ -12,7 +12,7 @@ from stats_core.models.base import Experiment
 from stats_core.numerics.roots import Bracket, narrow
 from stats_core.progress import stages
 from stats_core.report.numbers import with_error
-from stats_core.results import Result
+from stats_core.results import ExperimentResult
 from stats_core.studies.sensitivity.scaling import (
     MAX_EXACT_EVENTS,
     UNCERTAINTIES,
@@ -28,7 +28,7 @@ _ASIMOV_PRECISION, _EXACT_PRECISION = 1e-9, 1e-4
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class DiscoveryReach(Result):
+class DiscoveryReach(ExperimentResult):
     """Signals are in events, at the present exposure. None is out of reach; `note` says why."""
 
     z: float

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
+from countlab.pages._shared import limit_work
 from countlab.pages.analysis import scripts, state, views, work
-from countlab.pages.limits import work as limits
 from countlab.plots.analysis import yields_chart
 from countlab.ui import (
     Background,
@@ -72,9 +72,9 @@ PAGE = Page(
                 work.quick_regions,
                 work.headline,
                 work.regions,
-                limits.banded,
-                limits.methods,
-                limits.scan,
+                limit_work.banded,
+                limit_work.methods,
+                limit_work.scan,
             )
         },
     },

@@ -7,19 +7,20 @@ from typing import Any
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.pages.analysis.work import Drawing, Reading, Region, Subject
-from countlab.pages.limits import views as limits
-from countlab.pages.limits.work import Headline
+from countlab.pages._shared import limit_views
+from countlab.pages.analysis.work import Drawing, Reading, Region, Subject, observed
 from countlab.plots import analysis as charts
 from countlab.plots.chart import Axis, Band, Chart, Line, Points
 from countlab.plots.distributions import HYPOTHESES
 from countlab.plots.limits import scan_chart
 from countlab.plots.palette import MUTED
 from countlab.ui import Rows, legend, md, number
+from stats_core.inference.guard import exceeds
 from stats_core.inference.limits import RULES
 from stats_core.io.analysis import listed
 from stats_core.report.numbers import level, limit_text
-from stats_core.results import method_name
+from stats_core.report.tables import count
+from stats_core.studies.headline import Headline
 from stats_core.studies.limit_curves import LimitScan
 from stats_core.studies.method_comparison import MethodComparison
 
@@ -63,7 +64,7 @@ def notes(reading: Reading) -> str:
 
 def yield_rows(reading: Reading) -> Rows:
     yields = reading.yields
-    columns = [("Data", [int(n) if n.is_integer() else n for n in yields.n.tolist()])]
+    columns = [("Data", [count(n) for n in yields.n.tolist()])]
     if yields.signal is not None:
         columns.append(("Signal", yields.signal.tolist()))
     totals = sum(yields.backgrounds.values(), start=0 * yields.n)
@@ -107,43 +108,38 @@ def profile_tile(
     banded: Headline | None = None,
 ) -> Markup:
     limit = (banded or headline or quick).limit
-    observed = limit.observed if isinstance(limit, sc.UpperLimit) else None
     how = limit.method.name if headline else "asymptotic, provisional"
     # Asking for a band that is not there yet would compute it on the event loop.
-    expected = "to follow" if headline and not banded else limit_text(limit.expected[2])
-    lhc = ""
-    if isinstance(limit, sc.UpperLimit) and limit.statistics_only:
-        lhc = _amount(reading, limit.lhc.observed)
-    if banded and limit.expected_statistics_only[2]:
-        median = limit_text(limit.lhc.expected[2])
-        expected += f" (statistics only; LHC convention {median})"
-    return _limit_tile(reading, limit, observed, expected, how, lhc)
+    expected = "to follow" if headline and not banded else limit_text(limit.median.value)
+    if banded and exceeds(limit.median.value, limit.lhc.median.value):
+        expected += f" (statistics only; LHC convention {limit_text(limit.lhc.median.value)})"
+    lhc = _amount(reading, observed(limit.lhc)) * limit.statistics_only
+    return _limit_tile(reading, limit, observed(limit), expected, how, lhc)
 
 
 def marginal_tile(
     reading: Reading, quick: Headline, methods: MethodComparison | None = None
 ) -> Markup:
     if not methods:
-        return limits.tile("…", md("Under way."))
+        return limit_views.tile("…", "Under way.")
     [found] = (each for each in methods.answers if each.procedure == "marginal")
     if not (found.observed and found.expected):
-        return limits.tile("None", md("{{why}}", why=found.refusal))
-    how = found.label.rpartition(", ")[2]
+        return limit_views.tile("None", found.refusal)
     expected = limit_text(found.expected.value)
-    return _limit_tile(reading, quick.limit, found.observed.value, expected, how)
+    return _limit_tile(reading, quick.limit, found.observed.value, expected, found.method)
 
 
 def _limit_tile(
     reading: Reading,
     like: sc.ExpectedLimits,
-    observed: float | None,
+    value: float | None,
     expected: str,
     how: str,
     lhc: str = "",
 ) -> Markup:
-    figure = _amount(reading, observed) if observed else "Empty"
+    figure = _amount(reading, value) if value else "Empty"
     detail = f"{level(like.cl)}, {RULES[like.rule]}, {how}; expected {expected}"
-    return limits.tile(figure, md("{{detail}}", detail=detail), lhc)
+    return limit_views.tile(figure, detail, lhc)
 
 
 def _amount(reading: Reading, limit: float | None) -> str:
@@ -153,27 +149,27 @@ def _amount(reading: Reading, limit: float | None) -> str:
 
 
 def significance_tile(quick: Headline, headline: Headline | None = None) -> Markup:
-    return limits.significance_tile(headline or quick)
+    return limit_views.significance_tile(headline or quick)
 
 
 def sentence(
     quick: Headline, headline: Headline | None = None, banded: Headline | None = None
 ) -> str:
-    return limits.early_sentence(headline, banded) if headline else ""
+    return limit_views.early_sentence(headline, banded) if headline else ""
 
 
 def method_rows(quick: Headline, methods: MethodComparison | None = None) -> Rows:
     if methods:
-        return limits.method_rows(methods)
+        return limit_views.method_rows(methods)
     return _limit_rows("Method", [Region("Profile", quick, provisional=True)])
 
 
 def method_notes(quick: Headline, methods: MethodComparison | None = None) -> str:
-    return limits.method_notes(methods) if methods else "The other methods are under way."
+    return limit_views.method_notes(methods) if methods else "The other methods are under way."
 
 
 def verdict(quick: Headline, methods: MethodComparison | None = None) -> str:
-    return limits.verdict(methods) if methods else _WAITING
+    return limit_views.verdict(methods) if methods else _WAITING
 
 
 def scan_figure(quick_scan: LimitScan, scan: LimitScan | None = None) -> Chart:
@@ -181,11 +177,11 @@ def scan_figure(quick_scan: LimitScan, scan: LimitScan | None = None) -> Chart:
 
 
 def scan_rows(quick_scan: LimitScan, scan: LimitScan | None = None) -> Rows:
-    return limits.scan_rows(scan or quick_scan)
+    return limit_views.scan_rows(scan or quick_scan)
 
 
 def scan_note(quick_scan: LimitScan, scan: LimitScan | None = None) -> Markup:
-    return limits.scan_note(scan) if scan else md("**Provisional:** the asymptotic scan.")
+    return limit_views.scan_note(scan) if scan else md("**Provisional:** the asymptotic scan.")
 
 
 def distribution(drawing: Drawing | str) -> Chart:
@@ -203,21 +199,15 @@ def distribution_note(drawing: Drawing | str) -> str:
         r"At $\mu$ = {{mu}}: {{tails}} ({{how}}). {{guarded}} {{note}}",
         mu=f"{test.mu:g}",
         tails=_tails(test.lhc),
-        how=method_name(test.method),
+        how=test.method.label,
         guarded=guarded if test.statistics_only else "",
         note=drawing.spectrum.note,
     )
 
 
 def _tails(test: sc.HypothesisTest) -> Markup:
-    return md(
-        r"$p_\mu$ {{is}} {{p}}, $\mathrm{CL}_b$ {{b_is}} {{b}} and $\mathrm{CL}_s$ {{is}} {{s}}",
-        **{"is": "<" if test.is_bound else "="},
-        b_is="<" if test.cl_b_is_bound else "=",
-        p=test.p_mu,
-        b=test.cl_b,
-        s=test.cls,
-    )
+    values = {name: limit_views.equation(value) for name, value in test.tails().items()}
+    return md(r"$p_\mu$ {{p_mu}}, $\mathrm{CL}_b$ {{cl_b}} and $\mathrm{CL}_s$ {{cls}}", **values)
 
 
 def compared(
@@ -269,16 +259,14 @@ def _limit_rows(heading: str, regions: list[Region], *, with_mu: bool = True) ->
         header += [md(r"{{name}}, $\mu$", name=name)] * with_mu + [f"{name}, events"]
     rows = []
     for name, result, _, is_provisional in regions:
-        match result:
-            case Headline(sc.UpperLimit() as limit, sc.Significance() as found):
-                bounds = [f"> {found.z:.2f}", f"< {number(found.p0)}"]
-                cells: list[Any] = bounds if found.is_bound else [found.z, found.p0]
-                for mu in (limit.observed, limit.expected[2]):
-                    values = [mu, mu * limit.signal] if mu else ["empty", "empty"]
-                    cells += values if with_mu else values[1:]
-                rows.append([name, *cells, limit.method.name + ", provisional" * is_provisional])
-            case _:
-                rows.append([name, *[""] * (len(header) - 1), "no limit"])
+        if result is None:
+            rows.append([name, *[""] * (len(header) - 1), "no limit"])
+            continue
+        limit, cells = result.limit, limit_views.significance_cells(result.discovery)
+        scales = [1.0] * with_mu + [limit.signal]
+        for mu in (observed(limit), limit.median.value):
+            cells += [limit_views.limit_cell(mu, scale) for scale in scales]
+        rows.append([name, *cells, limit.method.name + ", provisional" * is_provisional])
     header.append("How")
     replaced = [_replaced(each.result, in_events=not with_mu) for each in regions]
     unit = r" $\mu$" if with_mu else ""
@@ -293,15 +281,12 @@ def _limit_rows(heading: str, regions: list[Region], *, with_mu: bool = True) ->
 
 def _replaced(result: Headline | None, *, in_events: bool) -> list[float | str]:
     """The LHC convention's Z, limit and median, each only if the guard has replaced it."""
-    match result:
-        case Headline(sc.UpperLimit() as limit, sc.Significance() as found):
-            scale = limit.signal if in_events else 1.0
-            observed, median = (
-                mu * scale if mu else "empty" for mu in (limit.lhc.observed, limit.lhc.expected[2])
-            )
-            return [
-                found.lhc.z if found.statistics_only and found.lhc.z else "",
-                observed if limit.statistics_only else "",
-                median if limit.expected_statistics_only[2] else "",
-            ]
-    return [""] * 3
+    if result is None:
+        return [""] * 3
+    (limit, found), lhc = result, result.limit.lhc
+    scale = limit.signal if in_events else 1.0
+    pairs = (observed(limit), observed(lhc)), (limit.median.value, lhc.median.value)
+    return [
+        found.lhc.z if found and found.statistics_only and found.lhc.z else "",
+        *(limit_views.limit_cell(old, scale) if exceeds(new, old) else "" for new, old in pairs),
+    ]

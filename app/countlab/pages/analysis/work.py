@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import stats_core as sc
 from countlab.pages.analysis.state import Source
-from countlab.pages.limits.work import Headline, banded
 from stats_core.inference.checks import ask
 from stats_core.inference.limits import Rule
 from stats_core.inference.spectra import Spectrum, spectrum
 from stats_core.io import Analysis, load
 from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, stack
 from stats_core.methods import auto
-from stats_core.methods.base import Method
 from stats_core.models.general import MAX_CHANNELS, to_experiment
 from stats_core.progress import stages
+from stats_core.studies import headline as studies
+from stats_core.studies.headline import Headline
 from stats_core.studies.limit_curves import LimitScan
 from stats_core.types import Progress
 
@@ -78,7 +78,7 @@ def subject(reading: Reading, row: int) -> Subject:
 
 
 def quick(subject: Subject, rule: Rule, cl: float, progress: Progress) -> Headline:
-    return _with_band(subject.experiment, rule, cl, sc.Asymptotic(), progress)
+    return studies.headline(subject.experiment, rule, cl, method=sc.Asymptotic(), progress=progress)
 
 
 def quick_scan(quick: Headline, progress: Progress) -> LimitScan:
@@ -86,7 +86,7 @@ def quick_scan(quick: Headline, progress: Progress) -> LimitScan:
 
 
 def headline(subject: Subject, rule: Rule, cl: float, progress: Progress) -> Headline:
-    return _observed(subject.experiment, rule, cl, sc.Auto(), progress)
+    return studies.headline(subject.experiment, rule, cl, band=False, progress=progress)
 
 
 def quick_regions(reading: Reading, rule: Rule, cl: float, progress: Progress) -> list[Region]:
@@ -97,10 +97,9 @@ def quick_regions(reading: Reading, rule: Rule, cl: float, progress: Progress) -
         try:
             experiment = to_experiment(regions[name])
             chosen = auto.choose(ask(experiment, "qtilde", "fitted", "exclusion"), None)
-            needs_toys = isinstance(chosen, sc.Toys)
-            method = sc.Asymptotic() if needs_toys else sc.Auto()
-            result = _with_band(experiment, rule, cl, method, report)
-            found.append(Region(name, result, provisional=needs_toys))
+            method = sc.Asymptotic() if chosen.sampled else None
+            result = studies.headline(experiment, rule, cl, method=method, progress=report)
+            found.append(Region(name, result, provisional=chosen.sampled))
         except sc.InputError as error:
             found.append(Region(name, None, error.message))
     return found
@@ -117,7 +116,7 @@ def regions(quick_regions: list[Region], progress: Progress) -> list[Region]:
         result, refusal = None, OUT_OF_TIME
         if time.monotonic() < deadline:
             try:
-                result = _with_band(limit.experiment, limit.rule, limit.cl, sc.Auto(), report)
+                result = studies.headline(limit.experiment, limit.rule, limit.cl, progress=report)
                 refusal = ""
             except sc.InputError as error:
                 refusal = error.message
@@ -125,10 +124,13 @@ def regions(quick_regions: list[Region], progress: Progress) -> list[Region]:
     return found
 
 
+def observed(limit: sc.ExpectedLimits) -> float | None:
+    return limit.seen.value if limit.seen else None
+
+
 def mu(quick: Headline, headline: Headline, tested: str) -> float:
     """The signal strength of the distributions."""
-    limit = headline.limit
-    near = (limit.observed if isinstance(limit, sc.UpperLimit) else None) or quick.limit.expected[2]
+    near = observed(headline.limit) or quick.limit.median.value
     return float(f"{near:.2g}") if near and tested == "limit" else 1.0
 
 
@@ -145,18 +147,3 @@ def drawing(
         return Drawing(test, drawn, toys)
     except sc.InputError as error:
         return error.message
-
-
-def _observed(
-    experiment: sc.Experiment, rule: Rule, cl: float, method: Method, progress: Progress
-) -> Headline:
-    observed, discovery = stages(progress, 1, 1)
-    limit = sc.upper_limit(experiment, rule, cl, method=method, progress=observed)
-    return Headline(limit, sc.significance(experiment, method=method, progress=discovery))
-
-
-def _with_band(
-    experiment: sc.Experiment, rule: Rule, cl: float, method: Method, progress: Progress
-) -> Headline:
-    observed, band = stages(progress, 2, 3)
-    return banded(_observed(experiment, rule, cl, method, observed), band)

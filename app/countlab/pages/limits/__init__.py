@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from countlab.pages._shared import limit_work
 from countlab.pages.limits import state, views, work
 from countlab.pages.limits.content import CONTENT
 from countlab.ui import Background, Control, Group, Inline, Page, Presets, Text, When
@@ -33,10 +34,10 @@ PAGE = Page(
             for job in (
                 work.rough,
                 work.headline,
-                work.banded,
+                limit_work.banded,
                 work.interval,
-                work.methods,
-                work.scan,
+                limit_work.methods,
+                limit_work.scan,
                 work.power,
                 work.by_count,
                 work.likelihoods,

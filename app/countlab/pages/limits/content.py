@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from countlab.pages._shared import limit_views
 from countlab.pages.limits import views
 from countlab.pages.limits.scripts import drawing
 from countlab.plots import limits as charts
@@ -45,8 +46,8 @@ def _results(prefix: str) -> list[Block]:
         "Scan with its expected band",
         lambda scan: charts.scan_chart(scan),
         python=drawing(charts.scan_chart, "sc.limit_scan(limit)"),
-        below=views.scan_note,
-        numbers=views.scan_rows,
+        below=limit_views.scan_note,
+        numbers=limit_views.scan_rows,
         height=330,
     )
     power = Figure(
@@ -74,10 +75,13 @@ def _results(prefix: str) -> list[Block]:
         height=260,
     )
     methods = Table(
-        f"{prefix}methods", "Methods side by side", views.method_rows, below=views.method_notes
+        f"{prefix}methods",
+        "Methods side by side",
+        limit_views.method_rows,
+        below=limit_views.method_notes,
     )
     return [
-        Grid(Grid(methods, Card("Which to quote", Text(views.verdict)), columns=1), scan),
+        Grid(Grid(methods, Card("Which to quote", Text(limit_views.verdict)), columns=1), scan),
         Grid(
             Table(f"{prefix}band", "Expected limits", views.band_rows, below=views.band_note),
             Card("How far to trust it", Text(views.trust_summary)),
@@ -93,21 +97,21 @@ CONTENT = [
         When(_needs_toys, Text(views.provisional, style="warning")),
         Grid(
             Card("Upper limit", Text(views.limit_tile)),
-            Card("Significance", Text(views.significance_tile)),
+            Card("Significance", Text(limit_views.significance_tile)),
             Card("Feldman-Cousins interval", Text(views.interval_tile)),
             columns=3,
         ),
         Card(
             "For your paper",
-            When(_needs_toys, Text(views.early_sentence)),
-            When(lambda inputs: not _needs_toys(inputs), Text(views.sentence)),
+            When(_needs_toys, Text(limit_views.early_sentence)),
+            When(lambda inputs: not _needs_toys(inputs), Text(limit_views.sentence)),
         ),
         *_results(""),
     ),
     When(
         lambda blind: blind,
         Grid(Card("Expected upper limit", Text(views.limit_tile)), Card("Blind", Text(_BLIND))),
-        Card("For your paper", Text(views.sentence)),
+        Card("For your paper", Text(limit_views.sentence)),
         *_results("blind-"),
     ),
     Fold("What the methods are", Text(_METHODS)),

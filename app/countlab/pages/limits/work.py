@@ -1,19 +1,13 @@
-"""The page's jobs. Only what shows the band, which is the slowest part, waits for `banded`."""
-
-from typing import NamedTuple
+"""The page's jobs."""
 
 import stats_core as sc
 from stats_core.inference.limits import Rule
 from stats_core.inference.scans import Likelihoods
-from stats_core.studies.limit_curves import LimitsByCount, LimitScan, PowerCurve
-from stats_core.studies.method_comparison import MethodComparison
+from stats_core.studies import headline as studies
+from stats_core.studies.headline import Headline
+from stats_core.studies.limit_curves import LimitsByCount, PowerCurve
 from stats_core.studies.reliability import Reliability
 from stats_core.types import Progress
-
-
-class Headline(NamedTuple):
-    limit: sc.ExpectedLimits
-    discovery: sc.Significance | None
 
 
 def rough(experiment: sc.Experiment, rule: Rule, cl: float, min_power: float) -> sc.UpperLimit:
@@ -28,28 +22,15 @@ def headline(
     min_power: float,
     progress: Progress,
 ) -> Headline:
-    find = sc.expected_limits if blind else sc.upper_limit
-    limit = find(experiment, rule, cl, min_power=min_power, progress=progress)
-    return Headline(limit, None if blind else sc.significance(experiment))
-
-
-def banded(headline: Headline, progress: Progress) -> Headline:
-    headline.limit.compute_expected(progress)
-    return headline
+    return studies.headline(
+        experiment, rule, cl, min_power=min_power, blind=blind, band=False, progress=progress
+    )
 
 
 def interval(headline: Headline, progress: Progress) -> sc.Interval | None:
     if headline.discovery is None:
         return None
     return sc.interval(headline.limit.experiment, headline.limit.cl, progress=progress)
-
-
-def methods(headline: Headline, progress: Progress) -> MethodComparison:
-    return sc.compare_methods(headline.limit, headline.discovery, progress=progress)
-
-
-def scan(banded: Headline, progress: Progress) -> LimitScan:
-    return sc.limit_scan(banded.limit, progress=progress)
 
 
 def power(banded: Headline, progress: Progress) -> PowerCurve:

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+from countlab.pages._shared import limit_views
 from countlab.pages.limits import PAGE, PRESETS, state, views
 from countlab.ui import Figure, Rows, evaluate, table
 from countlab.ui.page import evaluator
@@ -70,7 +71,7 @@ def test_a_link_implies_the_form_of_its_background(query, expected):
 
 
 def test_the_scan_downloads_as_one_row_for_each_mu():
-    found = evaluate(PAGE, views.scan_rows, model="known", b=0, n=0, s=2)
+    found = evaluate(PAGE, limit_views.scan_rows, model="known", b=0, n=0, s=2)
     assert found.header[:3] == ["mu", "events", "CLs observed"]
     for mu, events, *cls in found.rows:
         assert [events, *cls] == pytest.approx([2 * mu, *[math.exp(-2 * mu)] * 6])
@@ -121,7 +122,9 @@ def test_the_blind_script_runs(capsys):
 
 
 def test_the_preset_near_five_sigma_has_methods_on_both_sides():
-    default, exact, asymptotic, *_ = evaluate(PAGE, views.method_rows, **PRESETS["Near 5σ"]).rows
+    default, exact, asymptotic, *_ = evaluate(
+        PAGE, limit_views.method_rows, **PRESETS["Near 5σ"]
+    ).rows
     assert default[1] <= exact[1] < 5 < asymptotic[1]
 
 
@@ -133,10 +136,10 @@ def test_a_sampled_limit_and_its_error_end_at_the_same_digit():
 def test_a_statistics_only_headline_says_so_beside_the_lhc_value():
     call = evaluator(PAGE, model="log_normal", n=1, b=0.1, sigma_rel="20%")
     assert re.search("4.65 events.*Statistics only.*gives 4.06 events", call(views.limit_tile))
-    assert "Statistics only" in call(views.significance_tile)
+    assert "Statistics only" in call(limit_views.significance_tile)
     assert "Statistics only" in call(views.interval_tile)
     assert call(views.band_rows).header[-1] == "Events, LHC convention"
-    assert "CLs observed, LHC convention" in call(views.scan_rows).header
+    assert "CLs observed, LHC convention" in call(limit_views.scan_rows).header
     assert "LHC convention" not in evaluate(PAGE, views.limit_tile)
 
 

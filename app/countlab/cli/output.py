@@ -1,0 +1,85 @@
+"""Printing results and notes in the format that the user asked for."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from stats_core.inference.limits import BAND_SIGMAS
+from stats_core.report.tables import Cell, LimitBand, Rows, printable
+
+_TEX_HEADINGS = {
+    "n": "$n$",
+    "s": "$s$",
+    "b": "$b$",
+    "z": "$Z$",
+    "mu": r"$\mu$",
+    "p0": "$p_0$",
+    "p_mu": r"$p_\mu$",
+    "cl_b": "CL$_b$",
+    "cls": "CL$_s$",
+    "observed": r"Observed $\mu$",
+    "expected": r"Expected $\mu$",
+    "observed_events": "Observed limit",
+    "expected_events": "Expected limit",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("output (default: a readable table)")
+    formats = group.add_mutually_exclusive_group()
+    for name, text in {
+        "json": "strict JSON, with the fields of the Python results",
+        "csv": "CSV at full precision; notes go to standard error",
+        "latex": "a LaTeX tabular",
+    }.items():
+        formats.add_argument(
+            f"--{name}", dest="format", action="store_const", const=name, help=text
+        )
+    return group
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(
+    records: Sequence[Mapping[str, Cell]], format: str | None, title: str, notes: Iterable[str]
+) -> None:
+    remarks = [printable(note) for note in dict.fromkeys(notes)]
+    if format == "latex":
+        table = Rows.of(records)
+        table = Rows([_tex_heading(name) for name in table.header], table.rows)
+        print(*(f"% {line}" for line in (title, *remarks)), table.latex(), sep="\n")
+    elif format == "csv":
+        print(Rows.of([_flat(each, "{name}_{k:+d}sigma") for each in records]).csv("\n"), end="")
+        print_notes(remarks)
+    else:
+        table = Rows.of([_flat(each, "{k:+d} sigma") for each in records])
+        table = Rows([name.removesuffix("_events") for name in table.header], table.rows)
+        print(title, "", table.text(), *([""] if remarks else []), *remarks, sep="\n")
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """For output that has no room for them."""
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+
+
+def _flat(record: Mapping[str, Cell], heading: str) -> dict[str, Cell]:
+    """The record with a column for each limit of a band. The median keeps the band's name."""
+    flat: dict[str, Cell] = {}
+    for name, cell in record.items():
+        if isinstance(cell, LimitBand):
+            names = (heading.format(name=name, k=k) if k else name for k in BAND_SIGMAS)
+            flat.update(zip(names, cell, strict=True))
+        else:
+            flat[name] = printable(cell) if isinstance(cell, str) else cell
+    return flat
+
+
+def _tex_heading(name: str) -> str:
+    if name.startswith("lhc_"):
+        return f"{_tex_heading(name.removeprefix('lhc_'))} (LHC)"
+    return _TEX_HEADINGS.get(name, name.replace("_", " ").capitalize())

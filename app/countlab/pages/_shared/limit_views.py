@@ -1,0 +1,178 @@
+"""How the Limits and Analysis pages show a limit, its scan and the other methods."""
+
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+import stats_core as sc
+from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, DEFAULT, MARGINAL, PROFILE
+from countlab.ui import Rows, copyable, md, number, tint
+from stats_core.inference.limits import BAND_SIGMAS, Rule
+from stats_core.inference.scans import Scan
+from stats_core.methods.base import Method
+from stats_core.report.numbers import (
+    EVIDENCE,
+    VISIBLE_ERROR,
+    Bound,
+    level,
+    sigmas,
+)
+from stats_core.studies.headline import Headline
+from stats_core.studies.limit_curves import LimitScan
+from stats_core.studies.method_comparison import (
+    LIMIT_TOLERANCE,
+    Z_TOLERANCE,
+    MethodAnswer,
+    MethodComparison,
+)
+from stats_core.types import Floats
+
+COLOURS = {
+    "default": DEFAULT,
+    "profile": PROFILE,
+    "lhc": PROFILE,
+    "asymptotic": ASYMPTOTIC,
+    "marginal": MARGINAL,
+    "bayesian": BAYESIAN,
+}
+
+
+def tile(figure: str, detail: str, lhc: str = "") -> Markup:
+    """A headline number with a line under it. A statistics-only one also has its `lhc` value."""
+    guarded = [md("**Statistics only.** The LHC convention gives {{lhc}}.", lhc=lhc)] * bool(lhc)
+    notes = (Markup('<p class="note">{}</p>').format(line) for line in (detail, *guarded))
+    headline = Markup('<p style="font-size:1.6em;font-weight:650;line-height:1">{}</p>')
+    return headline.format(figure) + Markup().join(notes)
+
+
+def significance_tile(headline: Headline) -> Markup:
+    if (found := headline.discovery) is None:
+        return Markup()
+    lhc = _in_sigmas(found.lhc) if found.lhc.z else f"p = {number(found.lhc.p0)}"
+    detail = md("$p_0$ {{p}}, {{how}}", p=equation(found.tails()["p0"]), how=found.method.name)
+    figure = _in_sigmas(found) if found.z else "No excess"
+    return tile(figure, detail if found.p0 else found.note, lhc * found.statistics_only)
+
+
+def _in_sigmas(found: sc.Significance) -> str:
+    return f"{'> ' * found.is_bound}{sigmas(found.z, 2)} σ"
+
+
+def equation(value: float | Bound) -> str:
+    """What follows a symbol: "= 0.123" or "< 0.123"."""
+    return number(value) if isinstance(value, Bound) else f"= {number(value)}"
+
+
+def significance_cells(found: sc.Significance | None) -> list[Any]:
+    return [found.tails()[name] for name in ("z", "p0")] if found else ["", ""]
+
+
+def sentence(banded: Headline, interval: sc.Interval | None = None) -> Markup:
+    return _sentence(banded, interval, expected=True)
+
+
+def early_sentence(
+    headline: Headline, banded: Headline | None = None, interval: sc.Interval | None = None
+) -> Markup:
+    """The sentence where the band is slow: the observed result does not wait for it."""
+    if banded:
+        return sentence(banded, interval)
+    return _sentence(headline, interval, expected=False) + Markup(
+        '<p class="note">The expected limit is added when its calculation finishes.</p>'
+    )
+
+
+def _sentence(found: Headline, interval: sc.Interval | None, *, expected: bool) -> Markup:
+    excess = found.discovery is not None and found.discovery.z >= EVIDENCE
+    return copyable(sc.statement(*found, interval if excess else None, expected=expected))
+
+
+def method_rows(methods: MethodComparison) -> Rows:
+    seen = methods.answers[0].observed is not None
+    header = ["Method", *([md("$Z$"), md("$p_0$")] if seen else [])]
+    header += [md(r"$\mu_\mathrm{up}$"), "Events", *([md(r"$\mu_\mathrm{exp}$")] if seen else [])]
+    return Rows(header, [_method_row(each, methods.signal, seen) for each in methods.answers])
+
+
+def _method_row(answer: MethodAnswer, signal: float, seen: bool) -> list[Any]:
+    cells: list[Any] = [tint(answer.label, COLOURS[answer.procedure])]
+    cells += significance_cells(answer.significance) * seen
+    main = answer.observed if seen else answer.expected
+    columns = [(main, 1.0), (main, signal), *[(answer.expected, 1.0)] * seen]
+    return cells + [limit_cell(limit.value, scale) if limit else "" for limit, scale in columns]
+
+
+def limit_cell(value: float | None, scale: float = 1.0) -> float | str:
+    return "empty" if value is None else value * scale
+
+
+def method_notes(methods: MethodComparison) -> str:
+    profile, notes = methods.answers[0], [f"{level(methods.cl)}, {methods.rule}."]
+    if profile.observed:
+        notes.append("The last column is the median expected limit.")
+    else:
+        notes.append("These are the median expected limits.")
+    errors = [
+        limit.error / limit.value
+        for answer in methods.answers
+        for limit in (answer.observed, answer.expected)
+        if limit and limit.value
+    ]
+    if (worst := max(errors, default=0)) > VISIBLE_ERROR:
+        notes.append(f"Sampling leaves errors of up to {worst:.1%}.")
+    notes += [f"{each.label}: {each.refusal}" for each in methods.answers if each.refusal]
+    return " ".join(notes)
+
+
+def verdict(methods: MethodComparison) -> Markup:
+    items = Markup().join(
+        Markup("<li>{} {} {}</li>").format(
+            tint(f"{each.name}.", COLOURS[each.procedure]), each.size, each.cause
+        )
+        for each in methods.disagreements
+    )
+    agreed = f"The limits agree within {LIMIT_TOLERANCE:.0%}"
+    if methods.answers[0].significance:
+        agreed += f", and the significances within {Z_TOLERANCE:g}"
+    detail = Markup("<ul>{}</ul>").format(items) if items else Markup("<p>{}.</p>").format(agreed)
+    return Markup("<p><strong>{}</strong></p>{}").format(methods.advice, detail)
+
+
+def drawn_with(method: Method) -> str:
+    if method.approximate:
+        return " Drawn with the asymptotic formulas, which give the same limits here."
+    return f" Drawn with {method.label}." if method.sampled else ""
+
+
+def scan_rows(scan: LimitScan) -> Rows:
+    """One row for each mu, as a data archive wants a scan."""
+    mu, rule = scan.scan.mu, scan.limit.rule
+    columns = {"mu": mu, "events": mu * scan.limit.signal, **_scan_columns(scan.scan, rule)}
+    if scan.scan.statistics_only:
+        lhc = _scan_columns(scan.scan.lhc, rule)
+        columns |= {f"{name}, LHC convention": column for name, column in lhc.items()}
+    return Rows(list(columns), np.column_stack(list(columns.values())).tolist())
+
+
+def _scan_columns(curves: Scan, rule: Rule) -> dict[str, Floats]:
+    name, observed, band = "CLs", curves.cls, curves.expected_cls
+    if rule != "cls":
+        name, observed, band = "p_mu", curves.p_mu, curves.expected_p_mu
+    columns = {} if observed is None else {f"{name} observed": observed}
+    for k, row in zip(BAND_SIGMAS, band, strict=True):
+        columns[f"{name} expected {f'{k:+d} sigma' if k else 'median'}"] = row
+    return columns
+
+
+def scan_note(scan: LimitScan) -> Markup:
+    flat = scan.scan.expected_p_mu[-1, 1] > 1 - 1e-9
+    return md(
+        r"A signal is excluded where the curve is below $\alpha$. Without signal, 68% and 95% of "
+        "experiments would lie in the bands.{{guard}}{{step}}{{pcl}}{{how}}",
+        guard=" Each curve follows the statistics-only one where that is higher."
+        * scan.scan.statistics_only,
+        step=" A curve stays at 1 up to its best-fit μ, since the test is one-sided." * bool(flat),
+        pcl=" PCL also keeps every signal below its floor." * (scan.limit.rule == "pcl"),
+        how=drawn_with(scan.scan.method),
+    )

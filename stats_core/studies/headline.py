@@ -1,0 +1,61 @@
+"""The numbers that an analysis leads with: its limit, the limit's band and its significance."""
+
+from typing import NamedTuple
+
+from stats_core.inference.hypotests import Significance, significance
+from stats_core.inference.limits import (
+    MIN_POWER,
+    ExpectedLimits,
+    Rule,
+    expected_limits,
+    upper_limit,
+)
+from stats_core.io.summary import blinded
+from stats_core.methods.base import Ensemble, Method
+from stats_core.models.base import Experiment
+from stats_core.progress import stages
+from stats_core.statistics import STATISTICS
+from stats_core.types import Progress
+
+
+class Headline(NamedTuple):
+    limit: ExpectedLimits
+    discovery: Significance | None
+    """None if the analysis is blind, or if it was not asked for."""
+
+
+def headline(
+    experiment: Experiment,
+    rule: Rule = "cls",
+    cl: float = 0.95,
+    statistic: str = "qtilde",
+    method: Method | None = None,
+    *,
+    ensemble: Ensemble = "fitted",
+    min_power: float = MIN_POWER,
+    blind: bool = False,
+    band: bool = True,
+    discovery: bool = True,
+    progress: Progress | None = None,
+) -> Headline:
+    """A `blind` headline is the pre-fit band alone, and depends on no signal region's count.
+
+    The band is the slowest part. Without `band` it is left until it is first used.
+    """
+    settings = rule, cl, statistic, method
+    if blind:
+        limits = expected_limits(
+            blinded(experiment), *settings, min_power=min_power, progress=progress
+        )
+        return Headline(limits, None)
+    observed, expected, excess = stages(progress, 1, 3 * band, discovery)
+    limit = upper_limit(
+        experiment, *settings, ensemble=ensemble, min_power=min_power, progress=observed
+    )
+    if band:
+        limit.compute_expected(expected)
+    if not discovery:
+        return Headline(limit, None)
+    name = statistic if "discovery" in STATISTICS[statistic].uses else "q0"
+    found = significance(experiment, name, method, ensemble=ensemble, progress=excess)
+    return Headline(limit, found)
