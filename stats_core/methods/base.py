@@ -230,11 +230,12 @@ class Distribution(ABC):
                 (mu, np.array([seen[key] for key in zip(which, mu, strict=True)]))
                 for mu in np.abs(step)
             )
-            bound = self.margin(alpha, cls[which], *left, *right)
             if "interval" in self.question.statistic.uses:  # p may rise towards either end
-                return np.maximum(bound, self.margin(alpha, cls[which], *right, *left))
+                both_ways = np.hstack([[*left, *right], [*right, *left]])
+                bounds = self.margin(alpha, np.tile(cls[which], 2), *both_ways)
+                return np.asarray(bounds.reshape(2, -1).max(axis=0))
             drifts = (1 - left[0] / right[0] > _WIDE_STEP) & (levels[which] != OBSERVED)
-            return np.asarray(bound + _DRIFT * drifts)
+            return np.asarray(self.margin(alpha, cls[which], *left, *right) + _DRIFT * drifts)
 
         found = highest_crossings(curves, margin, envelope if self.toothed else None, progress)
         return [Limit(x, PRECISION * abs(x) if x and x < math.inf else 0.0) for x in found]
@@ -262,6 +263,10 @@ class Method(ABC):
 
     def chosen_for(self, question: Question, *, blind: bool = False) -> "Method":
         """The method that does the work. A `blind` question does not test the observed counts."""
+        return self
+
+    def limited_to(self, toys: int) -> "Method":
+        """The method with this many toys, if it would otherwise choose their number itself."""
         return self
 
     @property

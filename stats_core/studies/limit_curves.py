@@ -13,8 +13,7 @@ from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, solve
 from stats_core.inference.scans import Likelihoods, Scan, guarded_power, guarded_scan, likelihoods
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Method, Target
-from stats_core.methods.toys import Toys
-from stats_core.models.base import Experiment, prior_of
+from stats_core.models.base import Experiment, HasPrior, able
 from stats_core.progress import stages
 from stats_core.results import Result
 from stats_core.types import Floats, Progress
@@ -124,8 +123,7 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
     step = math.ceil((high - low) / (points // 2))
     counts = step * np.arange(low // step, math.ceil(high / step) + 1)
     counts = counts if observed is None else np.union1d(counts, [observed])
-    if isinstance(method, Toys) and method.size is None:
-        method = Toys(_TOYS_FOR_A_COUNT, method.rng, executor=method.executor)
+    method = method.limited_to(_TOYS_FOR_A_COUNT)
     targets = [Target(OBSERVED, False), Target(OBSERVED, True), Target(limit.min_power, False)]
     rows = []
     for n, report in zip(counts, stages(solving, *[1] * counts.size), strict=True):
@@ -200,8 +198,9 @@ def _from_zero(end: float, points: int) -> Floats:
 
 def _count_range(experiment: Experiment, observed: float | None) -> tuple[float, float]:
     """The counts that background alone may give, and out to the observed one."""
-    model = experiment.model
-    drawn = prior_of(model, experiment.data).sample(1000, np.random.default_rng(0))
+    model, data = experiment.model, experiment.data
+    marginal, rng = able(model, HasPrior), np.random.default_rng(0)
+    drawn = marginal.prior(data).sample(1000, rng) if marginal else model.nominal(data)
     below, centre, above = np.quantile(model.yields(drawn)[1], [0.16, 0.5, 0.84])
     spread = math.sqrt(centre + 1 + ((above - below) / 2) ** 2)
     low, high = max(centre - 3.5 * spread, 0), centre + 3 * spread + 3

@@ -90,6 +90,9 @@ class Toys(Method):
     def distribution(self, question: Question, progress: Progress | None = None) -> Distribution:
         return _Sampled(question, self, progress)
 
+    def limited_to(self, toys: int) -> Method:
+        return Toys(self.size or toys, self.rng, executor=self.executor)
+
     @property
     def precision(self) -> float:
         return math.inf if self.size else LIMIT_PRECISION
