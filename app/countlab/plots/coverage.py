@@ -16,12 +16,6 @@ from stats_core.types import Floats
 Place = tuple[float, float]
 """A true b and a strength of the constraint."""
 
-NAMES: dict[Procedure, str] = {
-    "default": "Default",
-    "profile": "Profile",
-    "marginal": "Marginal",
-    "asymptotic": "Asymptotic",
-}
 COLOURS: dict[Procedure, str] = {
     "default": palette.DEFAULT,
     "profile": palette.PROFILE,
@@ -42,7 +36,7 @@ def _curve(procedure: Procedure, x: Floats, y: Floats) -> Line:
         x.ravel(),
         y.ravel(),
         colour=COLOURS[procedure],
-        label=NAMES[procedure],
+        label=procedure.capitalize(),
         dash="dashdot" if procedure == "asymptotic" else "solid",
         # Where the guard is idle, the profile's curve runs along the default's.
         width=6 if procedure == "default" else 1.8,
@@ -119,7 +113,7 @@ def _map(result: CoverageMap, cells: HeatMap, marker: Place | None, title: str) 
         [cells, Points(x, y, colour="#000000", size=11, hollow=True)],
         x=_scale(_TRUE_B, result.b),
         y=_scale(_STRENGTHS[result.parameter], result.strength),
-        title=f"{NAMES[result.procedure]}: {title}",
+        title=f"{result.procedure.capitalize()}: {title}",
     )
 
 
@@ -177,7 +171,7 @@ def repeats_chart(result: Repeats, shown: int | None = None, latest: int = 100) 
         ],
         x=Axis("Experiment", low=part.start, high=max(shown, 20) + 1),
         y=Axis("Upper limit, events", low=-0.03 * top, high=1.05 * top),
-        title=f"{NAMES[result.procedure]}: the {result.limit_name} of each experiment",
+        title=f"{result.procedure.capitalize()}: the {result.limit_name} of each experiment",
     )
 
 

@@ -78,7 +78,7 @@ def _maps(name: str, chart: Callable[..., Chart], note: Callable[..., str]) -> l
     return [
         Figure(
             f"{name}-map-{procedure}",
-            f"{charts.NAMES[procedure]}: {name}",
+            f"{procedure.capitalize()}: {name}",
             draw(index),
             python=work.map_script(chart, procedure),
             below=partial(note, index),

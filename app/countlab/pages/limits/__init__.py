@@ -1,11 +1,29 @@
 """The Limits page: what a visitor's own counts exclude, or discover."""
 
 from collections.abc import Callable
+from typing import Any
 
-from countlab.pages._shared import limit_work
+from countlab.pages._shared import limit_views, limit_work
 from countlab.pages.limits import state, views, work
-from countlab.pages.limits.content import CONTENT
-from countlab.ui import Background, Control, Group, Inline, Page, Presets, Text, When
+from countlab.pages.limits.scripts import drawing
+from countlab.plots import limits as charts
+from countlab.ui import (
+    Background,
+    Block,
+    Card,
+    Control,
+    Figure,
+    Fold,
+    Grid,
+    Group,
+    Inline,
+    Page,
+    Presets,
+    Table,
+    Text,
+    When,
+    md,
+)
 
 PRESETS = {
     "12 over 9.1 ± 2.2": {},
@@ -18,6 +36,114 @@ PRESETS = {
 def _uses(field: str) -> Callable[[str], bool]:
     return lambda model: field in state.FIELDS[model]
 
+
+_METHODS = md(
+    r"""
+The count is $n \sim \mathrm{Poisson}(\mu s + b)$, and a limit is the highest $\mu$ that is not
+excluded at $\alpha = 1 - \mathrm{CL}$.
+
+- **Profile** uses $-2 \ln \left[ L(\mu, \hat{\hat b}) / L(\hat\mu, \hat b) \right]$, as the LHC
+  experiments do. **Exact** sums its distribution over every outcome, **toys** sample it, and
+  **asymptotic** is the large-sample formula that pyhf and Combine use by default.
+- **The default** is the profile result, with a guard. In a rare search even a tiny uncertainty
+  can act like half an event, so the default also computes the **statistics-only** result, with
+  the background and the signal taken as known, and reports the weaker of the two.
+- **Marginal** averages the Poisson probability of the count over a prior for $b$.
+- **Bayesian** is the quantile of the posterior, with a flat prior on $\mu \ge 0$.
+- **Plain** excludes $\mu$ if $p_\mu < \alpha$, and **CLs** if $p_\mu / \mathrm{CL}_b < \alpha$.
+  **PCL** is plain, but excludes no $\mu$ against which the power is below $M_\mathrm{min}$.
+- **Feldman-Cousins** gives a two-sided interval or an upper limit, as the data require.
+  Choosing between it and CLs after seeing the data spoils the coverage of both.
+"""
+)
+
+_BLIND = md(
+    "No result, link or download depends on $n$. Settle the background and the rule here, then "
+    "unblind."
+)
+
+
+def _needs_toys(inputs: dict[str, Any]) -> bool:
+    return "sigma_s_rel" in inputs
+
+
+def _results(prefix: str) -> list[Block]:
+    """Everything under the sentence. The name of each download starts with `prefix`."""
+    scan = Figure(
+        f"{prefix}scan",
+        "Scan with its expected band",
+        lambda scan: charts.scan_chart(scan),
+        python=drawing(charts.scan_chart, "sc.limit_scan(limit)"),
+        below=limit_views.scan_note,
+        numbers=limit_views.scan_rows,
+        height=330,
+    )
+    power = Figure(
+        f"{prefix}power",
+        "Power and the PCL floor",
+        lambda power: charts.power_chart(power),
+        python=drawing(charts.power_chart, "sc.power_curve(limit)"),
+        below=views.power_note,
+        height=260,
+    )
+    by_count = Figure(
+        f"{prefix}limits-against-n",
+        "Three limits against $n$",
+        lambda by_count: charts.limits_by_count_chart(by_count),
+        python=drawing(charts.limits_by_count_chart, "sc.limits_by_count(limit)"),
+        below=views.count_note,
+        height=260,
+    )
+    likelihoods = Figure(
+        f"{prefix}likelihoods",
+        "Profile and marginal likelihoods",
+        lambda likelihoods: charts.likelihood_chart(likelihoods),
+        python=drawing(charts.likelihood_chart, "sc.likelihood_curves(experiment)"),
+        below=views.likelihood_note,
+        height=260,
+    )
+    methods = Table(
+        f"{prefix}methods",
+        "Methods side by side",
+        limit_views.method_rows,
+        below=limit_views.method_notes,
+    )
+    return [
+        Grid(Grid(methods, Card("Which to quote", Text(limit_views.verdict)), columns=1), scan),
+        Grid(
+            Table(f"{prefix}band", "Expected limits", views.band_rows, below=views.band_note),
+            Card("How far to trust it", Text(views.trust_summary)),
+        ),
+        Grid(power, by_count, likelihoods, columns=3),
+    ]
+
+
+# A block shows its last result until the next arrives, so the blind view has blocks of its own.
+CONTENT = [
+    When(
+        lambda blind: not blind,
+        When(_needs_toys, Text(views.provisional, style="warning")),
+        Grid(
+            Card("Upper limit", Text(views.limit_tile)),
+            Card("Significance", Text(limit_views.significance_tile)),
+            Card("Feldman-Cousins interval", Text(views.interval_tile)),
+            columns=3,
+        ),
+        Card(
+            "For your paper",
+            When(_needs_toys, Text(limit_views.early_sentence)),
+            When(lambda inputs: not _needs_toys(inputs), Text(limit_views.sentence)),
+        ),
+        *_results(""),
+    ),
+    When(
+        lambda blind: blind,
+        Grid(Card("Expected upper limit", Text(views.limit_tile)), Card("Blind", Text(_BLIND))),
+        Card("For your paper", Text(limit_views.sentence)),
+        *_results("blind-"),
+    ),
+    Fold("What the methods are", Text(_METHODS)),
+]
 
 PAGE = Page(
     path="/limits",
