@@ -16,12 +16,6 @@ from stats_core.types import Floats
 Place = tuple[float, float]
 """A true b and a strength of the constraint."""
 
-COLOURS: dict[Procedure, str] = {
-    "default": palette.DEFAULT,
-    "profile": palette.PROFILE,
-    "marginal": palette.MARGINAL,
-    "asymptotic": palette.ASYMPTOTIC,
-}
 _STRENGTHS = {
     "tau": r"$\tau$, control / signal exposure",
     "sigma_rel": r"$\sigma_\mathrm{rel}$, relative error on $b$",
@@ -35,7 +29,7 @@ def _curve(procedure: Procedure, x: Floats, y: Floats) -> Line:
     return Line(
         x.ravel(),
         y.ravel(),
-        colour=COLOURS[procedure],
+        colour=palette.PROCEDURE_COLOURS[procedure],
         label=procedure.capitalize(),
         dash="dashdot" if procedure == "asymptotic" else "solid",
         # Where the guard is idle, the profile's curve runs along the default's.
@@ -190,7 +184,12 @@ def tally_chart(
         [
             _nominal(first.cl, "Nominal"),
             *(
-                Rule(y=each.worst, colour=COLOURS[each.procedure], dash="dotted", width=1.5)
+                Rule(
+                    y=each.worst,
+                    colour=palette.PROCEDURE_COLOURS[each.procedure],
+                    dash="dotted",
+                    width=1.5,
+                )
                 for each in exact
             ),
             *(_curve(each.procedure, number, y) for each, y in zip(results, shares, strict=True)),

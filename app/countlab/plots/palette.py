@@ -21,6 +21,15 @@ GOOD = "#12806a"
 BAD = SIGNAL
 DEFAULT = GOOD
 
+PROCEDURE_COLOURS = {
+    "default": DEFAULT,
+    "profile": PROFILE,
+    "lhc": PROFILE,
+    "asymptotic": ASYMPTOTIC,
+    "marginal": MARGINAL,
+    "bayesian": BAYESIAN,
+}
+
 ON_DARK = {
     INK: "#e8eaf2",
     MUTED: "#9aa2b6",

@@ -30,7 +30,7 @@ class Control(Block):
     """The input that suits the parameter called `name`.
 
     A number has a slider over its soft bounds, and a field that takes any value within its bounds.
-    Text with several `rows` gets a text area. `colour` matches a slider to its curve.
+    Text with several `rows` gets a text area.
     """
 
     name: str
@@ -38,7 +38,6 @@ class Control(Block):
     log: bool = False
     slider: bool = True
     rows: int = 1
-    colour: str = ""
     placeholder: str = ""
     when: Condition | None = None
 

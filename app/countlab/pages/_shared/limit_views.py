@@ -6,7 +6,9 @@ import numpy as np
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.plots.palette import ASYMPTOTIC, BAYESIAN, DEFAULT, MARGINAL, PROFILE
+from countlab.plots.palette import (
+    PROCEDURE_COLOURS,
+)
 from countlab.ui import Rows, copyable, md, number, tint
 from stats_core.inference.limits import BAND_SIGMAS, Rule
 from stats_core.inference.scans import Scan
@@ -27,15 +29,6 @@ from stats_core.studies.method_comparison import (
     MethodComparison,
 )
 from stats_core.types import Floats
-
-COLOURS = {
-    "default": DEFAULT,
-    "profile": PROFILE,
-    "lhc": PROFILE,
-    "asymptotic": ASYMPTOTIC,
-    "marginal": MARGINAL,
-    "bayesian": BAYESIAN,
-}
 
 
 def tile(figure: str, detail: str, lhc: str = "") -> Markup:
@@ -96,7 +89,7 @@ def method_rows(methods: MethodComparison) -> Rows:
 
 
 def _method_row(answer: MethodAnswer, signal: float, seen: bool) -> list[Any]:
-    cells: list[Any] = [tint(answer.label, COLOURS[answer.procedure])]
+    cells: list[Any] = [tint(answer.label, PROCEDURE_COLOURS[answer.procedure])]
     cells += significance_cells(answer.significance) * seen
     main = answer.observed if seen else answer.expected
     columns = [(main, 1.0), (main, signal), *[(answer.expected, 1.0)] * seen]
@@ -128,7 +121,7 @@ def method_notes(methods: MethodComparison) -> str:
 def verdict(methods: MethodComparison) -> Markup:
     items = Markup().join(
         Markup("<li>{} {} {}</li>").format(
-            tint(f"{each.name}.", COLOURS[each.procedure]), each.size, each.cause
+            tint(f"{each.name}.", PROCEDURE_COLOURS[each.procedure]), each.size, each.cause
         )
         for each in methods.disagreements
     )

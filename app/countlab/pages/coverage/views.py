@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.plots.coverage import COLOURS
+from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, md, number, tint
 from stats_core.studies.coverage.procedures import Procedure
 
@@ -39,7 +39,7 @@ _SLACK = 0.1
 
 
 def _name(procedure: Procedure) -> Markup:
-    return tint(procedure.capitalize(), COLOURS[procedure])
+    return tint(procedure.capitalize(), PROCEDURE_COLOURS[procedure])
 
 
 def _percent(share: float, cl: float) -> str:

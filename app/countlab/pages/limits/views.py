@@ -6,7 +6,8 @@ from markupsafe import Markup
 
 import stats_core as sc
 from countlab.pages._shared.background import DesignState
-from countlab.pages._shared.limit_views import COLOURS, drawn_with, limit_cell, tile
+from countlab.pages._shared.limit_views import drawn_with, limit_cell, tile
+from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, link, md, number, table, tint
 from stats_core.inference.guard import exceeds
 from stats_core.inference.limits import BAND_SIGMAS, RULES
@@ -67,7 +68,7 @@ def trust_summary(trust: Reliability | str, rule: str) -> Markup:
     onward = link("Coverage", "/coverage", **design, cl=trust.cl, rule=rule, b_max=b_max)
     rows = [
         [
-            tint(name.capitalize(), COLOURS[name]),
+            tint(name.capitalize(), PROCEDURE_COLOURS[name]),
             f"{covered:.2%}",
             f"{number(100 * trust.false_evidence[name])}%",
         ]
