@@ -3,7 +3,7 @@
 import html
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from textwrap import indent
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -125,6 +125,8 @@ def plain(value: Any) -> Any:
         return value.to_dict()
     if hasattr(value, "_asdict"):
         value = value._asdict()
+    elif is_dataclass(value) and not isinstance(value, Method):
+        value = {each.name: getattr(value, each.name) for each in fields(value)}
     if isinstance(value, Mapping):
         return {key: plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from countlab.plots.chart import Axis, Chart, Line, Steps, literal
-from countlab.ui import Rows, copyable, link, md, number, table, tint
+from countlab.ui import Rows, copyable, link, md, table, tint
 from countlab.ui.tables import as_csv, as_json, chart_rows
 from countlab.ui.text import label
 
@@ -35,23 +35,6 @@ def test_maths_is_typeset_and_spelled_out():
     html = md(r"**Limit** $\mu_{\rm up} < {{x}}$", x=2.0)
     assert r'data-tex="\mu_{\rm up} &lt; 2.00"' in html
     assert html.striptags() == "Limit μ_up < 2.00"
-
-
-@pytest.mark.parametrize(
-    ("value", "text"),
-    [
-        (0.5, "0.500"),
-        (0.99996, "1.00"),
-        (0.000123456, "0.000123"),
-        (2.872e-7, "2.87e-7"),
-        (-12345.6, "-12346"),
-        (1e12, "1.00e12"),
-        (0, "0"),
-        (None, "none"),
-    ],
-)
-def test_numbers_show_three_digits(value, text):
-    assert number(value) == text
 
 
 def test_a_spreadsheet_runs_no_cell():

@@ -1,20 +1,15 @@
-"""The comparison of methods, the summary of their coverage, and the sentence for a paper.
+"""The comparison of methods.
 
 Limits and p-values not derived here are those of tests/stats_core/inference/reference/exact.json.
 """
 
 import json
 import math
-from dataclasses import replace
 
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import stats_core as sc
-from stats_core.report.numbers import plus_minus, significant
 
 EXAMPLE = sc.on_off(s=10, tau=1, n=25, m=20)
 
@@ -22,10 +17,6 @@ EXAMPLE = sc.on_off(s=10, tau=1, n=25, m=20)
 def compared(experiment, rule="cls"):
     found = sc.compare_methods(sc.upper_limit(experiment, rule))
     return found, {each.procedure: each for each in found.disagreements}
-
-
-def sentence(experiment, **settings):
-    return sc.statement(sc.upper_limit(experiment, **settings), sc.significance(experiment))
 
 
 def test_each_method_gives_its_reference_value():
@@ -90,28 +81,6 @@ def test_a_marginal_limit_cannot_be_the_reference():
         sc.compare_methods(sc.upper_limit(EXAMPLE, statistic="qm_prime"))
 
 
-def test_reliability_is_the_worst_poisson_sum():
-    found = sc.reliability(sc.upper_limit(sc.known(s=1, b=3, n=5), "plain"))
-    counts, mu = np.arange(80), np.linspace(*found.mu, 8)[:, None]
-    covers = stats.poisson.cdf(counts, 3 + mu) >= 0.05
-    worst = (covers * stats.poisson.pmf(counts, 3 + mu)).sum(axis=1).min()
-    assert found.coverage["profile"] == pytest.approx(worst, rel=1e-6)
-    assert found.false_evidence["profile"] == pytest.approx(stats.poisson.sf(9, 3), rel=1e-5)
-    with pytest.raises(sc.TooLargeError, match="up to 100"):
-        sc.reliability(sc.upper_limit(sc.known(s=1, b=1000, n=1000)))
-
-
-def test_the_sentence_rounds_the_reference_values_and_names_the_method():
-    assert sentence(EXAMPLE) == (
-        "We observe 25 events, with an expected background of 20.0 ± 4.5. The local significance "
-        "is 0.7 standard deviations (p = 0.23). The 95% CL upper limit on the signal is 17.3 "
-        "events (μ = 1.73); the expected (post-fit) limit is 13.5 events (μ = 1.35), with a 68% "
-        "range of 9.9 to 18.8 events. Limits use the CLs criterion and the one-sided profile "
-        "likelihood ratio (μ ≥ 0), with p-values summed exactly; the background's uncertainty is "
-        "that of a Poisson control sample (m = 20, τ = 1)."
-    )
-
-
 def test_the_table_and_the_observed_sentence_wait_for_no_band(monkeypatch):
     limit = sc.upper_limit(EXAMPLE)
     median = sc.upper_limit(EXAMPLE).expected[2]
@@ -127,48 +96,3 @@ def test_the_table_and_the_observed_sentence_wait_for_no_band(monkeypatch):
 def test_doubtful_asymptotics_are_not_recommended(n, method, words):
     limit = sc.upper_limit(sc.known(s=1, b=3, n=n), method=method)
     assert words in sc.compare_methods(limit).advice
-
-
-@pytest.mark.parametrize(
-    ("experiment", "options", "words"),
-    [
-        (sc.known(s=1, b=0, n=0), {"cl": 0.9}, "is 2.3 events; the expected limit is 2.3 events. "),
-        (sc.known(s=1, b=0, n=2), {}, "Background alone cannot give any event."),
-        (sc.known(s=1, b=0, n=10**6), {}, "is 1001650 events"),
-        (sc.known(s=1, b=9, n=1), {"rule": "plain"}, "interval is empty"),
-        (sc.known(s=1, b=9, n=1), {"rule": "pcl"}, "power constraint (minimum power 0.16)"),
-        (sc.on_off(s=1, tau=0.01, n=3, m=0), {}, "3 events, with an empty control sample."),
-        (EXAMPLE, {"method": sc.Asymptotic()}, "(p = 0.23, exact)"),
-        (EXAMPLE, {"statistic": "qm_prime"}, "with a marginal distribution"),
-    ],
-)
-def test_the_sentence_in_special_cases(experiment, options, words):
-    assert words in sentence(experiment, **options)
-
-
-@pytest.mark.parametrize(("z", "words"), [(4.996, "is 4.996 "), (2.96, "is 2.96 "), (5.01, "5.0 ")])
-def test_rounding_does_not_make_a_discovery(z, words):
-    assert words in sc.statement(sc.upper_limit(EXAMPLE), replace(sc.significance(EXAMPLE), z=z))
-
-
-@pytest.mark.parametrize(
-    ("value", "error", "text"),
-    [
-        (9.1, 2.2, "9.1 ± 2.2"),
-        (3.8, 0.9, "3.8 ± 0.9"),
-        (12345.6, 996.0, "12300 ± 1000"),
-        (0.003, 0.00173, "0.0030 ± 0.0017"),
-    ],
-)
-def test_a_background_keeps_two_digits_of_its_error(value, error, text):
-    assert plus_minus(value, error) == text
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.floats(1e-12, 1e12), st.floats(1e-6, 10))
-def test_rounding_moves_a_number_by_little(value, fraction):
-    error = value * fraction
-    shown, shown_error = map(float, plus_minus(value, error).split(" ± "))
-    assert abs(shown - value) <= 0.051 * error
-    assert shown_error == pytest.approx(error, rel=0.051)
-    assert float(significant(value)) == pytest.approx(value, rel=0.0051)

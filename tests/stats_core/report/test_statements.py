@@ -1,0 +1,49 @@
+"""The sentence for a paper.
+
+Limits and p-values not derived here are those of tests/stats_core/inference/reference/exact.json.
+"""
+
+from dataclasses import replace
+
+import pytest
+
+import stats_core as sc
+
+EXAMPLE = sc.on_off(s=10, tau=1, n=25, m=20)
+
+
+def sentence(experiment, **settings):
+    return sc.statement(sc.upper_limit(experiment, **settings), sc.significance(experiment))
+
+
+def test_the_sentence_rounds_the_reference_values_and_names_the_method():
+    assert sentence(EXAMPLE) == (
+        "We observe 25 events, with an expected background of 20.0 ± 4.5. The local significance "
+        "is 0.7 standard deviations (p = 0.23). The 95% CL upper limit on the signal is 17.3 "
+        "events (μ = 1.73); the expected (post-fit) limit is 13.5 events (μ = 1.35), with a 68% "
+        "range of 9.9 to 18.8 events. Limits use the CLs criterion and the one-sided profile "
+        "likelihood ratio (μ ≥ 0), with p-values summed exactly; the background's uncertainty is "
+        "that of a Poisson control sample (m = 20, τ = 1)."
+    )
+
+
+@pytest.mark.parametrize(
+    ("experiment", "options", "words"),
+    [
+        (sc.known(s=1, b=0, n=0), {"cl": 0.9}, "is 2.3 events; the expected limit is 2.3 events. "),
+        (sc.known(s=1, b=0, n=2), {}, "Background alone cannot give any event."),
+        (sc.known(s=1, b=0, n=10**6), {}, "is 1001650 events"),
+        (sc.known(s=1, b=9, n=1), {"rule": "plain"}, "interval is empty"),
+        (sc.known(s=1, b=9, n=1), {"rule": "pcl"}, "power constraint (minimum power 0.16)"),
+        (sc.on_off(s=1, tau=0.01, n=3, m=0), {}, "3 events, with an empty control sample."),
+        (EXAMPLE, {"method": sc.Asymptotic()}, "(p = 0.23, exact)"),
+        (EXAMPLE, {"statistic": "qm_prime"}, "with a marginal distribution"),
+    ],
+)
+def test_the_sentence_in_special_cases(experiment, options, words):
+    assert words in sentence(experiment, **options)
+
+
+@pytest.mark.parametrize(("z", "words"), [(4.996, "is 4.996 "), (2.96, "is 2.96 "), (5.01, "5.0 ")])
+def test_rounding_does_not_make_a_discovery(z, words):
+    assert words in sc.statement(sc.upper_limit(EXAMPLE), replace(sc.significance(EXAMPLE), z=z))
