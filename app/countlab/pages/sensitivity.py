@@ -8,12 +8,7 @@ import param
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.pages._shared.background import (
-    DesignState,
-    constraint,
-    constraint_controls,
-    design,
-)
+from countlab.pages._shared.background import DesignState, constraint, constraint_controls, design
 from countlab.pages._shared.scripts import Spaced, design_line, script
 from countlab.plots.chart import Chart
 from countlab.plots.sensitivity import limit_chart, significance_chart

@@ -6,9 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.plots.palette import (
-    PROCEDURE_COLOURS,
-)
+from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, copyable, md, number, tint
 from stats_core.inference.limits import BAND_SIGMAS, Rule
 from stats_core.inference.scans import Scan
