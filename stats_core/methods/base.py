@@ -198,14 +198,15 @@ class Distribution(ABC):
         envelope: a bound on the margin between the two.
         """
         tail = self.log_tail if len(rest) == 1 else self.log_union
-        if np.ndim(cls):  # points of both kinds, in one call
+        if np.ndim(cls) and np.any(cls):  # points of both kinds, in one call
             pairs = [(mu, mu), (mu, np.zeros_like(mu)), *((each, each) for each in rest)]
             logs = tail(*(np.concatenate([first, second[cls]]) for first, second in pairs))
             log_p = logs[: mu.size]
             log_p[cls] = log_conditional(log_p[cls], logs[mu.size :])
         else:  # as a question with an outcome for each point needs
             log_p = tail(mu, mu, *rest)
-            log_p = log_conditional(log_p, tail(mu, np.zeros_like(mu), *rest)) if cls else log_p
+            if np.any(cls):
+                log_p = log_conditional(log_p, tail(mu, np.zeros_like(mu), *rest))
         return log_margin(log_p, alpha)
 
     def crossings(
