@@ -182,9 +182,8 @@ def marker_power(
     found = _interpolated_power(distribution, sample.top(1 - true_mu, alpha * _ABOUT_ALPHA), alpha)
     critical, exact = found or _searched_power(distribution, alpha)
     try:
-        asymptotic = Estimate(
-            tails.power_at(Asymptotic().distribution(question), _MU, alpha).item()
-        )
+        law = Asymptotic().distribution(question)
+        asymptotic = Estimate(tails.power_at(law, _MU, alpha).item())
     except InputError:  # the statistic has no asymptotic law here
         asymptotic = None
     counted = sample.from_cut(critical)[true_mu].item()

@@ -8,6 +8,7 @@ import numpy as np
 from countlab.plots import palette
 from countlab.plots.axis import log_ticks
 from countlab.plots.chart import Axis, Chart, HeatMap, Layer, Line, Points, Rule, Stems
+from countlab.plots.palette import PROCEDURE_COLOURS
 from stats_core import Coverage, CoverageMap, FalseDiscoveryRate, Repeats
 from stats_core.inference.checks import total_signal
 from stats_core.studies.coverage.procedures import Procedure
@@ -29,7 +30,7 @@ def _curve(procedure: Procedure, x: Floats, y: Floats) -> Line:
     return Line(
         x.ravel(),
         y.ravel(),
-        colour=palette.PROCEDURE_COLOURS[procedure],
+        colour=PROCEDURE_COLOURS[procedure],
         label=procedure.capitalize(),
         dash="dashdot" if procedure == "asymptotic" else "solid",
         # Where the guard is idle, the profile's curve runs along the default's.
@@ -185,10 +186,7 @@ def tally_chart(
             _nominal(first.cl, "Nominal"),
             *(
                 Rule(
-                    y=each.worst,
-                    colour=palette.PROCEDURE_COLOURS[each.procedure],
-                    dash="dotted",
-                    width=1.5,
+                    y=each.worst, colour=PROCEDURE_COLOURS[each.procedure], dash="dotted", width=1.5
                 )
                 for each in exact
             ),

@@ -36,7 +36,6 @@ _templates.filters.update(
     as_text=as_text,
     as_typed=as_typed,
     options=options,
-    themed=palette.themed,
     kind=lambda block: type(block).__name__,
 )
 
