@@ -7,23 +7,23 @@ import signal
 import sys
 import threading
 import webbrowser
-from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
+from bokeh.server.tornado import BokehTornado
 from tornado.httpserver import HTTPServer
 from tornado.ioloop import IOLoop
 
 from countlab import jobs
-from countlab.server import logs
-from countlab.server.application import Dashboard
+from countlab.server import compat, logs
+from countlab.server.application import Routes, make_application
 from countlab.server.processes import STOP_SIGNALS, Sockets, listen, supervise
 from countlab.server.settings import Settings, is_loopback
+from countlab.server.site import Site
 
 MAX_BODY_BYTES = 2**16  # only the login form is posted; uploads travel over the websocket
 
 
-def serve(settings: Settings, routes: Mapping[str, Callable[..., Any]] | None = None) -> None:
+def serve(settings: Settings, routes: Routes | None = None) -> None:
     """Serve `routes`, by default countlab's pages, until SIGINT or SIGTERM."""
     for number in STOP_SIGNALS:  # until the event loop takes them over
         signal.signal(number, lambda *_: sys.exit(0))
@@ -35,18 +35,22 @@ def serve(settings: Settings, routes: Mapping[str, Callable[..., Any]] | None = 
         pages.warm_up()
         jobs.preload_in_workers("countlab.server.preload")
     logs.set_up(settings)
-    dashboard = Dashboard(routes, settings)
+    site = Site(settings)
+    application = make_application(routes, site)
     jobs.pool.lanes = jobs.default_lanes(settings.job_places, settings.job_seconds)
     # What exists now lives for ever. Sparing it keeps collections short and forked memory shared.
     gc.collect()
     gc.freeze()
 
+    def answer(sockets: Sockets) -> None:
+        asyncio.run(_answer(application, site, sockets))
+
     announce = partial(_announce, settings, port=shares[0][0].getsockname()[1])
     if settings.procs == 1:
         announce()
-        asyncio.run(_answer(dashboard, settings, shares[0]))
+        answer(shares[0])
     else:
-        supervise(lambda share: asyncio.run(_answer(dashboard, settings, share)), shares, announce)
+        supervise(answer, shares, announce)
 
 
 def _announce(settings: Settings, port: int) -> None:
@@ -60,16 +64,16 @@ def _announce(settings: Settings, port: int) -> None:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
-async def _answer(dashboard: Dashboard, settings: Settings, sockets: Sockets) -> None:
+async def _answer(application: BokehTornado, site: Site, sockets: Sockets) -> None:
     """The life of one server process."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     if supervisor := multiprocessing.parent_process():
         loop.add_reader(supervisor.sentinel, stop.set)
-    dashboard.initialize(IOLoop.current())
-    dashboard.start()
-    server = HTTPServer(dashboard, xheaders=settings.behind_proxy, max_body_size=MAX_BODY_BYTES)
+    application.initialize(IOLoop.current())
+    application.start()
+    server = HTTPServer(application, xheaders=site.behind_proxy, max_body_size=MAX_BODY_BYTES)
     server.add_sockets(sockets)
     warming = asyncio.create_task(jobs.pool.warm_up())
     try:
@@ -78,4 +82,7 @@ async def _answer(dashboard: Dashboard, settings: Settings, sockets: Sockets) ->
         server.stop()
         warming.cancel()
         jobs.pool.close()
-        await dashboard.close()
+        for tab in list(site.tabs):
+            tab.close(1001, "The server is stopping.")
+            tab.on_close()  # without waiting for the browser to agree
+        await compat.stop(application)

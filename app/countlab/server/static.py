@@ -1,40 +1,45 @@
-"""Scripts and styles, compressed once for all visitors instead of once for each."""
+"""Scripts, compressed once. Doing it for each visitor makes an arrival five times as costly."""
 
 import gzip
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
+from bokeh.settings import settings
+from panel.io.resources import DIST_DIR
+from tornado.httputil import HTTPServerRequest
+from tornado.routing import PathMatches, Rule
 from tornado.web import StaticFileHandler
-
-_TEXT = (".js", ".mjs", ".css", ".svg")
 
 
 @lru_cache(maxsize=128)
 def _compressed(path: str) -> bytes:
-    return gzip.compress(Path(path).read_bytes(), compresslevel=6)
+    return gzip.compress(Path(path).read_bytes(), compresslevel=6, mtime=0)
 
 
-class _Precompressed(StaticFileHandler):
-    async def get(self, path: str, include_body: bool = True) -> None:
-        if not (path.endswith(_TEXT) and "gzip" in self.request.headers.get("Accept-Encoding", "")):
-            await super().get(path, include_body)
-            return
-        self.path = self.parse_url_path(path)
-        self.absolute_path = self.validate_absolute_path(
-            self.root, self.get_absolute_path(self.root, self.path)
-        )
-        if self.absolute_path is None:
-            return
-        self.modified = self.get_modified_time()
-        self.set_headers()
-        if self.should_return_304():
-            self.set_status(304)
-        else:
-            self.set_header("Content-Encoding", "gzip")
-            self.write(_compressed(self.absolute_path))
+class _CompressedFile(StaticFileHandler):
+    @classmethod
+    def get_content(cls, abspath: str, start: int | None = None, end: int | None = None) -> Any:
+        return _compressed(abspath)[start:end]
+
+    def get_content_size(self) -> int:
+        assert self.absolute_path is not None
+        return len(_compressed(self.absolute_path))
+
+    def set_extra_headers(self, path: str) -> None:
+        self.set_header("Content-Encoding", "gzip")
 
 
-@cache
-def precompressed(handler: type) -> type[StaticFileHandler]:
-    """One of Bokeh's or Panel's file handlers, which still decides what may be served."""
-    return type(handler.__name__, (_Precompressed, handler), {})
+class _AcceptsGzip(PathMatches):
+    def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
+        accepts = "gzip" in request.headers.get("Accept-Encoding", "")
+        return super().match(request) if accepts else None
+
+
+def script_rules(root: str) -> list[Rule]:
+    """Return the routes of Bokeh's and Panel's scripts. Bokeh serves whatever these pass over."""
+    folders = {"js": settings.bokehjs_path() / "js", "extensions/panel": DIST_DIR}
+    return [
+        Rule(_AcceptsGzip(rf"{root}/static/{route}/(.*\.js)"), _CompressedFile, {"path": str(path)})
+        for route, path in folders.items()
+    ]

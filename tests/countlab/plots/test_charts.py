@@ -7,12 +7,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from bokeh.core.serialization import Buffer, Deserializer, Serialized
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from countlab.plots import chart as c
-from countlab.plots.render.bokeh import LivePlot
+from countlab.ui.live.plots import LivePlot
 from stats_core.errors import InputError
 
 NAN = np.nan
@@ -39,12 +40,12 @@ def everything(size=3):
 
 
 def sent(update):
-    def array(item):
-        if "bytes" not in item:
-            return item
-        return np.frombuffer(base64.b64decode(item["bytes"]), item["dtype"]).reshape(item["shape"])
-
-    return [change[1:] for change in json.loads(json.dumps(update["changes"]), object_hook=array)]
+    """The (attribute, value) of each change, as Bokeh itself decodes it."""
+    buffers = [Buffer(key, base64.b64decode(text)) for key, text in update["buffers"].items()]
+    return [
+        (event["attr"], Deserializer().deserialize(Serialized(event["new"], buffers)))
+        for event in json.loads(update["patch"])["events"]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_a_live_plot_is_sent_once_and_then_only_what_changed():
 
     plot = LivePlot("figure")
     assert "document" in plot.update(chart(1))
-    assert plot.update(chart(1)) == {"changes": []}
+    assert sent(plot.update(chart(1))) == []
     update = plot.update(chart(2))
     [(attribute, data)] = sent(update)
     assert (attribute, list(data["y"]), "document" in update) == ("data", [0, 2], False)

@@ -33,7 +33,8 @@ class Visitor(requests.Session):
         token = token or self.token(url)
         cookies = "; ".join(f"{cookie.name}={cookie.value}" for cookie in self.cookies)
         headers = {"Origin": re.match(r"http://[^/]+", url)[0], "Cookie": cookies, **headers}
-        address = "ws" + url[4:].partition("?")[0].rstrip("/") + "/ws"
+        path, _, query = url.removeprefix("http").partition("?")
+        address = f"ws{path.rstrip('/')}/ws?{query}"
         socket = await websocket_connect(
             HTTPRequest(address, headers=headers), subprotocols=["bokeh", token]
         )

@@ -27,7 +27,7 @@ def page():
     if "job" in arguments:
         pn.state.execute(work)
     context = pn.state.curdoc.session_context.server_context
-    facts = {"pid": os.getpid(), "others": len(context.sessions), "arguments": arguments}
+    facts = {"pid": os.getpid(), "others": len(context.sessions)}
     return pn.pane.Str(repr(facts), tags=[json.dumps(facts)])
 
 

@@ -53,7 +53,8 @@ def test_the_login_works_offline_and_leads_back_to_the_link(server, page):
         page.get_by_role("button", name="Log in").click()
         if password == "wrong":
             expect(page.get_by_role("alert")).to_contain_text("do not match")
-    expect(page.locator("pre")).to_contain_text("{'s': '3'}", timeout=30_000)
+    expect(page.locator("pre")).to_contain_text("pid", timeout=30_000)
+    assert page.url == server.url + "other?s=3"
     assert page.elsewhere == []
     assert PASSWORD not in server.log.read_text()
 
@@ -137,7 +138,7 @@ def test_oauth_admits_only_listed_users_and_logs_no_secret(start, provider, visi
         visitor.get(server.url + "logout")
         provider.user = "Ada@lab.example"
         assert visitor.get(url).url == url
-        assert visitor.facts(url)["arguments"] == {"s": "3"}
+        assert visitor.socket_status(url) == 101
     log = server.log.read_text()
     assert "bad_code" in log
     assert CLIENT_SECRET not in log

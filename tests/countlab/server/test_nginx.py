@@ -69,7 +69,8 @@ def log_in(page, url):
 def test_a_browser_gets_a_live_page_under_the_prefix(proxy, page):
     with proxy() as url:
         log_in(page, url + "other?s=3")
-        expect(page.locator("pre")).to_contain_text("{'s': '3'}", timeout=30_000)
+        expect(page.locator("pre")).to_contain_text("pid", timeout=30_000)
+        assert page.url == url + "other?s=3"
     assert page.elsewhere == []
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import socket
 import subprocess
 import sys
@@ -19,9 +20,11 @@ def test_health_answers_with_and_without_the_prefix(server, visitor):
         assert visitor.get(url + "health").json() == {"status": "ok"}
 
 
-def test_each_visitor_gets_their_own_query_through_one_cached_page(server, visitor):
-    assert visitor.facts(server.url + "?s=1&name=%CE%BC")["arguments"] == {"s": "1", "name": "μ"}
-    assert visitor.facts(server.url + "?s=2&bokeh-absolute-url=x")["arguments"] == {"s": "2"}
+def test_visitors_share_one_page_whatever_its_query_but_each_has_a_token(server, visitor):
+    pages = [visitor.get(server.url + query).text for query in ("", "?bokeh-absolute-url=//x")]
+    (first, one), (second, other) = (re.subn(r'"token":\s*"[^"]+"', "", page) for page in pages)
+    assert (first, one, other) == (second, 1, 1)
+    assert pages[0] != pages[1]
 
 
 def test_trailing_slashes_are_mended_and_the_query_is_kept(server, visitor):
@@ -29,7 +32,7 @@ def test_trailing_slashes_are_mended_and_the_query_is_kept(server, visitor):
     assert visitor.get(server.url + "other/").url == server.url + "other"
 
 
-@pytest.mark.parametrize("path", ["nothing", "autoload.js", "other/metadata"])
+@pytest.mark.parametrize("path", ["nothing", "login", "autoload.js", "other/metadata"])
 def test_other_routes_give_a_page_that_leads_home(server, visitor, path):
     answer = visitor.get(server.url + path)
     assert answer.status_code == 404

@@ -1,20 +1,12 @@
-"""Charts as live Bokeh plots.
+"""Charts as Bokeh plots, in two parts: empty models for a style, and the values that fill them."""
 
-Making a plot's models takes 40 ms, and a class opens the same plots sixty times. So an empty plot
-is serialised once per process, and each visitor gets that and then only its changing properties.
-"""
-
-import base64
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import bokeh.models
 import numpy as np
-from bokeh.document import Document
-from bokeh.model import Model
 from bokeh.palettes import interp_palette
-from cachetools import LRUCache, cached
 
 from countlab.plots.axis import Axis, log_ticks
 from countlab.plots.chart import Chart
@@ -29,6 +21,9 @@ models: Any = bokeh.models  # Bokeh's type stubs lack half of its models
 GRIP_WIDTH = 22
 """Pixels around a draggable rule that answer to a finger."""
 
+UNEVEN_PIXELS = 200
+"""Pixels along the side of a heat map whose cells differ in width."""
+
 _FONT = "system-ui, sans-serif"
 _TICK_TEXT = {
     "major_label_text_color": MUTED,
@@ -37,48 +32,7 @@ _TICK_TEXT = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class _Blank:
-    document: Any
-    ids: dict[str, str]
-
-
-class LivePlot:
-    """What one visitor has been sent of the figure called `name`."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._blank: _Blank | None = None
-        self._sent: dict[tuple[str, str], Any] = {}
-
-    def update(self, chart: Chart) -> dict[str, Any]:
-        """Return the changes that show `chart`, and a new Bokeh document if its styles changed."""
-        update: dict[str, Any] = {"changes": []}
-        blank = _blank(self._name, chart)
-        if blank is not self._blank:
-            self._blank, self._sent = blank, {}
-            update["document"] = blank.document
-        for name, attribute, value in _properties(chart):
-            encoded = _encoded(value)
-            if self._sent.get((name, attribute), ...) != encoded:
-                self._sent[name, attribute] = encoded
-                update["changes"].append([blank.ids[name], attribute, encoded])
-        return update
-
-
-def _encoded(value: Any) -> Any:
-    """Return `value` as JSON can hold it. Bokeh's serialiser would gzip each little array."""
-    if isinstance(value, dict):
-        return {key: _encoded(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_encoded(item) for item in value]
-    if isinstance(value, np.ndarray):
-        content = base64.b64encode(value.tobytes()).decode()
-        return {"bytes": content, "dtype": f"float{8 * value.itemsize}", "shape": value.shape}
-    return value
-
-
-def _properties(chart: Chart) -> Iterator[tuple[str, str, Any]]:
+def plot_values(chart: Chart) -> Iterator[tuple[str, str, Any]]:
     """Yield everything that may change in a plot, as (model's name, attribute, value)."""
     x, y, marks = chart.layout
     for name, axis in _axes(chart).items():
@@ -86,7 +40,7 @@ def _properties(chart: Chart) -> Iterator[tuple[str, str, Any]]:
         yield name, "end", axis.high
         if axis.ticks is not None:
             yield f"{name} ticker", "ticks", [float(place) for place in axis.ticks]
-            yield f"{name} axis", "major_label_overrides", {"entries": _tick_names(axis)}
+            yield f"{name} axis", "major_label_overrides", _tick_names(axis)
     for index, mark in enumerate(marks):
         name, layer = f"layer {index}", mark.layer
         if isinstance(layer, Rule):
@@ -112,10 +66,10 @@ def _axes(chart: Chart) -> dict[str, Axis]:
     return axes
 
 
-def _tick_names(axis: Axis) -> list[tuple[float, str]]:
+def _tick_names(axis: Axis) -> dict[float, str]:
     # Bokeh would typeset a name that holds $$...$$; a zero-width space keeps it text.
     names = (axis.ticks or {}).items()
-    return [(float(at), as_text(name).replace("$", "$\u200b")) for at, name in names]
+    return {float(at): as_text(name).replace("$", "$\u200b") for at, name in names}
 
 
 def _compact(values: Floats, axis: Axis) -> Any:
@@ -151,18 +105,19 @@ def _even_cells(edges: Floats, axis: Axis) -> Any:
     """Return the cell under each pixel of an image, whose pixels are all one size."""
     at = axis.scaled(edges)
     widths = np.diff(at)
-    count = widths.size if np.allclose(widths, widths[0]) else 200
+    count = widths.size if np.allclose(widths, widths[0]) else UNEVEN_PIXELS
     return np.searchsorted(at, at[0] + (np.arange(count) + 0.5) * (at[-1] - at[0]) / count) - 1
 
 
-def _styles(name: str, chart: Chart) -> Hashable:
+def plot_style(chart: Chart) -> Hashable:
+    """Return a key that is equal for charts that one empty plot can show."""
     scales = tuple((axis.log, axis.ticks is None) for axis in _axes(chart).values())
     bars = tuple(layer.label for layer in chart.layers if layer.mark == "image")
-    return name, scales, bars, tuple(layer.style() for layer in chart.layers)
+    return scales, bars, tuple(layer.style() for layer in chart.layers)
 
 
-@cached(LRUCache(maxsize=256), key=_styles)
-def _blank(name: str, chart: Chart) -> _Blank:
+def empty_plot(name: str, chart: Chart) -> Any:
+    """Return the models of `chart`, under the names that `plot_values` gives."""
     plot = models.Plot(
         name=name,
         sizing_mode="stretch_both",
@@ -179,11 +134,7 @@ def _blank(name: str, chart: Chart) -> _Blank:
         _add_axis(plot, side, axis)
     for index, layer in enumerate(chart.layers):
         _add_layer(plot, f"layer {index}", layer)
-    document = Document()
-    document.config.notifications = None
-    document.add_root(plot)
-    named: list[Model] = [model for model in document.models if model.name]
-    return _Blank(document.to_json(deferred=False), {str(m.name): m.id for m in named})
+    return plot
 
 
 def _add_axis(plot: Any, name: str, axis: Axis) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 from markupsafe import escape
 
 from countlab.plots.chart import Chart
-from countlab.plots.render.bokeh import LivePlot
 from countlab.ui.blocks import Block, Figure, Fold, Table, Tabs, Text
+from countlab.ui.live.plots import LivePlot
 from countlab.ui.page import Page
 from countlab.ui.reactive import Function, Outcome, Results, UnavailableError
 from countlab.ui.state import State

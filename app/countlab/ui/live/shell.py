@@ -21,7 +21,7 @@ from countlab.ui.text import label
 from stats_core.report.numbers import as_typed
 
 _ASSETS = files("countlab.ui.live") / "assets"
-_SCRIPTS = ("maths.js", "plots.js", "controls.js", "shell.js", "live.js")
+_SCRIPTS = ("compat.js", "maths.js", "plots.js", "controls.js", "shell.js", "live.js")
 _STYLES = ("shell.css", "controls.css", "content.css")
 
 _templates = jinja2.Environment(

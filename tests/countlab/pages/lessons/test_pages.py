@@ -11,8 +11,8 @@ import pytest
 from countlab import jobs
 from countlab.pages import all_pages, basu, magnitudes, neyman_scott, sn1987a, volume, wilks
 from countlab.plots.chart import Chart
-from countlab.plots.render.bokeh import LivePlot
 from countlab.ui import Figure, Table, Text, evaluate
+from countlab.ui.live.plots import LivePlot
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
 from countlab.ui.state import parse
@@ -98,7 +98,7 @@ def test_the_plug_in_switch_changes_data_without_rebuilding_a_plot(chart):
     plot = LivePlot("surveys")
     plot.update(chart(study, plug_in=False))
     update = plot.update(chart(study, plug_in=True))
-    assert update["changes"]
+    assert update["buffers"]
     assert "document" not in update
 
 

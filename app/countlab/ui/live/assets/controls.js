@@ -33,7 +33,9 @@ const writers = {
   },
   menu: (control, text) => ($("select", control).value = text),
   switch: (control, text) => ($("input", control).checked = text == "1"),
-  buttons: (control, text) => $$("input", control).forEach((one) => (one.checked = one.value == text)),
+  buttons(control, text) {
+    for (const one of $$("input", control)) one.checked = one.value == text
+  },
   upload() {},
   caption: (control, text) => (control.textContent = text),
   tabs(control, text) {

@@ -11,8 +11,7 @@ function typeset(root) {
     const display = element.classList.contains("display")
     const key = `${display} ${element.dataset.tex}`
     if (!formulas.has(key)) {
-      const {tex2svg} = Bokeh.require("models/text/mathjax/index")
-      const svg = $("svg", tex2svg(element.dataset.tex, {display}))
+      const svg = $("svg", texToSvg(element.dataset.tex, {display}))
       svg.setAttribute("aria-hidden", "true")
       formulas.set(key, svg)
     }

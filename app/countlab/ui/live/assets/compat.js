@@ -1,0 +1,10 @@
+// Every use of what BokehJS does not promise to keep, each with its reason. See also server/compat.py.
+
+// Bokeh.embed.embed_item would paint the plot before it had its data and its theme.
+const documentFrom = (json) => Bokeh.require("document").Document.from_json(json)
+
+// Bokeh lists every document for ever, and a replaced plot would keep its memory.
+const forgetDocument = (doc) => Bokeh.documents.splice(Bokeh.documents.indexOf(doc), 1)
+
+// Bokeh ships MathJax, but typesets only inside its own models. This spares shipping it twice.
+const texToSvg = (tex, options) => Bokeh.require("models/text/mathjax/index").tex2svg(tex, options)

@@ -1,0 +1,70 @@
+"""Keeps a browser's plots up to date. assets/plots.js is the other end.
+
+Making a plot's models takes 40 ms, and a class opens the same plots sixty times. So an empty plot
+is serialised once per process, and each visitor gets that and then only its changing properties.
+"""
+
+import base64
+import pickle
+import re
+from typing import Any, NamedTuple
+
+from bokeh.core.json_encoder import serialize_json
+from bokeh.core.serialization import Serializer
+from bokeh.document import Document
+from cachetools import LRUCache, cached
+
+from countlab.plots.chart import Chart
+from countlab.plots.render.bokeh import empty_plot, plot_style, plot_values
+
+_THEMED = re.compile(r"(color|line_width|font_size|^size)$")
+
+
+class _Blank(NamedTuple):
+    document: Any
+    ids: dict[str, str]
+    themed: list[tuple[str, str, str]]
+    """What the dark theme and presenter mode change, as (model's id, attribute, its kind)."""
+
+
+class LivePlot:
+    """What one visitor has been sent of the figure called `name`."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._blank: _Blank | None = None
+        self._sent: dict[tuple[str, str], bytes] = {}
+
+    def update(self, chart: Chart) -> dict[str, Any]:
+        """Return the Bokeh patch that shows `chart`, and a new document if its style changed."""
+        update: dict[str, Any] = {}
+        blank = _blank(self._name, chart)
+        if blank is not self._blank:
+            self._blank, self._sent = blank, {}
+            update = {"document": blank.document, "themed": blank.themed}
+        serializer, events = Serializer(), []
+        for name, attribute, value in plot_values(chart):
+            comparable = pickle.dumps(value)
+            if self._sent.get((name, attribute)) != comparable:
+                self._sent[name, attribute] = comparable
+                change = {"kind": "ModelChanged", "model": {"id": blank.ids[name]}}
+                events.append({**change, "attr": attribute, "new": serializer.encode(value)})
+        buffers = {each.id: base64.b64encode(each.data).decode() for each in serializer.buffers}
+        return {**update, "patch": serialize_json({"events": events}), "buffers": buffers}
+
+
+@cached(LRUCache(maxsize=256), key=lambda name, chart: (name, plot_style(chart)))
+def _blank(name: str, chart: Chart) -> _Blank:
+    document = Document()
+    document.config.notifications = None
+    document.add_root(empty_plot(name, chart))
+    return _Blank(
+        document.to_json(deferred=False),
+        {model.name: model.id for model in document.models if model.name},
+        [
+            (model.id, attribute, kind[0])
+            for model in document.models
+            for attribute in model.properties_with_values(include_defaults=False)
+            if (kind := _THEMED.search(attribute))
+        ],
+    )

@@ -1,0 +1,37 @@
+"""The uses of private API stay in two files. Here are the tests that each needs beyond
+test_serving.py (the page cache, stopping), test_login.py (the prefix) and test_failures.py.
+"""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+PRIVATE = {
+    "compat.py": r"panel\.(io\.server|util)|\b(config|provider|document|pn\.state)\._\w|_server_config|_async_open",
+    "compat.js": r"Bokeh\.(?!embed\.)\w|canvas_view|\.dirty\b",
+}
+
+
+@pytest.mark.parametrize(("home", "pattern"), PRIVATE.items())
+def test_private_api_has_one_home(home, pattern):
+    sources = Path(str(files("countlab"))).rglob(f"*{Path(home).suffix}")
+    users = [path.name for path in sources if re.search(pattern, path.read_text(encoding="utf-8"))]
+    assert users == [home]
+
+
+def test_a_replaced_plot_is_forgotten_and_maths_is_typeset(visit):
+    tab = visit("/")
+    documents = tab.page.evaluate("Bokeh.documents.map((doc) => doc.roots()[0].id)")
+    tab.set("log", True)
+    tab.settle()
+    now = tab.page.evaluate("Bokeh.documents.map((doc) => doc.roots()[0].id)")
+    assert len(now) == len(documents)
+    assert now != documents
+    assert tab.page.locator(".maths.set svg path").count() > 0
+
+    tab.block("gamma-marginal").locator("summary").focus()
+    for _ in range(6):
+        tab.page.keyboard.press("Tab")
+        assert tab.page.locator(".canvas:focus-within").count() == 0
