@@ -25,6 +25,8 @@ def set_up(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(Redacting(settings))
     handler.setLevel(logging.WARNING)
+    # A tab that leaves while a reply is on its way is no news.
+    handler.addFilter(lambda record: "as connection was closed" not in str(record.msg))
     logging.basicConfig(handlers=[handler], force=True)
     for name in ("bokeh", "panel"):  # each brings a handler of its own
         logging.getLogger(name).handlers.clear()

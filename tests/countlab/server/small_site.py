@@ -1,9 +1,11 @@
 """The real server with one small page, which starts far sooner than the dashboard."""
 
 import argparse
+import asyncio
 import itertools
 import json
 import os
+import random
 import time
 from pathlib import Path
 
@@ -50,6 +52,26 @@ def live():
     return open_page(page, [page])
 
 
+def chatty():
+    """Answers each request, then sends four more replies a few turns of the event loop apart."""
+    template = live()
+    (channel, _), *_ = template._render_items.values()
+    send, numbers, rng = channel.visit._send, itertools.count(), random.Random(0)
+
+    async def chatter():
+        for _ in range(4):
+            for _ in range(rng.randrange(6)):
+                await asyncio.sleep(0)
+            send({"toast": str(next(numbers))})
+
+    def receive(request):
+        send({"answered": True})
+        channel.visit._downloads.add(asyncio.create_task(chatter()))
+
+    channel.visit.receive = receive
+    return template
+
+
 def broken():
     raise RuntimeError("broken on purpose")
 
@@ -60,6 +82,7 @@ ROUTES = {
     "/": page,
     "/other": page,
     "/live": live,
+    "/chatty": chatty,
     "/broken": broken,
     "/breaks": lambda: next(_builds)(),
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 PRIVATE = {
-    "compat.py": r"panel\.(io\.server|util)|\b(config|provider|document|pn\.state)\._\w|_server_config|_async_open",
+    "compat.py": r"panel\.(io\.server|util)|(config|provider|document)\._|_server_config|_async_",
     "compat.js": r"Bokeh\.(?!embed\.)\w|canvas_view|\.dirty\b",
 }
 

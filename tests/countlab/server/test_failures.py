@@ -74,6 +74,13 @@ def test_a_server_that_fills_up_while_the_page_loads_says_so(server, page, visit
     says(late, "--max-tabs")
 
 
+def test_no_reply_is_stranded_behind_the_one_before(server, page):
+    page.goto(server.url + "chatty")
+    for turn in range(1, 31):
+        expect(page.locator("#toast")).to_have_text(str(4 * turn - 1), timeout=30_000)
+        page.evaluate("dispatchEvent(new Event('online'))")  # the page then makes a request
+
+
 def test_a_long_temporary_folder_with_no_alternative_is_named(monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", "/" + "x" * 91)
     monkeypatch.setattr(worker, "SHORT_FOLDERS", ())

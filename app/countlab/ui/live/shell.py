@@ -9,8 +9,10 @@ from typing import Any
 import jinja2
 import panel as pn
 import param
+from bokeh.document import Document
 from markupsafe import Markup
 from panel.custom import JSComponent
+from panel.io.state import set_curdoc
 
 from countlab.plots import palette
 from countlab.plots.render.tex import as_text
@@ -23,6 +25,7 @@ from stats_core.report.numbers import as_typed
 _ASSETS = files("countlab.ui.live") / "assets"
 _SCRIPTS = ("compat.js", "maths.js", "plots.js", "controls.js", "shell.js", "live.js")
 _STYLES = ("shell.css", "controls.css", "content.css")
+_NO_SESSION = Document()
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("countlab.ui.live", "assets"),
@@ -49,8 +52,13 @@ class Channel(JSComponent):
 
     def __init__(self, page: Page) -> None:
         super().__init__(margin=0, signed_in=bool(pn.state.user))  # type: ignore[no-untyped-call]
-        # As one string, a reply skips Bokeh's value-by-value encoding.
-        self.visit = Visit(page, lambda reply: self._send_msg(json.dumps(reply)))
+        self.visit = Visit(page, self._send)
+
+    def _send(self, reply: dict[str, Any]) -> None:
+        # From outside its document, Panel leaves the writing to Bokeh. Its own shortcut can strand
+        # a message that closely follows another.
+        with set_curdoc(_NO_SESSION):
+            self._send_msg(json.dumps(reply))  # one string skips Bokeh's value-by-value encoding
 
     # A coroutine runs on the event loop, where jobs are awaited. Since Bokeh 3.10 a plain
     # function would run in a thread.
