@@ -3,7 +3,7 @@
 import html
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from textwrap import indent
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -64,6 +64,12 @@ class ExperimentResult(Result):
     experiment: Experiment
     note: str = ""
     """What the reader must know to read the numbers, if anything."""
+    unguarded: Self | None = field(default=None, repr=False)
+
+    @property
+    def lhc(self) -> Self:
+        """The result without the statistics-only guard, which is the LHC's convention."""
+        return self.unguarded or self
 
     @property
     def inputs(self) -> Mapping[str, Any]:
@@ -104,11 +110,6 @@ class Finding(ExperimentResult):
     def tails(self) -> Probabilities:
         """Its p-values and significance, by the names of their fields."""
         return {}
-
-    @property
-    def lhc(self) -> Self:
-        """The result without the statistics-only guard."""
-        return self
 
     def replaced(self) -> list[str]:
         """The names of its parts that are statistics-only ones."""

@@ -6,7 +6,7 @@ also asks each question of the statistics-only experiment, and reports the weake
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -116,22 +116,26 @@ def weaker_tails(own: Floats, frozen: Floats) -> Floats:
 class Guarded(Finding):
     """A result that the default method guards."""
 
-    unguarded: Self | None = field(default=None, repr=False)
-
     guarded: ClassVar[tuple[str, ...]] = ()
     """The numbers that the guard may change."""
     part: ClassVar[str]
     """What a table calls the number that `statistics_only` speaks of."""
 
     @property
-    def lhc(self) -> Self:
-        """The result without the guard, as a named method gives it: the LHC's convention."""
-        return self.unguarded or self
-
-    @property
     def statistics_only(self) -> bool:
         """Whether the statistics-only answer is the weaker, and so is the one reported."""
         raise NotImplementedError
+
+    def cells(self) -> dict[str, str]:
+        """Its printed values, before the LHC convention's are put beside them."""
+        raise NotImplementedError
+
+    def rows(self) -> list[tuple[str, str]]:
+        lhc = self.lhc.cells()
+        return [
+            (label, beside(text, lhc[label], self.statistics_only and text != lhc[label]))
+            for label, text in self.cells().items()
+        ]
 
     def replaced(self) -> list[str]:
         return [self.part] * self.statistics_only

@@ -1,14 +1,15 @@
 """Tests of one hypothesis: is there a signal, and is this signal excluded?"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from scipy import special
 
 from stats_core.inference import checks, tails
-from stats_core.inference.guard import Guarded, beside, exceeds, guard_for, weaker_tails
+from stats_core.inference.guard import Guarded, exceeds, guard_for
 from stats_core.methods import auto
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
 from stats_core.methods.toys.method import MAX_TOYS
@@ -35,15 +36,8 @@ class _Test(Guarded):
         marginal = STATISTICS[self.statistic].marginal
         return [self.statistic, "marginal" if marginal else f"profile, {self.ensemble} ensembles"]
 
-    def _cells(self) -> dict[str, str]:
+    def weaker(self, other: Self) -> Self:
         raise NotImplementedError
-
-    def rows(self) -> list[tuple[str, str]]:
-        lhc = self.lhc._cells()
-        return [
-            (label, beside(text, lhc[label], self.statistics_only and text != lhc[label]))
-            for label, text in self._cells().items()
-        ]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -64,13 +58,16 @@ class Significance(_Test):
     def subject(self, unit: str) -> str:
         return "Significance"
 
+    def weaker(self, other: Self) -> Self:
+        return max(self, other, key=lambda each: (-each.z, each.p0))
+
     def tails(self) -> Probabilities:
         return {
             "p0": bounded("<", self.p0, self.is_bound),
             "z": bounded(">", self.z, self.is_bound),
         }
 
-    def _cells(self) -> dict[str, str]:
+    def cells(self) -> dict[str, str]:
         p0, z = self.tails().values()
         return {
             "q": with_error(self.q),
@@ -100,6 +97,15 @@ class HypothesisTest(_Test):
     def subject(self, unit: str) -> str:
         return f"Test of mu = {self.mu:g}"
 
+    def weaker(self, other: Self) -> Self:
+        """The higher CL_s and the higher p_mu, as in `guard.weaker_tails`."""
+        by_ratio = max(self, other, key=lambda each: each.cls)
+        plain = max(by_ratio, self, other, key=lambda each: each.p_mu)
+        if plain is by_ratio:
+            return plain
+        cl_b = plain.p_mu / by_ratio.cls
+        return replace(by_ratio, p_mu=plain.p_mu, p_mu_error=plain.p_mu_error, cl_b=cl_b)
+
     def tails(self) -> Probabilities:
         return {
             "p_mu": bounded("<", self.p_mu, self.is_bound),
@@ -107,10 +113,13 @@ class HypothesisTest(_Test):
             "cls": bounded("<", self.cls, self.is_bound),
         }
 
-    def _cells(self) -> dict[str, str]:
+    def cells(self) -> dict[str, str]:
         errors = self.p_mu_error, self.cl_b_error, self.cls_error
         p_mu, cl_b, cls = map(with_error, self.tails().values(), errors)
         return {"q": with_error(self.q), "p_mu": p_mu, "CLb": cl_b, "CLs": cls}
+
+
+AnyTest = TypeVar("AnyTest", bound=_Test)
 
 
 def z_of(log_p: float) -> float:
@@ -138,26 +147,43 @@ def significance(
     never below the statistics-only one. `.lhc` is the result without that guard.
     """
     question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "discovery"))
-    tested = np.array([checks.signal_strength("mu", mu, experiment)])
-    experiment, q = question.experiment, question.q(tested).item()
+    simpler = question
     if statistic in ("q0", "qm_prime"):
-        question = replace(question, experiment=for_discovery(experiment))
-    guard = guard_for(question, method)
+        simpler = replace(question, experiment=for_discovery(question.experiment))
+    return _guarded(_significance, question, simpler, method, mu, progress)
+
+
+def _guarded(
+    test: Callable[..., AnyTest],
+    question: Question,
+    equivalent: Question,
+    method: Method | None,
+    mu: float,
+    progress: Progress | None,
+) -> AnyTest:
+    """The answer to `question`, found by a `test` of its `equivalent` and then of the guard's."""
+    tested = np.array([checks.signal_strength("mu", mu, question.experiment)])
+    chosen, guard = auto.choose(equivalent, method), guard_for(equivalent, method)
+    settings = {
+        "experiment": question.experiment,
+        "statistic": question.statistic.name,
+        "method": chosen,
+        "ensemble": question.ensemble,
+        "mu": tested.item(),
+        "q": question.q(tested).item(),
+    }
     own, frozen = stages(progress, 3, guard is not None)
-    lhc = _significance(question, auto.choose(question, method), tested, own)
-    lhc = replace(lhc, experiment=experiment, q=q)
-    if guard is None:
+    lhc = test(chosen.distribution(equivalent, own), tested, **settings)
+    p_value, *_ = lhc.tails().values()
+    if guard is None or p_value == 1:  # nothing is weaker than that
         return lhc
-    # Nothing is weaker than certainty, and a bound does not show that it is the weaker.
-    other = lhc if lhc.p0 == 1 else _significance(*guard, tested, frozen)
-    weaker = lhc if other.is_bound else max(lhc, other, key=lambda each: (-each.z, each.p0))
-    return replace(weaker, experiment=experiment, method=lhc.method, q=q, unguarded=lhc).noted()
+    other = test(guard.method.distribution(guard.question, frozen), tested, **settings)
+    # A bound does not show that it is the weaker.
+    return replace(lhc if other.is_bound else lhc.weaker(other), unguarded=lhc).noted()
 
 
-def _significance(
-    question: Question, method: Method, tested: Floats, progress: Progress
-) -> Significance:
-    distribution = method.distribution(question, progress)
+def _significance(distribution: Distribution, tested: Floats, **settings: Any) -> Significance:
+    question = distribution.question
     at = distribution.observed(tested)
     log_p0, is_bound = _resolve(distribution, tails.discovery_tail(distribution, tested, at).item())
     upper = question.statistic.tests_background
@@ -172,18 +198,13 @@ def _significance(
             f"p0 is about 1e{log_p0 / math.log(10):.0f}, too small for a float; Z is still right."
         )
     return Significance(
-        experiment=question.experiment,
-        statistic=question.statistic.name,
-        method=method,
-        ensemble=question.ensemble,
-        mu=tested.item(),
-        q=math.nan,  # the caller knows that of the whole experiment
         p0=math.exp(log_p0),
         p0_error=error,
         z=z,
         z_error=z_error(z, error),
         is_bound=is_bound,
         note=note,
+        **settings,
     )
 
 
@@ -208,77 +229,32 @@ def hypotest(
     `.lhc` is the result without that guard.
     """
     question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
-    tested = np.array([checks.signal_strength("mu", mu, experiment)])
-    chosen, guard = auto.choose(question, method), guard_for(question, method)
-    q = question.q(tested).item()
-
-    def result(found: _Exclusion, unguarded: HypothesisTest | None = None) -> HypothesisTest:
-        values = np.exp(found.logs).ravel()
-        p_mu, cl_b, cls = values.tolist()
-        p_mu_error, cl_b_error, cls_error = (values * found.errors).tolist()
-        note = checks.counts_note(question)
-        if found.is_bound:
-            named = "p_mu, CLb and CLs" if found.cl_b_is_bound else "p_mu and CLs"
-            note = _bound_note(p_mu, f"{named} are upper bounds", "values")
-        return HypothesisTest(
-            experiment=question.experiment,
-            statistic=statistic,
-            method=chosen,
-            ensemble=ensemble,
-            mu=tested.item(),
-            q=q,
-            p_mu=p_mu,
-            p_mu_error=p_mu_error,
-            cl_b=cl_b,
-            cl_b_error=cl_b_error,
-            cls=cls,
-            cls_error=cls_error,
-            is_bound=found.is_bound,
-            cl_b_is_bound=found.cl_b_is_bound,
-            note=note,
-            unguarded=unguarded,
-        )
-
-    own, frozen = stages(progress, 3, guard is not None)
-    found = _exclusion(question, chosen, tested, own)
-    if guard is None:
-        return result(found)
-    return result(found.weakened(_exclusion(*guard, tested, frozen)), result(found)).noted()
+    return _guarded(_exclusion, question, question, method, mu, progress)
 
 
-class _Exclusion(NamedTuple):
-    logs: Floats
-    """ln p_mu, ln CL_b and ln CL_s, shaped (3, 1)."""
-    errors: Floats
-    """The relative error on each."""
-    is_bound: bool
-    cl_b_is_bound: bool
-
-    def weakened(self, frozen: "_Exclusion") -> "_Exclusion":
-        if frozen.is_bound:  # which does not show that it is the weaker
-            return self
-        takes_p, _, takes_cls = (frozen.logs > self.logs).ravel()
-        if takes_p == takes_cls:
-            return frozen if takes_p else self
-        errors = np.maximum(self.errors, frozen.errors)
-        return self._replace(logs=weaker_tails(self.logs, frozen.logs), errors=errors)
-
-
-def _exclusion(
-    question: Question, method: Method, tested: Floats, progress: Progress
-) -> _Exclusion:
-    distribution = method.distribution(question, progress)
+def _exclusion(distribution: Distribution, tested: Floats, **settings: Any) -> HypothesisTest:
     at = distribution.observed(tested)
     (log_p_mu, is_bound), (log_cl_b, cl_b_is_bound) = (
         _resolve(distribution, each.item())
         for each in tails.exclusion_tails(distribution, tested, at)
     )
+    p_mu, cl_b, cls = np.exp(tails.with_ratio(np.array([log_p_mu, log_cl_b]))).tolist()
     errors = [distribution.relative_error(tested.item(), mu, at.item()) for mu in (*tested, 0.0)]
-    return _Exclusion(
-        tails.with_ratio(np.array([[log_p_mu], [log_cl_b]])),
-        np.array([*errors, math.hypot(*errors)]),
-        is_bound or cl_b_is_bound,
-        cl_b_is_bound,
+    note = checks.counts_note(distribution.question)
+    if is_bound or cl_b_is_bound:
+        named = "p_mu, CLb and CLs" if cl_b_is_bound else "p_mu and CLs"
+        note = _bound_note(p_mu, f"{named} are upper bounds", "values")
+    return HypothesisTest(
+        p_mu=p_mu,
+        p_mu_error=p_mu * errors[0],
+        cl_b=cl_b,
+        cl_b_error=cl_b * errors[1],
+        cls=cls,
+        cls_error=cls * math.hypot(*errors),
+        is_bound=is_bound or cl_b_is_bound,
+        cl_b_is_bound=cl_b_is_bound,
+        note=note,
+        **settings,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from stats_core.inference import checks
-from stats_core.inference.guard import Guarded, beside, exceeds, guard_for
+from stats_core.inference.guard import Guarded, exceeds, guard_for
 from stats_core.inference.interval_tables import next_peak
 from stats_core.inference.limit_search import first_guesses, unbounded
 from stats_core.methods import auto
@@ -42,15 +42,12 @@ class Interval(Guarded):
     def strengths(self) -> Strengths:
         return {"lower": self.lower, "best": self.best, "upper": self.upper}
 
-    def rows(self) -> list[tuple[str, str]]:
-        lhc = self.lhc
-        lower = with_error(self.lower, self.lower and self.error)
-        upper = with_error(self.upper, self.error)
-        return [
-            ("lower", beside(lower, with_error(lhc.lower), exceeds(lhc.lower, self.lower))),
-            ("best fit", with_error(self.best)),
-            ("upper", beside(upper, with_error(lhc.upper), exceeds(self.upper, lhc.upper))),
-        ]
+    def cells(self) -> dict[str, str]:
+        return {
+            "lower": with_error(self.lower, self.lower and self.error),
+            "best fit": with_error(self.best),
+            "upper": with_error(self.upper, self.error),
+        }
 
 
 def interval(
@@ -75,9 +72,9 @@ def interval(
     if guard is None:
         return lhc
     wider = _interval(*guard, cl, frozen, holding=(lhc.lower, lhc.upper))
-    error = lhc.error if (wider.lower, wider.upper) == (lhc.lower, lhc.upper) else wider.error
-    ends = replace(lhc, lower=wider.lower, upper=wider.upper, error=max(error, lhc.error))
-    return replace(ends, unguarded=lhc).noted()
+    moved = (wider.lower, wider.upper) != (lhc.lower, lhc.upper)
+    error = max(lhc.error, wider.error * moved)
+    return replace(lhc, lower=wider.lower, upper=wider.upper, error=error, unguarded=lhc).noted()
 
 
 def _interval(

@@ -1,8 +1,9 @@
 """Upper limits on mu under the plain, CL_s and power-constrained rules, with their bands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy import special
@@ -113,31 +114,28 @@ class ExpectedLimits(Guarded):
 
     def _solve(self, progress: Progress | None) -> list[Limit]:
         own, frozen = stages(progress, 3, self.guard is not None)
-        if self.unguarded is None:
-            band = self.at_levels(BAND_LEVELS, own)
-        else:
+        if self.unguarded:
             self.unguarded.compute_expected(own)
-            band = self.weakened(BAND_LEVELS, self.unguarded._band, frozen)
-        order = untangled(np.array([_height(limit) for limit in band]))
-        return [next(limit for limit in band if _height(limit) == height) for height in order]
+            band = self.at_levels(BAND_LEVELS, frozen, guarding=self.unguarded._band)
+        else:
+            band = self.at_levels(BAND_LEVELS, own)
+        heights = [limit.value or 0.0 for limit in band]
+        return [band[heights.index(height)] for height in untangled(np.array(heights))]
 
-    def at_levels(self, levels: tuple[float, ...], progress: Progress | None) -> list[Limit]:
-        """The limit, before the guard, for the outcome at each level."""
-        return solve(
-            self.question, self.method, self.rule, levels, self.cl, self.min_power, progress
-        )
-
-    def weakened(
-        self, levels: tuple[float, ...], limits: list[Limit], progress: Progress | None
+    def at_levels(
+        self, levels: Sequence[float], progress: Progress | None, guarding: Sequence[Limit] = ()
     ) -> list[Limit]:
-        """The limits at those levels, raised to the statistics-only ones where they are higher."""
-        targets = [Target(level, self.rule == "cls") for level in levels]
-        if self.rule != "pcl":
-            return weakened(self.guard, targets, limits, 1 - self.cl, progress)
-        targets.append(Target(self.min_power, cls=False))
-        limits = [*limits, min(limits, key=_height)]
-        *found, floor = weakened(self.guard, targets, limits, 1 - self.cl, progress)
-        return [higher(each, floor) for each in found]
+        """The unguarded limit for the outcome at each level. Given those, the guarded ones."""
+        floor = [self.min_power] * (self.rule == "pcl")
+        searched, alpha = list(dict.fromkeys([*levels, *floor])), 1 - self.cl
+        targets = [Target(level, self.rule == "cls") for level in searched]
+        if guarding:  # a floor matters only above the lowest limit
+            known = [*guarding, min(guarding, key=lambda each: each.value or 0.0)]
+            limits = weakened(self.guard, targets, known[: len(targets)], alpha, progress)
+        else:
+            limits = find_limits(self.question, self.method, targets, alpha, progress)
+        found = dict(zip(searched, limits, strict=True))
+        return [higher(found[level], found[floor[0] if floor else level]) for level in levels]
 
     def subject(self, unit: str) -> str:
         return f"{percent(self.cl)} {RULES[self.rule]} upper limit {unit}"
@@ -190,25 +188,6 @@ class UpperLimit(ExpectedLimits):
         return [("observed", self._beside(self.seen, self.lhc.seen)), *super().rows()]
 
 
-def solve(
-    question: Question,
-    method: Method,
-    rule: Rule,
-    levels: tuple[float, ...],
-    cl: float,
-    min_power: float,
-    progress: Progress | None = None,
-) -> list[Limit]:
-    """The limit under `rule` for the outcome at each level."""
-    searched = list(dict.fromkeys([*levels, min_power] if rule == "pcl" else levels))
-    targets = [Target(level, rule == "cls") for level in searched]
-    limits = find_limits(question, method, targets, checks.alpha_of(cl), progress)
-    found = dict(zip(searched, limits, strict=True))
-    if rule == "pcl":
-        return [higher(found[level], found[min_power]) for level in levels]
-    return limits
-
-
 def untangled(band: Floats) -> Floats:
     """A band, along the first axis, that only widens from its median outwards.
 
@@ -216,10 +195,6 @@ def untangled(band: Floats) -> Floats:
     """
     lower = np.minimum.accumulate(band[2::-1])
     return np.concatenate([lower[:0:-1], np.maximum.accumulate(band[2:])])
-
-
-def _height(limit: Limit) -> float:
-    return limit.value or 0.0
 
 
 def checked_min_power(min_power: float) -> float:
@@ -246,29 +221,19 @@ def upper_limit(
     Unless a `method` is named, a profile limit is never below the statistics-only one. `.lhc` is
     the result without that guard.
     """
-    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
-    rule, min_power = errors.choice("rule", rule, RULES), checked_min_power(min_power)
-    chosen, guard = auto.choose(question, method), guard_for(question, method)
-    own, frozen = stages(progress, 3, guard is not None)
-    (limit,) = solve(question, chosen, rule, (OBSERVED,), cl, min_power, own)
-    lhc = UpperLimit(
-        experiment=question.experiment,
-        rule=rule,
-        cl=float(cl),
-        statistic=statistic,
-        method=chosen,
-        ensemble=ensemble,
-        min_power=min_power,
-        observed=limit.value,
-        error=limit.error,
-        note=_note(question, chosen, limit),
-    )
-    if guard is None:
+    asked = _asked(experiment, rule, cl, statistic, method, ensemble, min_power, blind=False)
+    own, frozen = stages(progress, 3, asked.guard is not None)
+    (limit,) = asked.at_levels([OBSERVED], own)
+    note = _note(asked.question, asked.method, limit)
+    settings: dict[str, Any] = vars(asked) | {"guard": None, "note": note}
+    lhc = UpperLimit(**settings, observed=limit.value, error=limit.error)
+    if (guard := asked.guard) is None:
         return lhc
-    result = replace(lhc, unguarded=lhc, guard=guard)
-    (weaker,) = result.weakened((OBSERVED,), [limit], frozen)
-    note = lhc.note if weaker == limit else _note(*guard, weaker)
-    return replace(result, observed=weaker.value, error=weaker.error, note=note).noted()
+    (weaker,) = asked.at_levels([OBSERVED], frozen, guarding=[limit])
+    note = note if weaker == limit else _note(*guard, weaker)
+    return replace(
+        lhc, observed=weaker.value, error=weaker.error, note=note, unguarded=lhc, guard=guard
+    ).noted()
 
 
 def _note(question: Question, method: Method, limit: Limit) -> str:
@@ -297,18 +262,34 @@ def expected_limits(
     progress: Progress | None = None,
 ) -> ExpectedLimits:
     """The bands alone. By default they are pre-fit: blind to the observed counts."""
+    result = _asked(experiment, rule, cl, statistic, method, ensemble, min_power, blind=True)
+    if result.guard:
+        result = replace(result, unguarded=replace(result, guard=None))
+    result.compute_expected(progress)
+    return result
+
+
+def _asked(
+    experiment: Experiment,
+    rule: Rule,
+    cl: float,
+    statistic: str,
+    method: Method | None,
+    ensemble: Ensemble,
+    min_power: float,
+    *,
+    blind: bool,
+) -> ExpectedLimits:
+    """The checked settings of a limit, of which nothing is computed yet."""
     question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
     checks.alpha_of(cl)
-    result = ExpectedLimits(
+    return ExpectedLimits(
         experiment=question.experiment,
         rule=errors.choice("rule", rule, RULES),
         cl=float(cl),
         statistic=statistic,
-        method=auto.choose(question, method, blind=True),
+        method=auto.choose(question, method, blind=blind),
         ensemble=ensemble,
         min_power=checked_min_power(min_power),
+        guard=guard_for(question, method, blind=blind),
     )
-    if guard := guard_for(question, method, blind=True):
-        result = replace(result, unguarded=result, guard=guard)
-    result.compute_expected(progress)
-    return result

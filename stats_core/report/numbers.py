@@ -11,12 +11,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 EVIDENCE = 3.0
 DISCOVERY = 5.0
-VISIBLE_ERROR = 1e-3
-"""A relative sampling error that a table's last digit shows, so that it needs a note."""
+_VISIBLE_ERROR = 1e-3
+"""A relative sampling error that shows in the last digit of a table."""
 
 _PLAIN_POWERS = range(-4, 10)
 
@@ -58,6 +59,12 @@ def limit_text(value: float | None, error: float = 0.0) -> str:
         return number(value)
     place = place_of(error, 1)
     return f"{at_place(value, place)} ± {at_place(error, place)}"
+
+
+def sampling_note(limits: Iterable[tuple[float | None, float]], of: str = "") -> list[str]:
+    """A table has no room for each limit's error, but its last digits must not be believed."""
+    worst = max((error / value for value, error in limits if value), default=0.0)
+    return [f"Sampling leaves errors of up to {worst:.1%}{of}."] * (worst > _VISIBLE_ERROR)
 
 
 def concise(value: float, error: float) -> str:

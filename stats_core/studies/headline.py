@@ -24,7 +24,7 @@ class Headline(NamedTuple):
     """None if the analysis is blind, or if it was not asked for."""
 
 
-def headline(
+def find_headline(
     experiment: Experiment,
     rule: Rule = "cls",
     cl: float = 0.95,

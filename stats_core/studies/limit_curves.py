@@ -9,7 +9,7 @@ from stats_core.errors import InputError
 from stats_core.inference import checks
 from stats_core.inference.guard import Guard, guard_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
-from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, solve
+from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits
 from stats_core.inference.scans import Likelihoods, Scan, guarded_power, guarded_scan, likelihoods
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Method, Target
@@ -44,6 +44,13 @@ class LimitScan(Result):
 
     limit: ExpectedLimits
     scan: Scan
+
+    def curves(self, *, lhc: bool = False) -> tuple[Floats | None, Floats]:
+        """The observed curve, unless blind, and the band: of CL_s, or of p_mu under other rules."""
+        scan = self.scan.lhc if lhc else self.scan
+        if self.limit.rule == "cls":
+            return scan.cls, scan.expected_cls
+        return scan.p_mu, scan.expected_p_mu
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -184,7 +191,7 @@ def _method_and_points(limit: ExpectedLimits) -> tuple[Method, int]:
         levels, values = BAND_LEVELS, limit.expected
         if limit.seen:
             levels, values = (*levels, OBSERVED), (*values, limit.seen.value)
-        quick = solve(question, Asymptotic(), limit.rule, levels, limit.cl, limit.min_power)
+        quick = replace(limit, method=Asymptotic()).at_levels(levels, None)
         found = np.array([values, [each.value for each in quick]], dtype=float)
         if np.ptp(np.nan_to_num(found), axis=0).max() < _LINE_WIDTH * (limit.median.value or 0):
             return Asymptotic(), _POINTS

@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 from stats_core.errors import InputError
 from stats_core.inference.bayesian import bayesian_limit
-from stats_core.inference.checks import ask
 from stats_core.inference.guard import exceeds
 from stats_core.inference.hypotests import Significance, significance
-from stats_core.inference.limits import RULES, ExpectedLimits, solve
+from stats_core.inference.limits import RULES, ExpectedLimits
 from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method
@@ -111,7 +110,7 @@ def compare_methods(
         discovery = significance(experiment)
         discovery = discovery if limit.guard else discovery.lhc
     discovery, label = discovery if seen else None, f"Profile, {limit.method.name}"
-    [median] = limit.weakened((_MEDIAN,), medians, None)
+    [median] = limit.at_levels((_MEDIAN,), None, guarding=medians)
     profile = MethodAnswer(
         "profile", label, limit.seen, median, discovery, method=limit.method.name
     )
@@ -165,9 +164,8 @@ def _frequentist(
     statistic, against_null = ("qm_prime", "qm_prime") if marginal else (limit.statistic, "q0")
     levels = (_MEDIAN, OBSERVED) if seen else (_MEDIAN,)
     try:
-        question = ask(experiment, statistic, limit.ensemble, "exclusion")
-        chosen = auto.choose(question, method, blind=not seen)
-        found = solve(question, chosen, limit.rule, levels, limit.cl, limit.min_power, progress)
+        chosen = auto.choose(replace(limit, statistic=statistic).question, method, blind=not seen)
+        found = replace(limit, statistic=statistic, method=chosen).at_levels(levels, progress)
         discovery = significance(experiment, against_null, method) if seen else None
     except InputError as error:
         return MethodAnswer(procedure, procedure.capitalize(), refusal=error.message)

@@ -8,7 +8,7 @@ import stats_core as sc
 from stats_core.methods.base import Method
 from stats_core.progress import stages
 from stats_core.results import Finding
-from stats_core.studies.headline import headline
+from stats_core.studies.headline import find_headline
 from stats_core.studies.method_comparison import MethodComparison
 from stats_core.types import Progress
 
@@ -45,7 +45,7 @@ def answer(
         return Answer(test(experiment, mu=args.mu, progress=progress, **how))
     own, others = stages(progress, 1, args.compare)
     how |= {"min_power": args.min_power, "discovery": with_significance or args.compare}
-    found = headline(experiment, args.rule, args.cl, blind=args.blind, progress=own, **how)
+    found = find_headline(experiment, args.rule, args.cl, blind=args.blind, progress=own, **how)
     if not args.compare:
         return Answer(*found)
     return Answer(*found, sc.compare_methods(*found, progress=others), sc.statement(*found))

@@ -10,7 +10,7 @@ from countlab.cli.answers import Answer
 from countlab.cli.inputs import Item
 from stats_core.inference.checks import total_signal
 from stats_core.inference.guard import NOTE
-from stats_core.report.numbers import VISIBLE_ERROR
+from stats_core.report.numbers import sampling_note
 from stats_core.report.tables import Cell, LimitBand, count, printable
 from stats_core.results import Finding
 
@@ -50,7 +50,8 @@ def print_answers(
         title = first.result.title("in events" if by_region else "on mu", with_method=False)
         if isinstance(first.result, sc.ExpectedLimits):
             title += f", with {first.result.expected_kind} expected limits"
-        notes = _notes(pairs, several) + [_GUARD_NOTE] * guarded + _sampling_note(answers)
+        notes = _notes(pairs, several) + [_GUARD_NOTE] * guarded
+        notes += sampling_note(_observed(answers), " on the observed limits")
         output.print_table(rows, args.format, title, notes)
 
 
@@ -94,16 +95,10 @@ def _notes(pairs: Sequence[tuple[Item, Answer]], several: bool) -> list[str]:
     ]
 
 
-def _sampling_note(answers: Sequence[Answer]) -> list[str]:
-    """A table has no room for each limit's error, but its last digits must not be believed."""
-    errors = [
-        result.error / limit
-        for result in (each.result for each in answers)
-        if isinstance(result, sc.UpperLimit | sc.BayesianLimit) and (limit := result.observed)
-    ]
-    worst = max(errors, default=0.0)
-    note = f"Sampling leaves errors of up to {worst:.1%} on the observed limits."
-    return [note] * (worst > VISIBLE_ERROR)
+def _observed(answers: Sequence[Answer]) -> list[tuple[float | None, float]]:
+    results = (each.result for each in answers)
+    limits = sc.UpperLimit, sc.BayesianLimit
+    return [(each.observed, each.error) for each in results if isinstance(each, limits)]
 
 
 def _row(item: Item, answer: Answer) -> dict[str, Cell]:

@@ -18,12 +18,11 @@ def scan_chart(result: LimitScan) -> Chart:
     """The Brazil plot: CL_s against mu, or p_mu under the other rules. The limit is at alpha."""
     limit, scan = result.limit, result.scan
     alpha, by_ratio = 1 - limit.cl, limit.rule == "cls"
-    observed = scan.cls if by_ratio else scan.p_mu
-    low_95, low_68, median, high_68, high_95 = scan.expected_cls if by_ratio else scan.expected_p_mu
+    observed, (low_95, low_68, median, high_68, high_95) = result.curves()
     # The power constraint can lift a limit off the curve, so its marker stays on the line.
     marked = [limit.seen.value] if limit.seen and limit.seen.value else []
     seen = np.empty((2, 0)) if observed is None else np.array([scan.mu, observed])
-    lhc = scan.lhc.cls if by_ratio else scan.lhc.p_mu
+    lhc, _ = result.curves(lhc=True)
     replaced = (
         np.array([scan.mu, lhc]) if lhc is not None and limit.statistics_only else seen[:, :0]
     )

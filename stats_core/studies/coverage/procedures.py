@@ -1,7 +1,7 @@
 """The procedures whose coverage can be studied, and what their studies share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -35,12 +35,6 @@ class ProcedureStudy(ExperimentResult):
     """A result about one procedure."""
 
     procedure: Procedure
-    unguarded: Self | None = field(default=None, repr=False)
-
-    @property
-    def lhc(self) -> Self:
-        """The study without the guard. For the default that is the profile's, found on the way."""
-        return self.unguarded or self
 
     def subject(self) -> str:
         """The title without the procedure, for a table of several."""

@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import stats_core as sc
-from stats_core.studies.headline import headline
+from stats_core.studies.headline import find_headline
 
 
 @pytest.mark.parametrize(("statistic", "tested"), [("qtilde", "q0"), ("qm_prime", "qm_prime")])
 def test_the_significance_goes_with_the_limit_s_statistic(statistic, tested):
-    limit, discovery = headline(sc.known(s=2, b=3, n=8), statistic=statistic)
+    limit, discovery = find_headline(sc.known(s=2, b=3, n=8), statistic=statistic)
     assert stats.poisson.cdf(8, 3 + 2 * limit.observed) == pytest.approx(
         0.05 * stats.poisson.cdf(8, 3), rel=1e-4
     )
@@ -19,7 +19,7 @@ def test_the_significance_goes_with_the_limit_s_statistic(statistic, tested):
 
 
 def test_a_blind_headline_holds_nothing_of_the_count():
-    low, high = (headline(sc.known(s=1, b=0.1, n=n), blind=True) for n in (0, 50))
+    low, high = (find_headline(sc.known(s=1, b=0.1, n=n), blind=True) for n in (0, 50))
     assert low.discovery is low.limit.seen is None
     assert low.limit.to_dict() == high.limit.to_dict()
     assert low.limit.median.value == pytest.approx(-math.log(0.05))

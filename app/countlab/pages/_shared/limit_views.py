@@ -8,16 +8,9 @@ from markupsafe import Markup
 import stats_core as sc
 from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, copyable, md, number, tint
-from stats_core.inference.limits import BAND_SIGMAS, Rule
-from stats_core.inference.scans import Scan
+from stats_core.inference.limits import BAND_SIGMAS
 from stats_core.methods.base import Method
-from stats_core.report.numbers import (
-    EVIDENCE,
-    VISIBLE_ERROR,
-    Bound,
-    level,
-    sigmas,
-)
+from stats_core.report.numbers import EVIDENCE, Bound, level, sampling_note, sigmas
 from stats_core.studies.headline import Headline
 from stats_core.studies.limit_curves import LimitScan
 from stats_core.studies.method_comparison import (
@@ -26,7 +19,6 @@ from stats_core.studies.method_comparison import (
     MethodAnswer,
     MethodComparison,
 )
-from stats_core.types import Floats
 
 
 def tile(figure: str, detail: str, lhc: str = "") -> Markup:
@@ -99,19 +91,11 @@ def limit_cell(value: float | None, scale: float = 1.0) -> float | str:
 
 
 def method_notes(methods: MethodComparison) -> str:
-    profile, notes = methods.answers[0], [f"{level(methods.cl)}, {methods.rule}."]
-    if profile.observed:
-        notes.append("The last column is the median expected limit.")
-    else:
-        notes.append("These are the median expected limits.")
-    errors = [
-        limit.error / limit.value
-        for answer in methods.answers
-        for limit in (answer.observed, answer.expected)
-        if limit and limit.value
-    ]
-    if (worst := max(errors, default=0)) > VISIBLE_ERROR:
-        notes.append(f"Sampling leaves errors of up to {worst:.1%}.")
+    medians = "The last column is the median expected limit."
+    if not methods.answers[0].observed:
+        medians = "These are the median expected limits."
+    limits = [x for each in methods.answers for x in (each.observed, each.expected) if x]
+    notes = [f"{level(methods.cl)}, {methods.rule}.", medians, *sampling_note(limits)]
     notes += [f"{each.label}: {each.refusal}" for each in methods.answers if each.refusal]
     return " ".join(notes)
 
@@ -138,22 +122,18 @@ def drawn_with(method: Method) -> str:
 
 def scan_rows(scan: LimitScan) -> Rows:
     """One row for each mu, as a data archive wants a scan."""
-    mu, rule = scan.scan.mu, scan.limit.rule
-    columns = {"mu": mu, "events": mu * scan.limit.signal, **_scan_columns(scan.scan, rule)}
-    if scan.scan.statistics_only:
-        lhc = _scan_columns(scan.scan.lhc, rule)
-        columns |= {f"{name}, LHC convention": column for name, column in lhc.items()}
+    name = "CLs" if scan.limit.rule == "cls" else "p_mu"
+    labels = [
+        "observed",
+        *(f"expected {k:+d} sigma" if k else "expected median" for k in BAND_SIGMAS),
+    ]
+    columns = {"mu": scan.scan.mu, "events": scan.scan.mu * scan.limit.signal}
+    for lhc in (False, True) if scan.scan.statistics_only else (False,):
+        observed, band = scan.curves(lhc=lhc)
+        for label, curve in zip(labels, [observed, *band], strict=True):
+            if curve is not None:
+                columns[f"{name} {label}{', LHC convention' * lhc}"] = curve
     return Rows(list(columns), np.column_stack(list(columns.values())).tolist())
-
-
-def _scan_columns(curves: Scan, rule: Rule) -> dict[str, Floats]:
-    name, observed, band = "CLs", curves.cls, curves.expected_cls
-    if rule != "cls":
-        name, observed, band = "p_mu", curves.p_mu, curves.expected_p_mu
-    columns = {} if observed is None else {f"{name} observed": observed}
-    for k, row in zip(BAND_SIGMAS, band, strict=True):
-        columns[f"{name} expected {f'{k:+d} sigma' if k else 'median'}"] = row
-    return columns
 
 
 def scan_note(scan: LimitScan) -> Markup:

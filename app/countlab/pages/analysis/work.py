@@ -13,8 +13,7 @@ from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, 
 from stats_core.methods import auto
 from stats_core.models.general import MAX_CHANNELS, to_experiment
 from stats_core.progress import stages
-from stats_core.studies import headline as studies
-from stats_core.studies.headline import Headline
+from stats_core.studies.headline import Headline, find_headline
 from stats_core.studies.limit_curves import LimitScan
 from stats_core.types import Progress
 
@@ -78,7 +77,7 @@ def subject(reading: Reading, row: int) -> Subject:
 
 
 def quick(subject: Subject, rule: Rule, cl: float, progress: Progress) -> Headline:
-    return studies.headline(subject.experiment, rule, cl, method=sc.Asymptotic(), progress=progress)
+    return find_headline(subject.experiment, rule, cl, method=sc.Asymptotic(), progress=progress)
 
 
 def quick_scan(quick: Headline, progress: Progress) -> LimitScan:
@@ -86,7 +85,7 @@ def quick_scan(quick: Headline, progress: Progress) -> LimitScan:
 
 
 def headline(subject: Subject, rule: Rule, cl: float, progress: Progress) -> Headline:
-    return studies.headline(subject.experiment, rule, cl, band=False, progress=progress)
+    return find_headline(subject.experiment, rule, cl, band=False, progress=progress)
 
 
 def quick_regions(reading: Reading, rule: Rule, cl: float, progress: Progress) -> list[Region]:
@@ -98,7 +97,7 @@ def quick_regions(reading: Reading, rule: Rule, cl: float, progress: Progress) -
             experiment = to_experiment(regions[name])
             chosen = auto.choose(ask(experiment, "qtilde", "fitted", "exclusion"), None)
             method = sc.Asymptotic() if chosen.sampled else None
-            result = studies.headline(experiment, rule, cl, method=method, progress=report)
+            result = find_headline(experiment, rule, cl, method=method, progress=report)
             found.append(Region(name, result, provisional=chosen.sampled))
         except sc.InputError as error:
             found.append(Region(name, None, error.message))
@@ -116,7 +115,7 @@ def regions(quick_regions: list[Region], progress: Progress) -> list[Region]:
         result, refusal = None, OUT_OF_TIME
         if time.monotonic() < deadline:
             try:
-                result = studies.headline(limit.experiment, limit.rule, limit.cl, progress=report)
+                result = find_headline(limit.experiment, limit.rule, limit.cl, progress=report)
                 refusal = ""
             except sc.InputError as error:
                 refusal = error.message

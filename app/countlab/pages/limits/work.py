@@ -3,8 +3,7 @@
 import stats_core as sc
 from stats_core.inference.limits import Rule
 from stats_core.inference.scans import Likelihoods
-from stats_core.studies import headline as studies
-from stats_core.studies.headline import Headline
+from stats_core.studies.headline import Headline, find_headline
 from stats_core.studies.limit_curves import LimitsByCount, PowerCurve
 from stats_core.studies.reliability import Reliability
 from stats_core.types import Progress
@@ -22,7 +21,7 @@ def headline(
     min_power: float,
     progress: Progress,
 ) -> Headline:
-    return studies.headline(
+    return find_headline(
         experiment, rule, cl, min_power=min_power, blind=blind, band=False, progress=progress
     )
 
