@@ -3,7 +3,7 @@
 from countlab.pages._shared.scripts import call, script
 from countlab.pages.analysis.state import Source
 from countlab.pages.analysis.views import COMBINATION
-from countlab.pages.analysis.work import Drawing, Reading, Region, Subject
+from countlab.pages.analysis.work import DrawnTest, Reading, Region, Subject
 from countlab.plots.analysis import limits_chart, tested_chart, yields_chart
 from countlab.plots.limits import scan_chart
 from stats_core.errors import InputError
@@ -37,7 +37,7 @@ def scan(opening: str, subject: Subject, rule: str, cl: float) -> str:
     )
 
 
-def distribution(opening: str, subject: Subject, drawing: Drawing | str) -> str:
+def distribution(opening: str, subject: Subject, drawing: DrawnTest | str) -> str:
     if isinstance(drawing, str):
         raise InputError("download", drawing)
     name, mu, toys = drawing.test.statistic, drawing.test.mu, drawing.toys

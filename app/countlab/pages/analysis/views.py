@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 import stats_core as sc
 from countlab.pages._shared import limit_views
-from countlab.pages.analysis.work import Drawing, Reading, Region, Subject, observed
+from countlab.pages.analysis.work import DrawnTest, Reading, Region, Subject, observed
 from countlab.plots import analysis as charts
 from countlab.plots.chart import Axis, Band, Chart, Line, Points
 from countlab.plots.distributions import HYPOTHESES
@@ -184,13 +184,13 @@ def scan_note(quick_scan: LimitScan, scan: LimitScan | None = None) -> Markup:
     return limit_views.scan_note(scan) if scan else md("**Provisional:** the asymptotic scan.")
 
 
-def distribution(drawing: Drawing | str) -> Chart:
+def distribution(drawing: DrawnTest | str) -> Chart:
     if isinstance(drawing, str):
         return Chart([], x=Axis(), y=Axis())
     return charts.tested_chart(drawing.test, drawing.spectrum)
 
 
-def distribution_note(drawing: Drawing | str) -> str:
+def distribution_note(drawing: DrawnTest | str) -> str:
     if isinstance(drawing, str):
         return drawing
     test = drawing.test

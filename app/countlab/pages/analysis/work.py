@@ -49,7 +49,7 @@ class Region(NamedTuple):
     provisional: bool = False
 
 
-class Drawing(NamedTuple):
+class DrawnTest(NamedTuple):
     test: sc.HypothesisTest
     spectrum: Spectrum
     toys: int
@@ -135,7 +135,7 @@ def mu(quick: Headline, headline: Headline, tested: str) -> float:
 
 def drawing(
     statistic: str, subject: Subject, reading: Reading, mu: float, progress: Progress
-) -> Drawing | str:
+) -> DrawnTest | str:
     """A statistic's distributions, or why it has none."""
     experiment = subject.experiment
     size = 1 if subject.region else len(reading.yields.channels) + len(reading.parameters)
@@ -143,6 +143,6 @@ def drawing(
     try:
         test = sc.hypotest(experiment, mu, statistic, progress=progress)
         drawn = spectrum(test.experiment, statistic, mu=mu, toys=toys, ensemble="fitted")
-        return Drawing(test, drawn, toys)
+        return DrawnTest(test, drawn, toys)
     except sc.InputError as error:
         return error.message
