@@ -13,6 +13,7 @@ uncertainty, `gaussian` for an absolute one, and `known` for none.
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.inference.bayesian import BayesianLimit, bayesian_limit
+from stats_core.inference.guard import GUARD_NOTE
 from stats_core.inference.hypotests import (
     HypothesisTest,
     Significance,
@@ -21,12 +22,26 @@ from stats_core.inference.hypotests import (
     significance,
 )
 from stats_core.inference.intervals import Interval, interval
-from stats_core.inference.limits import ExpectedLimits, UpperLimit, expected_limits, upper_limit
-from stats_core.inference.scans import likelihoods, power, scan
+from stats_core.inference.limits import (
+    BAND_SIGMAS,
+    MIN_POWER,
+    RULES,
+    ExpectedLimits,
+    Rule,
+    UpperLimit,
+    default_method,
+    expected_limits,
+    upper_limit,
+)
+from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power, scan
+from stats_core.inference.spectra import Spectrum, spectrum
 from stats_core.inference.toy_values import toys
-from stats_core.io import read, write
+from stats_core.io import load, read, write
+from stats_core.io.background import one_channel
+from stats_core.io.summary import blinded
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.auto import Auto
+from stats_core.methods.base import ENSEMBLES, Method
 from stats_core.methods.exact import Exact
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
@@ -34,8 +49,15 @@ from stats_core.models.constructors import gaussian, known, log_normal, on_off
 from stats_core.models.general import combine
 from stats_core.models.general.convert import counted
 from stats_core.report.statements import statement
+from stats_core.results import Finding, Result
 from stats_core.studies.batch import BatchError, map_files
 from stats_core.studies.coverage.maps import CoverageMap, coverage_map
+from stats_core.studies.coverage.procedures import (
+    MAX_COVERAGE_POINTS,
+    PROCEDURES,
+    Procedure,
+    each_procedure,
+)
 from stats_core.studies.coverage.rates import (
     Coverage,
     FalseDiscoveryRate,
@@ -43,18 +65,39 @@ from stats_core.studies.coverage.rates import (
     false_discovery_rate,
 )
 from stats_core.studies.coverage.repeats import Repeats, repeat_experiment
+from stats_core.studies.headline import Headline, find_headline
 from stats_core.studies.limit_curves import (
+    LimitsByCount,
+    LimitScan,
+    PowerCurve,
     likelihood_curves,
     limit_scan,
     limits_by_count,
     power_curve,
 )
-from stats_core.studies.method_comparison import compare_methods
-from stats_core.studies.reliability import reliability
+from stats_core.studies.method_comparison import (
+    LIMIT_TOLERANCE,
+    Z_TOLERANCE,
+    MethodAnswer,
+    MethodComparison,
+    compare_methods,
+)
+from stats_core.studies.reliability import Reliability, reliability
 from stats_core.studies.sensitivity.exposure import Sensitivity, sensitivity
 from stats_core.studies.sensitivity.reach import DiscoveryReach, discovery_reach
+from stats_core.studies.sensitivity.scaling import UNCERTAINTIES, Uncertainty
 
 __all__ = [
+    "BAND_SIGMAS",
+    "ENSEMBLES",
+    "GUARD_NOTE",
+    "LIMIT_TOLERANCE",
+    "MAX_COVERAGE_POINTS",
+    "MIN_POWER",
+    "PROCEDURES",
+    "RULES",
+    "UNCERTAINTIES",
+    "Z_TOLERANCE",
     "Asymptotic",
     "Auto",
     "BatchError",
@@ -66,24 +109,44 @@ __all__ = [
     "ExpectedLimits",
     "Experiment",
     "FalseDiscoveryRate",
+    "Finding",
+    "Headline",
     "HypothesisTest",
     "InputError",
     "Interval",
+    "Likelihoods",
+    "LimitScan",
+    "LimitsByCount",
+    "Method",
+    "MethodAnswer",
+    "MethodComparison",
+    "PowerCurve",
+    "Procedure",
+    "Reliability",
     "Repeats",
+    "Result",
+    "Rule",
+    "Scan",
     "Sensitivity",
     "Significance",
+    "Spectrum",
     "TooLargeError",
     "Toys",
+    "Uncertainty",
     "UpperLimit",
     "bayesian_limit",
+    "blinded",
     "combine",
     "compare_methods",
     "counted",
     "coverage",
     "coverage_map",
+    "default_method",
     "discovery_reach",
+    "each_procedure",
     "expected_limits",
     "false_discovery_rate",
+    "find_headline",
     "gaussian",
     "hypotest",
     "interval",
@@ -92,9 +155,11 @@ __all__ = [
     "likelihoods",
     "limit_scan",
     "limits_by_count",
+    "load",
     "log_normal",
     "map_files",
     "on_off",
+    "one_channel",
     "power",
     "power_curve",
     "read",
@@ -104,6 +169,7 @@ __all__ = [
     "sensitivity",
     "signed_significance",
     "significance",
+    "spectrum",
     "statement",
     "toys",
     "upper_limit",

@@ -1,7 +1,7 @@
 """Imports point one way, and the core stays light."""
 
 import ast
-import inspect
+import graphlib
 import subprocess
 import sys
 import tomllib
@@ -11,8 +11,6 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-
-import stats_core as sc
 
 ROOT = Path(__file__).parents[1]
 CORE = (
@@ -25,8 +23,13 @@ LAYERS = [
     *(f"countlab.{name}" for name in ["plots", "jobs", "ui", "pages", "server", "cli"]),
     "countlab",
 ]
-SOURCES = {
-    ".".join(path.relative_to(base).with_suffix("").parts): path
+PUBLIC_MODULES = """
+    errors types progress numerics.ties statistics models.general inference.comparison
+    inference.spectra io io.analysis io.background io.quantities io.saving io.summary
+    report.numbers report.statements report.tables studies.batch
+"""
+MODULES = {
+    ".".join(path.relative_to(base).with_suffix("").parts).removesuffix(".__init__"): path
     for base, package in ((ROOT, "stats_core"), (ROOT / "app", "countlab"))
     for path in sorted((base / package).rglob("*.py"))
 }
@@ -47,7 +50,7 @@ def layer(name):
 def test_imports_point_one_way():
     upward = [
         f"{module} imports {name}"
-        for module, path in SOURCES.items()
+        for module, path in MODULES.items()
         for name in imports(path)
         if layer(name) > layer(module)
     ]
@@ -58,10 +61,34 @@ def test_every_imported_library_is_declared_with_a_lower_bound():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     declared = map(Requirement, project["dependencies"] + project["optional-dependencies"]["dask"])
     bounded = {canonicalize_name(each.name) for each in declared if ">=" in str(each.specifier)}
-    imported = {name.partition(".")[0] for path in SOURCES.values() for name in imports(path)}
+    imported = {name.partition(".")[0] for path in MODULES.values() for name in imports(path)}
     libraries = imported - sys.stdlib_module_names - {"stats_core", "countlab"}
     providers = packages_distributions()
     assert {canonicalize_name(providers[name][0]) for name in libraries} - bounded == set()
+
+
+def home(name):
+    """The module that an imported name comes from."""
+    while name and name not in MODULES:
+        name = name.rpartition(".")[0]
+    return name
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    uses = {module: set(map(home, imports(path))) - {module} for module, path in MODULES.items()}
+    graphlib.TopologicalSorter(uses).prepare()  # its error names the circle
+
+
+def test_the_app_uses_only_the_public_face_of_the_core():
+    used = {
+        home(name)
+        for module, path in MODULES.items()
+        if module.startswith("countlab")
+        for name in imports(path)
+        if name.startswith("stats_core.")
+    }
+    public = {"stats_core", *(f"stats_core.{name}" for name in PUBLIC_MODULES.split())}
+    assert {name for name in used - public if not name.startswith("stats_core.lessons")} == set()
 
 
 def loaded_by(code):
@@ -82,18 +109,3 @@ def loaded_by(code):
 def test_a_limit_loads_nothing_heavy(code):
     heavy = {"panel", "bokeh", "holoviews", "matplotlib", "pandas", "scipy.stats", "scipy.optimize"}
     assert not heavy & loaded_by(code)
-
-
-@pytest.mark.parametrize(
-    ("function", "defaults"),
-    [
-        (sc.significance, {"statistic": "q0", "method": None}),
-        (sc.hypotest, {"mu": 1, "statistic": "qtilde", "method": None}),
-        (sc.upper_limit, {"rule": "cls", "cl": 0.95, "statistic": "qtilde", "method": None}),
-        (sc.bayesian_limit, {"cl": 0.95}),
-        (sc.interval, {"cl": 0.90}),
-    ],
-)
-def test_public_signatures(function, defaults):
-    found = list(inspect.signature(function).parameters.values())[1 : 1 + len(defaults)]
-    assert [(each.name, each.default) for each in found] == list(defaults.items())

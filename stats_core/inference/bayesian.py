@@ -38,7 +38,7 @@ class BayesianLimit(Finding):
         return {"observed": self.observed}
 
     def rows(self) -> list[tuple[str, str]]:
-        events = with_error(self.observed * checks.total_signal(self.experiment))
+        events = with_error(self.observed * self.experiment.signal)
         return [("observed", f"{with_error(self.observed, self.error)}  ({events} events)")]
 
 

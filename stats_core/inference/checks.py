@@ -43,12 +43,6 @@ def counts_note(question: Question) -> str:
     return "A count is fractional, so these are Asimov data, which only asymptotics can test."
 
 
-def total_signal(experiment: Experiment) -> float:
-    """The signal events expected at mu = 1, in all channels together."""
-    model = experiment.model
-    return float(model.yields(model.nominal(experiment.data))[0].sum())
-
-
 def signal_strength(
     field: str, value: float, experiment: Experiment, *, zero: bool = False
 ) -> float:
@@ -58,7 +52,7 @@ def signal_strength(
         if zero
         else errors.positive(field, value, meaning)
     )
-    if mu * total_signal(experiment) > errors.MAX_COUNT:
+    if mu * experiment.signal > errors.MAX_COUNT:
         raise errors.TooLargeError(
             field, f"{field} = {mu:g} means more than {errors.MAX_COUNT:g} signal events. {meaning}"
         )

@@ -21,12 +21,10 @@ from stats_core.models.single.known import Known
 from stats_core.results import Finding, plain
 from stats_core.types import Floats, Progress
 
-NOTE = (
+GUARD_NOTE = (
     "The statistics-only answer is reported, because the LHC's convention would let an "
     "uncertainty strengthen this result."
 )
-_SAME = 1e-5
-"""Answers that differ by less than this fraction differ only in how they were summed."""
 
 
 class Guard(NamedTuple):
@@ -74,11 +72,6 @@ def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Ex
     )
     frozen = General(Description(tuple(channels)))
     return Experiment(frozen, frozen.observed)
-
-
-def exceeds(value: float | None, other: float | None) -> bool:
-    """Whether a limit or a p-value is truly above another. An empty limit counts as zero."""
-    return (value or 0.0) > (other or 0.0) * (1 + _SAME)
 
 
 def weakened(
@@ -146,7 +139,11 @@ class Guarded(Finding):
 
     def noted(self) -> Self:
         """The result, with a note if it is the statistics-only one."""
-        return replace(self, note=f"{NOTE} {self.note}".strip()) if self.statistics_only else self
+        return (
+            replace(self, note=f"{GUARD_NOTE} {self.note}".strip())
+            if self.statistics_only
+            else self
+        )
 
 
 def beside(text: str, lhc: str, differs: bool) -> str:

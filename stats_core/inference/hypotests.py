@@ -9,12 +9,13 @@ import numpy as np
 from scipy import special
 
 from stats_core.inference import checks, tails
-from stats_core.inference.guard import Guarded, exceeds, guard_for
+from stats_core.inference.guard import Guarded, guard_for
 from stats_core.methods import auto
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
 from stats_core.methods.toys.method import MAX_TOYS
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
+from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
 from stats_core.report.numbers import bounded, with_error
 from stats_core.results import Probabilities

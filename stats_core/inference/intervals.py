@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from stats_core.inference import checks
-from stats_core.inference.guard import Guarded, exceeds, guard_for
+from stats_core.inference.guard import Guarded, guard_for
 from stats_core.inference.interval_tables import next_peak
 from stats_core.inference.limit_search import first_guesses, unbounded
 from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Method, Question, Target
 from stats_core.models.base import Experiment
 from stats_core.numerics.crossing import PRECISION
+from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
 from stats_core.results import Strengths
@@ -107,7 +108,7 @@ def _interval(
     if (upper := upper or high) == math.inf:
         raise unbounded()
     if question.known and not method.approximate:
-        signal = checks.total_signal(question.experiment)
+        signal = question.experiment.signal
         upper = max(upper, next_peak(data.n.item(), data.aux.item(), alpha) / signal)
     lower = low if rest and low < best else 0.0
     if rest and rest[0] is not None:

@@ -10,11 +10,12 @@ from scipy import special
 
 from stats_core import errors
 from stats_core.inference import checks
-from stats_core.inference.guard import Guard, Guarded, beside, exceeds, guard_for, weakened
+from stats_core.inference.guard import Guard, Guarded, beside, guard_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
 from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Ensemble, Limit, Method, Question, Target
 from stats_core.models.base import Experiment
+from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
 from stats_core.report.tables import LimitBand
@@ -77,7 +78,7 @@ class ExpectedLimits(Guarded):
     @property
     def signal(self) -> float:
         """The signal events at mu = 1. Multiply a limit by it for a limit in events."""
-        return checks.total_signal(self.experiment)
+        return self.experiment.signal
 
     @property
     def expected_kind(self) -> str:
@@ -293,3 +294,8 @@ def _asked(
         min_power=checked_min_power(min_power),
         guard=guard_for(question, method, blind=blind),
     )
+
+
+def default_method(experiment: Experiment) -> Method:
+    """The method that `upper_limit` would choose. Its `.sampled` says whether that needs toys."""
+    return auto.choose(checks.ask(experiment, "qtilde", "fitted", "exclusion"), None)

@@ -7,12 +7,13 @@ import numpy as np
 
 from stats_core.inference import checks, tails
 from stats_core.inference.checks import strengths
-from stats_core.inference.guard import Guard, exceeds, guard_for, weaker_tails
+from stats_core.inference.guard import Guard, guard_for, weaker_tails
 from stats_core.inference.limits import BAND_LEVELS, untangled
 from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.numerics.logs import log_conditional
+from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
 from stats_core.results import Result
 from stats_core.types import Floats, Progress

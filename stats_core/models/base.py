@@ -160,6 +160,11 @@ class Experiment:
     def inputs(self) -> Mapping[str, Any]:
         return self.model.describe(self.data)
 
+    @property
+    def signal(self) -> float:
+        """The signal events expected at mu = 1, in all channels together."""
+        return float(self.model.yields(self.model.nominal(self.data))[0].sum())
+
     def __repr__(self) -> str:
         fields = dict(self.inputs)
         name = fields.pop("model")

@@ -9,6 +9,8 @@ from stats_core.types import Floats
 
 STATISTIC_TOLERANCE = 1e-11
 PROBABILITY_TOLERANCE = 1e-9
+ANSWER_TOLERANCE = 1e-5
+"""Answers that differ by less than this fraction differ only in how they were summed."""
 
 
 def _margin(q: Floats) -> Floats:
@@ -33,3 +35,8 @@ def beyond(q: Floats) -> Floats:
 def reached(level: Floats) -> Floats:
     """The lowest cumulative probability that counts as reaching `level`."""
     return level * (1 - PROBABILITY_TOLERANCE)
+
+
+def exceeds(value: float | None, other: float | None) -> bool:
+    """Whether a limit or a p-value is truly above another. An empty limit counts as zero."""
+    return (value or 0.0) > (other or 0.0) * (1 + ANSWER_TOLERANCE)

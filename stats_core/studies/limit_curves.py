@@ -152,7 +152,7 @@ def likelihood_curves(experiment: Experiment) -> Likelihoods:
     question = checks.ask(experiment, "qtilde", "fitted", None)
     best = experiment.model.fit_free(experiment.data, non_negative=True).mu.item()
     (end,) = find_limits(question, Asymptotic(), [Target(OBSERVED, True)], _NEGLIGIBLE)
-    top = end.value or 1 / checks.total_signal(experiment)
+    top = end.value or 1 / experiment.signal
     coarse = np.linspace(0, top, _LIKELIHOOD_POINTS // 2)
     peak = np.linspace(max(best - 1.5 * (top - best), 0), top, _LIKELIHOOD_POINTS)
     found = likelihoods(experiment, np.union1d(coarse, peak) if peak[0] else peak)

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from stats_core.errors import InputError
 from stats_core.inference.bayesian import bayesian_limit
-from stats_core.inference.guard import exceeds
 from stats_core.inference.hypotests import Significance, significance
 from stats_core.inference.limits import RULES, ExpectedLimits
 from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method
+from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
 from stats_core.report import explanations
 from stats_core.report.numbers import DISCOVERY, EVIDENCE, percent, sigmas, with_error

@@ -5,29 +5,25 @@ from dataclasses import dataclass
 from typing import Any
 
 import stats_core as sc
-from stats_core.methods.base import Method
 from stats_core.progress import stages
-from stats_core.results import Finding
-from stats_core.studies.headline import find_headline
-from stats_core.studies.method_comparison import MethodComparison
 from stats_core.types import Progress
 
 
 @dataclass(frozen=True)
 class Answer:
-    result: Finding
+    result: sc.Finding
     significance: sc.Significance | None = None
-    comparison: MethodComparison | None = None
+    comparison: sc.MethodComparison | None = None
     statement: str = ""
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[sc.Finding]:
         return [each for each in (self.result, self.significance) if each]
 
 
 def answer(
     args: argparse.Namespace,
-    method: Method,
+    method: sc.Method,
     experiment: sc.Experiment,
     progress: Progress | None = None,
     *,
@@ -45,7 +41,7 @@ def answer(
         return Answer(test(experiment, mu=args.mu, progress=progress, **how))
     own, others = stages(progress, 1, args.compare)
     how |= {"min_power": args.min_power, "discovery": with_significance or args.compare}
-    found = find_headline(experiment, args.rule, args.cl, blind=args.blind, progress=own, **how)
+    found = sc.find_headline(experiment, args.rule, args.cl, blind=args.blind, progress=own, **how)
     if not args.compare:
         return Answer(*found)
     return Answer(*found, sc.compare_methods(*found, progress=others), sc.statement(*found))

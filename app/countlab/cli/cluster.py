@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
+import stats_core as sc
 from countlab.cli.output import print_notes
-from stats_core.errors import InputError
 from stats_core.studies.batch import reason
 
 Result = TypeVar("Result")
@@ -58,7 +58,7 @@ class Cluster(Executor):
             try:
                 found = run(pkgutil.resolve_name, "countlab.cli.answers:__name__")
             except ImportError as error:
-                raise InputError(
+                raise sc.InputError(
                     "scheduler",
                     f"{who} of the Dask cluster at {self._address!r} cannot import countlab "
                     f"({error}). Install it on the scheduler and on every worker.",
@@ -80,7 +80,7 @@ class Cluster(Executor):
         with suppress(InvalidStateError):  # it was cancelled, or given up for lost
             try:
                 result = task.result()
-            except InputError as error:
+            except sc.InputError as error:
                 answer.set_exception(error)
             except Exception as error:
                 failure = BrokenExecutor(f"The Dask cluster failed. {reason(error)}")
@@ -96,7 +96,7 @@ def _connect(address: str) -> Any:
     try:
         import distributed
     except ModuleNotFoundError:
-        raise InputError(
+        raise sc.InputError(
             "scheduler", "--scheduler needs Dask: install countlab with its extra, countlab[dask]."
         ) from None
     # Dask logs tracebacks of the failures that are reported here.
@@ -106,6 +106,6 @@ def _connect(address: str) -> Any:
     try:
         return connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(
+        raise sc.InputError(
             "scheduler", f"No Dask scheduler answers at {address!r}: {error}."
         ) from None

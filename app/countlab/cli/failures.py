@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import stats_core as sc
 from countlab.cli.output import print_notes
-from stats_core.errors import InputError
 from stats_core.studies.batch import reason
 
 
@@ -20,7 +20,7 @@ class Failures:
 
     def add(self, name: str, error: Exception) -> None:
         """Keep a failure for `report`, so that a cause which many share takes one line."""
-        self.status = max(self.status, 2 if isinstance(error, InputError) else 1)
+        self.status = max(self.status, 2 if isinstance(error, sc.InputError) else 1)
         self._names[reason(error)].append(name)
 
     def report(self) -> None:
@@ -32,7 +32,7 @@ class Failures:
         """Go on after bad input, whose message names its place. It is shown at once."""
         try:
             yield
-        except InputError as error:
+        except sc.InputError as error:
             print_notes([f"countlab: {error}"])
             self.status = 2
 

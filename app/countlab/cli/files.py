@@ -2,10 +2,10 @@
 
 import argparse
 
+import stats_core as sc
 from countlab.cli import inputs, output
 from countlab.cli.failures import Failures
-from stats_core.errors import InputError
-from stats_core.io import Analysis, to_text, write
+from stats_core.io import Analysis, to_text
 from stats_core.io.saving import would_replace
 from stats_core.io.summary import channel_yields, parameter_summaries
 from stats_core.models.general import to_description
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     if args.command == "convert":
         _convert(args)
     elif not args.files:
-        raise InputError("file", "Give a datacard, a workspace or a yield table to show.")
+        raise sc.InputError("file", "Give a datacard, a workspace or a yield table to show.")
     elif found := inputs.analyses(args, failures.skipping):
         print("\n\n".join(_shown(*pair) for pair in found))
     return failures.status
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _convert(args: argparse.Namespace) -> None:
     if len(args.files) > 1:
-        raise InputError("file", "Give one file to convert, and the new one after --to.")
+        raise sc.InputError("file", "Give one file to convert, and the new one after --to.")
     if args.files:
         [(_, analysis)] = inputs.analyses(args)
         source, notes = analysis.description, analysis.notes
@@ -48,9 +48,9 @@ def _convert(args: argparse.Namespace) -> None:
     if args.to in ("datacard", "workspace"):
         print(to_text(source, args.to), end="")
     elif would_replace(args.to) and not args.force:
-        raise InputError("file", f"{args.to} exists. Choose another name, or add --force.")
+        raise sc.InputError("file", f"{args.to} exists. Choose another name, or add --force.")
     else:
-        write(source, args.to)
+        sc.write(source, args.to)
     output.print_notes(notes)
 
 

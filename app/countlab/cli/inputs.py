@@ -7,17 +7,15 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from stats_core.errors import InputError
-from stats_core.io import MAX_BYTES, Analysis, load
+import stats_core as sc
+from stats_core.io import MAX_BYTES, Analysis
 from stats_core.io.analysis import listed, located
-from stats_core.io.background import CONSTRAINTS, one_channel, parse_fields, readings
+from stats_core.io.background import CONSTRAINTS, parse_fields, readings
 from stats_core.io.quantities import (
     PLUS_MINUS,
 )
 from stats_core.io.summary import Yields, channel_yields
-from stats_core.models.base import Experiment
 from stats_core.models.general import to_experiment
-from stats_core.results import Result
 
 Attempt: TypeAlias = Callable[[], AbstractContextManager[None]]
 """Surrounds the reading of each file or region. It may let the others go on after an error."""
@@ -36,7 +34,7 @@ COUNTS = {
 
 @dataclass(frozen=True)
 class Item:
-    experiment: Experiment
+    experiment: sc.Experiment
     labels: dict[str, str] = field(default_factory=dict)
     """Its "file" and "region", if it has them."""
     notes: tuple[str, ...] = ()
@@ -49,7 +47,7 @@ class Item:
     def name(self) -> str:
         return ", ".join(self.labels.values())
 
-    def record(self, result: Result) -> dict[str, Any]:
+    def record(self, result: sc.Result) -> dict[str, Any]:
         """The result's fields for JSON, with where its input came from and how that was read."""
         return (
             self.labels | result.to_dict() | ({"reading": list(self.notes)} if self.notes else {})
@@ -91,7 +89,7 @@ def items(
     """With `rows`, each region of each file is an item. A `blind` item needs no --n."""
     if not args.files:
         if rows:
-            raise InputError("rows", "--rows needs a file.")
+            raise sc.InputError("rows", "--rows needs a file.")
         return [typed(args, needs_n=not blind)]
     found: list[Item] = []
     for path, analysis in analyses(args, attempt):
@@ -112,20 +110,20 @@ def analyses(
         advice = f"Give a file or counts such as {flag(given[0])}, not both."
         if PLUS_MINUS.match(args.files[0]):
             advice = 'Put a value and its uncertainty in quotes, as in --b "9.1 +- 2.2".'
-        raise InputError(given[0], advice)
+        raise sc.InputError(given[0], advice)
     options = {name: getattr(args, name) for name in ("constraint", "sheet", "measurement")}
     found = []
     for path in args.files:
         with attempt():
             source = sys.stdin.buffer.read(MAX_BYTES + 1) if path == "-" else path
-            found.append((path, load(source, **options)))
+            found.append((path, sc.load(source, **options)))
     return found
 
 
 def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
     texts = {name: text for name in COUNTS if (text := getattr(args, name)) is not None}
     if not texts or (needs_n and "n" not in texts):
-        raise InputError(
+        raise sc.InputError(
             "n",
             f"{'--n, the number of events observed, is missing' if texts else 'There is no input'}"
             ". Give a file, or counts such as --s 10 --n 25 --m 20 --tau 1.",
@@ -133,10 +131,10 @@ def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
     values: dict[str, Any] = {"s": 1.0, "n": 0.0} | parse_fields(texts)
     implied = (None, "on_off") if "tau" in values else (None,)
     if args.constraint not in implied and not values.keys() & {"sigma_b", "sigma_rel"}:
-        raise InputError(
+        raise sc.InputError(
             "constraint", "--constraint shapes --sigma-b or --sigma-rel. Give one, or drop it."
         )
-    experiment = one_channel(constraint=args.constraint, **values)
+    experiment = sc.one_channel(constraint=args.constraint, **values)
     notes = tuple(readings(values, args.constraint)) if "sigma_b" in values else ()
     return Item(experiment, notes=notes)
 
@@ -145,7 +143,7 @@ def _regions(path: str, analysis: Analysis, attempt: Attempt) -> list[Item]:
     regions, notes = analysis.regions, analysis.notes
     if not regions:
         advice = "For limits in events, remove the column s."
-        raise InputError("s", f"{path}: No region has a signal. {advice}")
+        raise sc.InputError("s", f"{path}: No region has a signal. {advice}")
     names = [channel.name for part in analysis.parts for channel in part.channels]
     if controls := [name for name in names if name not in regions]:
         notes = (*notes, f"Channels without signal have no row of their own: {listed(controls)}.")

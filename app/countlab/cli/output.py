@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from stats_core.inference.limits import BAND_SIGMAS
+import stats_core as sc
 from stats_core.report.tables import Cell, LimitBand, Rows, printable
 
 _TEX_HEADINGS = {
@@ -72,7 +72,7 @@ def _flat(record: Mapping[str, Cell], heading: str) -> dict[str, Cell]:
     flat: dict[str, Cell] = {}
     for name, cell in record.items():
         if isinstance(cell, LimitBand):
-            names = (heading.format(name=name, k=k) if k else name for k in BAND_SIGMAS)
+            names = (heading.format(name=name, k=k) if k else name for k in sc.BAND_SIGMAS)
             flat.update(zip(names, cell, strict=True))
         else:
             flat[name] = printable(cell) if isinstance(cell, str) else cell

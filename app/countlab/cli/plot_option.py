@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import stats_core as sc
 from countlab.cli.answers import Answer
 from countlab.cli.inputs import Item
-from stats_core.results import Finding
 from stats_core.types import Progress
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ def check_question(args: argparse.Namespace, *, single: bool) -> None:
         raise sc.InputError("plot", "The distribution of qm cannot be drawn. Try qm_prime.")
 
 
-def chart_of(result: Finding, seed: int, progress: Progress) -> "Chart":
+def chart_of(result: sc.Finding, seed: int, progress: Progress) -> "Chart":
     from countlab.plots.analysis import tested_chart
     from countlab.plots.limits import likelihood_chart, scan_chart
     from stats_core.inference.spectra import spectrum

@@ -11,8 +11,6 @@ from countlab.cli.answers import Answer, answer
 from countlab.cli.failures import Failures, orderly_termination
 from countlab.cli.reports import print_answers
 from stats_core import statistics
-from stats_core.inference.limits import MIN_POWER, RULES
-from stats_core.methods.base import ENSEMBLES, Method
 from stats_core.studies.batch import outcomes
 
 _STOPPED = BrokenExecutor("The command was stopped first.")
@@ -26,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     if command == "limit":
         group.add_argument(
             "--rule",
-            choices=[*RULES, "bayesian"],
+            choices=[*sc.RULES, "bayesian"],
             default="cls",
             type=str.lower,
             help="CLs (the default), plain, power-constrained, or Bayesian with a flat prior",
@@ -34,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             "--min-power",
             type=float,
-            default=MIN_POWER,
+            default=sc.MIN_POWER,
             metavar="M",
             help="the least power at which pcl excludes (default %(default).4f)",
         )
@@ -65,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         group.add_argument(
             "--ensemble",
-            choices=ENSEMBLES,
+            choices=sc.ENSEMBLES,
             default="fitted",
             help="nuisance parameters fitted to the data (the default), or nominal (pre-fit)",
         )
@@ -150,7 +148,7 @@ def _answer_many(
 def _check(args: argparse.Namespace) -> None:
     if args.toys is not None and args.method not in (None, "toys"):
         raise sc.InputError("toys", f"--toys cannot go with --method {args.method}. Drop one.")
-    if args.rule not in (None, "pcl") and args.min_power != MIN_POWER:
+    if args.rule not in (None, "pcl") and args.min_power != sc.MIN_POWER:
         raise sc.InputError("min_power", "--min-power is for --rule pcl. Add that, or drop it.")
     frequentist = {
         "--blind": args.blind,
@@ -164,7 +162,7 @@ def _check(args: argparse.Namespace) -> None:
         raise sc.InputError("rule", f"{given[0]} does not apply to a Bayesian limit. Drop it.")
 
 
-def _method(args: argparse.Namespace, executor: Executor | None) -> Method:
+def _method(args: argparse.Namespace, executor: Executor | None) -> sc.Method:
     if args.method == "toys" or args.toys is not None:
         return sc.Toys(args.toys, rng=args.seed, executor=executor)
     if args.method:

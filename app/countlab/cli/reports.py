@@ -8,11 +8,8 @@ import stats_core as sc
 from countlab.cli import output
 from countlab.cli.answers import Answer
 from countlab.cli.inputs import Item
-from stats_core.inference.checks import total_signal
-from stats_core.inference.guard import NOTE
 from stats_core.report.numbers import sampling_note
 from stats_core.report.tables import Cell, LimitBand, count, printable
-from stats_core.results import Finding
 
 _GUARD_NOTE = (
     "Each result is the weaker of the profile and the statistics-only answer. One column names "
@@ -69,8 +66,8 @@ def _record(item: Item, answer: Answer) -> dict[str, Any]:
     return record
 
 
-def _in_events(result: Finding) -> dict[str, Cell]:
-    signal = total_signal(result.experiment)
+def _in_events(result: sc.Finding) -> dict[str, Cell]:
+    signal = result.experiment.signal
 
     def events(mu: float | None) -> float | None:
         return mu and mu * signal
@@ -91,7 +88,7 @@ def _notes(pairs: Sequence[tuple[Item, Answer]], several: bool) -> list[str]:
         f"{item.name}: {note}" if item.name else note
         for item, answer in pairs
         for found in answer.findings
-        if (note := found.note.removeprefix(NOTE).strip())
+        if (note := found.note.removeprefix(sc.GUARD_NOTE).strip())
     ]
 
 
@@ -111,7 +108,7 @@ def _row(item: Item, answer: Answer) -> dict[str, Cell]:
     return row
 
 
-def _numbers(item: Item, findings: Sequence[Finding]) -> dict[str, Cell]:
+def _numbers(item: Item, findings: Sequence[sc.Finding]) -> dict[str, Cell]:
     row: dict[str, Cell] = {}
     for found in findings:
         row |= {**(_in_events(found) if item.yields else found.strengths()), **found.tails()}

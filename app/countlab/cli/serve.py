@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
+import stats_core as sc
 from countlab.server.settings import Settings, flag, variable
-from stats_core.errors import InputError
 
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -70,4 +70,4 @@ def _convert(source: str, texts: list[str], kind: type) -> Any:
         return _SWITCH[texts[-1].lower()] if kind is bool else kind(texts[-1])
     except (KeyError, ValueError):
         expected = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
-        raise InputError(source, f"{source} must be {expected}, got {texts[-1]!r}.") from None
+        raise sc.InputError(source, f"{source} must be {expected}, got {texts[-1]!r}.") from None

@@ -10,13 +10,9 @@ import stats_core as sc
 from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.inputs import Item
 from stats_core.errors import whole
-from stats_core.inference.limits import MIN_POWER, RULES
 from stats_core.io.quantities import parse_number
-from stats_core.io.summary import blinded
 from stats_core.progress import stages
 from stats_core.report.tables import Cell
-from stats_core.studies.coverage.procedures import MAX_POINTS, PROCEDURES, each_procedure
-from stats_core.studies.sensitivity.scaling import UNCERTAINTIES
 
 _SERIES = "numbers separated by commas, or FIRST:LAST:POINTS"
 
@@ -29,11 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument("--true-b", metavar="SERIES", help=f"{_SERIES} (default: nominal)")
         group.add_argument("--mu", metavar="SERIES", default="1", help="true mu (default 1)")
         group.add_argument(
-            "--procedure", choices=PROCEDURES, action="append", help="may repeat (default: all)"
+            "--procedure", choices=sc.PROCEDURES, action="append", help="may repeat (default: all)"
         )
-        group.add_argument("--rule", choices=RULES, default="cls", help="(default cls)")
+        group.add_argument("--rule", choices=sc.RULES, default="cls", help="(default cls)")
         group.add_argument(
-            "--min-power", type=float, default=MIN_POWER, metavar="M", help="for pcl"
+            "--min-power", type=float, default=sc.MIN_POWER, metavar="M", help="for pcl"
         )
         group.add_argument(
             "--false-discovery",
@@ -45,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument("--exposure", metavar="SERIES", help=f"{_SERIES} (default 0.1 to 100)")
         group.add_argument(
             "--uncertainty",
-            choices=UNCERTAINTIES,
+            choices=sc.UNCERTAINTIES,
             default="shrinks",
             help="how the background's relative uncertainty goes with exposure (default shrinks)",
         )
@@ -71,12 +67,14 @@ def _series(field: str, text: str) -> list[float]:
     if text.count(":") != 2:
         return [parse_number(field, word) for word in text.split(",")]
     first, last, points = (parse_number(field, word) for word in text.split(":"))
-    size = whole(f"POINTS of {field}", points, "It is how many.", low=1, high=MAX_POINTS)
+    size = whole(
+        f"POINTS of {field}", points, "It is how many.", low=1, high=sc.MAX_COVERAGE_POINTS
+    )
     return [float(value) for value in np.linspace(first, last, size)]
 
 
 def _coverage(args: argparse.Namespace, item: Item) -> None:
-    experiment, rates = blinded(item.experiment), args.false_discovery is not None
+    experiment, rates = sc.blinded(item.experiment), args.false_discovery is not None
     b = None if args.true_b is None else _series("--true-b", args.true_b)
     mu = _series("--mu", args.mu)
     varying = (len(b or ()) > 1) + (len(mu) > 1 and not rates)
@@ -87,9 +85,9 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
         pairs = np.reshape(b, (-1, 1)) if b and varying == 2 else b
         how = {"rule": args.rule, "cl": args.cl, "min_power": args.min_power}
         study = partial(sc.coverage, experiment, pairs, mu, **how)
-    procedures = list(dict.fromkeys(args.procedure or PROCEDURES))
+    procedures = list(dict.fromkeys(args.procedure or sc.PROCEDURES))
     with executors.progress_bar() as progress:
-        results = each_procedure(study, procedures=procedures, progress=progress)
+        results = sc.each_procedure(study, procedures=procedures, progress=progress)
 
     if args.format == "json":
         output.print_json([item.record(result) for result in results])
@@ -104,7 +102,7 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
 
 
 def _sensitivity(args: argparse.Namespace, item: Item) -> None:
-    experiment, goals = blinded(item.experiment), _series("--z", args.z)
+    experiment, goals = sc.blinded(item.experiment), _series("--z", args.z)
     exposure = None if args.exposure is None else _series("--exposure", args.exposure)
     how: dict[str, Any] = {"uncertainty": args.uncertainty, "exact": not args.asimov}
     with executors.progress_bar() as progress:

@@ -1,7 +1,7 @@
 """What a visitor is told when the server will not finish a job."""
 
-from stats_core.errors import InputError
+import stats_core as sc
 
 
-class JobError(InputError):
+class JobError(sc.InputError):
     """A job met a bound of the server. Pages show it as they show any other `InputError`."""

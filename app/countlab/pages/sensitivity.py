@@ -28,11 +28,10 @@ from countlab.ui import (
     md,
 )
 from stats_core.progress import stages
-from stats_core.studies.sensitivity.scaling import Uncertainty
 from stats_core.types import Progress
 
 _LEAST_EXPOSURE, _POINTS = 0.1, 31
-_OPPOSITE: dict[Uncertainty, Uncertainty] = {"shrinks": "fixed", "fixed": "shrinks"}
+_OPPOSITE: dict[sc.Uncertainty, sc.Uncertainty] = {"shrinks": "fixed", "fixed": "shrinks"}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "s = 10, b = 20": {},
@@ -73,7 +72,7 @@ def _exposures(max_exposure: float) -> Spaced:
 
 def asimov(
     experiment: sc.Experiment, max_exposure: float, cl: float
-) -> dict[Uncertainty, sc.Sensitivity]:
+) -> dict[sc.Uncertainty, sc.Sensitivity]:
     exposures = _exposures(max_exposure)
     return {way: sc.sensitivity(experiment, exposures, way, cl, exact=False) for way in _OPPOSITE}
 
@@ -81,7 +80,7 @@ def asimov(
 def exact(
     experiment: sc.Experiment,
     max_exposure: float,
-    uncertainty: Uncertainty,
+    uncertainty: sc.Uncertainty,
     cl: float,
     progress: Progress,
 ) -> sc.Sensitivity:
@@ -93,7 +92,7 @@ def today(experiment: sc.Experiment, cl: float) -> sc.Sensitivity:
 
 
 def reach(
-    experiment: sc.Experiment, uncertainty: Uncertainty, progress: Progress
+    experiment: sc.Experiment, uncertainty: sc.Uncertainty, progress: Progress
 ) -> list[sc.DiscoveryReach]:
     return [
         sc.discovery_reach(experiment, z, uncertainty, progress=report)
@@ -176,15 +175,15 @@ def curve_rows(exact: sc.Sensitivity) -> Rows:
 
 def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[..., str]) -> Figure:
     def draw(
-        asimov: dict[Uncertainty, sc.Sensitivity],
-        uncertainty: Uncertainty,
+        asimov: dict[sc.Uncertainty, sc.Sensitivity],
+        uncertainty: sc.Uncertainty,
         exact: sc.Sensitivity | None = None,
     ) -> Chart:
         other = asimov[_OPPOSITE[uncertainty]]
         return chart(exact or asimov[uncertainty], None if _is_known(other.experiment) else other)
 
     def python(
-        experiment: sc.Experiment, max_exposure: float, uncertainty: Uncertainty, cl: float
+        experiment: sc.Experiment, max_exposure: float, uncertainty: sc.Uncertainty, cl: float
     ) -> str:
         opposite = _OPPOSITE[uncertainty]
         other = f"sc.sensitivity(experiment, exposure, {opposite!r}, {cl=}, exact=False)"

@@ -6,13 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+import stats_core as sc
 from countlab.plots.axis import literal
 from countlab.plots.chart import Axis, Bars, Chart, ErrorBars, Layer, Points, Segments
 from countlab.plots.distributions import distribution_chart
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, PROFILE, SIGNAL
-from stats_core.inference.hypotests import HypothesisTest, Significance
-from stats_core.inference.limits import RULES, ExpectedLimits
-from stats_core.inference.spectra import Spectrum
 from stats_core.io.summary import Stack
 from stats_core.report.numbers import level
 
@@ -49,7 +47,9 @@ def yields_chart(stack: Stack) -> Chart:
     return Chart(layers, x=_categories(stack.channels), y=y, title="Yields and observations")
 
 
-def limits_chart(limits: Sequence[tuple[str, ExpectedLimits]], *, in_events: bool = False) -> Chart:
+def limits_chart(
+    limits: Sequence[tuple[str, sc.ExpectedLimits]], *, in_events: bool = False
+) -> Chart:
     """Each named limit with its expected bands, side by side."""
     x = np.arange(len(limits)) + 1.0
     values = np.array(
@@ -79,21 +79,23 @@ def limits_chart(limits: Sequence[tuple[str, ExpectedLimits]], *, in_events: boo
     )
 
 
-def _observed(limit: ExpectedLimits) -> tuple[float | None, float | None]:
+def _observed(limit: sc.ExpectedLimits) -> tuple[float | None, float | None]:
     """The observed limit, and beside a statistics-only one the value that it replaces."""
     if not (limit.seen and limit.lhc.seen):
         return None, None
     return limit.seen.value, limit.lhc.seen.value if limit.statistics_only else None
 
 
-def _kind(limit: ExpectedLimits) -> str:
-    return f"Upper limits at {level(limit.cl)} ({RULES[limit.rule]}, {limit.expected_kind} bands)"
+def _kind(limit: sc.ExpectedLimits) -> str:
+    return (
+        f"Upper limits at {level(limit.cl)} ({sc.RULES[limit.rule]}, {limit.expected_kind} bands)"
+    )
 
 
-def tested_chart(test: Significance | HypothesisTest, spectrum: Spectrum) -> Chart:
+def tested_chart(test: sc.Significance | sc.HypothesisTest, spectrum: sc.Spectrum) -> Chart:
     """The distributions behind a test of any mu, with the observed value."""
-    log = isinstance(test, Significance) or bool(spectrum.toys.at_zero.any())
-    title = "Significance test" if isinstance(test, Significance) else "Test of a signal"
+    log = isinstance(test, sc.Significance) or bool(spectrum.toys.at_zero.any())
+    title = "Significance test" if isinstance(test, sc.Significance) else "Test of a signal"
     if test.statistic != "q0":
         title += rf" ($\mu$ = {test.mu:g})"
     chart = distribution_chart(spectrum, test.statistic, test.q, log=log, title=title)

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import stats_core as sc
 from countlab.plots.axis import Axis, literal
 from countlab.plots.drawing import Drawing
 from countlab.plots.layers import (
@@ -31,7 +32,6 @@ from countlab.plots.layers import (
     Stems,
     Steps,
 )
-from stats_core.errors import InputError
 from stats_core.io.saving import save
 
 if TYPE_CHECKING:
@@ -98,5 +98,5 @@ def image_format(path: str | Path) -> str:
     """Return the format that `path` asks for."""
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in IMAGE_FORMATS:
-        raise InputError("plot", f"A plot's file must end in .svg, .pdf or .png, got '{path}'.")
+        raise sc.InputError("plot", f"A plot's file must end in .svg, .pdf or .png, got '{path}'.")
     return kind

@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+import stats_core as sc
 from countlab.plots import palette
 from countlab.plots.axis import log_ticks
 from countlab.plots.chart import Axis, Chart, HeatMap, Layer, Line, Points, Rule, Stems
 from countlab.plots.palette import PROCEDURE_COLOURS
-from stats_core import Coverage, CoverageMap, FalseDiscoveryRate, Repeats
-from stats_core.inference.checks import total_signal
-from stats_core.studies.coverage.procedures import Procedure
 from stats_core.types import Floats
 
 Place = tuple[float, float]
@@ -26,7 +24,7 @@ _TRUE_B = "True background $b$, events"
 _TRUE_SIGNAL = r"True signal $\mu s$, events"
 
 
-def _curve(procedure: Procedure, x: Floats, y: Floats) -> Line:
+def _curve(procedure: sc.Procedure, x: Floats, y: Floats) -> Line:
     return Line(
         x.ravel(),
         y.ravel(),
@@ -62,11 +60,11 @@ def _spanning(label: str, values: Floats) -> Axis:
     return replace(_scale(label, values), low=low, high=high)
 
 
-def coverage_chart(results: Sequence[Coverage], marker: float | None = None) -> Chart:
+def coverage_chart(results: Sequence[sc.Coverage], marker: float | None = None) -> Chart:
     """Coverage against the true b, or against the true signal if b is the same throughout."""
     first = results[0]
     by_signal = np.ptp(first.b) == 0 and np.ptp(first.mu) > 0
-    x = first.mu * total_signal(first.experiment) if by_signal else first.b
+    x = first.mu * first.experiment.signal if by_signal else first.b
     lowest = min(first.cl - (1 - first.cl) / 2, *(each.worst for each in results))
     pad = 0.05 * (1 - lowest)
     return Chart(
@@ -82,7 +80,7 @@ def coverage_chart(results: Sequence[Coverage], marker: float | None = None) -> 
 
 
 def false_discovery_chart(
-    results: Sequence[FalseDiscoveryRate], marker: float | None = None
+    results: Sequence[sc.FalseDiscoveryRate], marker: float | None = None
 ) -> Chart:
     first = results[0]
     highest = max(1.2, *(each.worst / each.alpha for each in results))
@@ -98,7 +96,7 @@ def false_discovery_chart(
     )
 
 
-def _map(result: CoverageMap, cells: HeatMap, marker: Place | None, title: str) -> Chart:
+def _map(result: sc.CoverageMap, cells: HeatMap, marker: Place | None, title: str) -> Chart:
     axes = result.b, result.strength
     is_inside = marker and all(
         axis.min() <= at <= axis.max() for axis, at in zip(axes, marker, strict=True)
@@ -112,7 +110,7 @@ def _map(result: CoverageMap, cells: HeatMap, marker: Place | None, title: str) 
     )
 
 
-def coverage_map_chart(result: CoverageMap, marker: Place | None = None) -> Chart:
+def coverage_map_chart(result: sc.CoverageMap, marker: Place | None = None) -> Chart:
     """White is nominal, and red is too little coverage."""
     cells = HeatMap(
         result.b,
@@ -126,7 +124,7 @@ def coverage_map_chart(result: CoverageMap, marker: Place | None = None) -> Char
     return _map(result, cells, marker, f"coverage of the {result.limit_name}")
 
 
-def false_discovery_map_chart(result: CoverageMap, marker: Place | None = None) -> Chart:
+def false_discovery_map_chart(result: sc.CoverageMap, marker: Place | None = None) -> Chart:
     """White is nominal, and red is too many false discoveries."""
     cells = HeatMap(
         result.b,
@@ -140,11 +138,11 @@ def false_discovery_map_chart(result: CoverageMap, marker: Place | None = None) 
     return _map(result, cells, marker, rf"false discoveries at $\alpha$ = {result.alpha:.3g}")
 
 
-def repeats_chart(result: Repeats, shown: int | None = None, latest: int = 100) -> Chart:
+def repeats_chart(result: sc.Repeats, shown: int | None = None, latest: int = 100) -> Chart:
     """Each limit as a bar from zero: the `latest` of the first `shown` experiments."""
     shown = result.n.size if shown is None else min(shown, result.n.size)
     part = slice(max(shown - latest, 0), shown)
-    scale = total_signal(result.experiment)
+    scale = result.experiment.signal
     number, limit = np.arange(1.0, result.n.size + 1)[part], scale * result.limits[part]
     hit, empty = result.covered[part], limit == 0
     miss = ~hit & ~empty
@@ -171,7 +169,7 @@ def repeats_chart(result: Repeats, shown: int | None = None, latest: int = 100) 
 
 
 def tally_chart(
-    results: Sequence[Repeats], exact: Sequence[Coverage], shown: int | None = None
+    results: Sequence[sc.Repeats], exact: Sequence[sc.Coverage], shown: int | None = None
 ) -> Chart:
     """The share of limits that have covered so far, and the coverage that it tends to."""
     first = results[0]

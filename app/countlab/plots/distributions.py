@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+import stats_core as sc
 from countlab.plots.chart import Axis, Band, Chart, Layer, Line, Points, Rule, Stems, Steps
 from countlab.plots.layers import Shape
 from countlab.plots.palette import BACKGROUND, SIGNAL
-from stats_core.inference.spectra import Spectrum
 from stats_core.numerics import ties
 from stats_core.types import Floats
 
@@ -27,7 +27,7 @@ _STEM_WIDTHS = (3.6, 1.6)
 
 
 def distribution_chart(
-    spectrum: Spectrum,
+    spectrum: sc.Spectrum,
     statistic: str,
     observed: float | None = None,
     *,
@@ -53,7 +53,7 @@ def distribution_chart(
     )
 
 
-def _across(spectrum: Spectrum, statistic: str, observed: float | None) -> Axis:
+def _across(spectrum: sc.Spectrum, statistic: str, observed: float | None) -> Axis:
     """Leave room on both sides, so that nothing at q = 0 hides behind the frame."""
     extra = [observed] if statistic in _TWO_SIDED else [observed, 0]
     low, high = Axis().fitted(np.append(spectrum.q, np.array(extra, float)), margin=0).ends
@@ -62,7 +62,7 @@ def _across(spectrum: Spectrum, statistic: str, observed: float | None) -> Axis:
 
 
 def _layers(
-    spectrum: Spectrum, row: int, tail: tuple[float, float], one_sided: bool
+    spectrum: sc.Spectrum, row: int, tail: tuple[float, float], one_sided: bool
 ) -> Iterator[Layer]:
     name, colour = HYPOTHESES[row]
     q, best = spectrum.q, (spectrum.exact or spectrum.toys).each[row]

@@ -2,19 +2,18 @@
 
 import numpy as np
 
+import stats_core as sc
 from countlab.plots.chart import Axis, Band, Chart, Line, Points, Rule
 from countlab.plots.distributions import SYMBOLS
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, MARGINAL, MUTED, PROFILE, SIGNAL
-from stats_core.inference.scans import Likelihoods
 from stats_core.report.numbers import level
-from stats_core.studies.limit_curves import LimitsByCount, LimitScan, PowerCurve
 
 MU = r"Signal strength $\mu$"
 CLS = r"$\mathrm{CL}_s$"
 _SYMBOLS = {**SYMBOLS, "qm": "$q_m$"}
 
 
-def scan_chart(result: LimitScan) -> Chart:
+def scan_chart(result: sc.LimitScan) -> Chart:
     """The Brazil plot: CL_s against mu, or p_mu under the other rules. The limit is at alpha."""
     limit, scan = result.limit, result.scan
     alpha, by_ratio = 1 - limit.cl, limit.rule == "cls"
@@ -50,7 +49,7 @@ def scan_chart(result: LimitScan) -> Chart:
     )
 
 
-def power_chart(curve: PowerCurve) -> Chart:
+def power_chart(curve: sc.PowerCurve) -> Chart:
     """The power against mu, and the signals that PCL does not exclude for want of it."""
     protected = [0, curve.floor] if curve.floor else []
     return Chart(
@@ -70,7 +69,7 @@ def power_chart(curve: PowerCurve) -> Chart:
     )
 
 
-def limits_by_count_chart(limits: LimitsByCount) -> Chart:
+def limits_by_count_chart(limits: sc.LimitsByCount) -> Chart:
     """The plain, CL_s and power-constrained limits against the count."""
     n = limits.n
     plain, cls, pcl = (np.array(each, float) for each in (limits.plain, limits.cls, limits.pcl))
@@ -89,7 +88,7 @@ def limits_by_count_chart(limits: LimitsByCount) -> Chart:
     )
 
 
-def likelihood_chart(curves: Likelihoods) -> Chart:
+def likelihood_chart(curves: sc.Likelihoods) -> Chart:
     """The likelihood of mu, with the nuisance parameters profiled and marginalised."""
     mu = curves.mu
     return Chart(

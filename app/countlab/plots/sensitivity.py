@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+import stats_core as sc
 from countlab.plots import palette
 from countlab.plots.axis import log_ticks
 from countlab.plots.chart import Axis, Chart, Labels, Layer, Line, Points, Rule
-from stats_core import Sensitivity
 from stats_core.types import Floats
 
 _EXACT_ROOM = 1.6
@@ -21,7 +21,7 @@ def _drawable(values: Floats | Sequence[float | None]) -> Floats:
     return np.where(np.isfinite(array), array, np.nan)
 
 
-def _curves(result: Sensitivity, other: Sensitivity | None, quantity: str) -> list[Layer]:
+def _curves(result: sc.Sensitivity, other: sc.Sensitivity | None, quantity: str) -> list[Layer]:
     contrast = other or result
     drawn = slice(None if other else 0)
     exact = _drawable(getattr(result, f"{quantity}_exact"))
@@ -46,12 +46,12 @@ def _curves(result: Sensitivity, other: Sensitivity | None, quantity: str) -> li
     ]
 
 
-def _exposure_axis(result: Sensitivity) -> Axis:
+def _exposure_axis(result: sc.Sensitivity) -> Axis:
     ticks = log_ticks(result.exposure.min(), result.exposure.max()) or None
     return Axis("Exposure, relative to today's", log=True, ticks=ticks)
 
 
-def significance_chart(result: Sensitivity, other: Sensitivity | None = None) -> Chart:
+def significance_chart(result: sc.Sensitivity, other: sc.Sensitivity | None = None) -> Chart:
     """`other`, with the other choice of uncertainty, is drawn for contrast."""
     start = result.exposure.min()
     return Chart(
@@ -66,7 +66,7 @@ def significance_chart(result: Sensitivity, other: Sensitivity | None = None) ->
     )
 
 
-def limit_chart(result: Sensitivity, other: Sensitivity | None = None) -> Chart:
+def limit_chart(result: sc.Sensitivity, other: sc.Sensitivity | None = None) -> Chart:
     limits = np.append([each.limit_asimov for each in (result, other or result)], 1)
     low = 10 ** np.floor(np.log10(limits.min()))
     high = 10 ** np.ceil(np.log10(_EXACT_ROOM * limits.max()))

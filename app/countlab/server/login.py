@@ -11,10 +11,11 @@ from panel.auth import AUTH_PROVIDERS, BasicAuthProvider, OAuthProvider
 from panel.config import config
 from tornado.web import RequestHandler
 
+import stats_core as sc
 from countlab.server.compat import tell_oauth_the_prefix
 from countlab.server.settings import Settings
 from countlab.server.templating import finish_with
-from stats_core.errors import InputError, choice
+from stats_core.errors import choice
 
 # These two are not OAuth redirects: they take the visitor's own password.
 _PROVIDERS = sorted(set(AUTH_PROVIDERS) - {"pam", "password"})
@@ -110,7 +111,7 @@ def _read_users(path: str) -> dict[str, str]:
     try:
         users = json.loads(Path(path).read_bytes())
     except OSError as error:
-        raise InputError("users_file", f"Cannot read {path}: {error.strerror}.") from None
+        raise sc.InputError("users_file", f"Cannot read {path}: {error.strerror}.") from None
     except ValueError:
         users = None
     if not (
@@ -118,7 +119,7 @@ def _read_users(path: str) -> dict[str, str]:
         and users
         and all(isinstance(password, str) and password for password in users.values())
     ):
-        raise InputError(
+        raise sc.InputError(
             "users_file", f'{path} must be JSON such as {{"ada": "her password", "bo": "his"}}.'
         )
     return users

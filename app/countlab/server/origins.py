@@ -3,8 +3,8 @@
 import ipaddress
 from urllib.parse import urlsplit
 
+import stats_core as sc
 from countlab.server.settings import Settings, flag, is_loopback, variable
-from stats_core.errors import InputError
 
 Site = tuple[str, int | None]
 
@@ -44,7 +44,7 @@ class Origins:
         for address in settings.allow_origin:
             site = _site(address)
             if site is None or "*" in address:
-                raise InputError(
+                raise sc.InputError(
                     "allow_origin",
                     f"An allowed origin is one host, such as stats.example.org or lab:8080; "
                     f"got {address!r}.",

@@ -13,8 +13,8 @@ from multiprocessing.process import BaseProcess
 
 from tornado.netutil import bind_sockets
 
+import stats_core as sc
 from countlab.server.settings import Settings
-from stats_core.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def listen(settings: Settings) -> list[Sockets]:
         sockets = bind_sockets(settings.port, settings.address, backlog=BACKLOG)
     except OSError as error:
         mend = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--address"
-        raise InputError(
+        raise sc.InputError(
             mend,
             f"Cannot listen on {settings.address}, port {settings.port}: {error.strerror}. "
             f"Choose another {mend}.",

@@ -6,8 +6,9 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
+import stats_core as sc
 from countlab.jobs.scheduler import MAX_SECONDS
-from stats_core.errors import InputError, positive, whole
+from stats_core.errors import positive, whole
 
 MIN_COOKIE_SECRET = 32
 
@@ -65,9 +66,9 @@ class Settings:
         whole("job_places", self.job_places, "It is the number of long jobs at a time.", low=1)
         positive("job_seconds", self.job_seconds, "It is the time limit of one job.")
         if self.procs > 1 and sys.platform == "win32":
-            raise InputError("procs", "Windows runs one server process. Use Docker for more.")
+            raise sc.InputError("procs", "Windows runs one server process. Use Docker for more.")
         if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", self.root, flags=re.ASCII):
-            raise InputError(
+            raise sc.InputError(
                 "prefix", f"prefix must be a plain path such as /countlab, got {self.prefix!r}."
             )
         self._check_login()
@@ -81,17 +82,21 @@ class Settings:
         ways = ("password", "users_file", "oauth_provider")
         chosen = [flag(name) for name in ways if getattr(self, name)]
         if len(chosen) > 1:
-            raise InputError("password", f"Choose one way to log in, not {' and '.join(chosen)}.")
+            raise sc.InputError(
+                "password", f"Choose one way to log in, not {' and '.join(chosen)}."
+            )
         if self.password != self.password.strip():
-            raise InputError("password", "The password must not begin or end with a space.")
+            raise sc.InputError("password", "The password must not begin or end with a space.")
         needed = ("oauth_provider", "oauth_key", "oauth_secret", "oauth_users")
         missing = [flag(name) for name in needed if not getattr(self, name)]
         if missing and (len(missing) < len(needed) or self.oauth_redirect_uri or self.oauth_option):
-            raise InputError("oauth_provider", f"An OAuth login also needs {', '.join(missing)}.")
+            raise sc.InputError(
+                "oauth_provider", f"An OAuth login also needs {', '.join(missing)}."
+            )
         if not all("=" in option for option in self.oauth_option):
-            raise InputError("oauth_option", "Write each --oauth-option as KEY=VALUE.")
+            raise sc.InputError("oauth_option", "Write each --oauth-option as KEY=VALUE.")
         if 0 < len(self.cookie_secret) < MIN_COOKIE_SECRET:
-            raise InputError(
+            raise sc.InputError(
                 "cookie_secret",
                 f"The cookie secret needs {MIN_COOKIE_SECRET} characters or more. "
                 "`panel secret` prints a good one.",

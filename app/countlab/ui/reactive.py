@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
+import stats_core as sc
 from countlab import jobs
 from countlab.ui.state import State
-from stats_core.errors import InputError
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -54,7 +54,7 @@ class Outcome:
     inputs: list[Any]
     value: Any = None
     ready: bool = False
-    error: InputError | None = None
+    error: sc.InputError | None = None
     task: asyncio.Task[None] | None = None
     fraction: float = 0.0
 
@@ -71,12 +71,12 @@ class Outcome:
             self.task = None
 
 
-def explained(error: Exception) -> InputError:
+def explained(error: Exception) -> sc.InputError:
     """Return what a visitor is told of `error`. The details of a fault go to the log."""
-    if isinstance(error, InputError):
-        return InputError(error.field, error.message)  # without the arrays its traceback holds
+    if isinstance(error, sc.InputError):
+        return sc.InputError(error.field, error.message)  # without the arrays its traceback holds
     _log.error("A calculation failed", exc_info=error)
-    return InputError(
+    return sc.InputError(
         "",
         "The calculation failed for these inputs. That is a fault in countlab: please report it, "
         "with this page's link.",

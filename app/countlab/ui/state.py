@@ -7,7 +7,7 @@ from typing import Any
 
 import param
 
-from stats_core.errors import InputError
+import stats_core as sc
 from stats_core.io.quantities import parse_number
 from stats_core.report.numbers import as_typed
 
@@ -60,10 +60,10 @@ def parse(parameter: Any, text: str, *, private: bool = False) -> Any:
         try:
             return base64.b64decode(text, validate=True)
         except ValueError as error:
-            raise InputError(name, "The file did not arrive whole. Choose it again.") from error
+            raise sc.InputError(name, "The file did not arrive whole. Choose it again.") from error
     longest = MAX_PRIVATE_TEXT if private else MAX_URL_TEXT
     if len(text) > longest:
-        raise InputError(name, f"{name} may have {longest:,} characters, got {len(text):,}.")
+        raise sc.InputError(name, f"{name} may have {longest:,} characters, got {len(text):,}.")
     if isinstance(parameter, param.Boolean):
         return _choose(name, text.lower(), _SWITCH)
     if isinstance(parameter, param.Selector):
@@ -76,7 +76,7 @@ def parse(parameter: Any, text: str, *, private: bool = False) -> Any:
 def _choose(name: str, text: str, choices: Mapping[str, Any]) -> Any:
     if text not in choices:
         listed = ", ".join(choices)
-        raise InputError(name, f"{name} must be one of {listed}; got {reprlib.repr(text)}.")
+        raise sc.InputError(name, f"{name} must be one of {listed}; got {reprlib.repr(text)}.")
     return choices[text]
 
 
@@ -92,9 +92,9 @@ def _bounded(parameter: Any, value: float) -> float:
         rules.append(f"{'at most' if takes_high else 'below'} {high:.12g}")
         broken |= value > high or (value == high and not takes_high)
     if broken:
-        raise InputError(name, f"{name} must be {' and '.join(rules)}, got {got}.")
+        raise sc.InputError(name, f"{name} must be {' and '.join(rules)}, got {got}.")
     if not isinstance(parameter, param.Integer):
         return value
     if not value.is_integer():
-        raise InputError(name, f"{name} must be a whole number, got {got}.")
+        raise sc.InputError(name, f"{name} must be a whole number, got {got}.")
     return int(value)

@@ -13,7 +13,7 @@ from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.studies.coverage.procedures import (
-    MAX_POINTS,
+    MAX_COVERAGE_POINTS,
     LimitStudy,
     Procedure,
     checked_procedure,
@@ -84,9 +84,10 @@ def coverage_map(
     true_b = truths(experiment, b, mu)[0].ravel()
     meaning = f"It takes the place of {parameter}."
     strengths = values("strength", strength, MAX_STRENGTHS, errors.positive, meaning).ravel()
-    if (size := strengths.size * true_b.size) > MAX_POINTS:
+    if (size := strengths.size * true_b.size) > MAX_COVERAGE_POINTS:
         raise errors.TooLargeError(
-            "b", f"The map has {size:,} points; the limit is {MAX_POINTS:,}. Ask for fewer."
+            "b",
+            f"The map has {size:,} points; the limit is {MAX_COVERAGE_POINTS:,}. Ask for fewer.",
         )
     inputs = {name: value for name, value in experiment.inputs.items() if name != "model"}
     designs = [model.experiment(**inputs | {parameter: each}) for each in strengths]

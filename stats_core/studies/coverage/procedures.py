@@ -25,7 +25,7 @@ PROCEDURES: dict[Procedure, str] = {
     "asymptotic": "profile, asymptotic",
 }
 
-MAX_POINTS = 10_000
+MAX_COVERAGE_POINTS = 10_000
 _COSTS = {"default": 6, "profile": 6, "marginal": 3, "asymptotic": 1}
 """Each procedure's rough share of the time, for progress reports."""
 
@@ -90,10 +90,10 @@ def truths(experiment: Experiment, b: ArrayLike | None, mu: ArrayLike) -> tuple[
     """The checked true backgrounds and signal strengths, in one shape."""
     model, nominal = one_channel(experiment)
     meaning = "It is the true background, in events."
-    true_b = values("b", nominal if b is None else b, MAX_POINTS, errors.count, meaning)
+    true_b = values("b", nominal if b is None else b, MAX_COVERAGE_POINTS, errors.count, meaning)
     if true_b.min() < model.least_b:
         raise InputError("b", f"b must be positive for a log-normal error, got 0. {meaning}")
-    true_mu = strengths(experiment, mu, MAX_POINTS, zero=True)
+    true_mu = strengths(experiment, mu, MAX_COVERAGE_POINTS, zero=True)
     try:
         size = np.broadcast(true_b, true_mu).size
     except ValueError:
@@ -102,8 +102,9 @@ def truths(experiment: Experiment, b: ArrayLike | None, mu: ArrayLike) -> tuple[
             f"b and mu must have shapes that broadcast, got {true_b.shape} and {true_mu.shape}. "
             "For every pair, pass b[:, None].",
         ) from None
-    if size > MAX_POINTS:
+    if size > MAX_COVERAGE_POINTS:
         raise errors.TooLargeError(
-            "b", f"b and mu make {size:,} points; the limit is {MAX_POINTS:,}. Ask for fewer."
+            "b",
+            f"b and mu make {size:,} points; the limit is {MAX_COVERAGE_POINTS:,}. Ask for fewer.",
         )
     return true_b + np.zeros_like(true_mu), true_mu + np.zeros_like(true_b)

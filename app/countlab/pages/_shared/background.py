@@ -5,9 +5,8 @@ from typing import Any
 
 import param
 
+import stats_core as sc
 from countlab.ui import Control, Group, State
-from stats_core import Experiment
-from stats_core.io.background import one_channel
 
 CONSTRAINTS = {"Poisson": "on_off", "Log-normal": "log_normal", "Gaussian": "gaussian"}
 """The shapes of an error, by their labels."""
@@ -83,5 +82,5 @@ def constraint(
     return choices[model]
 
 
-def design(constraint: dict[str, Any], s: float = 1, b: float = 1) -> Experiment:
-    return one_channel(s=s, n=0, b=b, **constraint)
+def design(constraint: dict[str, Any], s: float = 1, b: float = 1) -> sc.Experiment:
+    return sc.one_channel(s=s, n=0, b=b, **constraint)

@@ -8,17 +8,7 @@ from markupsafe import Markup
 import stats_core as sc
 from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, copyable, md, number, tint
-from stats_core.inference.limits import BAND_SIGMAS
-from stats_core.methods.base import Method
 from stats_core.report.numbers import EVIDENCE, Bound, level, sampling_note, sigmas
-from stats_core.studies.headline import Headline
-from stats_core.studies.limit_curves import LimitScan
-from stats_core.studies.method_comparison import (
-    LIMIT_TOLERANCE,
-    Z_TOLERANCE,
-    MethodAnswer,
-    MethodComparison,
-)
 
 
 def tile(figure: str, detail: str, lhc: str = "") -> Markup:
@@ -29,7 +19,7 @@ def tile(figure: str, detail: str, lhc: str = "") -> Markup:
     return headline.format(figure) + Markup().join(notes)
 
 
-def significance_tile(headline: Headline) -> Markup:
+def significance_tile(headline: sc.Headline) -> Markup:
     if (found := headline.discovery) is None:
         return Markup()
     lhc = _in_sigmas(found.lhc) if found.lhc.z else f"p = {number(found.lhc.p0)}"
@@ -51,12 +41,12 @@ def significance_cells(found: sc.Significance | None) -> list[Any]:
     return [found.tails()[name] for name in ("z", "p0")] if found else ["", ""]
 
 
-def sentence(banded: Headline, interval: sc.Interval | None = None) -> Markup:
+def sentence(banded: sc.Headline, interval: sc.Interval | None = None) -> Markup:
     return _sentence(banded, interval, expected=True)
 
 
 def early_sentence(
-    headline: Headline, banded: Headline | None = None, interval: sc.Interval | None = None
+    headline: sc.Headline, banded: sc.Headline | None = None, interval: sc.Interval | None = None
 ) -> Markup:
     """The sentence where the band is slow: the observed result does not wait for it."""
     if banded:
@@ -66,19 +56,19 @@ def early_sentence(
     )
 
 
-def _sentence(found: Headline, interval: sc.Interval | None, *, expected: bool) -> Markup:
+def _sentence(found: sc.Headline, interval: sc.Interval | None, *, expected: bool) -> Markup:
     excess = found.discovery is not None and found.discovery.z >= EVIDENCE
     return copyable(sc.statement(*found, interval if excess else None, expected=expected))
 
 
-def method_rows(methods: MethodComparison) -> Rows:
+def method_rows(methods: sc.MethodComparison) -> Rows:
     seen = methods.answers[0].observed is not None
     header = ["Method", *([md("$Z$"), md("$p_0$")] if seen else [])]
     header += [md(r"$\mu_\mathrm{up}$"), "Events", *([md(r"$\mu_\mathrm{exp}$")] if seen else [])]
     return Rows(header, [_method_row(each, methods.signal, seen) for each in methods.answers])
 
 
-def _method_row(answer: MethodAnswer, signal: float, seen: bool) -> list[Any]:
+def _method_row(answer: sc.MethodAnswer, signal: float, seen: bool) -> list[Any]:
     cells: list[Any] = [tint(answer.label, PROCEDURE_COLOURS[answer.procedure])]
     cells += significance_cells(answer.significance) * seen
     main = answer.observed if seen else answer.expected
@@ -90,7 +80,7 @@ def limit_cell(value: float | None, scale: float = 1.0) -> float | str:
     return "empty" if value is None else value * scale
 
 
-def method_notes(methods: MethodComparison) -> str:
+def method_notes(methods: sc.MethodComparison) -> str:
     medians = "The last column is the median expected limit."
     if not methods.answers[0].observed:
         medians = "These are the median expected limits."
@@ -100,32 +90,32 @@ def method_notes(methods: MethodComparison) -> str:
     return " ".join(notes)
 
 
-def verdict(methods: MethodComparison) -> Markup:
+def verdict(methods: sc.MethodComparison) -> Markup:
     items = Markup().join(
         Markup("<li>{} {} {}</li>").format(
             tint(f"{each.name}.", PROCEDURE_COLOURS[each.procedure]), each.size, each.cause
         )
         for each in methods.disagreements
     )
-    agreed = f"The limits agree within {LIMIT_TOLERANCE:.0%}"
+    agreed = f"The limits agree within {sc.LIMIT_TOLERANCE:.0%}"
     if methods.answers[0].significance:
-        agreed += f", and the significances within {Z_TOLERANCE:g}"
+        agreed += f", and the significances within {sc.Z_TOLERANCE:g}"
     detail = Markup("<ul>{}</ul>").format(items) if items else Markup("<p>{}.</p>").format(agreed)
     return Markup("<p><strong>{}</strong></p>{}").format(methods.advice, detail)
 
 
-def drawn_with(method: Method) -> str:
+def drawn_with(method: sc.Method) -> str:
     if method.approximate:
         return " Drawn with the asymptotic formulas, which give the same limits here."
     return f" Drawn with {method.label}." if method.sampled else ""
 
 
-def scan_rows(scan: LimitScan) -> Rows:
+def scan_rows(scan: sc.LimitScan) -> Rows:
     """One row for each mu, as a data archive wants a scan."""
     name = "CLs" if scan.limit.rule == "cls" else "p_mu"
     labels = [
         "observed",
-        *(f"expected {k:+d} sigma" if k else "expected median" for k in BAND_SIGMAS),
+        *(f"expected {k:+d} sigma" if k else "expected median" for k in sc.BAND_SIGMAS),
     ]
     columns = {"mu": scan.scan.mu, "events": scan.scan.mu * scan.limit.signal}
     for lhc in (False, True) if scan.scan.statistics_only else (False,):
@@ -136,7 +126,7 @@ def scan_rows(scan: LimitScan) -> Rows:
     return Rows(list(columns), np.column_stack(list(columns.values())).tolist())
 
 
-def scan_note(scan: LimitScan) -> Markup:
+def scan_note(scan: sc.LimitScan) -> Markup:
     flat = scan.scan.expected_p_mu[-1, 1] > 1 - 1e-9
     return md(
         r"A signal is excluded where the curve is below $\alpha$. Without signal, 68% and 95% of "

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+import stats_core as sc
 from countlab.plots.chart import Chart
-from stats_core import Experiment
 from stats_core.types import Floats
 
 
@@ -40,7 +40,7 @@ def call(function: str, /, *arguments: str, **keywords: object) -> str:
     return f"{function}({', '.join([*arguments, *named])})"
 
 
-def design_line(experiment: Experiment) -> str:
+def design_line(experiment: sc.Experiment) -> str:
     """Return the line that makes an experiment whose count plays no part."""
     return f"experiment = sc.{experiment!r}  # n is not used"
 

@@ -1,14 +1,12 @@
 """The Python that reproduces each figure of the Analysis page."""
 
+import stats_core as sc
 from countlab.pages._shared.scripts import call, script
 from countlab.pages.analysis.state import Source
 from countlab.pages.analysis.views import COMBINATION
 from countlab.pages.analysis.work import DrawnTest, Reading, Region, Subject
 from countlab.plots.analysis import limits_chart, tested_chart, yields_chart
 from countlab.plots.limits import scan_chart
-from stats_core.errors import InputError
-from stats_core.inference.spectra import spectrum
-from stats_core.io import load
 from stats_core.io.summary import stack
 from stats_core.models.general import to_experiment
 
@@ -22,7 +20,7 @@ def opening(source: Source, content: bytes | None, filename: str, text: str) -> 
 
 
 def yields(opening: str) -> str:
-    return script(opening, chart=yields_chart, of="stack(analysis)", uses=[load, stack])
+    return script(opening, chart=yields_chart, of="stack(analysis)", uses=[sc.load, stack])
 
 
 def scan(opening: str, subject: Subject, rule: str, cl: float) -> str:
@@ -33,13 +31,13 @@ def scan(opening: str, subject: Subject, rule: str, cl: float) -> str:
         "print(sc.compare_methods(limit))",
         chart=scan_chart,
         of="sc.limit_scan(limit)",
-        uses=[load] if subject.region is None else [load, to_experiment],
+        uses=[sc.load] if subject.region is None else [sc.load, to_experiment],
     )
 
 
 def distribution(opening: str, subject: Subject, drawing: DrawnTest | str) -> str:
     if isinstance(drawing, str):
-        raise InputError("download", drawing)
+        raise sc.InputError("download", drawing)
     name, mu, toys = drawing.test.statistic, drawing.test.mu, drawing.toys
     return script(
         opening,
@@ -48,7 +46,9 @@ def distribution(opening: str, subject: Subject, drawing: DrawnTest | str) -> st
         f"drawn = spectrum(test.experiment, {name!r}, {mu=}, {toys=}, ensemble='fitted')",
         chart=tested_chart,
         of="test, drawn",
-        uses=[load, spectrum] if subject.region is None else [load, spectrum, to_experiment],
+        uses=[sc.load, sc.spectrum]
+        if subject.region is None
+        else [sc.load, sc.spectrum, to_experiment],
     )
 
 
@@ -64,7 +64,7 @@ def regions(opening: str, reading: Reading, compared: list[Region], rule: str, c
         f"limits = [(name, sc.upper_limit(each, {rule!r}, {cl!r})) for name, each in experiments]",
         chart=limits_chart,
         of=f"limits, in_events={reading.analysis.in_events}",
-        uses=[load, to_experiment],
+        uses=[sc.load, to_experiment],
     )
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple, cast
 
 import param
 
+import stats_core as sc
 from countlab.pages._shared.background import CONSTRAINTS
 from countlab.ui import State
-from stats_core.errors import InputError
 from stats_core.io import Options
 
 OWN = "own"
@@ -89,7 +89,7 @@ def source(
     content: bytes | None, text: str, constraint: str, sheet: str, measurement: str
 ) -> Source:
     if not has_source(content, text):
-        raise InputError("text", "Choose a file, paste one here, or start from an example.")
+        raise sc.InputError("text", "Choose a file, paste one here, or start from an example.")
     chosen = {"constraint": constraint, "sheet": sheet.strip(), "measurement": measurement.strip()}
     options = cast(
         Options, {k: v for k, v in chosen.items() if v and (k, v) != ("constraint", "auto")}

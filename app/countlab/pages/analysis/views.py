@@ -15,14 +15,10 @@ from countlab.plots.distributions import HYPOTHESES
 from countlab.plots.limits import scan_chart
 from countlab.plots.palette import MUTED
 from countlab.ui import Rows, legend, md, number
-from stats_core.inference.guard import exceeds
-from stats_core.inference.limits import RULES
 from stats_core.io.analysis import listed
+from stats_core.numerics.ties import exceeds
 from stats_core.report.numbers import level, limit_text
 from stats_core.report.tables import count
-from stats_core.studies.headline import Headline
-from stats_core.studies.limit_curves import LimitScan
-from stats_core.studies.method_comparison import MethodComparison
 
 COMBINATION = "Combined"
 
@@ -92,7 +88,7 @@ def scope(subject: Subject, reading: Reading) -> Markup:
     )
 
 
-def provisional(quick: Headline, headline: Headline | None = None) -> Markup:
+def provisional(quick: sc.Headline, headline: sc.Headline | None = None) -> Markup:
     if headline:
         return Markup()
     return md(
@@ -103,9 +99,9 @@ def provisional(quick: Headline, headline: Headline | None = None) -> Markup:
 
 def profile_tile(
     reading: Reading,
-    quick: Headline,
-    headline: Headline | None = None,
-    banded: Headline | None = None,
+    quick: sc.Headline,
+    headline: sc.Headline | None = None,
+    banded: sc.Headline | None = None,
 ) -> Markup:
     limit = (banded or headline or quick).limit
     how = limit.method.name if headline else "asymptotic, provisional"
@@ -118,7 +114,7 @@ def profile_tile(
 
 
 def marginal_tile(
-    reading: Reading, quick: Headline, methods: MethodComparison | None = None
+    reading: Reading, quick: sc.Headline, methods: sc.MethodComparison | None = None
 ) -> Markup:
     if not methods:
         return limit_views.tile("…", "Under way.")
@@ -138,7 +134,7 @@ def _limit_tile(
     lhc: str = "",
 ) -> Markup:
     figure = _amount(reading, value) if value else "Empty"
-    detail = f"{level(like.cl)}, {RULES[like.rule]}, {how}; expected {expected}"
+    detail = f"{level(like.cl)}, {sc.RULES[like.rule]}, {how}; expected {expected}"
     return limit_views.tile(figure, detail, lhc)
 
 
@@ -148,39 +144,39 @@ def _amount(reading: Reading, limit: float | None) -> str:
     return f"{number(limit)} events" if reading.analysis.in_events else f"μ < {number(limit)}"
 
 
-def significance_tile(quick: Headline, headline: Headline | None = None) -> Markup:
+def significance_tile(quick: sc.Headline, headline: sc.Headline | None = None) -> Markup:
     return limit_views.significance_tile(headline or quick)
 
 
 def sentence(
-    quick: Headline, headline: Headline | None = None, banded: Headline | None = None
+    quick: sc.Headline, headline: sc.Headline | None = None, banded: sc.Headline | None = None
 ) -> str:
     return limit_views.early_sentence(headline, banded) if headline else ""
 
 
-def method_rows(quick: Headline, methods: MethodComparison | None = None) -> Rows:
+def method_rows(quick: sc.Headline, methods: sc.MethodComparison | None = None) -> Rows:
     if methods:
         return limit_views.method_rows(methods)
     return _limit_rows("Method", [Region("Profile", quick, provisional=True)])
 
 
-def method_notes(quick: Headline, methods: MethodComparison | None = None) -> str:
+def method_notes(quick: sc.Headline, methods: sc.MethodComparison | None = None) -> str:
     return limit_views.method_notes(methods) if methods else "The other methods are under way."
 
 
-def verdict(quick: Headline, methods: MethodComparison | None = None) -> str:
+def verdict(quick: sc.Headline, methods: sc.MethodComparison | None = None) -> str:
     return limit_views.verdict(methods) if methods else _WAITING
 
 
-def scan_figure(quick_scan: LimitScan, scan: LimitScan | None = None) -> Chart:
+def scan_figure(quick_scan: sc.LimitScan, scan: sc.LimitScan | None = None) -> Chart:
     return scan_chart(scan or quick_scan)
 
 
-def scan_rows(quick_scan: LimitScan, scan: LimitScan | None = None) -> Rows:
+def scan_rows(quick_scan: sc.LimitScan, scan: sc.LimitScan | None = None) -> Rows:
     return limit_views.scan_rows(scan or quick_scan)
 
 
-def scan_note(quick_scan: LimitScan, scan: LimitScan | None = None) -> Markup:
+def scan_note(quick_scan: sc.LimitScan, scan: sc.LimitScan | None = None) -> Markup:
     return limit_views.scan_note(scan) if scan else md("**Provisional:** the asymptotic scan.")
 
 
@@ -214,8 +210,8 @@ def compared(
     reading: Reading,
     quick_regions: list[Region],
     regions: list[Region] | None = None,
-    quick: Headline | None = None,
-    banded: Headline | None = None,
+    quick: sc.Headline | None = None,
+    banded: sc.Headline | None = None,
 ) -> list[Region]:
     """Each channel's best result so far, and then the combination's."""
     whole = [Region(COMBINATION, banded or quick, provisional=not banded)]
@@ -279,7 +275,7 @@ def _limit_rows(heading: str, regions: list[Region], *, with_mu: bool = True) ->
     return Rows(header, rows)
 
 
-def _replaced(result: Headline | None, *, in_events: bool) -> list[float | str]:
+def _replaced(result: sc.Headline | None, *, in_events: bool) -> list[float | str]:
     """The LHC convention's Z, limit and median, each only if the guard has replaced it."""
     if result is None:
         return [""] * 3

@@ -5,16 +5,10 @@ from typing import NamedTuple
 
 import stats_core as sc
 from countlab.pages.analysis.state import Source
-from stats_core.inference.checks import ask
-from stats_core.inference.limits import Rule
-from stats_core.inference.spectra import Spectrum, spectrum
-from stats_core.io import Analysis, load
+from stats_core.io import Analysis
 from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, stack
-from stats_core.methods import auto
 from stats_core.models.general import MAX_CHANNELS, to_experiment
 from stats_core.progress import stages
-from stats_core.studies.headline import Headline, find_headline
-from stats_core.studies.limit_curves import LimitScan
 from stats_core.types import Progress
 
 TOY_SECONDS = 150
@@ -44,19 +38,19 @@ class Subject(NamedTuple):
 
 class Region(NamedTuple):
     name: str
-    result: Headline | None
+    result: sc.Headline | None
     refusal: str = ""
     provisional: bool = False
 
 
 class DrawnTest(NamedTuple):
     test: sc.HypothesisTest
-    spectrum: Spectrum
+    spectrum: sc.Spectrum
     toys: int
 
 
 def reading(source: Source) -> Reading:
-    analysis = load(source.data, **source.options)
+    analysis = sc.load(source.data, **source.options)
     rows = len(analysis.parts)
     return Reading(
         analysis,
@@ -76,28 +70,28 @@ def subject(reading: Reading, row: int) -> Subject:
     return Subject(to_experiment(reading.analysis.regions[name]), name)
 
 
-def quick(subject: Subject, rule: Rule, cl: float, progress: Progress) -> Headline:
-    return find_headline(subject.experiment, rule, cl, method=sc.Asymptotic(), progress=progress)
+def quick(subject: Subject, rule: sc.Rule, cl: float, progress: Progress) -> sc.Headline:
+    return sc.find_headline(subject.experiment, rule, cl, method=sc.Asymptotic(), progress=progress)
 
 
-def quick_scan(quick: Headline, progress: Progress) -> LimitScan:
+def quick_scan(quick: sc.Headline, progress: Progress) -> sc.LimitScan:
     return sc.limit_scan(quick.limit, progress=progress)
 
 
-def headline(subject: Subject, rule: Rule, cl: float, progress: Progress) -> Headline:
-    return find_headline(subject.experiment, rule, cl, band=False, progress=progress)
+def headline(subject: Subject, rule: sc.Rule, cl: float, progress: Progress) -> sc.Headline:
+    return sc.find_headline(subject.experiment, rule, cl, band=False, progress=progress)
 
 
-def quick_regions(reading: Reading, rule: Rule, cl: float, progress: Progress) -> list[Region]:
+def quick_regions(reading: Reading, rule: sc.Rule, cl: float, progress: Progress) -> list[Region]:
     """Each region's final result, or a provisional one if the final one needs toys."""
     regions = reading.analysis.regions
     found = []
     for name, report in zip(regions, stages(progress, *[1] * len(regions)), strict=True):
         try:
             experiment = to_experiment(regions[name])
-            chosen = auto.choose(ask(experiment, "qtilde", "fitted", "exclusion"), None)
+            chosen = sc.default_method(experiment)
             method = sc.Asymptotic() if chosen.sampled else None
-            result = find_headline(experiment, rule, cl, method=method, progress=report)
+            result = sc.find_headline(experiment, rule, cl, method=method, progress=report)
             found.append(Region(name, result, provisional=chosen.sampled))
         except sc.InputError as error:
             found.append(Region(name, None, error.message))
@@ -115,7 +109,7 @@ def regions(quick_regions: list[Region], progress: Progress) -> list[Region]:
         result, refusal = None, OUT_OF_TIME
         if time.monotonic() < deadline:
             try:
-                result = find_headline(limit.experiment, limit.rule, limit.cl, progress=report)
+                result = sc.find_headline(limit.experiment, limit.rule, limit.cl, progress=report)
                 refusal = ""
             except sc.InputError as error:
                 refusal = error.message
@@ -127,7 +121,7 @@ def observed(limit: sc.ExpectedLimits) -> float | None:
     return limit.seen.value if limit.seen else None
 
 
-def mu(quick: Headline, headline: Headline, tested: str) -> float:
+def mu(quick: sc.Headline, headline: sc.Headline, tested: str) -> float:
     """The signal strength of the distributions."""
     near = observed(headline.limit) or quick.limit.median.value
     return float(f"{near:.2g}") if near and tested == "limit" else 1.0
@@ -142,7 +136,7 @@ def drawing(
     toys = min(max(_DRAWING_BUDGET // size, 500), MAX_TOYS_DRAWN)
     try:
         test = sc.hypotest(experiment, mu, statistic, progress=progress)
-        drawn = spectrum(test.experiment, statistic, mu=mu, toys=toys, ensemble="fitted")
+        drawn = sc.spectrum(test.experiment, statistic, mu=mu, toys=toys, ensemble="fitted")
         return DrawnTest(test, drawn, toys)
     except sc.InputError as error:
         return error.message

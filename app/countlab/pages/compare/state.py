@@ -2,8 +2,8 @@
 
 import param
 
+import stats_core as sc
 from countlab.ui import State
-from stats_core.inference.limits import MIN_POWER
 from stats_core.inference.spectra import MAX_TOYS
 
 _OPEN = (False, False)
@@ -59,7 +59,7 @@ class CompareState(State):
         label="CL, confidence level",
     )
     min_power = param.Number(
-        MIN_POWER,
+        sc.MIN_POWER,
         bounds=(0, 1),
         inclusive_bounds=_OPEN,
         softbounds=(0.01, 0.99),

@@ -15,7 +15,6 @@ from stats_core.inference.comparison import (
     Power,
     is_excluded,
 )
-from stats_core.inference.spectra import Spectrum
 from stats_core.report.numbers import Bound, concise
 
 RULES = {"plain": md("Plain"), "cls": md("CL<sub>s</sub>"), "pcl": md("PCL")}
@@ -60,7 +59,7 @@ def _tally(heading: str, values: Mapping[Any, object]) -> Markup:
 
 def tail_table(
     statistic: str,
-    distribution: Spectrum,
+    distribution: sc.Spectrum,
     reading: MarkerReading,
     power: Power,
     cl: float,

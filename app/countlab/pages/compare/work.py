@@ -14,7 +14,7 @@ from countlab.ui import Background, Inline
 from countlab.ui.reactive import wanted
 from stats_core.inference import comparison
 from stats_core.inference.comparison import MarkerLimits, MarkerReading, Power
-from stats_core.inference.spectra import Spectrum, ToySample, draw_toys, spectrum
+from stats_core.inference.spectra import ToySample, draw_toys
 
 _INLINE_TOYS = 25_000
 """More than this would hold up other visitors, and are drawn in the job pool."""
@@ -73,8 +73,8 @@ def _sample(experiment: sc.Experiment, statistic: str, toys: int, seed: int) -> 
     return draw_toys(experiment, statistic, toys=toys, seed=seed)
 
 
-def _spectrum(experiment: sc.Experiment, statistic: str, sample: ToySample) -> Spectrum:
-    return spectrum(experiment, statistic, toys=sample)
+def _spectrum(experiment: sc.Experiment, statistic: str, sample: ToySample) -> sc.Spectrum:
+    return sc.spectrum(experiment, statistic, toys=sample)
 
 
 def _reading(
@@ -97,7 +97,7 @@ _SETTINGS = {
 
 
 def _chart(
-    distribution: Spectrum,
+    distribution: sc.Spectrum,
     statistic: str,
     observed: float,
     logarithmic: bool,
@@ -123,7 +123,7 @@ def _python(
         f"distribution = spectrum(experiment, {statistic!r}, {toys=}, {seed=})",
         chart=distribution_chart,
         of=f"distribution, {statistic!r}, {observed!r}, log={logarithmic}",
-        uses=[comparison.read_marker, spectrum],
+        uses=[comparison.read_marker, sc.spectrum],
     )
 
 

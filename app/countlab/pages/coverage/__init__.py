@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import stats_core as sc
 from countlab.pages._shared.background import constraint, constraint_controls
 from countlab.pages.coverage import views, work
 from countlab.pages.coverage.state import MAX_REPEATS, CoverageState
@@ -23,7 +24,6 @@ from countlab.ui import (
     Tabs,
     Text,
 )
-from stats_core.studies.coverage.procedures import PROCEDURES
 
 PRESETS: dict[str, work.Keywords] = {
     "Weak control region": {},
@@ -84,7 +84,7 @@ def _maps(name: str, chart: Callable[..., Chart], note: Callable[..., str]) -> l
             below=partial(note, index),
             height=200,
         )
-        for index, procedure in enumerate(PROCEDURES)
+        for index, procedure in enumerate(sc.PROCEDURES)
     ]
 
 

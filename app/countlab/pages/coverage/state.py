@@ -4,9 +4,8 @@ from typing import Any
 
 import param
 
+import stats_core as sc
 from countlab.pages._shared.background import DesignState
-from stats_core.inference.limits import MIN_POWER
-from stats_core.studies.coverage.procedures import PROCEDURES
 
 MAX_REPEATS = 400
 THRESHOLDS = {"5%": 0.05, "3sigma": 0.0013498980316300933, "5sigma": 2.866515718791933e-07}
@@ -33,10 +32,10 @@ class CoverageState(DesignState):
         30, bounds=(1, 1000), softbounds=(1, 1000), label="Largest b on the curves and map"
     )
     min_power = param.Number(
-        MIN_POWER, bounds=(0.01, 0.9), label=r"$M_\mathrm{min}$, least power for PCL"
+        sc.MIN_POWER, bounds=(0.01, 0.9), label=r"$M_\mathrm{min}$, least power for PCL"
     )
     procedure: Any = param.Selector(
-        objects={name.capitalize(): name for name in PROCEDURES},
+        objects={name.capitalize(): name for name in sc.PROCEDURES},
         default="marginal",
         label="Limits shown",
     )

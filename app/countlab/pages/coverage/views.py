@@ -7,7 +7,6 @@ from markupsafe import Markup
 import stats_core as sc
 from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, md, number, tint
-from stats_core.studies.coverage.procedures import Procedure
 
 DEFINITIONS = md(
     r"""
@@ -38,7 +37,7 @@ _SLACK = 0.1
 """A procedure that errs less than this share more often than it claims counts as sound."""
 
 
-def _name(procedure: Procedure) -> Markup:
+def _name(procedure: sc.Procedure) -> Markup:
     return tint(procedure.capitalize(), PROCEDURE_COLOURS[procedure])
 
 

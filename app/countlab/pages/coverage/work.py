@@ -11,8 +11,6 @@ from countlab.pages._shared.scripts import Spaced, call, design_line, script
 from countlab.pages.coverage.state import MAX_REPEATS, THRESHOLDS
 from countlab.plots import coverage as charts
 from countlab.plots.chart import Chart
-from stats_core.inference.limits import MIN_POWER
-from stats_core.studies.coverage.procedures import PROCEDURES, each_procedure
 from stats_core.types import Progress
 
 Keywords = dict[str, Any]
@@ -24,7 +22,7 @@ _STRENGTHS = {"tau": (0.1, 10), "sigma_rel": (0.03, 1), "sigma_b": (0.1, 10)}
 
 def limit(rule: str, cl: float, min_power: float) -> Keywords:
     """The keywords that choose the limit."""
-    is_custom = rule == "pcl" and min_power != MIN_POWER
+    is_custom = rule == "pcl" and min_power != sc.MIN_POWER
     return {"rule": rule, "cl": cl} | ({"min_power": min_power} if is_custom else {})
 
 
@@ -89,27 +87,27 @@ def _backgrounds(b_max: float, points: int = _POINTS) -> Spaced:
 
 
 def at_truth(truth: Keywords, progress: Progress) -> list[sc.Coverage]:
-    return each_procedure(sc.coverage, progress=progress, **truth)
+    return sc.each_procedure(sc.coverage, progress=progress, **truth)
 
 
 def by_background(over_b: Keywords, progress: Progress) -> list[sc.Coverage]:
-    return each_procedure(sc.coverage, progress=progress, **over_b)
+    return sc.each_procedure(sc.coverage, progress=progress, **over_b)
 
 
 def by_signal(over_signal: Keywords, progress: Progress) -> list[sc.Coverage]:
-    return each_procedure(sc.coverage, progress=progress, **over_signal)
+    return sc.each_procedure(sc.coverage, progress=progress, **over_signal)
 
 
 def discoveries(without_signal: Keywords, progress: Progress) -> list[sc.FalseDiscoveryRate]:
-    return each_procedure(sc.false_discovery_rate, progress=progress, **without_signal)
+    return sc.each_procedure(sc.false_discovery_rate, progress=progress, **without_signal)
 
 
 def maps(over_plane: Keywords, progress: Progress) -> list[sc.CoverageMap]:
-    return each_procedure(sc.coverage_map, progress=progress, **over_plane)
+    return sc.each_procedure(sc.coverage_map, progress=progress, **over_plane)
 
 
 def runs(repeated: Keywords, progress: Progress) -> list[sc.Repeats]:
-    return each_procedure(sc.repeat_experiment, progress=progress, **repeated)
+    return sc.each_procedure(sc.repeat_experiment, progress=progress, **repeated)
 
 
 ARGUMENTS = limit, mapped, here, truth, over_b, without_signal, over_signal, over_plane, repeated
@@ -155,5 +153,5 @@ def _script(chart: Callable[..., Chart], option: str, **studies: tuple[str, Keyw
             lines.append(f"{variable} = " + call(f"sc.{study}", "experiment", **keywords))
         else:
             each = call(f"sc.{study}", "experiment", "procedure=name", **keywords)
-            lines.append(f"{variable} = [\n    {each}\n    for name in {tuple(PROCEDURES)}\n]")
+            lines.append(f"{variable} = [\n    {each}\n    for name in {tuple(sc.PROCEDURES)}\n]")
     return script(design_line(experiment), *lines, chart=chart, of=", ".join([*studies, option]))

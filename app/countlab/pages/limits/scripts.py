@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import stats_core as sc
 from countlab.pages._shared.scripts import call, script
 from countlab.plots.chart import Chart
-from stats_core.inference.limits import MIN_POWER
-from stats_core.io.background import one_channel
-from stats_core.io.summary import blinded
 
 
 def drawing(chart: Callable[..., Chart], curve: str) -> Callable[..., str]:
@@ -15,7 +13,7 @@ def drawing(chart: Callable[..., Chart], curve: str) -> Callable[..., str]:
 
     def write(inputs: dict[str, Any], blind: bool, rule: str, cl: float, min_power: float) -> str:
         given = call("one_channel", **inputs)
-        floor = {} if min_power == MIN_POWER else {"min_power": min_power}
+        floor = {} if min_power == sc.MIN_POWER else {"min_power": min_power}
         find = "sc.expected_limits" if blind else "sc.upper_limit"
         return script(
             f"experiment = blinded({given})  # n is not used" if blind else f"experiment = {given}",
@@ -24,7 +22,7 @@ def drawing(chart: Callable[..., Chart], curve: str) -> Callable[..., str]:
             "print(sc.compare_methods(limit))",
             chart=chart,
             of=curve,
-            uses=[one_channel, blinded] if blind else [one_channel],
+            uses=[sc.one_channel, sc.blinded] if blind else [sc.one_channel],
         )
 
     return write

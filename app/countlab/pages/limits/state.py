@@ -6,14 +6,11 @@ from typing import Any
 
 import param
 
+import stats_core as sc
 from countlab.pages._shared.background import CONSTRAINTS, implied_model
 from countlab.ui import State
-from stats_core.errors import InputError
-from stats_core.inference.limits import MIN_POWER
-from stats_core.io.background import one_channel, parse_fields
+from stats_core.io.background import parse_fields
 from stats_core.io.quantities import parse_number
-from stats_core.io.summary import blinded
-from stats_core.models.base import Experiment
 
 MAX_COUNT = 10**9
 
@@ -82,7 +79,7 @@ class LimitsState(State):
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")
     rule: Any = param.Selector(objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label="Rule")
     min_power = param.Number(
-        MIN_POWER, bounds=(0.01, 0.9), label=r"$M_\mathrm{min}$, least power for PCL"
+        sc.MIN_POWER, bounds=(0.01, 0.9), label=r"$M_\mathrm{min}$, least power for PCL"
     )
 
     @classmethod
@@ -90,7 +87,7 @@ class LimitsState(State):
         """Read a link's background as the command line reads the options of the same names."""
         found = dict(link)
         if "m" not in link and link.get("model", "on_off") == "on_off":
-            with suppress(KeyError, InputError):  # a bad value is reported when it is entered
+            with suppress(KeyError, sc.InputError):  # a bad value is reported when it is entered
                 found["m"] = repr(parse_number("b", link["b"]) * parse_number("tau", link["tau"]))
                 del found["b"]
         if link.keys() & {"model", "background"}:
@@ -135,17 +132,17 @@ def inputs(
     return {name: value for name, value in found.items() if value or "sigma" not in name}
 
 
-def experiment(inputs: dict[str, Any], model: str, blind: bool) -> Experiment:
+def experiment(inputs: dict[str, Any], model: str, blind: bool) -> sc.Experiment:
     with _beside_its_control(model):
-        built = one_channel(**inputs)
-    return blinded(built) if blind else built
+        built = sc.one_channel(**inputs)
+    return sc.blinded(built) if blind else built
 
 
 @contextmanager
 def _beside_its_control(model: str) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except sc.InputError as error:
         if model == "plus_minus" and error.field in _BACKGROUND_FIELDS:
-            raise InputError("background", error.message) from error
+            raise sc.InputError("background", error.message) from error
         raise

@@ -9,19 +9,15 @@ from countlab.pages._shared.background import DesignState
 from countlab.pages._shared.limit_views import drawn_with, limit_cell, tile
 from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, link, md, number, table, tint
-from stats_core.inference.guard import exceeds
-from stats_core.inference.limits import BAND_SIGMAS, RULES
+from stats_core.numerics.ties import exceeds
 from stats_core.report.numbers import level, limit_text, significant
 from stats_core.report.statements import depends_on_fit
-from stats_core.studies.headline import Headline
-from stats_core.studies.limit_curves import LimitsByCount, PowerCurve
-from stats_core.studies.reliability import Reliability
 
 
-def limit_tile(headline: Headline) -> Markup:
+def limit_tile(headline: sc.Headline) -> Markup:
     limit = headline.limit
     (value, error), (lhc, _) = (each.seen or each.median for each in (limit, limit.lhc))
-    how = f"{level(limit.cl)}, {RULES[limit.rule]}, {limit.method.name}"
+    how = f"{level(limit.cl)}, {sc.RULES[limit.rule]}, {limit.method.name}"
     if value is None:
         return tile("Empty", md("Every signal is excluded: {{how}}", how=how))
     detail = md(
@@ -51,7 +47,7 @@ def interval_tile(interval: sc.Interval | None, s: float) -> Markup:
     return tile(own, detail, lhc * interval.statistics_only)
 
 
-def provisional(rough: sc.UpperLimit, headline: Headline | None = None) -> Markup:
+def provisional(rough: sc.UpperLimit, headline: sc.Headline | None = None) -> Markup:
     if headline is not None:
         return Markup()
     return md(
@@ -60,7 +56,7 @@ def provisional(rough: sc.UpperLimit, headline: Headline | None = None) -> Marku
     )
 
 
-def trust_summary(trust: Reliability | str, rule: str) -> Markup:
+def trust_summary(trust: sc.Reliability | str, rule: str) -> Markup:
     if isinstance(trust, str):
         return md("{{why}} See also {{page}}.", why=trust, page=link("Coverage", "/coverage"))
     design = {key: value for key, value in trust.inputs.items() if key in DesignState.param}
@@ -85,9 +81,9 @@ def trust_summary(trust: Reliability | str, rule: str) -> Markup:
     )
 
 
-def band_rows(banded: Headline) -> Rows:
+def band_rows(banded: sc.Headline) -> Rows:
     limit = banded.limit
-    names = [f"{k:+d}σ".replace("-", "−") if k else "Median" for k in BAND_SIGMAS]
+    names = [f"{k:+d}σ".replace("-", "−") if k else "Median" for k in sc.BAND_SIGMAS]
     rows = [
         [name, limit_cell(mu), limit_cell(mu, limit.signal)]
         for name, mu in zip(names, limit.expected, strict=True)
@@ -100,7 +96,7 @@ def band_rows(banded: Headline) -> Rows:
     return Rows(header, rows)
 
 
-def band_note(banded: Headline) -> str:
+def band_note(banded: sc.Headline) -> str:
     guarded = " A limit above the LHC convention's is the statistics-only one."
     return _band_kind(banded.limit) + guarded * any(banded.limit.expected_statistics_only)
 
@@ -116,7 +112,7 @@ def _band_kind(limit: sc.ExpectedLimits) -> str:
     )
 
 
-def power_note(power: PowerCurve, s: float) -> Markup:
+def power_note(power: sc.PowerCurve, s: float) -> Markup:
     opening = "The chance of excluding a signal that is not there. "
     if power.floor is None:
         return md(opening + "It is never below the minimum, so PCL has no floor.")
@@ -128,7 +124,7 @@ def power_note(power: PowerCurve, s: float) -> Markup:
     )
 
 
-def count_note(by_count: LimitsByCount) -> Markup:
+def count_note(by_count: sc.LimitsByCount) -> Markup:
     return md(
         "What other counts would give. After a low count the plain limit collapses, while "
         r"$\mathrm{CL}_s$ and PCL hold.{{how}}",

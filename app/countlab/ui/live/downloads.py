@@ -5,12 +5,13 @@ from typing import Any
 
 import segno
 
+import stats_core as sc
 from countlab import jobs
 from countlab.plots.chart import IMAGE_FORMATS
 from countlab.ui.blocks import Figure, Table
 from countlab.ui.reactive import Function, Results, UnavailableError
 from countlab.ui.tables import as_csv, as_json, chart_rows
-from stats_core.errors import InputError, choice
+from stats_core.errors import choice
 
 MAX_QR_BYTES = 1_000
 """A longer link gives a code too fine to scan from a projector."""
@@ -25,7 +26,7 @@ async def download(
         try:
             return results.call(function).value
         except UnavailableError:
-            raise InputError(
+            raise sc.InputError(
                 "download",
                 "There is no result for these inputs yet. Wait for it, or mend the entry.",
             ) from None

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+import stats_core as sc
 from countlab.ui.blocks import Figure, Fold, Table
 from countlab.ui.controls import Button, Presets
 from countlab.ui.live.downloads import download, qr_code
@@ -17,7 +18,6 @@ from countlab.ui.live.screen import Screen
 from countlab.ui.page import Page
 from countlab.ui.reactive import Results, UnavailableError, explained
 from countlab.ui.state import MAX_URL_TEXT, assign, parse
-from stats_core.errors import InputError
 from stats_core.report.numbers import as_typed
 
 MAX_LINK_NOTES = 8
@@ -111,7 +111,9 @@ class Visit:
             try:
                 value = parse(parameter, str(typed[name]), private=name not in self._page.public)
                 if (upload := self._page.uploads.get(name)) and len(value) > upload.max_bytes:
-                    raise InputError(name, f"A file may have at most {upload.max_bytes:,} bytes.")
+                    raise sc.InputError(
+                        name, f"A file may have at most {upload.max_bytes:,} bytes."
+                    )
                 setattr(self._state, name, value)
             except ValueError as error:
                 refused[name] = str(error)
