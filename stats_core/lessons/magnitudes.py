@@ -15,10 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from numpy.polynomial.legendre import leggauss
-from numpy.typing import ArrayLike
 from scipy.special import gammainc
 
-from stats_core.errors import InputError, between, choice, whole
+from stats_core.errors import between, whole
 from stats_core.lessons.likelihood_curves import Ints, generator
 from stats_core.numerics.box_newton import Expansion, maximise
 from stats_core.numerics.poisson import log_pmf
@@ -107,14 +106,6 @@ class Population:
         shares *= np.exp(_bayes(self, counts, np.tile(self.truth, (counts.size, 1))).value)
         tally = _Tally(np.zeros(counts.size, dtype=np.int64), counts, shares / shares.sum())
         return {method: _fit(self, method, tally, self.truth)[0] for method in METHODS}
-
-    def objective(self, counts: ArrayLike, method: str = "bayes") -> float:
-        """The log likelihood that `method` maximises, at this population's own (α, α')."""
-        values = [whole("counts", n, "Each is a detection.", low=self.n0) for n in np.ravel(counts)]
-        if not values:
-            raise InputError("counts", "counts is empty. Give one count for each detected source.")
-        function = _objective(self, choice("method", method, METHODS), _tally(np.array([values])))
-        return float(len(values) * function(self.truth[None], np.ones(1, dtype=bool)).value[0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

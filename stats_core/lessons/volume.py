@@ -21,6 +21,7 @@ from stats_core.lessons.likelihood_curves import (
     Curve,
     crowded_at_ends,
 )
+from stats_core.models.single.on_off import best_on_off_background
 from stats_core.numerics.poisson import log_pmf
 from stats_core.results import Result
 from stats_core.types import Bools, Floats
@@ -93,9 +94,8 @@ class OnOff(Surface):
         return log_pmf(n, (s + b) * self.t_on) + log_pmf(m, b * self.t_off)
 
     def ridge(self, s: Floats) -> Floats:
-        time = self.t_on + self.t_off
-        excess = self.n + self.m - time * s
-        return (excess + np.sqrt(excess**2 + 4 * time * self.m * s)) / (2 * time)
+        n, m = np.array([self.n, self.m], dtype=float)
+        return best_on_off_background(n, m, self.t_off / self.t_on, s * self.t_on) / self.t_on
 
     def is_interior(self, s: Floats) -> Bools:
         return self.ridge(s) > 0

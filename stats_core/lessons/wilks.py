@@ -165,15 +165,6 @@ class Replications(Result):
         """How often a 5% test from the generalised theorem rejects a true hypothesis, exactly."""
         return float(1 - self.exact.cdf(self.generalised.quantile(0.95)))
 
-    @property
-    def distance_to_limit(self) -> float:
-        """The Kolmogorov–Smirnov distance from the exact law to the generalised one."""
-        scale = self.exact.scale
-        if scale == 1:
-            return 0.0
-        crossing = self.exact.shape * np.log(scale) / (1 - 1 / scale)  # of the two densities
-        return float(self.generalised.cdf(crossing) - self.exact.cdf(crossing))
-
     def distance(self, law: Gamma) -> float:
         """The Kolmogorov–Smirnov distance from the simulated λ to `law`."""
         size = self.ratios.size

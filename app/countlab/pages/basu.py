@@ -14,10 +14,11 @@ from countlab.pages._shared.lesson import (
     seed_parameter,
 )
 from countlab.plots import palette
-from countlab.plots.chart import Axis, Band, Bars, Chart, Labels, Line, Rule, Stems
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Band, Bars, Labels, Line, Rule, Stems
 from countlab.ui import Button, Control, Grid, Group, Inline, State, number
 from stats_core.lessons import basu
-from stats_core.lessons.basu import OTHER, Ball, Colour, Record, Urn
+from stats_core.lessons.basu import OTHER, Ball, Record, Urn
 
 COLOURS = {"red": palette.BAD, "green": palette.GOOD}
 MOST_DRAWN = 10**6
@@ -42,10 +43,6 @@ class BasuState(State):
     def _keep_phi_among_the_numbers(self) -> None:
         if 2 * self.minority < self.balls:
             self.phi = min(self.phi, self.balls - self.minority)
-
-
-def make_urn(balls: int, minority: int, theta: Colour, phi: int) -> Urn:
-    return Urn(balls, minority, theta, phi)
 
 
 def draw_ball(urn: Urn, drawn: int, seed: int) -> Ball:
@@ -196,7 +193,7 @@ PAGE = lesson(
     question="Can the best-fitting explanation be wrong nearly every time?",
     order=3,
     state=BasuState,
-    results={"urn": Inline(make_urn), "ball": Inline(draw_ball), "record": Inline(long_run)},
+    results={"urn": Inline(Urn), "ball": Inline(draw_ball), "record": Inline(long_run)},
     controls=[
         Button("Draw one", lambda drawn: {"drawn": drawn % MOST_DRAWN + 1}),
         Control("balls", log=True),

@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from countlab.pages._shared.lesson import Prediction, Try, figure, lesson, say, seed_parameter
 from countlab.plots import palette
-from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Rule, Steps
-from countlab.plots.layers import Shape
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import ErrorBars, Layer, Line, Points, Rule, Shape, Steps
 from countlab.ui import Background, Control, Grid, Group, Inline, Rows, State, Table
 from stats_core.lessons import magnitudes
 from stats_core.lessons.magnitudes import Population, Surveys
@@ -30,10 +30,6 @@ class MagnitudesState(State):
     alpha_prime = param.Number(-0.05, bounds=(-0.1, 0), step=0.01, label="α′, change of slope")
     m0 = param.Number(26, bounds=(24, 27), step=0.1, label="$m_0$, survey depth")
     seed = seed_parameter()
-
-
-def make_population(alpha: float, alpha_prime: float, m0: float, n0: int) -> Population:
-    return Population(alpha, alpha_prime, m0, n0)
 
 
 def run(population: Population, size: int, surveys: int, seed: int, progress: Progress) -> Surveys:
@@ -230,7 +226,7 @@ PAGE = lesson(
     question="Do measurement errors average out in a large survey?",
     order=5,
     state=MagnitudesState,
-    results={"population": Inline(make_population), "study": Background(run, shared=True)},
+    results={"population": Inline(Population), "study": Background(run, shared=True)},
     controls=[
         Control("size", log=True),
         Control("n0", log=True),

@@ -16,7 +16,8 @@ from countlab.pages._shared.lesson import (
     seed_parameter,
 )
 from countlab.plots import palette
-from countlab.plots.chart import Axis, Chart, Line, Points, Rule
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Line, Points, Rule
 from countlab.ui import Control, Grid, Inline, Rows, State, Table
 from stats_core.lessons import neyman_scott
 from stats_core.lessons.neyman_scott import NoiseFit

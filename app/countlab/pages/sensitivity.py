@@ -145,7 +145,7 @@ def reach_rows(reach: list[sc.DiscoveryReach]) -> Rows:
 
 
 def reach_note(reach: list[sc.DiscoveryReach]) -> str:
-    note = next((goal.note for goal in reach if goal.note), "").replace(" sigma", "σ")
+    note = next((goal.note for goal in reach if goal.note), "")
     return f"Either that signal at today's exposure, or that exposure with this signal. {note}"
 
 

@@ -15,7 +15,8 @@ from countlab.pages._shared.lesson import (
     say,
 )
 from countlab.plots import palette
-from countlab.plots.chart import Axis, Band, Chart, Line, Rule
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Band, Line, Rule
 from countlab.ui import Control, Grid, Group, Inline, Presets, State, number
 from stats_core.lessons import volume
 from stats_core.lessons.volume import Banana, Comparison, Normal, OnOff, Slice, Surface

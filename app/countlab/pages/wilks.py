@@ -16,7 +16,8 @@ from countlab.pages._shared.lesson import (
     seed_parameter,
 )
 from countlab.plots import palette
-from countlab.plots.chart import Axis, Band, Chart, Line, Points, Rule, Steps
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Band, Line, Points, Rule, Steps
 from countlab.ui import Background, Control, Grid, Group, State
 from stats_core.lessons import wilks
 from stats_core.lessons.wilks import Replications

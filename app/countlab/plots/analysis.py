@@ -8,8 +8,9 @@ import numpy as np
 
 import stats_core as sc
 from countlab.plots.axis import literal
-from countlab.plots.chart import Axis, Bars, Chart, ErrorBars, Layer, Points, Segments
+from countlab.plots.chart import Axis, Chart
 from countlab.plots.distributions import distribution_chart
+from countlab.plots.layers import Bars, ErrorBars, Layer, Points, Segments
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, PROFILE, SIGNAL
 from stats_core.io.summary import Stack
 from stats_core.report.numbers import level

@@ -15,48 +15,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import stats_core as sc
-from countlab.plots.axis import Axis, literal
+from countlab.plots.axis import Axis
 from countlab.plots.drawing import Drawing
-from countlab.plots.layers import (
-    Band,
-    Bars,
-    Contours,
-    ErrorBars,
-    HeatMap,
-    Labels,
-    Layer,
-    Line,
-    Points,
-    Rule,
-    Segments,
-    Stems,
-    Steps,
-)
+from countlab.plots.layers import Layer, Line
 from stats_core.io.saving import save
 
 if TYPE_CHECKING:
     import holoviews as hv
 
-__all__ = [
-    "IMAGE_FORMATS",
-    "Axis",
-    "Band",
-    "Bars",
-    "Chart",
-    "Contours",
-    "ErrorBars",
-    "HeatMap",
-    "Labels",
-    "Layer",
-    "Line",
-    "Points",
-    "Rule",
-    "Segments",
-    "Stems",
-    "Steps",
-    "image_format",
-    "literal",
-]
+__all__ = ["IMAGE_FORMATS", "Axis", "Chart", "Line", "image_format"]
 
 IMAGE_FORMATS = ("svg", "pdf", "png")
 

@@ -8,7 +8,8 @@ import numpy as np
 import stats_core as sc
 from countlab.plots import palette
 from countlab.plots.axis import log_ticks
-from countlab.plots.chart import Axis, Chart, HeatMap, Layer, Line, Points, Rule, Stems
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import HeatMap, Layer, Line, Points, Rule, Stems
 from countlab.plots.palette import PROCEDURE_COLOURS
 from stats_core.types import Floats
 
@@ -113,35 +114,24 @@ def _map(result: sc.CoverageMap, cells: HeatMap, marker: Place | None, title: st
 def coverage_map_chart(result: sc.CoverageMap, marker: Place | None = None) -> Chart:
     """White is nominal, and red is too little coverage."""
     cells = HeatMap(
-        result.b,
-        result.strength,
-        result.coverage,
-        colours="diverging",
-        low=2 * result.cl - 1,
-        high=1,
-        label="Coverage",
+        result.b, result.strength, result.coverage, 2 * result.cl - 1, 1, label="Coverage"
     )
     return _map(result, cells, marker, f"coverage of the {result.limit_name}")
 
 
 def false_discovery_map_chart(result: sc.CoverageMap, marker: Place | None = None) -> Chart:
     """White is nominal, and red is too many false discoveries."""
+    excess, label = result.false_discovery_rate / result.alpha, r"Rate / $\alpha$"
     cells = HeatMap(
-        result.b,
-        result.strength,
-        result.false_discovery_rate / result.alpha,
-        colours="diverging_reversed",
-        low=0,
-        high=2,
-        label=r"Rate / $\alpha$",
+        result.b, result.strength, excess, 0, 2, colours="diverging_reversed", label=label
     )
     return _map(result, cells, marker, rf"false discoveries at $\alpha$ = {result.alpha:.3g}")
 
 
-def repeats_chart(result: sc.Repeats, shown: int | None = None, latest: int = 100) -> Chart:
-    """Each limit as a bar from zero: the `latest` of the first `shown` experiments."""
+def repeats_chart(result: sc.Repeats, shown: int | None = None) -> Chart:
+    """Each limit as a bar from zero: the last hundred of the first `shown` experiments."""
     shown = result.n.size if shown is None else min(shown, result.n.size)
-    part = slice(max(shown - latest, 0), shown)
+    part = slice(max(shown - 100, 0), shown)
     scale = result.experiment.signal
     number, limit = np.arange(1.0, result.n.size + 1)[part], scale * result.limits[part]
     hit, empty = result.covered[part], limit == 0

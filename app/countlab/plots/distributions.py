@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 import stats_core as sc
-from countlab.plots.chart import Axis, Band, Chart, Layer, Line, Points, Rule, Stems, Steps
-from countlab.plots.layers import Shape
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Band, Layer, Line, Points, Rule, Shape, Stems, Steps
 from countlab.plots.palette import BACKGROUND, SIGNAL
 from stats_core.numerics import ties
 from stats_core.types import Floats

@@ -205,59 +205,26 @@ class Segments(Layer):
 
 
 @dataclass(frozen=True, eq=False)
-class _Surface(Layer):
+class HeatMap(Layer):
+    """Cells coloured by `z[row, column]`, centred on rising `y[row]` and `x[column]`."""
+
     x: ArrayLike
     y: ArrayLike
     z: ArrayLike
-
-    def numbers(self) -> dict[str, Any]:
-        x, y = np.meshgrid(np.asarray(self.x, float), np.asarray(self.y, float))
-        return {"x": x.ravel(), "y": y.ravel(), "z": np.asarray(self.z, float).ravel()}
-
-
-@dataclass(frozen=True, eq=False)
-class HeatMap(_Surface):
-    """Cells coloured by `z[row, column]`, centred on rising `y[row]` and `x[column]`."""
-
+    low: float
+    high: float
+    """The values at the two ends of the colour scale."""
     _: KW_ONLY
-    colours: str = "viridis"
-    low: float | None = None
-    high: float | None = None
+    colours: str = "diverging"
     data = ("x", "y", "z", "low", "high")
     mark = "image"
 
+    def numbers(self) -> dict[str, Any]:
+        x, y = np.meshgrid(*self.outline())
+        return {"x": x.ravel(), "y": y.ravel(), "z": np.asarray(self.z, float).ravel()}
+
     def outline(self) -> tuple[Floats, Floats]:
         return np.asarray(self.x, float), np.asarray(self.y, float)
-
-    def colour_range(self) -> tuple[float, float]:
-        z = np.asarray(self.z, float)
-        known = z[np.isfinite(z)] if np.isfinite(z).any() else np.array([0.0, 1.0])
-        low = float(known.min()) if self.low is None else self.low
-        high = float(known.max()) if self.high is None else self.high
-        return low, high if high > low else low + 1
-
-
-@dataclass(frozen=True, eq=False)
-class Contours(_Surface):
-    """The curves on which `z[row, column]` takes each of `levels`."""
-
-    levels: ArrayLike
-    _: KW_ONLY
-    width: float = 1.3
-    data = ("x", "y", "z", "levels")
-
-    def outline(self) -> tuple[Floats, Floats]:
-        import contourpy  # few charts need it
-
-        z = np.asarray(self.z, float)
-        curves = [np.empty((0, 2))]
-        if z.size:
-            tracer = contourpy.contour_generator(self.x, self.y, z, line_type="ChunkCombinedNan")
-            traced: list[Any] = tracer.multi_lines(np.atleast_1d(self.levels))
-            gap = np.full((1, 2), np.nan)
-            curves += [part for ((c,),) in traced if c is not None for part in (c, gap)]
-        x, y = np.concatenate(curves).T
-        return x, y
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,9 @@
 import numpy as np
 
 import stats_core as sc
-from countlab.plots.chart import Axis, Band, Chart, Line, Points, Rule
+from countlab.plots.chart import Axis, Chart
 from countlab.plots.distributions import SYMBOLS
+from countlab.plots.layers import Band, Line, Points, Rule
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, MARGINAL, MUTED, PROFILE, SIGNAL
 from stats_core.report.numbers import level
 

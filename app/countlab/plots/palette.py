@@ -42,12 +42,10 @@ ON_DARK = {
 """Stand-ins for the colours that would be lost on a dark page."""
 
 COLOUR_MAPS = {
-    "viridis": ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"),
     "diverging": ("#b2182b", "#ef8a62", "#f7f7f7", "#67a9cf", "#2166ac"),
     "diverging_reversed": ("#2166ac", "#67a9cf", "#f7f7f7", "#ef8a62", "#b2182b"),
-    "blues": ("#f3f7ff", "#a9c5fd", BACKGROUND, "#1d4fb3", "#0b2563"),
 }
-"""Evenly spaced stops from low to high: matplotlib's viridis, Brewer's red to blue, and our own."""
+"""Evenly spaced stops from low to high: Brewer's red to blue, and its reverse."""
 
 
 def themed(colour: str) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 import stats_core as sc
 from countlab.plots import palette
 from countlab.plots.axis import log_ticks
-from countlab.plots.chart import Axis, Chart, Labels, Layer, Line, Points, Rule
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Labels, Layer, Line, Points, Rule
 from stats_core.types import Floats
 
 _EXACT_ROOM = 1.6

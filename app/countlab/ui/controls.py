@@ -77,7 +77,6 @@ class Presets(Block):
     """Named scenarios. Each is the defaults with some values changed."""
 
     scenarios: Mapping[str, Mapping[str, Any]]
-    title: str = "Presets"
 
 
 @dataclass(eq=False)
@@ -86,8 +85,6 @@ class Button(Block):
 
     label: str
     action: Callable[..., Mapping[str, Any]]
-    _: KW_ONLY
-    when: Condition | None = None
 
 
 @dataclass(eq=False)
@@ -99,7 +96,6 @@ class Upload(Block):
     label: str
     name_to: str
     max_bytes: int
-    when: Condition | None = None
 
 
 def as_blocks(items: Sequence[Block | str]) -> list[Block]:

@@ -9,7 +9,7 @@ fixed, the onset is instantaneous, and the priors are our own.
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -20,7 +20,7 @@ from scipy.special import logsumexp
 from scipy.stats import qmc
 from scipy.stats import t as student
 
-from stats_core.errors import InputError, between, choice
+from stats_core.errors import between, choice
 from stats_core.lessons.likelihood_curves import Curve, generator
 from stats_core.lessons.sn1987a.model import (
     ENERGY,
@@ -53,7 +53,7 @@ CORRELATION = np.array(
 class Emission:
     """The source: radius in km, temperatures in MeV and times in seconds.
 
-    `t_a` and `tau_a` describe accretion. Leave them out for cooling alone.
+    `t_a` and `tau_a` describe accretion, and are None for cooling alone.
     """
 
     radius: float
@@ -61,17 +61,6 @@ class Emission:
     tau_c: float
     t_a: float | None = None
     tau_a: float | None = None
-
-    def __post_init__(self) -> None:
-        cooling_only = self.t_a is None and self.tau_a is None
-        for name in list(BOUNDS)[: 3 if cooling_only else 5]:
-            meaning = "That is the range of its prior."
-            vars(self)[name] = between(name, getattr(self, name), meaning, *BOUNDS[name])
-
-    @property
-    def row(self) -> Floats:
-        """The parameters as a table of one row."""
-        return np.array([[value for value in astuple(self) if value is not None]])
 
 
 @dataclass(frozen=True)
@@ -104,25 +93,8 @@ class MassCurves(Result):
 
 def emission_times(mass: float) -> Floats:
     """Each event's time less the delay that `mass` implies, in the order of `EVENTS`."""
-    return np.asarray(TIME - delay(_mass(mass), ENERGY))
-
-
-def expected_events(emission: Emission, *, accreted_mass: float = 0.5) -> float:
-    """The number of signal events that the three detectors expect together."""
-    return float(_likelihood(accreted_mass).expected(emission.row)[0])
-
-
-def log_likelihood(
-    emission: Emission, mass: float, offsets: Sequence[float], *, accreted_mass: float = 0.5
-) -> float:
-    """ln L at one point. `offsets` are in seconds, for Kamiokande-II, IMB and Baksan."""
-    meaning = "Each is the wait from the onset to one detector's first event."
-    if np.shape(offsets) != (3,):
-        raise InputError("offsets", f"offsets must be three numbers, got {offsets!r}. {meaning}")
-    row = np.array([[between("offsets", offset, meaning, 0, 10) for offset in offsets]])
-    likelihood = _likelihood(accreted_mass)
-    rates = likelihood.log_rates(emission.row, Arrivals(_mass(mass), row))
-    return float(rates.sum() - likelihood.expected(emission.row)[0])
+    mass = between("mass", mass, "It is the antineutrino's mass in eV.", 0, MASSES[-1])
+    return np.asarray(TIME - delay(mass, ENERGY))
 
 
 def limits_by_prior(
@@ -180,8 +152,9 @@ class _Sample:
     ) -> None:
         choice("model", model, MODELS)
         self.max_offset = max_offsets[-1]
-        self.likelihood = _likelihood(accreted_mass)
-        size, centre, scales = _proposal(model, self.likelihood.accreted_mass)
+        accreted_mass = between("accreted_mass", accreted_mass, "In solar masses.", 0.1, 1)
+        self.likelihood = EventLikelihood(accreted_mass)
+        size, centre, scales = _proposal(model, accreted_mass)
         shaped = len(centre)
         uniform = qmc.Sobol(5 if model == "accretion" else 3, rng=generator(rng)).random(size)
         variates = student.ppf(uniform[:, :shaped], 5)
@@ -272,11 +245,3 @@ def _offset_rule(max_offsets: Sequence[float]) -> tuple[Floats, Floats]:
 def _curve(logs: ArrayLike) -> Curve:
     mass = np.linspace(0, MASSES[-1], 401)
     return Curve(mass, PchipInterpolator(MASSES, np.asarray(logs, dtype=float))(mass))
-
-
-def _mass(mass: float) -> float:
-    return between("mass", mass, "It is the antineutrino's mass in eV.", 0, MASSES[-1])
-
-
-def _likelihood(accreted_mass: float) -> EventLikelihood:
-    return EventLikelihood(between("accreted_mass", accreted_mass, "In solar masses.", 0.1, 1))

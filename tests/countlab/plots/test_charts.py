@@ -12,7 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from countlab.plots import chart as c
+from countlab.plots import layers as c
+from countlab.plots.axis import Axis, literal
+from countlab.plots.chart import Chart
 from countlab.ui.live.plots import LivePlot
 from stats_core.errors import InputError
 
@@ -23,8 +25,7 @@ def everything(size=3):
     x = np.arange(1.0, size + 1)
     z = np.outer(x, x)
     layers = [
-        c.HeatMap(x, x, z, label="colour"),
-        c.Contours(x, x, z, [4]),
+        c.HeatMap(x, x, z, 0, 9, label="colour"),
         c.Band(x, 0, x, label="band"),
         c.Line(x, x, label=r"$\mu$", dash="dashed"),
         c.Steps(np.arange(size + 1.0), x),
@@ -36,7 +37,7 @@ def everything(size=3):
         c.Labels(x, x, ["$a_"] * size),
         c.Rule(x=2 if size else None, drags="q"),
     ]
-    return c.Chart(layers, y=c.Axis(c.literal("cost in $ and $_"), log=True))
+    return Chart(layers, y=Axis(literal("cost in $ and $_"), log=True))
 
 
 def sent(update):
@@ -62,12 +63,6 @@ def test_outlines(layer, x, y):
     np.testing.assert_array_equal(layer.outline(), [x, y])
 
 
-def test_contours_of_a_cone_are_circles():
-    x, y = np.linspace(-3, 3, 121), np.linspace(-2.5, 2.5, 101)
-    radii = np.hypot(*c.Contours(x, y, np.hypot(*np.meshgrid(x, y)), [1, 2]).outline())
-    assert set(radii[~np.isnan(radii)].round(2)) == {1, 2}
-
-
 ends = st.none() | st.floats(-1e12, 1e12)
 
 
@@ -76,7 +71,7 @@ ends = st.none() | st.floats(-1e12, 1e12)
     st.lists(st.floats(-1e100, 1e100) | st.sampled_from([NAN, np.inf])), ends, ends, st.booleans()
 )
 def test_any_data_give_an_axis_that_can_be_drawn(values, low, high, log):
-    axis = c.Axis(low=low, high=high, log=log).fitted(np.array(values))
+    axis = Axis(low=low, high=high, log=log).fitted(np.array(values))
     assert (0 if log else -np.inf) < axis.low < axis.high < np.inf
     assert not np.isinf(axis.drawable(np.array(values))).any()
 
@@ -84,7 +79,7 @@ def test_any_data_give_an_axis_that_can_be_drawn(values, low, high, log):
 def test_a_live_plot_is_sent_once_and_then_only_what_changed():
     def chart(height, **style):
         layers = [c.Line([0, 1], [0, 1]), c.Line([0, 1], [0, height], **style)]
-        return c.Chart(layers, y=c.Axis(low=0, high=9))
+        return Chart(layers, y=Axis(low=0, high=9))
 
     plot = LivePlot("figure")
     assert "document" in plot.update(chart(1))
@@ -97,17 +92,17 @@ def test_a_live_plot_is_sent_once_and_then_only_what_changed():
 
 def test_a_narrow_range_of_huge_values_keeps_its_precision():
     x = 1e9 + np.arange(3.0)
-    data = dict(sent(LivePlot("figure").update(c.Chart([c.Line(x, x)]))))["data"]
+    data = dict(sent(LivePlot("figure").update(Chart([c.Line(x, x)]))))["data"]
     assert data["x"].tolist() == x.tolist()
 
 
 def test_a_short_log_axis_has_round_ticks():
-    chart = c.Chart([], x=c.Axis(low=0.2, high=12, log=True))
+    chart = Chart([], x=Axis(low=0.2, high=12, log=True))
     assert dict(sent(LivePlot("figure").update(chart)))["ticks"] == [0.3, 1, 3, 10]
 
 
 def test_uneven_cells_keep_their_widths():
-    chart = c.Chart([c.HeatMap([0, 1, 4], [0], [[10, 20, 30]])])  # edges -0.5, 0.5, 2.5, 5.5
+    chart = Chart([c.HeatMap([0, 1, 4], [0], [[10, 20, 30]], 0, 30)])  # edges -0.5, 0.5, 2.5, 5.5
     [[row]] = dict(sent(LivePlot("figure").update(chart)))["data"]["image"]
     shares = [np.mean(row == value) for value in (10, 20, 30)]
     assert shares == pytest.approx([1 / 6, 2 / 6, 3 / 6], abs=0.01)
@@ -126,7 +121,7 @@ def test_every_layer_is_drawn_by_every_renderer(size):
 
 
 def test_the_suffix_chooses_the_format(tmp_path):
-    chart = c.Chart([c.Bars([0], [1], colour="#ff0000")])
+    chart = Chart([c.Bars([0], [1], colour="#ff0000")])
     chart.save(tmp_path / "a.PDF")
     assert (tmp_path / "a.PDF").read_bytes().startswith(b"%PDF")
     picture = Image.open(io.BytesIO(chart.image("png")))

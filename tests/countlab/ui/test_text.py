@@ -7,7 +7,9 @@ import json
 import numpy as np
 import pytest
 
-from countlab.plots.chart import Axis, Chart, Line, Steps, literal
+from countlab.plots.axis import literal
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Line, Steps
 from countlab.ui import Rows, copyable, link, md, table, tint
 from countlab.ui.tables import as_csv, as_json, chart_rows
 from countlab.ui.text import label

@@ -56,8 +56,10 @@ def test_endless_surveys(n0, profile, plug_in):
 def test_objectives_at_the_truth():
     population, counts = Population(), [11, 12, 15, 20, 40, 100, 400]
     assert -np.log(population.density(np.array([23.0]))) == pytest.approx([4.0858], abs=0.005)
-    assert population.objective(counts, "bayes") == pytest.approx(-35.275, abs=0.005)
-    assert population.objective(counts, "profile") == pytest.approx(-30.032, abs=0.005)
+    for method, expected in (("bayes", -35.275), ("profile", -30.032)):
+        function = magnitudes._objective(population, method, magnitudes._tally(np.array([counts])))
+        mean = function(population.truth[None], np.array([True])).value[0]
+        assert len(counts) * mean == pytest.approx(expected, abs=0.005)
 
 
 @pytest.mark.parametrize(
@@ -126,9 +128,6 @@ def test_a_size_gives_the_same_surveys_whatever_else_is_run(study):
     [
         (lambda: Population(alpha=2), "alpha"),
         (lambda: Population(n0=3), "n0"),
-        (lambda: Population().objective([12, 5]), "counts"),
-        (lambda: Population().objective([]), "counts"),
-        (lambda: Population().objective([12], "best"), "method"),
         (lambda: simulate(Population(), 10**6), "size"),
         (lambda: simulate(Population(), surveys=1), "surveys"),
     ],

@@ -1,5 +1,6 @@
 """Reference figures come from a separate implementation of the same simplified model."""
 
+from dataclasses import astuple
 from functools import cache
 
 import numpy as np
@@ -9,8 +10,19 @@ from stats_core.errors import InputError
 from stats_core.lessons import sn1987a
 from stats_core.lessons.sn1987a import Emission
 from stats_core.lessons.sn1987a.data import EVENTS
+from stats_core.lessons.sn1987a.model import Arrivals, EventLikelihood
 
 analyse = cache(sn1987a.analyse)
+MODEL = EventLikelihood(accreted_mass=0.5)
+
+
+def row(emission):
+    return np.array([[value for value in astuple(emission) if value is not None]], float)
+
+
+def log_likelihood(emission, mass, offsets):
+    rates = MODEL.log_rates(row(emission), Arrivals(mass, np.array([offsets], float)))
+    return rates.sum() - MODEL.expected(row(emission))[0]
 
 
 @pytest.mark.parametrize(
@@ -21,8 +33,8 @@ analyse = cache(sn1987a.analyse)
     ],
 )
 def test_fixed_points(emission, expected):
-    logs = [sn1987a.log_likelihood(emission, mass, (0.2, 0.1, 0.3)) for mass in (0, 4)]
-    assert [sn1987a.expected_events(emission), *logs] == pytest.approx(expected, abs=0.01)
+    logs = [log_likelihood(emission, mass, (0.2, 0.1, 0.3)) for mass in (0, 4)]
+    assert [MODEL.expected(row(emission))[0], *logs] == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +46,7 @@ def test_fixed_points(emission, expected):
 )
 def test_best_fit_without_mass(model, emission, height):
     fit = analyse(model).fits[0]
-    assert fit.emission.row[0] == pytest.approx(emission, rel=0.02)
+    assert row(fit.emission)[0] == pytest.approx(emission, rel=0.02)
     assert fit.offsets == pytest.approx((0, 0, 0), abs=1e-3)
     assert fit.log_likelihood == pytest.approx(height, abs=0.02)
 
@@ -69,7 +81,7 @@ def test_an_average_lies_below_the_maximum_which_the_fit_attains(model):
     result = analyse(model)
     assert (result.marginal.log < result.profile.log).all()
     for fit in result.fits:
-        again = sn1987a.log_likelihood(fit.emission, fit.mass, fit.offsets)
+        again = log_likelihood(fit.emission, fit.mass, fit.offsets)
         assert again == pytest.approx(fit.log_likelihood, abs=1e-8)
 
 
@@ -81,12 +93,12 @@ def test_a_light_accretion_flow_is_sampled_well():
 
 def test_the_likelihood_is_smooth_across_the_onset():
     emission = Emission(30, 4, 4.5)
-    logs = [sn1987a.log_likelihood(emission, 4, (o, 0.1, 0.3)) for o in np.arange(0.1, 0.2, 0.002)]
+    logs = [log_likelihood(emission, 4, (o, 0.1, 0.3)) for o in np.arange(0.1, 0.2, 0.002)]
     assert np.abs(np.diff(logs, 2)).max() < 0.01
 
 
 def test_a_neutrino_that_left_before_the_onset_is_impossible_but_finite():
-    assert -np.inf < sn1987a.log_likelihood(Emission(30, 4, 4.5), 20, (0, 0, 0)) < -690
+    assert -np.inf < log_likelihood(Emission(30, 4, 4.5), 20, (0, 0, 0)) < -690
 
 
 def test_emission_times():
@@ -110,8 +122,6 @@ def test_raising_from_progress_cancels():
         (lambda: sn1987a.analyse("cooling", max_offset=0), "max_offset"),
         (lambda: sn1987a.analyse("accretion", accreted_mass=-1), "accreted_mass"),
         (lambda: sn1987a.emission_times(-1), "mass"),
-        (lambda: Emission(30, 4, 4.5, t_a=2), "tau_a"),
-        (lambda: sn1987a.log_likelihood(Emission(30, 4, 4.5), 0, (0, 0)), "offsets"),
     ],
 )
 def test_bad_input_names_its_field(call, field):

@@ -39,7 +39,10 @@ def test_the_laws_hold_with_two_observations(example, p, p1):
 @pytest.mark.parametrize(("n", "distance"), [(5, 0.1491), (50, 0.0136)])
 def test_the_nuisance_law_converges(n, distance):
     study = simulate("nuisance", n=n, replications=10)
-    assert study.distance_to_limit == pytest.approx(distance, abs=5e-4)
+    at = np.linspace(0, 20, 2001)
+    assert np.abs(study.generalised.cdf(at) - study.exact.cdf(at)).max() == pytest.approx(
+        distance, abs=5e-4
+    )
 
 
 @pytest.mark.parametrize(

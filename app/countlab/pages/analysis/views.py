@@ -10,8 +10,9 @@ import stats_core as sc
 from countlab.pages._shared import limit_views
 from countlab.pages.analysis.work import DrawnTest, Reading, Region, Subject, observed
 from countlab.plots import analysis as charts
-from countlab.plots.chart import Axis, Band, Chart, Line, Points
+from countlab.plots.chart import Axis, Chart
 from countlab.plots.distributions import HYPOTHESES
+from countlab.plots.layers import Band, Line, Points
 from countlab.plots.limits import scan_chart
 from countlab.plots.palette import MUTED
 from countlab.ui import Rows, legend, md, number

@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from countlab.pages.compare.views import HEADINGS, limits_link
 from countlab.pages.compare.work import log_normal, on_off
-from countlab.plots.chart import Band, Line, Points
 from countlab.plots.distributions import HYPOTHESES
+from countlab.plots.layers import Band, Line, Points
 from countlab.plots.palette import BACKGROUND, MUTED, SIGNAL
 from countlab.ui import legend, md, number, tint
 from stats_core.inference.comparison import MarkerLimits, MarkerReading

@@ -4,8 +4,8 @@ import numpy as np
 
 from countlab.pages._shared.lesson import NOTHING, both_curves
 from countlab.plots import palette
-from countlab.plots.chart import Axis, Chart, ErrorBars, Layer, Line, Points, Rule, Segments
-from countlab.plots.layers import Dash, Shape
+from countlab.plots.chart import Axis, Chart
+from countlab.plots.layers import Dash, ErrorBars, Layer, Line, Points, Rule, Segments, Shape
 from countlab.ui import Rows
 from stats_core.lessons import sn1987a
 from stats_core.lessons.sn1987a import PUBLISHED_LIMIT, MassCurves

@@ -49,9 +49,8 @@ def plot_values(chart: Chart) -> Iterator[tuple[str, str, Any]]:
                 yield model, "dimension", "width" if layer.x is None else "height"
                 yield model, "location", None if np.isnan(place) else place
         elif isinstance(layer, HeatMap):
-            low, high = layer.colour_range()
-            yield f"{name} colours", "low", float(low)
-            yield f"{name} colours", "high", float(high)
+            yield f"{name} colours", "low", float(layer.low)
+            yield f"{name} colours", "high", float(layer.high)
             yield name, "data", _pixels(layer, mark, x, y)
         else:
             yield name, "data", _columns(layer, _compact(mark.x, x), _compact(mark.y, y))

@@ -38,7 +38,7 @@ def _element(mark: Placed) -> Any:
     elif isinstance(layer, HeatMap):
         element = hv.QuadMesh((x, y, np.asarray(layer.z, float)))
         colours = list(interp_palette(COLOUR_MAPS[layer.colours], 256))
-        style = {"cmap": colours, "clim": layer.colour_range(), "colorbar": True}
+        style = {"cmap": colours, "clim": (layer.low, layer.high), "colorbar": True}
     elif isinstance(layer, Labels):
         element = hv.Labels((x, y, list(layer.texts)))
         style = {"text_color": layer.colour, "text_align": layer.align, "text_baseline": "bottom"}

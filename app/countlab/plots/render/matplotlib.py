@@ -98,7 +98,6 @@ def _draw_cells(axes: Axes, layer: HeatMap, mark: Placed) -> None:
     z = np.asarray(layer.z, float)
     if z.size:
         colours = LinearSegmentedColormap.from_list(layer.colours, COLOUR_MAPS[layer.colours])
-        low, high = layer.colour_range()
-        mesh = axes.pcolormesh(mark.x, mark.y, z, cmap=colours, vmin=low, vmax=high)
+        mesh = axes.pcolormesh(mark.x, mark.y, z, cmap=colours, vmin=layer.low, vmax=layer.high)
         mesh.set(alpha=layer.alpha, rasterized=True, zorder=0)
         axes.figure.colorbar(mesh, label=layer.label, pad=0.02)

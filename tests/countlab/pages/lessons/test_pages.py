@@ -82,7 +82,7 @@ def test_things_to_try_set_real_controls(page):
 
 
 def test_a_smaller_urn_takes_its_contents_with_it():
-    assert evaluate(basu.PAGE, basu.make_urn, balls=10) == basu.Urn(10, 4, "red", 6)
+    assert evaluate(basu.PAGE, basu.Urn, balls=10) == basu.Urn(10, 4, "red", 6)
 
 
 def test_the_boundary_is_explained_where_the_approximation_is_hidden():
