@@ -12,7 +12,7 @@ from stats_core.inference import checks, tails
 from stats_core.inference.guard import Guarded, guard_for
 from stats_core.methods import auto
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
-from stats_core.methods.toys.method import MAX_TOYS
+from stats_core.methods.toys import MAX_TOYS
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
 from stats_core.numerics.ties import exceeds

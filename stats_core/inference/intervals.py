@@ -11,6 +11,7 @@ from stats_core.inference.limit_search import first_guesses, unbounded
 from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Method, Question, Target
 from stats_core.models.base import Experiment
+from stats_core.models.single.base import is_known
 from stats_core.numerics.crossing import PRECISION
 from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
@@ -104,15 +105,14 @@ def _interval(
             curve.first = [curve.floor, curve.floor]
 
     ends = distribution.crossings([target] * len(curves), curves, alpha, progress)
-    upper, *rest = (end.value for end in ends)
-    if (upper := upper or high) == math.inf:
+    if (upper := ends[0].value or high) == math.inf:
         raise unbounded()
-    if question.known and not method.approximate:
+    if is_known(model) and not method.approximate:
         signal = question.experiment.signal
         upper = max(upper, next_peak(data.n.item(), data.aux.item(), alpha) / signal)
-    lower = low if rest and low < best else 0.0
-    if rest and rest[0] is not None:
-        lower = max(-rest[0], 0.0)
+    lower = 0.0
+    if len(ends) > 1:
+        lower = low * (low < best) if ends[1].value is None else max(-ends[1].value, 0.0)
     return Interval(
         experiment=question.experiment,
         cl=float(cl),

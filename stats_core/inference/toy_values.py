@@ -5,7 +5,8 @@ import numpy as np
 from stats_core import errors
 from stats_core.inference import checks
 from stats_core.methods.base import Ensemble
-from stats_core.methods.toys import Toys
+from stats_core.methods.toys import to_seed
+from stats_core.methods.toys.importance import Plain, batch_size
 from stats_core.models.base import Experiment
 from stats_core.types import Floats, Seed
 
@@ -28,8 +29,9 @@ def toys(
     true_mu = checks.signal_strength("true_mu", true_mu, experiment, zero=True)
     meaning = "Each toy takes 8 bytes; the Toys method counts any number in bounded memory."
     values = np.empty(errors.whole("size", size, meaning, low=1, high=MAX_RETURNED))
-    done = 0
-    for data in Toys(values.size, rng).chunks(question, true_mu):
-        values[done : done + len(data.n)] = question.statistic(question.model, data, tested)
-        done += len(data.n)
+    pool, step, seed = Plain(question, true_mu), batch_size(question), to_seed(rng)
+    for start in range(0, values.size, step):  # the same streams as those that `Toys` counts
+        part = values[start : start + step]
+        data = pool.sample(part.size, np.random.default_rng([seed, true_mu > 0, start]))
+        part[:] = question.statistic(question.model, data, tested)
     return values

@@ -55,10 +55,6 @@ class Question:
         """The model, if its outcomes can be summed exactly."""
         return able(self.model, OneChannel)
 
-    @property
-    def known(self) -> bool:
-        return is_known(self.model)
-
     @cached_property
     def prior(self) -> Prior:
         return prior_of(self.model, self.data)
@@ -71,7 +67,7 @@ class Question:
     def ordered_by_count(self) -> bool:
         """Whether q only ever falls with n. If so n orders outcomes, even where q rounds off."""
         if isinstance(self.statistic, Qp):
-            return self.known
+            return is_known(self.model)
         if not (self.statistic.marginal and self.channel):
             return False
         return self.channel.prior(self.data).log_concave or not isinstance(self.statistic, Qm)

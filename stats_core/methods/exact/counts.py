@@ -11,7 +11,7 @@ from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
 from stats_core.numerics.roots import Bracket, Indices, narrow
 from stats_core.statistics.profile import TTilde
-from stats_core.types import Bools, Floats
+from stats_core.types import Floats
 
 
 class CountDistribution(Distribution):
@@ -123,10 +123,11 @@ class CountDistribution(Distribution):
             end = poisson.window(mean, np.minimum(q, 1e15) / 2 + 1)[1] + 2
             end = np.where(falling, end, np.ceil(mean))
 
-        def is_past(n: Floats, which: Indices) -> Bools:
-            return np.asarray((self.q(mu[which], n) >= cut[which]) == falling[which])
+        def past(n: Floats, which: Indices) -> Floats:
+            is_past = (self.q(mu[which], n) >= cut[which]) == falling[which]
+            return np.where(is_past, np.inf, -np.inf)
 
-        partner = _first(is_past, np.where(falling, at, -1), end)
+        partner = narrow(past, Bracket.between(np.where(falling, at, -1), end)).high
         right = np.where(partner < end, partner, np.inf)
         return np.where(falling, at, partner - 1), np.where(falling, right, at)
 
@@ -176,12 +177,3 @@ def count_quantile(
     bracket = Bracket.between(np.full_like(level, -1), last + 1)
     found = narrow(excess, bracket, guess=(mean + sign * target * width, 1 / width))
     return found.low if from_above else found.high
-
-
-def _first(is_past: Callable[[Floats, Indices], Bools], low: Floats, high: Floats) -> Floats:
-    """The first integer above `low` for which `is_past` holds, or `high`."""
-
-    def sign(n: Floats, which: Indices) -> Floats:
-        return np.where(is_past(n, which), np.inf, -np.inf)
-
-    return narrow(sign, Bracket.between(low, high)).high

@@ -41,22 +41,15 @@ _TOOTHED_CHANNELS = 4
 
 
 def mixed_pool(
-    question: Question,
-    mu: float,
-    seed: int,
-    *,
-    centred: bool,
-    level: float = 0.5,
-    excess: bool = False,
+    question: Question, mu: float, seed: int, level: float, *, excess: bool = False
 ) -> ToyPool:
-    """A pool for background alone and for signals near `mu`.
+    """A pool for background alone and for signals near `mu`, that reaches the outcome at `level`.
 
-    It also reaches the data's tails if `centred`, and the background's quantile at a low `level`.
-    The tails are those of a deficit, or the background's tail of an `excess`.
+    Its tails are those of a deficit, or the background's tail of an `excess`.
     """
     if question.statistic.marginal:
-        return MarginalPool(question, mu, seed, centred=centred, level=level, excess=excess)
-    return ProfilePool(question, mu, centred=centred, level=level)
+        return MarginalPool(question, mu, seed, level, excess=excess)
+    return ProfilePool(question, mu, level)
 
 
 @dataclass(frozen=True)
@@ -69,22 +62,14 @@ class ToyTest:
     seed: int
     executor: Executor | None
 
-    def pool(self, mu: float) -> ToyPool:
-        level = self.target.level
-        return mixed_pool(
-            self.question, mu, self.seed, centred=level == OBSERVED, level=level or 0.5
-        )
-
     def margin(self, pool: ToyPool, mu: float, size: int, progress: Progress) -> Margin:
-        def fill(sums: Tally | TailTable) -> None:
-            Run(pool, (0.0, mu), mu, (self.seed, size), sums).extend(size, self.executor, progress)
-
+        run = Run(pool, (0.0, mu), mu, (self.seed, size), self.executor)
         if (level := self.target.level) == OBSERVED:
             at = position(self.question, self.question.data, np.array([mu])).item()
-            fill(tally := Tally(2, at, upper=True))
+            run.extend(tally := Tally(2, at, upper=True), size, progress)
             tail, slope = tally.tail(), 0.0
         else:
-            fill(table := TailTable())
+            run.extend(table := TailTable(), size, progress)
             at = table.quantile(0, level)
             tail, before = table.tail(at), table.tail(ties.beyond(np.array(at)).item())
             # Noise moves the quantile, and matters as far as the margin depends on the level.
@@ -105,8 +90,8 @@ def find_crossing(
     test: ToyTest, curve: MarginCurve, progress: Progress, wanted: int | None
 ) -> Limit:
     """The highest x where the test of mu = |x| passes, from the `wanted` toys or from enough."""
-    question = test.question
-    if test.target.level == OBSERVED:
+    question, level = test.question, test.target.level
+    if level == OBSERVED:
         question.require_whole_counts()
     lattice = question.channel is not None and question.channel.discrete
     search = NoisySearch(curve, toothed=question.data.n.size <= _TOOTHED_CHANNELS, lattice=lattice)
@@ -122,7 +107,9 @@ def find_crossing(
             for anchor, pool in pools.items()
             if abs(anchor - x) < min(_POOL_REACH * curve.scale, pool.reach, abs(anchor))
         )
-        pool = next(near, None) or pools.setdefault(x, test.pool(abs(x)))
+        pool = next(near, None) or pools.setdefault(
+            x, mixed_pool(question, abs(x), test.seed, level)
+        )
         return test.margin(pool, abs(x), size, next(reports))
 
     while True:

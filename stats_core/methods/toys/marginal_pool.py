@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from stats_core.methods.base import Question
+from stats_core.methods.base import OBSERVED, Question
 from stats_core.methods.toys.importance import MixedPool, Plain, log_count_ratio, position, softened
 from stats_core.methods.toys.tally import ErrorFloor
 from stats_core.models.base import Data, Fit, Prior, able, prior_of
@@ -86,10 +86,10 @@ class MarginalPool(MixedPool):
     """The two ensembles, and a source in the tail of each that is wanted."""
 
     def __init__(
-        self, question: Question, mu: float, seed: int, *, centred: bool, level: float, excess: bool
+        self, question: Question, mu: float, seed: int, level: float, *, excess: bool
     ) -> None:
         super().__init__(question, mu)
-        model, data = question.model, question.data
+        model, data, centred = question.model, question.data, level == OBSERVED
         if question.channel:  # its general form has the same prior, and can move it
             model = General(to_description(question.experiment))
             data = model.observed

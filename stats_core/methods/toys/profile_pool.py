@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from stats_core.methods.base import Question
+from stats_core.methods.base import OBSERVED, Question
 from stats_core.methods.toys.importance import MixedPool, hints, log_count_ratio, position, softened
 from stats_core.models.base import Data, Fit, Model
 from stats_core.numerics import ties
@@ -20,11 +20,12 @@ _CLIMBS, _CLIMB_TOYS, _SUMMIT_TOYS = 60, 48, 6
 class ProfilePool(MixedPool):
     """The two ensembles, and best fits in their tails. Below mu = 0, only counts are shifted."""
 
-    def __init__(self, question: Question, mu: float, *, centred: bool, level: float) -> None:
+    def __init__(self, question: Question, mu: float, level: float) -> None:
         super().__init__(question, mu)
         model, self.fits = question.model, list(self.ensembles.values())
+        centred = level == OBSERVED
         targets = [softened(model, question.data)] if centred else []
-        if level < _LOW_LEVEL:
+        if OBSERVED < level < _LOW_LEVEL:
             targets.append(_deficit(model, self.fits[0], mu, -float(special.ndtri(level))))
         self.shifts: dict[Fit, tuple[Floats, Floats]] = {}
         if question.ensemble == "nominal":

@@ -46,6 +46,8 @@ class Tail(NamedTuple):
 class Tally:
     """The tail from one position, in logarithms, so that it may be as small as it likes."""
 
+    floor: ErrorFloor
+
     def __init__(self, hypotheses: int, at: float, *, upper: bool) -> None:
         self.at, self.upper = at, upper
         self._scale = np.full(hypotheses, -1e300)
@@ -69,6 +71,9 @@ class Tally:
 
 class TailTable:
     """The tails from every position."""
+
+    floor: ErrorFloor
+    upper = True
 
     def __init__(self) -> None:
         self._pending: list[tuple[Floats, Floats]] = []
@@ -95,11 +100,8 @@ class TailTable:
             np.concatenate(each, axis=-1) for each in zip(*self._pending, strict=True)
         )
         order = positions.argsort(kind="stable")
-        self._pending, self._positions, self._moments = (
-            [],
-            positions[order],
-            moments.take(order, axis=-1),
-        )
+        self._pending, self._positions = [], positions[order]
+        self._moments = moments.take(order, axis=-1)
 
     @cached_property
     def _above(self) -> Floats:
