@@ -41,7 +41,9 @@ def plain_form(description: Description) -> Description:
         return replace(process, rate=rate, factors=factors)
 
     constant = tuple(
-        replace(c, processes=tuple(keeping(p, is_fixed=True, rate=p.rate) for p in c.processes))
+        replace(
+            c, processes=tuple(keeping(p, is_fixed=True, rate=p.rates.item()) for p in c.processes)
+        )
         for c in description.channels
     )
     yields, channels = nominal_yields(Description(constant, fixed)), []

@@ -13,7 +13,8 @@ from stats_core.models.base import Data, Experiment
 from stats_core.models.general import (
     Description,
     Gaussian,
-    Linear,
+    LogNormal,
+    NormSys,
     Parameter,
     Poisson,
     nominal_yields,
@@ -56,7 +57,7 @@ def channel_yields(description: Description) -> dict[str, Yields]:
         pairs = list(zip(channel.processes, yields, strict=True))
         signal = sum(events for process, events in pairs if process.signal)
         background = sum(events for process, events in pairs if not process.signal)
-        found[channel.name] = Yields(channel.observed, float(signal), float(background))
+        found[channel.name] = Yields(channel.counts.item(), float(signal), float(background))
     return found
 
 
@@ -92,7 +93,7 @@ def parameter_summaries(description: Description) -> list[ParameterSummary]:
             for factor in process.factors:
                 processes[factor.parameter][process.name] = None
                 channels[factor.parameter].add(channel.name)
-                if not isinstance(factor, Linear):
+                if isinstance(factor, LogNormal | NormSys):
                     shifts[factor.parameter].add(
                         max(abs(factor.up - 1), abs((factor.down or 1) - 1))
                     )

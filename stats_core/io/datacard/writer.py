@@ -63,7 +63,7 @@ def datacard_text(description: Description) -> str:
             nuisances.append([label, "lnN", *(_kappa(effect.get(name)) for effect in effects)])
         elif name in gammas:
             alphas = (
-                _number(process.rate / gammas[name].tau) if name in effect else "-"
+                _number(process.rates.item() / gammas[name].tau) if name in effect else "-"
                 for (_, _, process), effect in zip(columns, effects, strict=True)
             )
             nuisances.append([label, f"gmN {round(gammas[name].observed)}", *alphas])
@@ -77,7 +77,7 @@ def datacard_text(description: Description) -> str:
     groups = [f"{CONTINUOUS_GROUP} group = {' '.join(continuous)}"] if continuous else []
     observations = [
         ["bin", *bins.values()],
-        ["observation", *(_number(channel.observed) for channel in description.channels)],
+        ["observation", *(_number(channel.counts.item()) for channel in description.channels)],
     ]
     table = list(_aligned(yields + nuisances))
     sections = [
@@ -107,7 +107,7 @@ def _rate(process: Process, gammas: dict[str, Poisson]) -> float:
     own = [gammas[factor.parameter] for factor in process.factors if factor.parameter in gammas]
     if len(own) > 1:
         raise _refusal(f"{process.name!r} has two Poisson constraints, and may have only one gmN")
-    return process.rate * math.prod(gamma.observed / gamma.tau for gamma in own)
+    return process.rates.item() * math.prod(gamma.observed / gamma.tau for gamma in own)
 
 
 def _kappa(factor: Factor | None) -> str:

@@ -160,7 +160,7 @@ def _sample(name: str, process: Process, modifiers: dict[str, _WrittenModifier])
                 f"normsys interpolates {factor.parameter!r} differently from lnN, unless it is "
                 f"symmetric and within a factor of {MAX_KAPPA:g}"
             )
-    rate = process.rate * math.prod(modifiers[f.parameter].scale for f in process.factors)
+    rate = process.rates.item() * math.prod(modifiers[f.parameter].scale for f in process.factors)
     entries = [modifiers[factor.parameter].entry(rate, factor) for factor in process.factors]
     if process.signal:
         entries.insert(0, {"name": _POI, "type": "normfactor", "data": None})

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from stats_core.errors import InputError
 from stats_core.models.base import Described, Experiment, able
 from stats_core.models.description import (
@@ -12,6 +14,7 @@ from stats_core.models.description import (
     Poisson,
     is_whole,
 )
+from stats_core.models.description.features import Identity, Logarithm
 from stats_core.models.general.model import General
 from stats_core.models.general.yields.terms import Terms
 from stats_core.models.single.base import MAX_RELATIVE_UNCERTAINTY, OneChannel
@@ -24,6 +27,7 @@ from stats_core.models.single.on_off import OnOffChannel
 def to_experiment(description: Description) -> Experiment:
     """The experiment described. It has a one-channel model, and so exact answers, if one fits."""
     model = General(description)
+    model.need_signal()
     return _one_channel(model.terms, model.observed.n[0].tolist()) or Experiment(
         model, model.observed
     )
@@ -56,6 +60,7 @@ def combine(experiments: Iterable[Experiment]) -> Experiment:
         Description(
             tuple(channel for part in named for channel in part.channels),
             tuple(parameter for part in named for parameter in part.parameters),
+            tuple(correlation for part in named for correlation in part.correlations),
         )
     )
 
@@ -70,7 +75,9 @@ def for_discovery(experiment: Experiment) -> Experiment:
         return experiment
     description = to_description(experiment)
     (channel,) = description.channels
-    processes = tuple(replace(p, factors=()) if p.signal else p for p in channel.processes)
+    processes = tuple(
+        replace(p, factors=()) if p.signal and not p.shifts else p for p in channel.processes
+    )
     bare = replace(description, channels=(replace(channel, processes=processes),))
     simpler = to_experiment(bare.select(channel.name))
     return simpler if able(simpler.model, OneChannel) else experiment
@@ -115,23 +122,28 @@ def _prefixed(description: Description, prefix: str) -> Description:
 
 def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
     """The same likelihood as one count over a background that has at most one parameter."""
-    signal_channels = set(terms.channel[terms.signal].tolist())
-    if len(signal_channels) > 1 or terms.curves or terms.slopes[terms.signal].any():
+    signal_bins, every = set(terms.bin[terms.signal].tolist()), terms.owner >= 0
+    plain = terms.of_kind(Identity) | terms.of_kind(Logarithm)
+    if len(signal_bins) != 1 or not plain.all() or len(terms.adding(every)) or terms.rate.min() < 0:
         return None
-    (main,) = signal_channels
+    table = terms.multiplying(every)
+    if terms.signal[table.row].any() or not np.isnan(terms.total).all():
+        return None
+    (main,) = signal_bins
     n, s = counts[main], float(terms.rate[terms.signal].sum())
-    background = (terms.channel == main) & ~terms.signal
+    background = (terms.bin == main) & ~terms.signal
     b = float(terms.rate[background].sum())
-    if not terms.slopes[background].any():
+    if not background[table.row].any():
         return Known.experiment(s=s, b=b, n=n)
-    slope = float(terms.slopes[background][0, 0])
-    if len(terms.parameters) > 1 or (abs(terms.slopes[background] - slope) > 1e-14).any():
+    slopes = np.bincount(table.row, table.value, len(terms.rate))
+    slope = float(slopes[background][0])
+    if len(terms.features) > 1 or (abs(slopes[background] - slope) > 1e-14).any():
         return None
     (parameter,), (linear,) = terms.parameters, terms.linear
     if (parameter.low, parameter.high) != (0 if linear else -math.inf, math.inf):
         return None
-    controls = set(terms.channel[terms.reach()[terms.channel, 0]].tolist()) - {main}
-    control = terms.channel == min(controls, default=-1)
+    controls = set(terms.bin[table.row].tolist()) - {main}
+    control = terms.bin == min(controls, default=-1)
     match parameter.constraint, len(controls):
         case Gaussian(centre, sigma), 0 if not linear:
             sigma_rel = math.expm1(min(abs(slope) * sigma, 100))
@@ -140,9 +152,9 @@ def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
                 return LogNormalChannel.experiment(s=s, b=b, sigma_rel=sigma_rel, n=n)
         case Gaussian(centre, sigma), 0 if slope == 1 and centre >= 0:
             return GaussianChannel.experiment(s=s, b=b * centre, sigma_b=b * sigma, n=n)
-        case Poisson(m, tau, continuous), 0 if slope == 1:
+        case Poisson(m, tau, continuous), 0 if linear and slope == 1:
             return OnOffChannel.experiment(s=s, tau=tau / b, n=n, m=m, continuous=continuous)
-        case None, 1 if slope == 1 and (terms.slopes[control] == 1).all():
+        case None, 1 if slope == 1 and linear and (slopes[control] == 1).all():
             tau = float(terms.rate[control].sum()) / b
             return OnOffChannel.experiment(s=s, tau=tau, n=n, m=counts[min(controls)])
     return None

@@ -18,7 +18,6 @@ from stats_core.models.general.bayes.prior import (
 )
 from stats_core.models.general.fitting.multistart import slowdown
 from stats_core.models.general.likelihood import Likelihood
-from stats_core.models.general.yields.terms import nominal_yields
 from stats_core.types import Progress
 
 _DRAWING_COST = 4
@@ -44,7 +43,7 @@ class General(Likelihood):
     def _prior(self, observed: Data) -> NodePrior:
         if all(parameter.constraint is not None for parameter in self.terms.parameters):
             return ConstraintPrior(self, observed)
-        check_controls(self.terms)
+        check_controls(self.space)
         return ControlPrior(self, observed)
 
     def posterior_quantile(
@@ -53,12 +52,11 @@ class General(Likelihood):
         return upper_quantile(self, data, cl, rng, progress)
 
     def toy_cost(self, *, marginal: bool) -> int:
-        layout = self.layout
-        return (layout.rate.size if marginal else layout.work * slowdown(layout)) + _DRAWING_COST
+        space = self.space
+        return (space.kernel.cells if marginal else space.work * slowdown(space)) + _DRAWING_COST
 
     def to_description(self, observed: Data) -> Description:
-        counts = zip(self.description.channels, observed.n[0].tolist(), strict=True)
-        return replace(self.description, channels=tuple(replace(c, observed=n) for c, n in counts))
+        return self.description.with_counts(observed.n[0])
 
     def with_controls(self, change: Callable[[Poisson], Poisson]) -> "General":
         parameters, inputs = list(self.description.parameters), self.inputs
@@ -79,14 +77,10 @@ class General(Likelihood):
 
     @cached_property
     def _summary(self) -> dict[str, Any]:
-        channels = self.description.channels
-        totals = {True: [0.0] * len(channels), False: [0.0] * len(channels)}
-        for index, yields in enumerate(nominal_yields(self.description)):
-            for process, events in zip(channels[index].processes, yields, strict=True):
-                totals[process.signal][index] += events
+        signal, background = self.yields(self.space.nominal[:-1, 0])
         return {
-            "s": [float(f"{events:.12g}") for events in totals[True]],
-            "b": [float(f"{events:.12g}") for events in totals[False]],
-            "channels": [channel.name for channel in channels],
+            "s": [float(f"{events:.12g}") for events in signal],
+            "b": [float(f"{events:.12g}") for events in background],
+            "channels": list(self.description.bin_names),
             "parameters": [p.name for p in self.description.parameters if not p.fixed],
         }

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from stats_core.models.base import Data
+from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.maximise import maximise
 from stats_core.models.general.fitting.objective import Objective, Point
-from stats_core.models.general.yields.arrays import ZERO, Layout
+from stats_core.models.general.fitting.space import Space
 from stats_core.types import Bools, Floats
 
 FIRST_STEP = 0.5
@@ -26,11 +27,11 @@ _QUARTER_TURN = 1.5
 
 
 def draw_chains(
-    layout: Layout, data: Data, mu: Floats, rng: np.random.Generator, *, mu_floats: bool
+    space: Space, data: Data, mu: Floats, rng: np.random.Generator, *, mu_floats: bool
 ) -> Iterator[Floats]:
     """The state of every chain after each move, without end. Each starts at one value of `mu`."""
-    n, aux = data.n.T.repeat(len(mu), axis=1), layout.place(data.aux, 0.0).repeat(len(mu), axis=1)
-    objective = Objective(layout, n, aux, ZERO if mu_floats else None)
+    n, aux = data.n.T.repeat(len(mu), axis=1), space.place(data.aux).repeat(len(mu), axis=1)
+    objective = Objective(space, n, aux, ZERO if mu_floats else None)
     sampler = Sampler(objective, _resampled_fits(objective, mu, rng), rng, FIRST_STEP)
     for move in range(_WARM_UP):
         if move % (_WARM_UP // 3) == 0:
@@ -42,15 +43,16 @@ def draw_chains(
 
 
 def _resampled_fits(objective: Objective, mu: Floats, rng: np.random.Generator) -> Floats:
-    layout = objective.layout
-    widths = np.divide(1, np.sqrt(layout.precision), where=layout.precision > 0, out=0 * layout.tau)
-    aux = rng.normal(objective.aux, widths)
-    aux[layout.poisson] = rng.gamma(objective.aux[layout.poisson] + 1)
-    n = rng.gamma(objective.n + 0.5) * layout.rate.any(axis=0)
-    x = maximise(Objective(layout, n, aux, None), mu)
+    space = objective.space
+    aux = rng.normal(objective.aux, space.error)
+    counted = space.counted[:, 0]
+    aux[counted] = rng.gamma(objective.aux[counted] + 1)
+    filled = np.bincount(space.terms.bin, minlength=space.terms.bins)[:, None] > 0
+    n = rng.gamma(objective.n + 0.5) * filled
+    x = maximise(Objective(space, n, aux, None), mu)
     # A fit may rest on zero, which is infinitely far away in logarithms.
-    least = np.where(layout.linear, 0.1 * layout.unit, -np.inf)
-    x[:-1] = np.where(x <= ZERO, np.maximum(x, least), x).clip(layout.low, layout.high)[:-1]
+    least = np.where(space.linear, 0.1 * space.unit, -np.inf)
+    x[:-1] = np.where(x <= ZERO, np.maximum(x, least), x).clip(space.low, space.high)[:-1]
     return x
 
 
@@ -60,15 +62,12 @@ class Sampler:
     def __init__(
         self, objective: Objective, x: Floats, rng: np.random.Generator, step: float
     ) -> None:
-        layout = objective.layout
+        space = objective.space
         self.objective, self.rng, self.point = objective, rng, objective.at(x)
-        self.moving = np.sort(layout.position)
-        if objective.mu_low is not None:
-            self.moving = np.append(self.moving, layout.size - 1)
-        self.logged = ((layout.precision[:, 0] == 0) & (np.arange(layout.size) < layout.size - 1))[
-            self.moving
-        ]
-        self.low, self.high = self._coordinates(layout.low), self._coordinates(layout.high)
+        self.moving = np.arange(space.size - (objective.mu_low is None))
+        logged = (space.linear & (space.free | space.counted))[:, 0]
+        self.logged = np.append(logged[:-1], False)[self.moving]
+        self.low, self.high = self._coordinates(space.low), self._coordinates(space.high)
         self.step = step
 
     def _coordinates(self, x: Floats) -> Floats:
@@ -83,23 +82,24 @@ class Sampler:
         return self.objective.at(x)
 
     def _chain_rule(self, x: Floats) -> Floats:
-        """What the objective's scaled derivatives must be divided by."""
-        scale = self.objective.scale(x)
-        scale[self.moving[self.logged]] = 1
-        return np.where(scale == 0, 1.0, scale)
+        """The derivative of each parameter along its coordinate."""
+        scale = np.ones_like(x)
+        scale[self.moving[self.logged]] = x[self.moving[self.logged]]
+        return scale
 
     def _force(self, point: Point) -> Floats:
-        gradient = (self.objective.gradient(point) / self._chain_rule(point.x))[self.moving]
+        gradient = (self.objective.gradient(point) * self._chain_rule(point.x))[self.moving]
         result: Floats = self.logged[:, None] - gradient
         return result
 
     def measure(self) -> None:
         """Set the metric to the mean Fisher information, and the path to cross the posterior."""
-        layout, rows = self.objective.layout, np.arange(min(32, self.point.x.shape[1]))
+        rows = np.arange(min(32, self.point.x.shape[1]))
         objective, point = self.objective.take(rows), self.point.take(rows)
         counts = objective.information(point, self._chain_rule(point.x))
         spread = self._coordinates(self.point.x).std(axis=1)
-        own = (layout.precision + (layout.tau > 0) * objective.aux[:, :1])[self.moving, 0]
+        bends = objective.constraints(point.x)[1] * self._chain_rule(point.x) ** 2
+        own = bends[self.moving].mean(axis=1)
         information = counts[np.ix_(self.moving, self.moving)] + np.diag(
             np.maximum(own, np.where(own > 0, self.logged, 0.5 / spread.clip(1e-150) ** 2))
             + 12 / (self.high - self.low)[:, 0] ** 2
@@ -139,6 +139,7 @@ class Sampler:
             momentum += step / 2 * (self.root.T @ self._force(new))
             rise = 0.5 * (momentum**2).sum(axis=0) - u[self.logged].sum(axis=0) - energy
             rise += self.objective.change(old, new)
+            lost |= self.objective.impossible(new) & ~self.objective.impossible(old)
             accepted = np.flatnonzero(~lost & (rise < self.rng.exponential(size=len(rise))))
         self.point.put(accepted, new.take(accepted))
         return len(accepted) / len(rise)

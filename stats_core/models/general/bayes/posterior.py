@@ -39,7 +39,7 @@ def upper_quantile(
     """The mu below which the posterior holds `cl`, and the standard error of that value."""
     grid, deviance = _profile(model, data)
     constrained = all(parameter.constraint for parameter in model.terms.parameters)
-    if model.layout.channels == 1 and constrained:
+    if model.terms.bins == 1 and constrained:
         for size in _NODES:
             limit, error = _by_prior_nodes(ConstraintPrior(model, data), cl, grid[-1], size, rng)
             if error < PRECISION * limit:
@@ -47,10 +47,10 @@ def upper_quantile(
             if error > 4 * PRECISION * limit:  # more nodes would not be enough
                 break
     mass = np.cumsum(np.diff(grid, prepend=grid[0]) * np.exp(-0.5 * deviance))
-    chains = int(np.clip(model.layout.chunk, *_CHAINS))
+    chains = int(np.clip(model.space.chunk, *_CHAINS))
     starts = np.interp(rng.random(chains) * mass[-1], mass, grid)
-    moves = draw_chains(model.layout, data, starts, rng, mu_floats=True)
-    cost = min(model.layout.slopes.size, 8 * model.layout.rate.size) + 200
+    moves = draw_chains(model.space, data, starts, rng, mu_floats=True)
+    cost = model.space.kernel.cost + 200
     most = int(np.clip(_WORK / (chains * cost), *_MOVES))
     draws = np.empty((0, chains))
     while True:
@@ -71,7 +71,7 @@ def _profile(model: Likelihood, data: Data) -> tuple[Floats, Floats]:
     """Values of mu that span the likelihood, and its profile deviance at each."""
     best = model.fit_free(data, non_negative=True)
     signal, _ = model.yields(best.nuisance)
-    signal = signal if signal.any() else (model.layout.rate * model.layout.signal).sum(axis=0).T
+    signal = signal if signal.any() else model.yields(model.space.typical[:-1].T)[0]
     offsets = poisson.signal_error(signal, data.n) * _OFFSETS
     below = np.unique((best.mu - offsets).clip(0))
     grids, deviances = [], []

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,18 +10,19 @@ from scipy import special
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Data
-from stats_core.models.description import Gaussian, Poisson
+from stats_core.models.description import Constraint
 from stats_core.models.general.bayes.hmc import draw_chains
 from stats_core.models.general.bayes.tempering import FAMILIES, Draws, Guide, temper, towards
+from stats_core.models.general.fitting.space import Space
 from stats_core.models.general.likelihood import Likelihood
-from stats_core.models.general.yields.arrays import Layout
-from stats_core.models.general.yields.terms import Terms
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size, log_sum
 from stats_core.types import Bools, Floats
 
 _NODES = 4096
 _POOL = 16384
+_NUDGE = 1e-7
+"""The relative move of a free parameter that shows which counts it changes."""
 _LEAST_EFFECTIVE_NODES = 20
 _AMPLE_EFFECTIVE_NODES = 400
 _NODE_SETS_KEPT = 8
@@ -53,7 +53,7 @@ class NodePrior(ABC):
     @cached_property
     def control(self) -> Bools:
         """The channels whose counts are part of the prior."""
-        return np.zeros(self.likelihood.terms.channels, dtype=bool)
+        return np.zeros(self.likelihood.terms.bins, dtype=bool)
 
     @abstractmethod
     def sample(self, size: int, rng: np.random.Generator) -> Floats: ...
@@ -134,15 +134,16 @@ class NodePrior(ABC):
 class ConstraintPrior(NodePrior):
     """A flat prior times each constraint, within the bounds: normal, or gamma with shape m + 1."""
 
+    def _constraint(self, column: int) -> Constraint:
+        constraint = self.likelihood.terms.parameters[column].constraint
+        assert constraint is not None
+        return constraint
+
     def _levels(self, column: int) -> tuple[float, float]:
         """The cumulative probability at each bound, were there no bounds."""
         parameter = self.likelihood.terms.parameters[column]
-        bounds, measured = np.array([parameter.low, parameter.high]), self.observed.aux[0, column]
-        if isinstance(constraint := parameter.constraint, Poisson):
-            low, high = special.gammainc(measured + 1, bounds * constraint.tau)
-        else:
-            assert isinstance(constraint, Gaussian)
-            low, high = special.ndtr((bounds - measured) / constraint.sigma)
+        bounds = np.array([parameter.low, parameter.high])
+        low, high = self._constraint(column).prior_level(bounds, self.observed.aux[0, column])
         if high - low < 1e-6:
             raise InputError(
                 "bounds",
@@ -155,11 +156,7 @@ class ConstraintPrior(NodePrior):
         parameter, measured = self.likelihood.terms.parameters[column], self.observed.aux[0, column]
         low, high = self._levels(column)
         levels = low + levels * (high - low)
-        if isinstance(constraint := parameter.constraint, Poisson):
-            values = special.gammaincinv(measured + 1, levels) / constraint.tau
-        else:
-            assert isinstance(constraint, Gaussian)
-            values = measured + constraint.sigma * special.ndtri(levels)
+        values = self._constraint(column).prior_quantile(levels, measured)
         bounded: Floats = values.clip(parameter.low, parameter.high)
         return bounded
 
@@ -170,18 +167,10 @@ class ConstraintPrior(NodePrior):
     def log_ratio(self, other: "ConstraintPrior", nuisance: Floats, _: object = None) -> Floats:
         """The logarithm of this density over the other's."""
         total = np.zeros(len(nuisance))
-        for column, parameter in enumerate(self.likelihood.terms.parameters):
-            values, own, others = (
-                nuisance[:, column],
-                *(p.observed.aux[:, column] for p in (self, other)),
-            )
-            match parameter.constraint:
-                case Poisson(tau=tau):
-                    total += poisson.log_pmf(own, tau * values) - poisson.log_pmf(
-                        others, tau * values
-                    )
-                case Gaussian(sigma=sigma):
-                    total += (own - others) * (values - (own + others) / 2) / sigma**2
+        for column, values in enumerate(nuisance.T):
+            density = self._constraint(column).log_prior
+            own, others = (each.observed.aux[:, column] for each in (self, other))
+            total += density(values, own) - density(values, others)
             total -= np.log(np.ptp(self._levels(column)) / np.ptp(other._levels(column)))
         return total
 
@@ -189,12 +178,9 @@ class ConstraintPrior(NodePrior):
         parameters = self.likelihood.terms.parameters
         result = np.empty((len(parameters), size))
         for column, (parameter, values) in enumerate(zip(parameters, result, strict=True)):
-            measured = self.observed.aux[0, column]
-            match parameter.constraint:
-                case Poisson(tau=tau):
-                    values[:] = rng.gamma(measured + 1, 1 / tau, size)
-                case Gaussian(sigma=sigma):
-                    values[:] = rng.normal(measured, sigma, size)
+            values[:] = self._constraint(column).prior_draws(
+                self.observed.aux[0, column], size, rng
+            )
             if (outside := (values < parameter.low) | (values > parameter.high)).any():
                 values[outside] = self.quantiles(column, rng.uniform(1e-9, 1 - 1e-9, outside.sum()))
         return result.T
@@ -219,20 +205,32 @@ class ConstraintPrior(NodePrior):
         return points
 
     def _mean_yields(self) -> tuple[Floats, Floats]:
-        # Factors are independent, so the mean of a product is the product of their means.
-        layout = self.likelihood.layout
+        # Parameters are independent, so the means of their factors multiply and their shifts add.
+        space, kernel = self.likelihood.space, self.likelihood.space.kernel
         z = np.linspace(-7, 7, 29)
         weights = np.exp(-0.5 * z**2) / np.exp(-0.5 * z**2).sum()
-        grids = [self.quantiles(column, special.ndtr(z)) for column in range(len(layout.position))]
-        median = layout.place(np.array([[grid[len(z) // 2] for grid in grids]]), 0.0)
-        reference = layout.unit_yields(median)[..., 0]
-        means = reference.copy()
-        for position, grid in zip(layout.position, grids, strict=True):
+        grids = [self.quantiles(column, special.ndtr(z)) for column in range(space.size - 1)]
+        median = space.place(np.array([[grid[len(z) // 2] for grid in grids]]), 1.0)
+
+        def averages(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+            """The mean factor of each cell, and its rate weighted by that factor."""
+            cells = kernel.at(x.clip(space.low))
+            factor = (
+                cells.yields / kernel.rate if cells.factor is None else cells.factor
+            ) @ weights
+            return factor, cells.yields @ weights / factor.clip(1e-300)
+
+        usual_factor, usual_rate = factor, rate = averages(median, np.ones(1))
+        for column, grid in enumerate(grids):
             x = median.repeat(len(z), axis=1)
-            x[position] = grid.clip(layout.low[position])
-            means *= layout.unit_yields(x) @ weights / reference.clip(1e-300)
-        signal = layout.signal[..., 0]
-        return (means * signal).sum(axis=0), (means * ~signal).sum(axis=0)
+            x[column] = grid
+            own_factor, own_rate = averages(x, weights)
+            factor, rate = (
+                factor * own_factor / usual_factor.clip(1e-300),
+                rate + own_rate - usual_rate,
+            )
+        means, signal = factor * rate, space.terms.signal
+        return kernel.by_bin @ (means * signal), kernel.by_bin @ (means * ~signal)
 
 
 class ControlPrior(NodePrior):
@@ -243,17 +241,16 @@ class ControlPrior(NodePrior):
 
     @cached_property
     def control(self) -> Bools:
-        terms = self.likelihood.terms
-        return ~np.isin(np.arange(terms.channels), terms.channel[terms.signal])
+        return ~self.likelihood.space.has_signal[:, 0]
 
     @cached_property
     def _pool(self) -> Floats:
         terms, control = self.likelihood.terms, self.control
-        layout = Layout(replace(terms, rate=terms.rate * control[terms.channel]))
+        space = Space(terms.keeping(control[terms.bin]))
         data = Data(self.observed.n * control, self.observed.aux)
         rng, chains = np.random.default_rng(0), FAMILIES
-        draws = draw_chains(layout, data, np.zeros(chains), rng, mu_floats=False)
-        return np.concatenate([next(draws)[layout.position].T for _ in range(_POOL // chains)])
+        draws = draw_chains(space, data, np.zeros(chains), rng, mu_floats=False)
+        return np.concatenate([next(draws)[:-1].T for _ in range(_POOL // chains)])
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self._pool[rng.integers(_POOL, size=size)]
@@ -282,14 +279,18 @@ class ControlPrior(NodePrior):
         return signal.mean(axis=0), background.mean(axis=0)
 
 
-def check_controls(terms: Terms) -> None:
+def check_controls(space: Space) -> None:
     """Refuse free parameters that the channels without signal do not determine."""
-    control = ~np.isin(terms.channel, terms.channel[terms.signal])
-    free = [index for index, p in enumerate(terms.parameters) if p.constraint is None]
-    effect = np.zeros((terms.channels, len(free)))
-    np.add.at(effect, terms.channel, (terms.rate * control)[:, None] * terms.slopes[:, free])
+    terms = space.terms
+    free = np.flatnonzero((space.free & (space.linear | np.isinf(space.high - space.low)))[:-1])
+    if not len(free):
+        return
+    x = space.typical.repeat(len(free) + 1, axis=1)
+    x[free, np.arange(len(free))] += _NUDGE * np.maximum(np.abs(x[free, -1]), space.unit[free, 0])
+    means = space.kernel.by_bin @ space.kernel.at(x).yields * ~space.has_signal
+    effect = means[:, :-1] - means[:, -1:]
     effect /= np.abs(effect).max(axis=0).clip(1e-300)
-    if np.linalg.matrix_rank(effect) < len(free):
+    if np.linalg.matrix_rank(effect, tol=100 * _NUDGE) < len(free):
         unseen = np.abs(np.linalg.svd(effect)[2][-1]).argmax()
         raise InputError(
             "statistic",

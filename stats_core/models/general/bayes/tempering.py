@@ -136,11 +136,11 @@ def temper(
     rng: np.random.Generator,
 ) -> Iterator[Draws]:
     """The population after each step from `start`, up to a power of 1 or down to `LEAST_MASS`."""
-    layout = likelihood.layout
-    size = int(np.clip(_YIELDS_AT_ONCE // layout.rate.size, *_DRAWS))
+    space = likelihood.space
+    size = int(np.clip(_YIELDS_AT_ONCE // space.kernel.cells, *_DRAWS))
     plain = likelihood.objective(observed, slice(0, size), None)
     tilted = _Tilted(
-        layout, plain.n, plain.aux, None, control=control[:, None], guide=guide, power=0.0
+        space, plain.n, plain.aux, None, control=control[:, None], guide=guide, power=0.0
     )
     population, step = start, FIRST_STEP
     while True:
@@ -150,14 +150,14 @@ def temper(
         if population.power == 1 or population.log_mass < math.log(LEAST_MASS):
             return
         population = population.resampled(size, rng)
-        x = layout.place(population.nuisance, 0.0).clip(layout.low, layout.high)
+        x = space.place(population.nuisance).clip(space.low, space.high)
         x[-1] = mu
         sampler = Sampler(replace(tilted, power=population.power), x, rng, step)
         sampler.follow_spread()
         for _ in range(_MOVES):
             sampler.move_and_tune()
         step = sampler.step
-        population = replace(population, nuisance=sampler.point.x[layout.position].T)
+        population = replace(population, nuisance=sampler.point.x[:-1].T)
 
 
 def _next_power(population: Draws, cost: Floats) -> float:

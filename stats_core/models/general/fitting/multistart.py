@@ -4,20 +4,18 @@ Each such parameter is moved to the side in doubt and held there while the other
 are let go. Where that gives a better fit, the search begins again from it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
-from stats_core.models.general.fitting.newton import descend
-from stats_core.models.general.fitting.objective import Objective, Rows
+from stats_core.models.general.fitting.newton import settle
+from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.fitting.other_maxima import doubts_of
-from stats_core.models.general.yields.arrays import Layout
+from stats_core.models.general.fitting.space import Space
+from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats
-
-Climb = Callable[[Objective, Floats], Floats]
-"""Takes starting points to the maxima near them."""
 
 
 @dataclass(frozen=True)
@@ -35,23 +33,26 @@ class _Effort:
 _TOYS = _Effort(doubt=0.6, moves=4, distances=(0.4, np.inf), scattered=4)
 _THOROUGH = _Effort(doubt=0.3, moves=16, distances=(0.4, 1.5, np.inf), scattered=32)
 
+_ROUGH = 1e-5
+_FOLLOWING = 0.01
+"""The errors in -2 ln L at which a rival stops, and its first stage."""
 _ROUNDS = 20
 _GAIN = 1e-7
 """A fall in -ln L that is more than rounding."""
 _STRIDES = 4
-"""The farthest move, in those of `Layout.stride`: it multiplies no yield by more than 400."""
+"""The farthest move, in those of `Space.stride`: it multiplies no yield by more than 400."""
 _WIDE = 0.5
 """An error of ln(yield) at which many toys are in doubt."""
 
 
-def slowdown(layout: Layout) -> int:
+def slowdown(space: Space) -> int:
     """Roughly how many times longer fits take for the rivals that a wide log-normal brings."""
-    return 10 if doubts_of(layout).width.max() > _WIDE else 1
+    return 10 if doubts_of(space).width.max() > _WIDE else 1
 
 
-def search(objective: Objective, start: Floats, best: Floats, climb: Climb) -> tuple[Floats, Bools]:
+def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, Bools]:
     """The highest maxima found, and which differ from `best`, the fit made from `start`."""
-    changed, doubts = np.zeros(best.shape[1], dtype=bool), doubts_of(objective.layout)
+    changed, doubts = np.zeros(best.shape[1], dtype=bool), doubts_of(objective.space)
     if not doubts.possible:
         return best, changed
     effort = _THOROUGH if objective.thorough else _TOYS
@@ -71,7 +72,7 @@ def search(objective: Objective, start: Floats, best: Floats, climb: Climb) -> t
         ).starts():
             outcomes = rows[tried]
             part = objective.take(outcomes)
-            rival = climb(part, x)
+            rival, _ = settle(part, x, _ROUGH)
             change = part.change(part.at(best[:, outcomes]), part.at(rival))
             # In order of rising gain, since the last of several values for one outcome is kept.
             winners = np.argsort(-change)
@@ -86,77 +87,86 @@ class _Round:
     """The rivals of one fit for each outcome."""
 
     def __init__(self, objective: Objective, effort: _Effort, start: Floats, best: Floats) -> None:
-        self.objective, self.layout = objective, objective.layout
+        self.objective, self.space = objective, objective.space
         self.effort, self.start = effort, start
-        self.best = np.maximum(best, self.layout.low)  # rivals start with mu >= 0
-        fit, doubts = objective.at(best), doubts_of(self.layout)
-        self.deviance, self.errors = objective.deviance(fit), doubts.errors(objective, fit)
+        self.best = np.maximum(best, self.space.low)  # rivals start with mu >= 0
+        fit, doubts = objective.at(best), doubts_of(self.space)
+        self.deviance = np.abs(np.vstack(objective.misfits(fit)).sum(axis=0))
+        self.errors = doubts.errors(objective, fit)
         self.doubt = doubts(objective, fit, self.deviance, self.errors)
         self.doubt *= (self.doubt > effort.doubt) & (self.deviance > 2 * _GAIN)
 
-    def starts(self) -> Iterator[tuple[Rows, Floats]]:
+    def starts(self) -> Iterator[tuple[Indices, Floats]]:
         """Outcomes, which may repeat, and a start for each."""
         in_doubt = np.flatnonzero(self.doubt.any(axis=(0, 1)))
         most = self.effort.moves * len(self.effort.distances) + self.effort.scattered
-        step = self.layout.chunk if not self.objective.thorough else -(-self.layout.chunk // most)
+        step = self.space.chunk if not self.objective.thorough else -(-self.space.chunk // most)
         for first in range(0, len(in_doubt), step):
             rows = in_doubt[first : first + step]
-            parts = [self._single(rows), self._scattered(rows), *self._by_channel(rows)]
+            parts = [self._single(rows), self._scattered(rows), *self._by_bin(rows)]
             yield np.concatenate([r for r, _ in parts]), np.hstack([x for _, x in parts])
 
-    def _single(self, rows: Rows) -> tuple[Rows, Floats]:
+    def _single(self, rows: Indices) -> tuple[Indices, Floats]:
         doubt = self.doubt[..., rows].reshape(-1, len(rows))
         ranked = np.argsort(-doubt, axis=0)[: self.effort.moves]
         rank, outcome = np.nonzero(np.take_along_axis(doubt, ranked, axis=0))
-        side, position = np.divmod(ranked[rank, outcome], self.layout.size)
-        moves = (np.arange(self.layout.size)[:, None] == position) * (2 * side - 1)
+        side, position = np.divmod(ranked[rank, outcome], self.space.size)
+        moves = (np.arange(self.space.size)[:, None] == position) * (2 * side - 1)
         distances = np.repeat(self.effort.distances, len(side))
         rows = np.tile(rows[outcome], len(self.effort.distances))
         moves = np.tile(moves, len(self.effort.distances))
         x = np.where(moves != 0, self._moved(rows, moves, distances), self.best[:, rows])
         return rows, self._follow(rows, x, moves != 0)
 
-    def _scattered(self, rows: Rows) -> tuple[Rows, Floats]:
-        draws = np.tile(_draws(self.layout.size, self.effort.scattered), len(rows))
+    def _scattered(self, rows: Indices) -> tuple[Indices, Floats]:
+        draws = np.tile(_draws(self.space.size, self.effort.scattered), len(rows))
         rows = np.repeat(rows, self.effort.scattered)
         moved = self._moved(rows, np.sign(draws), np.abs(draws))
         return rows, np.where(self.errors[:, rows] > 0, moved, self.start[:, rows])
 
-    def _by_channel(self, rows: Rows) -> Iterator[tuple[Rows, Floats]]:
-        """With the shared parameters held, every channel finds its own best side at once."""
-        layout = self.layout
-        local = self.doubt[:, : layout.first_shared, rows] > 0
-        crowded = (self.doubt[..., rows] > 0).sum(axis=(0, 1)) > self.effort.moves
-        if not len(rows := rows[crowded & local.any(axis=(0, 1))]):
+    def _by_bin(self, rows: Indices) -> Iterator[tuple[Indices, Floats]]:
+        """With the shared parameters held, every bin finds its own best side at once."""
+        jacobian = self.space.kernel.jacobian
+        local, home = jacobian.local, jacobian.home
+        doubt = self.doubt[..., rows] > 0
+        crowded = doubt.sum(axis=(0, 1)) > self.effort.moves
+        if not len(rows := rows[crowded & doubt[:, local].any(axis=(0, 1))]):
             return
-        part, best = self.objective.take(rows), self.best[:, rows]
-        slot = np.arange(layout.size)[:, None] // layout.channels
-        shared = np.broadcast_to(np.arange(layout.size)[:, None] >= layout.first_shared, best.shape)
-        for side, index in np.ndindex(2, layout.local):
-            if not (moving := (self.doubt[side][:, rows] > 0) & (slot == index)).any():
-                continue
-            x = np.where(moving, self._moved(rows, np.array(2 * side - 1), np.inf), best)
-            x, _ = descend(replace(part, held=shared), x, tolerance=1e-3)
-            better = part.by_channel(part.at(x)) < part.by_channel(part.at(best))
-            own = slice(layout.first_shared)
-            best[own] = np.where(np.tile(better, (layout.local, 1)), x[own], best[own])
+        held = np.ones((self.space.size, len(rows)), dtype=bool)
+        held[local] = False
+        part, best = replace(self.objective.take(rows), held=held), self.best[:, rows]
+
+        def misfit(x: Floats) -> Floats:
+            counts, measurements = part.misfits(part.at(x))
+            return counts + jacobian.by_home @ measurements[local]
+
+        waiting = self.doubt[..., rows].any(axis=(0, 2)) & ~held[:, 0]
+        while len(left := np.flatnonzero(waiting[local])):
+            turn = np.zeros((self.space.size, 1), dtype=bool)
+            turn[local[left[np.unique(home[left], return_index=True)[1]]]] = True
+            waiting &= ~turn[:, 0]
+            for side, doubt in zip((-1, 1), self.doubt[..., rows], strict=True):
+                x = np.where(turn & (doubt > 0), self._moved(rows, np.array(side), np.inf), best)
+                x, _ = settle(part, x, _ROUGH)
+                best[local] = np.where((misfit(x) < misfit(best))[home], x[local], best[local])
         yield rows, best
 
-    def _moved(self, rows: Rows, sides: Floats, distances: Floats | float) -> Floats:
+    def _moved(self, rows: Indices, sides: Floats, distances: Floats | float) -> Floats:
         """Every parameter on one side, but no farther out than a better fit could be."""
-        layout, fitted, errors = self.layout, self.best[:, rows], self.errors[:, rows]
+        space, fitted, errors = self.space, self.best[:, rows], self.errors[:, rows]
         measured, limit = self.objective.aux[:, rows], np.sqrt(self.deviance[rows])
         reach = errors * np.minimum(distances, limit)
         # Factors turn near the nominal value, so a move goes beyond both that and the fit.
-        beyond = sides * np.maximum(sides * fitted, sides * layout.nominal)
-        shifted = beyond + sides * np.minimum(reach, _STRIDES * layout.stride)
-        shifted = shifted.clip(measured - limit * errors, measured + limit * errors)
+        beyond = sides * np.maximum(sides * fitted, sides * space.nominal)
+        shifted = beyond + sides * np.minimum(reach, _STRIDES * space.stride)
+        limits = np.where(space.free, np.inf, limit * errors)
+        shifted = shifted.clip(measured - limits, measured + limits)
         typical = np.maximum(self.start[:, rows], fitted)
         scaled = np.where(sides > 0, typical + 2 * reach, typical * 0.1 ** np.minimum(distances, 2))
-        return np.where(layout.linear, scaled, shifted).clip(layout.low, layout.high)
+        return np.where(space.linear, scaled, shifted).clip(space.low, space.high)
 
-    def _follow(self, rows: Rows, x: Floats, held: Bools) -> Floats:
-        return descend(replace(self.objective.take(rows), held=held), x, tolerance=0.1)[0]
+    def _follow(self, rows: Indices, x: Floats, held: Bools) -> Floats:
+        return settle(replace(self.objective.take(rows), held=held), x, _FOLLOWING)[0]
 
 
 @lru_cache(maxsize=8)

@@ -1,175 +1,282 @@
-"""Newton's method with bounds and a line search, for every outcome of a batch at once."""
+"""Gauss-Newton steps with bounds and a line search, for every outcome of a batch at once.
+
+Outcomes that are slow to settle correct the Gauss-Newton Hessian from their own gradients, by
+L-BFGS (Nocedal, Math. Comp. 35 (1980) 773).
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stats_core.models.general.fitting.objective import Objective, Point, Rows
-from stats_core.models.general.yields.arrays import ZERO
+from stats_core.models.description.features import ZERO
+from stats_core.models.general.fitting.curvature import Curvature
+from stats_core.models.general.fitting.objective import Objective, Point
+from stats_core.numerics.sparse import Indices, dot
 from stats_core.types import Bools, Floats
 
-# One more step is taken after this is met, and that squares it.
-TOLERANCE = 1e-8
+TIGHT = 1e-12
+"""The error in -2 ln L at which equal outcomes still tie."""
 
-_FROZEN = 1e200
-_RIDGE = 1e-12
+_PLAIN_STEPS = 4
+"""Steps before L-BFGS begins."""
+_NEAR = 0.03
+"""The decrement from which the objective is near enough to a quadratic for L-BFGS."""
+_MEMORY = 5
+_RIDGE = 1e-11
+"""The share of the Hessian's diagonal that is added to it, so that it is never singular."""
 _MAX_GROWTH = 100.0
-_MAX_BACKTRACKS = 40
+"""The most that one step may multiply a linear parameter by."""
+_MAX_BACKTRACKS = 30
+_SUFFICIENT = 1e-4
+"""The share of the promised fall that a step must achieve (Armijo's condition)."""
+_BACKTRACK = 0.4
+_COLLAPSE = 0.99
+"""A mean that loses this share of itself under observed events takes many steps to restore."""
+_SAFE_LAST_STEP = 1e-3
+"""A last step whose square in conditional errors is below this needs no check."""
+_AT_BOUND = 1e-15
+"""And a parameter whose distance from its lower bound is below this, so measured, is on it."""
+_GIVES = (0.1, 3e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7)
+"""`Objective.give` in each round of `settle`."""
+_NEXT_TO_NONE = 1e-7
+"""An Asimov count below this is too small to hold its mean above zero."""
+
+_History = list[tuple[Floats, Floats]]
+"""Earlier steps, each with the change that it made in the gradient."""
 
 
 def descend(
-    objective: Objective,
-    start: Floats,
-    *,
-    iterations: int = 40,
-    tolerance: float = TOLERANCE,
-    bold: bool = False,
+    objective: Objective, start: Floats, tolerance: Floats | float = TIGHT, iterations: int = 60
 ) -> tuple[Floats, Bools]:
-    """The minimum downhill from `start`, and whether each outcome has converged to it.
-
-    Where the Hessian is indefinite a convex one stands in. A `bold` descent flips its negative
-    pivots instead, which is erratic in large models but quick to leave a saddle in small ones.
-    """
-    if (size := start.shape[1]) > (most := objective.layout.hessians):
-        parts = [
-            descend(
-                objective.take(rows),
-                start[:, rows],
-                iterations=iterations,
-                tolerance=tolerance,
-                bold=bold,
-            )
-            for rows in np.array_split(np.arange(size), -(-size // most))
-        ]
-        return np.hstack([x for x, _ in parts]), np.hstack([done for _, done in parts])
-    result = start.copy()
-    converged = np.full(start.shape[1], objective.floating == 0)
-    if converged.all():
-        return result, converged
-    rows = np.arange(start.shape[1])
-    point = objective.at(start)
-    for _ in range(iterations):
-        step = _Step(objective, point, bold=bold)
-        done = step.decrement < tolerance
-        point, moved = _search_line(objective, point, step, done)
-        if (finished := done | ~moved).any():
-            result[:, rows[finished]] = point.x[:, finished]
-            converged[rows[done]] = True
-            if finished.all():
+    """The minimum downhill from `start`, and whether each outcome has converged to it."""
+    result, converged = start.copy(), np.zeros(start.shape[1], dtype=bool)
+    rows, point = np.arange(start.shape[1]), objective.at(start)
+    tolerance, before = tolerance + np.zeros(len(rows)), np.zeros(len(rows))
+    history: _History = []
+    last, remember = (start, start), np.zeros(len(rows), dtype=bool)
+    for iteration in range(iterations):
+        gradient, curvature = objective.expand(point)
+        history = (
+            [*history[1 - _MEMORY :], (point.x - last[0], gradient - last[1])]
+            if remember.any()
+            else []
+        )
+        history = [(moved * remember, change) for moved, change in history]
+        step = _newton_step(objective, point.x, gradient, curvature, history)
+        # What is left after this step shrinks about as fast as it did over the one before.
+        close = step.decrement**2 <= tolerance * np.maximum(
+            step.decrement, 0.1 * before * step.safe
+        )
+        # L-BFGS can misjudge that, so only a plain step may be the last.
+        done = close & ~remember
+        keep = np.flatnonzero(~done)
+        if len(ending := np.flatnonzero(done)):
+            result[:, rows[ending]], converged[rows[ending]] = step.take(ending).end(), True
+            if not len(keep):
                 return result, converged
-            keep = np.flatnonzero(~finished)
-            rows, objective, point = rows[keep], objective.take(keep), point.take(keep)
+            rows, tolerance, objective = rows[keep], tolerance[keep], objective.take(keep)
+            point, step = point.take(keep), step.take(keep)
+            history = [(moved[:, keep], change[:, keep]) for moved, change in history]
+        point, direct, stuck = _search_line(objective, point, step, curvature, keep)
+        if stuck.all() and not history:
+            break
+        last, before = (step.x, step.gradient), np.minimum(step.decrement, 1) * direct
+        near = ~stuck & (direct | (step.decrement < _NEAR**2)) & (step.decrement < _NEAR)
+        remember = near & ~close[keep] & (iteration + 1 >= _PLAIN_STEPS)
     result[:, rows] = point.x
     return result, converged
 
 
+@dataclass(frozen=True, eq=False)
 class _Step:
-    """The projected Newton step of Bertsekas, SIAM J. Control Optim. 20 (1982) 221."""
+    x: Floats
+    gradient: Floats
+    delta: Floats
+    repelled: Bools
+    """Where an auxiliary count above zero keeps a parameter from zero, so no bound is met."""
+    decrement: Floats
+    """Twice the fall that is left, were the objective quadratic."""
+    length: Floats
+    """How much of it stays where the expansion can be trusted."""
+    safe: Bools
+    """Whether it is short enough to take unchecked."""
+    diagonal: Floats
+    inverse: Floats
+    """As `Curvature.solve` was given it."""
+    bounds: tuple[Floats, Floats]
 
-    def __init__(
-        self, objective: Objective, point: Point, *, convex: bool = False, bold: bool = False
-    ) -> None:
-        layout, size = objective.layout, objective.floating
-        self.low, self.high = layout.low[:size].copy(), layout.high[:size]
-        if objective.mu_low is not None:
-            self.low[-1] = objective.mu_low
-        x, scale = point.x[:size], objective.scale(point.x)[:size]
-        self.typical = np.maximum(np.abs(scale), layout.unit[:size])
-        gradient, diagonal, hessian = objective.expand(point, convex=convex)
-        diagonal += _RIDGE * (scale / self.typical) ** 2
+    def take(self, rows: Indices) -> "_Step":
+        *arrays, _ = vars(self).values()
+        return _Step(*(array.take(rows, axis=-1) for array in arrays), self.bounds)  # type: ignore[call-arg]
 
-        # An auxiliary count above zero repels its parameter from zero, so no bound is met there.
-        self.repelled = (layout.tau[:size] > 0) & (self.low == ZERO) & (objective.aux[:size] > 0)
-        alone = x - scale * gradient / np.abs(diagonal)
-        bounded = np.clip(alone, self.low, self.high)
-        held = (alone != bounded) & ~(self.repelled & (alone < x))
-        to_bound = (bounded - x) * held
-        if objective.held is not None:
-            held |= objective.held[:size]
-            to_bound *= ~objective.held[:size]
-        free, indefinite = hessian.solve(np.where(held, _FROZEN, diagonal), -gradient * ~held)
-        if bold or convex:
-            indefinite &= hessian.is_large
-        self.delta = np.where(held, to_bound, free * scale) * ~indefinite
-        self.decrement = -np.einsum("pb,pb->b", gradient, self.delta / scale)
-        self.promised = self.decrement.copy()
-        # The others may push a parameter through the bound that it rests on.
-        at_low, at_high = x <= self.low, x >= self.high
-        for _ in range(3):
-            blocked = (at_low & (self.delta < 0)) | (at_high & (self.delta > 0))
-            if not blocked.any():
-                break
-            held |= blocked
-            free, _ = hessian.solve(np.where(held, _FROZEN, diagonal), -gradient * ~held)
-            self.delta = np.where(held, to_bound, free * scale) * ~indefinite
-            self.promised = -np.einsum("pb,pb->b", gradient, self.delta / scale)
-        if not convex and len(rows := np.flatnonzero(indefinite)):
-            safe = _Step(objective.take(rows), point.take(rows), convex=True)
-            self.delta[:, rows] = safe.delta
-            self.decrement[rows], self.promised[rows] = safe.decrement, safe.promised
-        elif convex:  # a solve that failed is no sign of convergence
-            self.decrement[indefinite] = np.inf
+    def apply(self, length: Floats, bend: Floats | None = None) -> Floats:
+        delta = self.delta * length
+        if bend is not None:
+            delta += bend * length**2
+        if self.repelled.any():
+            # This bends the step so that it is exact for a lone Poisson term, and stays positive.
+            delta /= 1 - np.minimum(delta, 0) * self.repelled / np.where(self.repelled, self.x, 1)
+        delta += self.x
+        return delta.clip(*self.bounds, out=delta)
 
-    def first_length(self, objective: Objective) -> Floats:
-        """A whole step, unless it would leave the region where the expansion can be trusted."""
-        layout, size = objective.layout, objective.floating
-        reach = np.where(layout.linear[:size], _MAX_GROWTH * self.typical, layout.stride[:size])
-        result: Floats = 1 / np.maximum((np.abs(self.delta) / reach).max(axis=0), 1)
-        return result
+    def end(self) -> Floats:
+        """The last step, unchecked. If it is a long one along a flat valley, it is not taken."""
+        free, low = self.inverse > 0, self.bounds[0]
+        x = np.where(self.safe | ~free, self.apply(self.length), self.x)
+        return np.where(((x - low) ** 2 * self.diagonal < _AT_BOUND) & free, low, x)
 
-    def to_first_bound(self, x: Floats, rows: Rows) -> Floats:
-        delta = self.delta[:, rows]
-        room = np.where(delta < 0, x - self.low, self.high - x)
-        open_ = (room > 0) & ~(self.repelled[:, rows] & (delta < 0))
-        speed = np.divide(np.abs(delta), room, out=np.zeros_like(room), where=open_)
+    def to_first_bound(self) -> Floats:
+        room = np.where(self.delta < 0, self.x - self.bounds[0], self.bounds[1] - self.x)
+        open_ = (room > 0) & ~(self.repelled & (self.delta < 0))
+        speed = np.divide(np.abs(self.delta), room, out=np.zeros_like(room), where=open_)
         result: Floats = (1 + 1e-12) / np.maximum(speed.max(axis=0), 1e-30)
         return result
 
-    def apply(self, x: Floats, length: Floats, rows: Rows | slice) -> Floats:
-        result = x.copy()
-        moving = result[: len(self.delta)]
-        delta = self.delta[:, rows] * length
-        if (repelled := self.repelled[:, rows]).any():
-            # This bends the step so that it is exact for a lone Poisson term, and stays positive.
-            delta /= 1 - np.minimum(delta, 0) * repelled / np.where(repelled, moving, 1)
-        np.clip(moving + delta, self.low, self.high, out=moving)
-        result[-1, result[-1] == 0] = 0 if len(moving) < len(result) else ZERO
-        return result
+
+def _newton_step(
+    objective: Objective, x: Floats, gradient: Floats, curvature: Curvature, history: _History
+) -> _Step:
+    """The projected Newton step of Bertsekas, SIAM J. Control Optim. 20 (1982) 221."""
+    space = objective.space
+    low, high = space.low.copy(), space.high
+    low[-1] = -np.inf if objective.mu_low is None else objective.mu_low
+    typical = np.maximum(np.abs(x) * space.linear, space.unit)
+    counts = curvature.counts_diagonal()
+    own = curvature.own + _RIDGE * (counts + 0.1 / typical**2)
+    diagonal = own + counts
+
+    repelled = (space.counted & (low == ZERO)) & (objective.aux > 0)
+    alone = x - gradient / diagonal
+    bounded = alone.clip(low, high)
+    held = (alone != bounded) & ~(repelled & (alone < x))
+    to_bound = (bounded - x) * held
+    if objective.held is not None:
+        held |= objective.held
+        to_bound *= ~objective.held
+    held[-1] |= objective.mu_low is None
+    delta = _solve(curvature, ~held / own, -gradient, history) + to_bound
+    decrement = -dot(gradient, delta)
+    # The others may push a parameter through the bound that it rests on.
+    at_low, at_high = x <= low, x >= high
+    for _ in range(3):
+        blocked = (at_low & (delta < 0)) | (at_high & (delta > 0))
+        if not len(rows := np.flatnonzero(blocked.any(axis=0))):
+            break
+        held |= blocked
+        inverse, earlier = (
+            ~held[:, rows] / own[:, rows],
+            [(s[:, rows], y[:, rows]) for s, y in history],
+        )
+        free = _solve(curvature.take(rows), inverse, -gradient[:, rows], earlier)
+        delta[:, rows] = free + to_bound[:, rows]
+    reach = np.where(space.linear, _MAX_GROWTH * typical, space.stride)
+    length = 1 / np.maximum((np.abs(delta) / reach).max(axis=0), 1)
+    safe = dot(delta**2, diagonal) < _SAFE_LAST_STEP
+    return _Step(
+        x,
+        gradient,
+        delta,
+        repelled,
+        np.abs(decrement),
+        length,
+        safe,
+        diagonal,
+        ~held / own,
+        (low, high),
+    )
+
+
+def _solve(curvature: Curvature, inverse: Floats, target: Floats, history: _History) -> Floats:
+    """The two-loop recursion, among the parameters that are not held."""
+    if not history:
+        return curvature.solve(inverse, target)
+    free, corrections = inverse > 0, []
+    target = target * free
+    for step, rise in reversed(history):
+        moved, change = step * free, rise * free
+        bend = dot(moved, change)
+        weight = (bend > 1e-30) / bend.clip(1e-30)
+        share = weight * dot(moved, target)
+        target -= share * change
+        corrections.append((moved, change, weight, share))
+    result = curvature.solve(inverse, target)
+    for moved, change, weight, share in reversed(corrections):
+        result += (share - weight * dot(change, result)) * moved
+    return result
 
 
 def _search_line(
-    objective: Objective, point: Point, step: _Step, done: Bools
-) -> tuple[Point, Bools]:
-    """Shorten each step until it goes downhill. Return the new points, and which of them moved."""
-    length = step.first_length(objective)
-    result = objective.at(step.apply(point.x, length, slice(None)))
-    moved, shrink = _judge(objective, point, result, length * step.promised)
-    if moved.all():
-        return result, moved
-    rows = np.flatnonzero(~moved)
-    result.put(rows, point.take(rows))
-    rows = rows[~done[rows]]
-    length, shrink = length[rows], shrink[rows]
+    objective: Objective, point: Point, step: _Step, curvature: Curvature, columns: Indices
+) -> tuple[Point, Bools, Bools]:
+    """Bend and shorten each step until it goes downhill.
+
+    Returns the new points, which steps were taken as they came, and which could not be at all.
+    Large counts make narrow, curved valleys. A step that leaves one is bent back by a second-order
+    correction (Nocedal and Wright, section 15.6). The outcomes are these `columns` of `curvature`.
+    """
+    promised = -dot(step.gradient, step.delta)
+    result = objective.at(step.apply(step.length))
+    better, shrink = _judge(objective, point, result, step.length * promised)
+    stuck = ~better
+    if better.all():
+        return result, better, stuck
+    direct, rows = better, np.flatnonzero(stuck)
+    objective, old, step, shrink = (
+        objective.take(rows),
+        point.take(rows),
+        step.take(rows),
+        shrink[rows],
+    )
+    moved, change = result.x[:, rows] - old.x, result.means[:, rows] - old.means
+    bend = curvature.take(columns[rows]).correction(step.inverse, moved, change)
+    bend *= (shrink == _BACKTRACK) / step.length**2
+    length = step.length * np.where(bend.any(axis=0), 1, shrink)
+    result.put(rows, old)
     for attempt in range(_MAX_BACKTRACKS):
-        if not len(rows):
-            break
-        part, old = objective.take(rows), point.take(rows)
-        length = length * shrink
         if attempt % 3 == 2:
             # Clipping may have spoilt the direction, so stop where it begins.
-            length = np.minimum(length, step.to_first_bound(old.x[: len(step.delta)], rows))
-        new = part.at(step.apply(old.x, length, rows))
-        better, shrink = _judge(part, old, new, length * step.promised[rows])
-        result.put(rows[better], new.take(np.flatnonzero(better)))
-        moved[rows[better]] = True
-        rows, length, shrink = rows[~better], length[~better], shrink[~better]
-    return result, moved
+            length = np.minimum(length, step.to_first_bound())
+        new = objective.at(step.apply(length, bend))
+        better, shrink = _judge(objective, old, new, length * promised[rows])
+        length = length * shrink
+        if better.any():
+            result.put(rows[better], new.take(np.flatnonzero(better)))
+            stuck[rows[better]] = False
+            if not len(left := np.flatnonzero(~better)):
+                break
+            objective, old, step = objective.take(left), old.take(left), step.take(left)
+            rows, length, bend = rows[left], length[left], bend[:, left]
+    return result, direct, stuck
 
 
 def _judge(objective: Objective, old: Point, new: Point, promised: Floats) -> tuple[Bools, Floats]:
     """Whether to accept each step, and otherwise what to multiply its length by."""
-    downhill = objective.change(old, new) <= objective.rounding(old) - 1e-6 * promised
-    # A mean that collapses under observed events takes Newton's method many steps to restore.
+    downhill = objective.change(old, new) <= objective.rounding(old) - _SUFFICIENT * promised
     lost = ((1 - new.means / old.means) * (objective.n > 0)).max(axis=0)
-    collapsed = lost > 0.99
-    return downhill & ~collapsed, np.where(
-        collapsed, np.minimum(0.9 / np.maximum(lost, 0.99), 0.5), 0.4
-    )
+    collapsed = lost > _COLLAPSE
+    shrink = np.where(collapsed, np.minimum(0.9 / np.maximum(lost, _COLLAPSE), 0.5), _BACKTRACK)
+    return downhill & ~collapsed, shrink
+
+
+def settle(
+    objective: Objective, start: Floats, tolerance: Floats | float = TIGHT, iterations: int = 60
+) -> tuple[Floats, Bools]:
+    """`descend`, with the means of empty bins held at zero or above by ever stiffer supports."""
+    if (
+        objective.signed is None
+        or not (empty := objective.signed & (objective.n < _NEXT_TO_NONE)).any()
+    ):
+        return descend(objective, start, tolerance, iterations)
+    x, converged = start.copy(), np.zeros(start.shape[1], dtype=bool)
+    rows, tolerance = np.arange(len(converged)), tolerance + np.zeros(len(converged))
+    objective = replace(objective, n=objective.n * ~empty, support=np.zeros_like(objective.n))
+    for give in _GIVES:
+        objective = replace(objective, give=give)
+        x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], iterations)
+        means = objective.at(x[:, rows]).means
+        force = objective.force(means)
+        keep = np.flatnonzero(dot(force, np.abs(means)) > 10 * tolerance[rows])
+        if not len(keep):
+            break
+        rows, objective = rows[keep], replace(objective, support=force).take(keep)
+    return x, converged

@@ -1,46 +1,59 @@
 """The negative log-likelihood of a batch of outcomes, with its analytic derivatives."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stats_core.models.general.fitting.arrowhead import Arrowhead, gram
-from stats_core.models.general.yields.arrays import Layout
+from stats_core.models.description.constraints import count_change
+from stats_core.models.general.fitting.curvature import Curvature
+from stats_core.models.general.fitting.space import Space
+from stats_core.models.general.yields.kernel import Cells, Slopes
+from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats
 
-Rows = NDArray[Any]
-"""Indices of outcomes in a batch."""
+NO_EVENTS = 1e-120
+"""Added to every mean, so that it can be divided by."""
 
-_NO_EVENTS = 1e-120
+_FLOOR = 1e-7
+"""Under observed events, a mean that could go negative is bent away from zero below this share of
+them. No fit ends there, but one that starts there can then climb out."""
+_LEAST_OWN = 0.3
+"""The share of a constraint's curvature that a step keeps, however the yields bend."""
 
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """Parameters, and the counts that they predict by process and by channel."""
+    """Parameters, and the counts that they predict by cell and by bin."""
 
     x: Floats
-    yields: Floats
+    cells: Cells
     means: Floats
 
-    def take(self, rows: Rows) -> "Point":
-        return Point(*(a.take(rows, axis=-1) for a in (self.x, self.yields, self.means)))
+    def _arrays(self) -> list[Any]:
+        return [self.x, self.means, *(getattr(self.cells, f.name) for f in fields(Cells))]
 
-    def put(self, rows: Rows, other: "Point") -> None:
-        self.x[:, rows], self.means[:, rows] = other.x, other.means
-        self.yields[..., rows] = other.yields
+    def take(self, rows: Indices) -> "Point":
+        taken: list[Any] = [a if a is None else a.take(rows, axis=1) for a in self._arrays()]
+        x, means, *cells = taken
+        return Point(x, Cells(*cells), means)
+
+    def put(self, rows: Indices, other: "Point") -> None:
+        for own, given in zip(self._arrays(), other._arrays(), strict=True):
+            if own is not None:
+                own[:, rows] = given
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """Outcomes to be fitted. Derivatives are in the scaled form of `Layout.derivatives`."""
+    """Outcomes to be fitted."""
 
-    layout: Layout
+    space: Space
     n: Floats
-    """Shaped (channels, batch)."""
+    """Shaped (bins, batch)."""
     aux: Floats
-    """Shaped like a vector of all parameters."""
+    """Shaped like the parameters, (parameters and mu, batch)."""
     mu_low: float | None
     """The least that mu may be, or None if it is fixed."""
     count_cap: float | None = None
@@ -48,144 +61,139 @@ class Objective:
     thorough: bool = False
     """Whether to search for other maxima as hard as observed and Asimov data deserve."""
     held: Bools | None = None
-    """Which parameters of each outcome Newton's method leaves where they are."""
+    """Which parameters of each outcome stay where they start."""
+    support: Floats | None = None
+    """The force that holds up the mean of each empty bin: its Lagrange multiplier."""
+    give: float = 1.0
+    """How far a unit force pushes such a mean below zero, as a share of its bin's size."""
 
-    def take(self, rows: Rows) -> "Objective":
-        n, aux = self.n.take(rows, axis=1), self.aux.take(rows, axis=1)
-        return replace(self, n=n, aux=aux, held=None if self.held is None else self.held[:, rows])
+    def take(self, rows: Indices) -> Self:
+        batched: dict[str, Any] = {
+            name: array.take(rows, axis=1)
+            for name in ("n", "aux", "held", "support")
+            if (array := getattr(self, name)) is not None
+        }
+        return replace(self, **batched)
 
-    @property
-    def floating(self) -> int:
-        """How many of the parameters are fitted."""
-        return self.layout.size - (self.mu_low is None)
+    @cached_property
+    def signed(self) -> Bools | None:
+        """The bins whose means could go below zero, if there are any."""
+        signed = self.space.signed
+        if self.mu_low is not None and self.mu_low < 0:
+            signed = signed | self.space.has_signal
+        return signed if signed.any() else None
+
+    @cached_property
+    def _floor(self) -> Floats:
+        assert self.signed is not None
+        return np.asarray(_FLOOR * np.minimum(self.space.events, self.n) * self.signed)
 
     def at(self, x: Floats) -> Point:
-        yields = self.layout.yields(x)
-        return Point(x, yields, yields.sum(axis=0) + _NO_EVENTS)
+        cells = self.space.kernel.at(x)
+        means = self.space.kernel.by_bin @ cells.yields
+        means += NO_EVENTS
+        if (
+            self.signed is not None
+            and (low := (means < self._floor) & (self.n > 0) & self.signed).any()
+        ):
+            means[low] = self._floor[low] ** 2 / (2 * self._floor[low] - means[low])
+        return Point(x, cells, means)
+
+    def impossible(self, point: Point) -> Bools:
+        """Which outcomes have a mean below zero."""
+        if self.signed is None:
+            return np.zeros(point.x.shape[1], dtype=bool)
+        return np.asarray((point.means < self._floor).any(axis=0))
+
+    def force(self, means: Floats) -> Floats:
+        """What holds up each empty bin: the augmented Lagrangian of Nocedal and Wright, 17.4."""
+        assert self.support is not None
+        pushed = self.support - means / (self.give * self.space.events)
+        return np.where((self.n == 0) & (pushed > 0) & self.signed, pushed, 0.0)
 
     def change(self, old: Point, new: Point) -> Floats:
         """The rise from `old` to `new`. As a difference it stays precise at any count."""
-        layout = self.layout
-        counts = self._weigh(_poisson_change(self.n, old.means, new.means))
-        moved = layout.precision * (new.x - old.x)
+        counts = self._weigh(count_change(self.n, old.means, new.means))
+        if self.support is not None:
+            squares = self.force(new.means) ** 2 - self.force(old.means) ** 2
+            counts += 0.5 * self.give * self.space.events * squares
         total: Floats = counts.sum(axis=0)
-        total += np.einsum("pb,pb->b", moved, 0.5 * (new.x + old.x) - self.aux)
-        if len(rows := layout.poisson):
-            tau = layout.tau[rows]
-            total += _poisson_change(self.aux[rows], tau * old.x[rows], tau * new.x[rows]).sum(0)
+        for rows, constraint in self.space.constraints:
+            total += constraint.change(old.x[rows], new.x[rows], self.aux[rows]).sum(axis=0)
         return total
 
-    def deviance(self, point: Point) -> Floats:
-        """-2 ln L, less that of a perfect fit to every count and measurement."""
-        result: Floats = self._misfits(point).sum(axis=0) + self._pulls(point.x).sum(axis=0)
-        return np.abs(result)
-
-    def by_channel(self, point: Point) -> Floats:
-        """The share of `deviance` that each channel has with its own parameters."""
-        own = self._pulls(point.x)[: self.layout.first_shared]
-        result: Floats = self._misfits(point) + own.reshape(-1, *self.n.shape).sum(axis=0)
-        return result
-
-    def _misfits(self, point: Point) -> Floats:
-        return _poisson_deviance(self.n, np.abs(point.means))
-
-    def _pulls(self, x: Floats) -> Floats:
-        layout = self.layout
-        pulls = layout.precision * (x - self.aux) ** 2
-        if len(rows := layout.poisson):
-            pulls[rows] = _poisson_deviance(self.aux[rows], layout.tau[rows] * x[rows])
-        return np.asarray(pulls)
+    def misfits(self, point: Point) -> tuple[Floats, Floats]:
+        """-2 ln L of each count and each measurement, less that of a perfect fit to it."""
+        counts = count_change(self.n, self.n + NO_EVENTS, np.abs(point.means))
+        measurements = self.space.each(
+            lambda c, x, aux: c.change(c.estimate(aux) + NO_EVENTS, x, aux), point.x, self.aux
+        )
+        return 2 * counts, 2 * measurements
 
     def rounding(self, point: Point) -> Floats:
         """The rounding error on a `change` from this point."""
         result: Floats = 1e-14 * (1 + np.abs(self.n - point.means).sum(axis=0))
         return result
 
-    def information(self, point: Point, scale: Floats) -> Floats:
-        """The counts' Fisher information, as one dense matrix averaged over the batch.
-
-        Its derivatives are those of `jacobian` divided by `scale`.
-        """
-        layout, batch = self.layout, point.x.shape[1]
-        where = layout.spread(np.arange(layout.size, dtype=float)[:, None])[..., 0].astype(int)
-        dense = np.zeros((layout.size, layout.channels, batch))
-        dense[where, np.arange(layout.channels)] = self.jacobian(point) / np.sqrt(point.means + 0.1)
-        flat = (dense / scale[:, None]).reshape(layout.size, -1)
-        result: Floats = flat @ flat.T / batch
-        return result
-
-    def scale(self, x: Floats) -> Floats:
-        """What the derivatives along each parameter have been multiplied by."""
-        return np.where(self.layout.linear, x, 1.0)
-
-    def jacobian(self, point: Point) -> Floats:
-        """The derivatives of each channel's mean, shaped (slots, channels, batch)."""
-        slopes, _ = self.layout.derivatives(point.x)
-        return _over_processes(slopes, point.yields)
+    def residuals(self, point: Point) -> tuple[Floats, Floats]:
+        """The first and second derivative along each bin's mean."""
+        ratio = self.n / point.means
+        first, second = 1 - ratio, ratio / point.means
+        if self.signed is not None and (low := (point.means < self._floor) & (self.n > 0)).any():
+            mean, floor = point.means[low], self._floor[low]
+            first[low] *= (mean / floor) ** 2
+            # This aims a step at the observed count.
+            second[low] = -first[low] / (self.n[low] + floor**2 / mean)
+        if self.support is not None:
+            force = self.force(point.means)
+            first -= force
+            second += (force > 0) / (self.give * self.space.events)
+        return self._weigh(first), self._weigh(second)
 
     def gradient(self, point: Point) -> Floats:
-        residual = self._weigh(1 - self.n / point.means)
-        return self.layout.pull(point.x, point.yields * residual) + self.constraints(point.x)[0]
+        counts = self.pull(point, self.residuals(point)[0])
+        return counts + self.constraints(point.x)[0]
+
+    def pull(self, point: Point, per_bin: Floats) -> Floats:
+        """The gradient of the sum of the means, each with a constant weight."""
+        kernel = self.space.kernel
+        pulled, _ = kernel.pull(point.cells, per_bin)
+        return kernel.by_parameter @ (pulled * kernel.slopes(point.x).first)
 
     def constraints(self, x: Floats) -> tuple[Floats, Floats]:
-        """The constraint terms' share of the gradient, and of the Hessian's diagonal."""
-        layout, scale = self.layout, self.scale(x)
-        stiffness = layout.precision * scale
-        gradient, diagonal = stiffness * (x - self.aux), stiffness * scale
-        if len(rows := layout.poisson):
-            diagonal[rows] = counts = self.aux[rows]
-            gradient[rows] = layout.tau[rows] * x[rows] - counts
+        """The constraints' share of the gradient, and of the Hessian's diagonal."""
+        gradient, diagonal = np.zeros((2, *x.shape))
+        for rows, constraint in self.space.constraints:
+            gradient[rows], diagonal[rows] = constraint.derivatives(x[rows], self.aux[rows])
         return gradient, diagonal
 
-    def expand(self, point: Point, *, convex: bool) -> tuple[Floats, Floats, Arrowhead]:
-        """The gradient, the Hessian's diagonal and the rest of it, over the fitted parameters.
+    def expand(self, point: Point) -> tuple[Floats, Curvature]:
+        """The gradient, and the Gauss-Newton Hessian with the diagonal of what that leaves out."""
+        kernel = self.space.kernel
+        first, second = self.residuals(point)
+        slopes = kernel.slopes(point.x)
+        pulled, shares = kernel.pull(point.cells, first)
+        gradient, own = self.constraints(point.x)
+        own = np.maximum(own + kernel.bending(slopes, pulled, shares), _LEAST_OWN * own)
+        pulled *= slopes.first
+        gradient += kernel.by_parameter @ pulled
+        return gradient, self.curvature(point, slopes, second, own)
 
-        A `convex` one leaves out the bending of the yields where that could make it indefinite.
-        """
-        layout, local = self.layout, self.layout.local
-        slots = layout.slots - (self.mu_low is None)
-        slopes, bends = (a[:slots] for a in layout.derivatives(point.x))
-        ratio = self.n / point.means
-        residual = self._weigh(1 - ratio)
-        jacobian = _over_processes(slopes, point.yields)
-        weighted = self._weigh(ratio / point.means) * jacobian
-        pulled = residual * point.yields
+    def curvature(self, point: Point, slopes: Slopes, weights: Floats, own: Floats) -> Curvature:
+        jacobian, roots = self.space.kernel.jacobian, np.sqrt(weights)
+        local, shared = jacobian(point.cells, slopes)
+        shared = shared[: len(shared) - (self.mu_low is None)]
+        local *= roots[jacobian.home]
+        shared *= roots
+        return Curvature(jacobian, local, shared, own, roots)
 
-        gradient, diagonal = (a[: self.floating] for a in self.constraints(point.x))
-        gradient += layout.collect(jacobian * residual)
-        bending = _over_processes(bends, pulled)
-        diagonal += layout.collect(weighted * jacobian + (bending.clip(0) if convex else bending))
-        if convex:
-            pulled[:] = 0
-        rows = weighted[:local, None] * jacobian
-        shared = np.zeros((slots - local, slots - local, len(ratio[0])))
-        if slots > 1:
-            rows += np.einsum("lscb,mscb->lmcb", slopes[:local] * pulled, slopes)
-        if slots > local + 1:
-            shared = gram(slopes[local:] * pulled, slopes[local:])
-            shared += gram(weighted[local:], jacobian[local:])
-        return gradient, diagonal, Arrowhead(rows, shared)
+    def information(self, point: Point, scale: Floats) -> Floats:
+        """The counts' Fisher information averaged over the batch, along x / `scale`."""
+        slopes = self.space.kernel.slopes(point.x)
+        curvature = self.curvature(point, slopes, 1 / (np.abs(point.means) + 0.1), 0 * point.x)
+        return np.asarray(curvature.gram(scale) / point.x.shape[1])
 
-    def _weigh(self, per_channel: Floats) -> Floats:
+    def _weigh(self, per_bin: Floats) -> Floats:
         if self.count_cap is None:
-            return per_channel
-        return per_channel / np.maximum(self.n / self.count_cap, 1)
-
-
-def _over_processes(per_slot: Floats, per_process: Floats) -> Floats:
-    result: Floats = np.einsum("mscb,scb->mcb", per_slot, per_process)
-    return result
-
-
-def _poisson_deviance(n: Floats, mean: Floats) -> Floats:
-    result: Floats = 2 * (mean - n + n * np.log((n + _NO_EVENTS) / mean))
-    return result
-
-
-def _poisson_change(n: Floats, old: Floats, new: Floats) -> Floats:
-    difference = new - old
-    relative = difference / old
-    logarithm = np.log1p(np.maximum(relative, -0.999))
-    if (collapsed := relative < -0.999).any():
-        logarithm[collapsed] = np.log(np.maximum(new[collapsed] / old[collapsed], 1e-300))
-    return difference - n * logarithm
+            return per_bin
+        return per_bin / np.maximum(self.n / self.count_cap, 1)

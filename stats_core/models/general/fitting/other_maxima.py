@@ -10,16 +10,19 @@ bend, towards the counts, by enough to outweigh the constraints. A parameter's *
 of the two along it: near 0 the fit is safe, and from about 1 it may not be.
 """
 
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from stats_core.models.description.features import Share
 from stats_core.models.general.fitting.objective import Objective, Point
-from stats_core.models.general.yields.arrays import Layout
+from stats_core.models.general.fitting.space import Space
+from stats_core.numerics.sparse import Entries
 from stats_core.types import Floats
 
-_PROBES = (-3.0, -1.5, -0.7, -0.3, 0.3, 0.7, 1.5, 3.0)
-"""Where asymmetric factors are looked at. They bend most between -1 and 1."""
+_PROBES = np.array([-3.0, -1.5, -0.7, -0.3, 0.3, 0.7, 1.5, 3.0])
+"""Where asymmetric factors and shifts are looked at, in errors. They bend most within one."""
 _FAR = 3.0
 """How many errors away the rough doubt looks."""
 _PASSES = 3
@@ -29,112 +32,155 @@ _PASSES = 3
 class Doubts:
     """Call it with a fit, for the doubts on the side below each parameter and on that above."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self._error = (layout.precision > 0) / np.sqrt(layout.precision.clip(1e-300))
-        self._squares = (layout.rises * layout.spread(self._error)[:, None]) ** 2
-        self.width = np.sqrt(self._squares.sum(axis=0))
+    def __init__(self, space: Space) -> None:
+        self.space, terms, cells = space, space.terms, space.kernel.cells
+        down, up = space.log_moves
+        rises = replace(
+            up, value=np.where(up.value > down.value, up.value.clip(0), -down.value.clip(0))
+        )
+        self._rises = rises
+        self.width = np.sqrt(np.bincount(rises.row, rises.value**2, cells))[:, None]
         """The error that log-normal factors give to the logarithm of each yield."""
-        self._far_squares = self._squares * _secant_bend(_FAR * self.width)
-        self._free = (layout.precision == 0) & (layout.tau == 0)
-        self._powers = layout.slopes * layout.spread(layout.linear)[:, None]
-        linear = self._powers[:-1].sum(axis=0)
-        self._reaches_zero = bool((self._error * layout.linear).any())
-        slopes = (layout.rises * layout.spread(self._error)[:, None])[..., 0]
-        opposed = np.einsum("msc,mtc->stc", slopes, slopes) < -1e-12
-        loose_signal = layout.gather(self._powers, layout.signal * 1.0)[:-1][self._free[:-1]]
-        self.products = bool((linear > 1).any() or loose_signal.any())
-        """Whether a yield has two linear factors, or the signal a free one beside mu."""
-        self.folds = bool(layout.curves is not None or opposed.any() or self.products)
+        self._squares = rises.times(rises.value).transposed(cells, space.size)
+        powers = space.powers.times(space.powers.value)
+        self._scatter = powers.matrix(cells, space.size)
+        self._gather = powers.transposed(cells, space.size)
+        nuisance = powers[powers.column < space.size - 1]
+        on_signal = nuisance.column[terms.signal[nuisance.row]]
+        self.products = bool(
+            (np.bincount(nuisance.row, nuisance.value, 1) > 1).any()
+            or (space.powers.value < 0).any()
+            or space.free[on_signal].any()
+            or terms.of_kind(Share).any()
+        )
+        """Whether a yield has two linear factors or a formula, or the signal a free factor."""
+        self._curved = np.flatnonzero([f.curved and type(f) is not Share for f in terms.features])
+        self._reaches_zero = bool((space.linear & ~space.free & ~space.counted).any())
+        self.folds = bool(len(self._curved) or self.products or self._opposed())
         """Whether a mean can turn back: by an asymmetric factor, opposed ones, or a product."""
-        self._scaled_signal = bool((linear * layout.signal).any())
-        self.possible = self.folds or self._scaled_signal or bool(self.width.any())
+        shifted = terms.adding(terms.owner >= 0).row
+        scaled = np.isin(shifted, powers.row).any() or len(on_signal) > 0
+        self.possible = bool(self.folds or scaled or self.width.any())
         """If not, the means are linear in the parameters, and there is one maximum."""
+        self._tame = not (
+            self.folds or scaled or len(shifted) or self._reaches_zero or space.free[:-1].any()
+        )
+
+    def _opposed(self) -> bool:
+        """Whether the log-normals that raise one yield of a bin lower another."""
+        rises, terms = self._rises, self.space.terms
+        if not (rises.value < 0).any():
+            return False
+        keys, key = np.unique(
+            terms.bin[rises.row] * self.space.size + rises.column, return_inverse=True
+        )
+        slopes = Entries(rises.row, key, rises.value).matrix(len(terms.bin), len(keys))
+        return bool((slopes @ slopes.T).min() < -1e-12)
 
     def rough(self, objective: Objective, fit: Point) -> Floats:
         """A quick stand-in for each outcome's greatest doubt, which errs on the high side."""
-        if self.folds or self._reaches_zero or self._scaled_signal or self._free[:-1].any():
+        if not self._tame:
             return np.full(fit.x.shape[1], np.inf)
-        layout, excess = self.layout, objective.n - fit.means
-        pulled = excess / fit.means * fit.yields
-        along = layout.gather(self._far_squares, pulled).max(axis=0)
-        across = layout.gather(self._squares, (pulled.clip(0) * self.width) ** 2).max(axis=0)
+        excess, means = objective.n - fit.means, np.abs(fit.means)
+        pulled = (excess / means)[self.space.terms.bin] * fit.cells.yields
+        along = (self._squares @ (pulled * self._far_bend)).max(axis=0)
+        across = (self._squares @ (pulled.clip(0) * self.width) ** 2).max(axis=0)
         # Whatever else happens, some yield must change by a factor of e to explain an excess.
-        alone = (excess / np.sqrt(fit.means) * self.width.max(axis=0)).max(axis=0)
-        pooled = excess.sum(axis=0) / np.sqrt(fit.means.sum(axis=0)) * self.width.max()
+        alone = (excess / np.sqrt(means) * self._widest).max(axis=0)
+        pooled = excess.sum(axis=0) / np.sqrt(means.sum(axis=0)) * self._widest.max()
         result: Floats = np.max([along, np.sqrt(across), alone, pooled], axis=0)
+        return result
+
+    @cached_property
+    def _far_bend(self) -> Floats:
+        return _secant_bend(_FAR * self.width)
+
+    @cached_property
+    def _widest(self) -> Floats:
+        result = np.zeros((self.space.terms.bins, 1))
+        np.maximum.at(result, self.space.terms.bin, self.width)
         return result
 
     def __call__(
         self, objective: Objective, fit: Point, deviance: Floats, errors: Floats
     ) -> Floats:
         """Shaped (2, parameters, batch). `deviance` is the most that another fit could gain."""
-        layout = self.layout
-        errors = errors * layout.linear
+        space, kernel = self.space, self.space.kernel
+        errors = errors * space.linear
         # A yield at zero would hide its other factors, so it is lifted by one error.
         lifted = np.where(errors > 0, np.maximum(fit.x, errors), fit.x)
-        yields = layout.yields(lifted)
-        pulled = (objective.n / fit.means - 1) * yields
+        cells, excess = kernel.at(lifted), objective.n / fit.means - 1
+        by_feature, pulled = kernel.pull(cells, excess)
         # A yield may grow until it makes up all the events, or until that costs too much.
-        growth = np.minimum(np.log1p(objective.n / (yields + 1e-30)), self.width * deviance**0.5)
-        grown = pulled * _secant_bend(growth)
+        room = objective.n[space.terms.bin] / (np.abs(cells.yields) + 1e-30)
+        grown = pulled * _secant_bend(np.minimum(np.log1p(room), self.width * deviance**0.5))
         # Bends add up along one parameter. They cannot be trusted to cancel across several.
-        along = layout.gather(self._squares, np.maximum(grown, pulled))
-        across = np.sqrt(layout.gather(self._squares, (grown.clip(0) * self.width) ** 2))
-        doubt = np.maximum(along, across)[None].repeat(2, axis=0)
-        if layout.curves is not None:
-            doubt += self._asymmetric(fit.x, pulled)
+        along = self._squares @ np.maximum(grown, pulled)
+        across = np.sqrt(self._squares @ (grown.clip(0) * self.width) ** 2)
         relative = (errors / np.where(errors > 0, lifted, 1)) ** 2
         # In logarithms a deficit is convex, unless a Gaussian lets a linear factor reach zero.
-        pressing = pulled if self.folds or self._reaches_zero else pulled.clip(0)
-        result: Floats = doubt + self._crossed(relative, pressing**2)
+        pressing = (pulled if self.folds or self._reaches_zero else pulled.clip(0)) ** 2
+        variance = self.width**2 + self._scatter @ relative
+        crossed = relative * (
+            self._gather @ (pressing * variance) - relative * (self._gather @ pressing)
+        )
+        if cells.factor is not None:
+            crossed += self._shift_squares @ (
+                (excess[space.terms.bin] * cells.factor) ** 2 * variance
+            )
+        doubt = np.maximum(along, across) + np.sqrt(crossed.clip(0))
+        result: Floats = doubt + self._asymmetric(lifted, by_feature)
         return result
+
+    @cached_property
+    def _shift_squares(self) -> Floats:
+        space = self.space
+        down, up = space.moves(space.terms.adding(space.terms.owner >= 0))
+        squares = replace(up, value=np.maximum(up.value**2, down.value**2))
+        return squares.transposed(space.kernel.cells, space.size)
 
     def errors(self, objective: Objective, fit: Point) -> Floats:
         """The error of each parameter: from its constraint, or if it has none from the counts."""
-        layout = self.layout
-        errors: Floats = self._error + np.zeros_like(fit.x)
-        rows = layout.poisson
-        errors[rows] = np.sqrt(objective.aux[rows] + 1) / layout.tau[rows]
-        if not len(rows := np.flatnonzero(self._free[: objective.floating])):
+        space, by_bin, in_bin = self.space, self.space.kernel.by_bin, self.space.terms.bin
+        errors = space.each(lambda c, aux: c.error(aux), objective.aux)
+        errors += space.reach * (space.free & ~space.linear)
+        free = (space.free & space.linear)[: space.size - (objective.mu_low is None)]
+        if not len(rows := np.flatnonzero(free)):
             return errors
         # Free parameters can stand in for each other, so each allows for the others' errors.
-        squares, x = fit.yields**2, fit.x[rows]
-        spread = fit.means + 1 + (squares * self.width**2).sum(axis=0)
-        variances, others = np.zeros_like(errors), fit.means**2 * (len(rows) > 1)
+        squares, means = fit.cells.yields**2, np.abs(fit.means)
+        spread = (means + 1 + by_bin @ (squares * self.width**2))[in_bin]
+        variances, others = np.zeros_like(errors), means[in_bin] ** 2 * (len(rows) > 1)
         for _ in range(_PASSES if len(rows) > 1 else 1):
-            information = layout.gather(self._powers, squares / (spread + others))[rows]
-            variances[rows] = 1 / (information + 1e-200)
-            loose = squares * layout.scatter(self._powers, variances)
-            others = (loose.sum(axis=0) - loose).clip(0)
-        errors[rows] = np.abs(x) * np.sqrt(variances[rows])
+            variances[rows] = 1 / ((self._gather @ (squares / (spread + others)))[rows] + 1e-200)
+            loose = squares * (self._scatter @ variances)
+            others = ((by_bin @ loose)[in_bin] - loose).clip(0)
+        errors[rows] = np.abs(fit.x[rows]) * np.sqrt(variances[rows])
         return errors
 
-    def _crossed(self, variances: Floats, squares: Floats) -> Floats:
-        """The bend that each linear parameter has jointly with the other factors of its yields."""
-        layout = self.layout
-        total = self.width**2 + layout.scatter(self._powers, variances)
-        others = layout.gather(self._powers, squares * total)
-        others -= variances * layout.gather(self._powers, squares)
-        result: Floats = np.sqrt(variances * others.clip(0))
-        return result
+    @cached_property
+    def _probes(self) -> tuple[Floats, Floats]:
+        """Where each parameter is probed, and the matrix that sums its features there."""
+        space, curved = self.space, self._curved
+        places = space.nominal + space.reach * _PROBES
+        values = space.kernel.features.values(np.where(space.linear, np.abs(places) + 1e-9, places))
+        rows = np.arange(len(_PROBES)) * space.size + space.kernel.owner[curved, None]
+        sums = Entries.of(rows, curved[:, None], values[curved])
+        return places.T[..., None], sums.matrix(len(_PROBES) * space.size, space.kernel.columns)
 
-    def _asymmetric(self, x: Floats, pulled: Floats) -> Floats:
-        layout, curves = self.layout, self.layout.curves
-        assert curves is not None
-        theta, weight = x[layout.curve_position], layout.per_curve(pulled)
-        level = layout.per_parameter(weight)
-        slope = layout.per_parameter(weight * curves.derivatives(theta)[0])
-        weight *= np.exp(-curves.log(theta).clip(-200))
-        doubt = np.zeros((2, *x.shape))
-        for probe in _PROBES:
-            factors = np.exp(curves.log(np.full((len(theta), 1), probe)))
-            step = probe - x
-            bend = (layout.per_parameter(weight * factors) - level - slope * step) / (
-                step**2 + 1e-4
-            )
-            np.maximum(doubt, bend * np.array([step < 0, step > 0]), out=doubt)
-        result: Floats = 2 * doubt * self._error**2
+    def _asymmetric(self, x: Floats, by_feature: Floats) -> Floats:
+        if not len(self._curved):
+            return np.zeros((2, 1, 1))
+        kernel, (places, sums) = self.space.kernel, self._probes
+        weight = np.zeros_like(by_feature)
+        weight[self._curved] = by_feature[self._curved]
+        slope = kernel.by_parameter @ (weight * kernel.slopes(x).first)
+        probed = (sums @ weight).reshape(len(places), *x.shape)
+        weight[:-1] *= kernel.features.values(x)
+        step = places - x
+        bend = (probed - kernel.by_parameter @ weight - slope * step) / (step**2 + 1e-4)
+        sides = [(bend * (step < 0)).max(axis=0), (bend * (step > 0)).max(axis=0)]
+        result: Floats = 2 * np.clip(sides, 0, None) * self.space.reach**2
         return result
 
 

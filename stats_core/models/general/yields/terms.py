@@ -1,200 +1,220 @@
-"""A description as arrays, in the simplest form that has the same likelihood ratios."""
+"""A description as sparse arrays.
 
-import math
-from collections import Counter
+A *sample* is a process in one channel, and a *cell* is one bin of a sample.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stats_core.errors import InputError
-from stats_core.models.description import (
-    Description,
-    Factor,
-    Gaussian,
-    Linear,
-    Parameter,
-    Process,
-)
-from stats_core.models.general.yields.interpolation import Curve, Curves, constant_slope
+from stats_core.models.description import Channel, Description, Parameter, Process
+from stats_core.models.description.factors import Stage
+from stats_core.models.description.features import Feature, Identity, Logarithm, Share
+from stats_core.numerics.sparse import Entries, Indices, as_rows, runs, stacked
 from stats_core.types import Bools, Floats
+
+Table: TypeAlias = Stage | Literal["sample factor"]
+TABLES: tuple[Table, ...] = ("shift", "shape", "bin shift", "factor", "sample factor")
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """ln(yield) = ln(rate) + slopes @ features + ln(curves), for each process that is left.
+    """yield = ((rate + shift) * exp(shape) + bin shift) * exp(factor + sample factor), by cell.
 
-    A parameter's feature is its logarithm if it is `linear`, and otherwise the parameter itself.
+    Each of these is a table of weights, with a column for each feature and a row for each cell,
+    or for each sample if it is the same in all its bins. A sample's cells are consecutive.
     """
 
-    channels: int
-    channel: NDArray[np.intp]
-    signal: Bools
+    bins: int
+    bin: Indices
+    sample: Indices
     rate: Floats
-    slopes: Floats
-    """Shaped (terms, parameters)."""
-    curves: tuple[tuple[int, Curve], ...]
-    """Each asymmetric factor, with the term that it multiplies."""
+    signal: Bools
+    clipped: Bools
+    total: Floats
+    """For each sample, what it is normalised to after its shapes, or NaN if it is not."""
+    weights: Mapping[Table, Entries]
+    features: tuple[Feature, ...]
     parameters: tuple[Parameter, ...]
-    linear: Bools
 
-    def reach(self) -> Bools:
-        """Whether each parameter affects each channel, shaped (channels, parameters)."""
-        reach = np.zeros((self.channels, len(self.parameters)), dtype=bool)
-        np.logical_or.at(reach, self.channel, self.slopes != 0)
-        column = {parameter.name: index for index, parameter in enumerate(self.parameters)}
-        for term, curve in self.curves:
-            reach[self.channel[term], column[curve.parameter]] = True
-        return reach
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """The index of each parameter."""
+        return {parameter.name: index for index, parameter in enumerate(self.parameters)}
+
+    @cached_property
+    def owner(self) -> Indices:
+        """The parameter of each feature."""
+        return np.array([self.position[each.parameter] for each in self.features], dtype=np.intp)
+
+    def of_kind(self, kind: type[Feature]) -> Bools:
+        """Which features are of this kind."""
+        return np.array([type(each) is kind for each in self.features], dtype=bool)
+
+    @cached_property
+    def linear(self) -> Bools:
+        """Which parameters multiply a rate directly."""
+        result = np.zeros(len(self.parameters), dtype=bool)
+        result[self.owner[self.of_kind(Logarithm)]] = True
+        return result
+
+    def multiplying(self, features: Bools) -> Entries:
+        """The weights of these features in the logarithm of each cell's yield."""
+        shape, factor, whole = (self._among(name, features) for name in TABLES[1:2] + TABLES[3:])
+        sizes = np.bincount(self.sample, minlength=len(self.total))
+        lengths = sizes[whole.row]
+        cells = runs((np.cumsum(sizes) - sizes)[whole.row], lengths)
+        each = Entries(cells, whole.column.repeat(lengths), whole.value.repeat(lengths))
+        return Entries.joined(shape, factor, each)
+
+    def adding(self, features: Bools) -> Entries:
+        """The weights of these features in each cell's shift."""
+        return Entries.joined(self._among("shift", features), self._among("bin shift", features))
+
+    def _among(self, name: Table, features: Bools) -> Entries:
+        return self.weights[name][features[self.weights[name].column]]
+
+    @cached_property
+    def home(self) -> Indices:
+        """For each parameter, the only bin that it acts in, or -1 if there are several."""
+        first, last = np.full(len(self.parameters), self.bins), np.full(len(self.parameters), -1)
+        starts = np.searchsorted(self.sample, np.arange(len(self.total) + 1))
+        for name, table in self.weights.items():
+            ends = (table.row, table.row)
+            if name == "sample factor":
+                ends = (starts[table.row], starts[table.row + 1] - 1)
+            np.minimum.at(first, self.owner[table.column], self.bin[ends[0]])
+            np.maximum.at(last, self.owner[table.column], self.bin[ends[1]])
+        return np.where(first == last, first, -1)
+
+    def keeping(self, cells: Bools) -> "Terms":
+        """These cells alone. Every parameter stays."""
+        samples = np.bincount(self.sample[cells], minlength=len(self.total)) > 0
+        weights = {}
+        for name, table in self.weights.items():
+            kept = samples if name == "sample factor" else cells
+            table = table[kept[table.row]]
+            weights[name] = replace(table, row=(np.cumsum(kept) - 1)[table.row])
+        own = {name: getattr(self, name)[cells] for name in ("bin", "rate", "signal", "clipped")}
+        sample = (np.cumsum(samples) - 1)[self.sample[cells]]
+        return replace(self, sample=sample, total=self.total[samples], weights=weights, **own)
 
 
-def simplify(description: Description) -> Terms:
-    """Fold in fixed parameters, drop what has no effect, and merge what acts as one."""
-    fixed = {p.name: p.low for p in description.parameters if p.fixed}
-    rates: dict[tuple[int, bool, frozenset[tuple[Factor, int]]], float] = {}
-    factors: list[list[Factor]] = []
-    for index, channel in enumerate(description.channels):
-        for process in channel.processes:
-            rate = _process_yield(process, fixed)
-            acting = [f for f in process.factors if f.parameter not in fixed and _acts(f)]
-            key = (index, process.signal, frozenset(Counter(acting).items()))
-            if rate > 0:
-                if key not in rates:
-                    factors.append(acting)
-                rates[key] = rates.get(key, 0.0) + rate
+class Features:
+    """Evaluates features, of which those of one kind are consecutive."""
 
-    linear = {f.parameter for acting in factors for f in acting if isinstance(f, Linear)}
-    shifting = {f.parameter for acting in factors for f in acting if not isinstance(f, Linear)}
-    used = linear | shifting
-    parameters = tuple(
-        _checked(parameter, parameter.name in linear, parameter.name in shifting)
-        for parameter in description.parameters
-        if parameter.name in used
-    )
-    column = {parameter.name: index for index, parameter in enumerate(parameters)}
-    slopes = np.zeros((len(rates), len(parameters)))
-    curves = []
-    for term, acting in enumerate(factors):
-        for factor in acting:
-            if isinstance(factor, Linear):
-                slopes[term, column[factor.parameter]] += 1
-            elif (slope := constant_slope(factor)) is not None:
-                slopes[term, column[factor.parameter]] += slope
+    def __init__(self, features: Sequence[Feature], position: Mapping[str, int]) -> None:
+        self.size = len(features)
+        self._groups: list[tuple[slice, Any, Feature]] = []
+        first = 0
+        for last, feature in enumerate(features, 1):
+            rows = slice(first, last)
+            if isinstance(feature, Share):
+                self._groups.append((rows, [position[name] for name in feature.names], feature))
+            elif last == len(features) or type(features[last]) is not type(feature):
+                owners = np.array([position[each.parameter] for each in features[rows]])
+                read = as_rows(owners) if (np.diff(owners) > 0).all() else owners
+                self._groups.append((rows, read, stacked(features[rows])))
             else:
-                curves.append((term, factor))
-    _check_possible(description, {(index, signal) for index, signal, _ in rates})
+                continue
+            first = last
+
+    def values(self, x: Floats) -> Floats:
+        result = np.empty((self.size, x.shape[1]))
+        for rows, owners, group in self._groups:
+            result[rows] = group.value(x[owners])
+        return result
+
+    def derivatives(self, x: Floats, out: Floats) -> list[tuple[slice, Floats]]:
+        """Write the first derivatives to `out`. Return the rows and values of second ones."""
+        bends = []
+        for rows, owners, group in self._groups:
+            out[rows], bend = group.derivatives(x[owners])
+            if bend is not None:
+                bends.append((rows, bend))
+        return bends
+
+
+def tabulate(description: Description, *, merge: bool) -> Terms:
+    """Every process in order, or with `merge` those that vary alike as one sample."""
+    fixed = {p.name: p.low for p in description.parameters if p.fixed}
+    column: dict[Feature, int] = {}
+    single: dict[Table, list[tuple[int, int, float]]] = defaultdict(list)
+    listed: dict[Table, list[tuple[int, int, Floats]]] = defaultdict(list)
+    samples: list[tuple[int, Process, Floats]] = []
+    bins = cells = 0
+    for channel in description.channels:
+        for process, rates in _merged(channel) if merge else _each(channel):
+            for modifier in process.modifiers:
+                for stage, feature, weight, index in modifier.parts(fixed):
+                    number = column.setdefault(feature, len(column))
+                    if index is not None:
+                        single[stage].append((cells + index, number, weight))
+                    elif stage == "factor" and isinstance(weight, float | int):
+                        single["sample factor"].append((len(samples), number, weight))
+                    else:
+                        each = weight if np.ndim(weight) else np.full(len(rates), weight)
+                        listed[stage].append((cells, number, each))
+            samples.append((bins, process, rates))
+            cells += len(rates)
+        bins += channel.size
+    sizes = np.array([len(rates) for _, _, rates in samples], dtype=np.intp)
     terms = Terms(
-        channels=len(description.channels),
-        channel=np.array([key[0] for key in rates], dtype=np.intp),
-        signal=np.array([key[1] for key in rates], dtype=bool),
-        rate=np.array(list(rates.values())),
-        slopes=slopes,
-        curves=tuple(curves),
-        parameters=parameters,
-        linear=np.array([parameter.name in linear for parameter in parameters], dtype=bool),
+        bins=bins,
+        bin=runs(np.array([first for first, _, _ in samples], dtype=np.intp), sizes),
+        sample=np.arange(len(samples)).repeat(sizes),
+        rate=np.concatenate([np.empty(0), *(rates for _, _, rates in samples)]),
+        signal=np.array([p.signal for _, p, _ in samples], dtype=bool).repeat(sizes),
+        clipped=np.array([p.clipped for _, p, _ in samples], dtype=bool).repeat(sizes),
+        total=np.array([rates.sum() if p.normalised else np.nan for _, p, rates in samples]),
+        weights={name: _table(single[name], listed[name]) for name in TABLES},
+        features=tuple(column),
+        parameters=description.parameters,
     )
-    return _merge_log_normals(terms)
+    return tidied(terms)
 
 
-def nominal_yields(description: Description) -> tuple[tuple[float, ...], ...]:
-    """For each channel, the events expected of each process at mu = 1 and nominal parameters."""
-    values = {parameter.name: parameter.nominal for parameter in description.parameters}
-    return tuple(
-        tuple(_process_yield(process, values) for process in channel.processes)
-        for channel in description.channels
-    )
+def tidied(terms: Terms) -> Terms:
+    """Without the features that have no weight, and with the rest in order of kind."""
+    weights = {name: t.summed() if len(t) else t for name, t in terms.weights.items()}
+    used = np.unique(np.concatenate([table.column for table in weights.values()])).tolist()
+
+    def order(index: int) -> tuple[Any, ...]:
+        feature = terms.features[index]
+        rank = feature.slight, type(feature) not in (Identity, Logarithm), type(feature).__name__
+        return *rank, getattr(feature, "order", 0), terms.position[feature.parameter]
+
+    used.sort(key=order)
+    column = np.zeros(len(terms.features), dtype=np.intp)
+    column[used] = np.arange(len(used))
+    weights = {name: replace(table, column=column[table.column]) for name, table in weights.items()}
+    return replace(terms, weights=weights, features=tuple(terms.features[i] for i in used))
 
 
-def _process_yield(process: Process, values: dict[str, float]) -> float:
-    """The rate times those factors whose parameter is in `values`."""
-    result = float(process.rate)
-    for factor in process.factors:
-        if (value := values.get(factor.parameter)) is None:
-            continue
-        if isinstance(factor, Linear):
-            result *= value
-        elif value != 0:
-            exponent = Curves([factor]).log(np.array([[value]])).item()
-            result *= math.exp(min(exponent, 700))
-    if not 0 <= result < 1e100:
-        raise InputError(
-            "rate",
-            f"The factors of {process.name!r} give it {result:g} expected events. "
-            "Check the values and bounds of their parameters.",
-        )
-    return result
+def _each(channel: Channel) -> list[tuple[Process, Floats]]:
+    return [(process, process.rates) for process in channel.processes]
 
 
-def _check_possible(description: Description, present: set[tuple[int, bool]]) -> None:
-    if not any(signal for _, signal in present):
-        raise InputError(
-            "s", "No channel expects any signal. Give a signal process a rate above zero."
-        )
-    for index, channel in enumerate(description.channels):
-        if channel.observed and not {(index, True), (index, False)} & present:
-            raise InputError(
-                "rate",
-                f"Channel {channel.name!r} has {channel.observed:g} events, but no process that "
-                "could have made them. Give a process a rate above zero, or drop the channel.",
-            )
+def _merged(channel: Channel) -> list[tuple[Process, Floats]]:
+    alike: dict[object, tuple[Process, Floats]] = {}
+    for index, (process, rates) in enumerate(_each(channel)):
+        key: object = index
+        if not (process.shifts or process.clipped or process.normalised):
+            key = process.signal, frozenset(Counter(process.factors).items())
+        alike[key] = process, rates + alike.get(key, (process, 0.0))[1]
+    return list(alike.values())
 
 
-def _acts(factor: Factor) -> bool:
-    return isinstance(factor, Linear) or constant_slope(factor) != 0
-
-
-def _checked(parameter: Parameter, linear: bool, shifting: bool) -> Parameter:
-    """The parameter with the bounds that its use implies."""
-    name = parameter.name
-    if shifting and (linear or not isinstance(parameter.constraint, Gaussian)):
-        raise InputError(
-            "parameters",
-            f"{name!r} has a log-normal factor, so it needs a Gaussian constraint and cannot "
-            "also multiply a rate directly. Use two parameters with different names.",
-        )
-    if linear and parameter.high <= 0:
-        raise InputError(
-            "bounds",
-            f"{name!r} multiplies a rate, so it must be allowed above 0, "
-            f"but its upper bound is {parameter.high:g}.",
-        )
-    return replace(parameter, low=max(parameter.low, 0.0)) if linear else parameter
-
-
-def _merge_log_normals(terms: Terms) -> Terms:
-    """Replace many symmetric log-normals on few processes by as many as act independently.
-
-    Unit Gaussians are unchanged by a rotation, so this is exact. Each channel's own parameters
-    are rotated apart from the rest, to stay its own.
-    """
-    curved = {curve.parameter for _, curve in terms.curves}
-    plain = ~terms.linear & np.array(
-        [
-            p == Parameter(p.name, initial=p.initial) and p.name not in curved
-            for p in terms.parameters
-        ],
-        dtype=bool,
-    )
-    reach = terms.reach()
-    owner = np.where(reach.sum(axis=0) == 1, reach.argmax(axis=0), -1)
-    slopes = terms.slopes.copy()
-    keep = np.ones(len(terms.parameters), dtype=bool)
-    for group in np.unique(owner[plain]):
-        columns = np.flatnonzero(plain & (owner == group))
-        rows = np.flatnonzero(slopes[:, columns].any(axis=1))
-        left, sizes, _ = np.linalg.svd(slopes[np.ix_(rows, columns)], full_matrices=False)
-        rank = int(np.sum(sizes > 1e-12 * sizes.max(initial=0)))
-        if rank < len(columns):
-            slopes[np.ix_(rows, columns[:rank])] = left[:, :rank] * sizes[:rank]
-            keep[columns[rank:]] = False
-    return replace(
-        terms,
-        slopes=slopes[:, keep],
-        parameters=tuple(p for p, kept in zip(terms.parameters, keep, strict=True) if kept),
-        linear=terms.linear[keep],
-    )
-
-
-def measured(parameter: Parameter) -> float:
-    """The auxiliary measurement of a parameter. A free one has none, which is stored as 0."""
-    return 0.0 if parameter.constraint is None else parameter.constraint.observed
+def _table(single: list[tuple[int, int, float]], listed: list[tuple[int, int, Floats]]) -> Entries:
+    rows, columns, values = np.array(single, dtype=float).reshape(-1, 3).T
+    table = Entries(rows.astype(np.intp), columns.astype(np.intp), values)
+    if not listed:
+        return table
+    first, numbers, weights = zip(*listed, strict=True)
+    sizes = np.array([len(each) for each in weights])
+    each = Entries(runs(np.array(first), sizes), np.repeat(numbers, sizes), np.concatenate(weights))
+    return Entries.joined(table, each)

@@ -138,11 +138,7 @@ REFUSED = {
     "at most 500 parameters": lambda: single(parameters=[Parameter(str(k)) for k in range(501)]),
     "from low to high": lambda: Parameter("x", low=2, high=1),
     "up must be positive": lambda: LogNormal("x", 0),
-    "needs a Gaussian": lambda: General(
-        single(LogNormal("x", 2), parameters=[Parameter("x", None)])
-    ),
-    "negative rate": lambda: General(single(NormSys("x", 1e3, 1e-3), parameters=[Parameter("x")])),
-    "any signal": lambda: General(Description([Channel("c", 1, [Process("b", 1)])])),
+    "any signal": lambda: to_experiment(Description([Channel("c", 1, [Process("b", 1)])])),
     "'empty' has 3 events": lambda: General(single(others=[Channel("empty", 3, [])])),
     "list of one or more": lambda: sc.combine(sc.known(s=1, b=1, n=1)),
     "sigma_s_rel must be from": lambda: sc.known(s=1, b=1, n=1, sigma_s_rel=20),

@@ -21,7 +21,6 @@ from stats_core.models.general import (
     Process,
     to_description,
 )
-from stats_core.models.general.fitting.arrowhead import Arrowhead
 from stats_core.numerics import ties
 from stats_core.statistics import STATISTICS
 
@@ -190,38 +189,9 @@ def test_a_negative_signal_stops_where_an_empty_channel_would_go_negative():
     assert best.mu.item() == pytest.approx(-0.5, abs=1e-9)
 
 
-@pytest.mark.parametrize(("local", "shared"), [(0, 3), (2, 0), (3, 2), (1, 20)])
-def test_the_arrowhead_solution_is_the_dense_one(local, shared):
-    rng, channels = np.random.default_rng(0), 4
-    split = local * channels
-    dense = np.diag(rng.uniform(1, 2, split + shared))
-    slots = [[*range(c, split, channels), *range(split, split + shared)] for c in range(channels)]
-    for own in slots:
-        rows = rng.normal(size=(3, len(own)))
-        dense[np.ix_(own, own)] += rows.T @ rows
-    blocks = np.stack([dense[np.ix_(own[:local], own)] for own in slots], axis=-1)
-    target = rng.normal(size=split + shared)
-    matrix = Arrowhead(blocks[..., None], dense[split:, split:, None])
-    found, indefinite = matrix.solve(np.diag(dense)[:, None], target[:, None])
-    assert found[:, 0] == pytest.approx(np.linalg.solve(dense, target))
-    assert not indefinite
-    assert matrix.solve(-np.diag(dense)[:, None], target[:, None])[1]
-
-
-@pytest.mark.parametrize("scale", [0.5, 30])
-def test_a_shared_hessian_gives_the_fits_of_newtons_method(scale, random_description):
-    rng, mu = np.random.default_rng(3), np.ones(1)
-    model = General(random_description(rng, channels=12, scale=scale))
-    toys = model.sample(1.0, model.fit(model.observed, mu).nuisance[0], 40, rng)
-    found = {}
-    for model.layout.quasi_newton in (False, True):
-        found[model.layout.quasi_newton] = STATISTICS["qtilde"](model, toys, mu)
-    assert found[True] == pytest.approx(found[False], abs=1e-7)
-
-
 def test_two_hundred_channels_keep_their_parameters_local():
     one = sc.on_off(s=1, tau=2, n=12, m=20, sigma_s_rel=0.1)
     many = sc.combine([one] * 200)
-    assert many.model.layout.slots == 3
+    assert len(many.model.space.kernel.jacobian.shared) == 1
     q = [STATISTICS["qtilde"](each.model, each.data, np.array([5.0])) for each in (one, many)]
     assert q[1] == pytest.approx(200 * q[0], rel=1e-9)

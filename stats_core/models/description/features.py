@@ -1,0 +1,213 @@
+"""The few functions of a parameter from which every factor and shift is made.
+
+A shift, and the logarithm of a factor, is a weighted sum of *features*. Thousands of them then
+cost one matrix product. A feature's methods are called on many `stacked` into one, with their
+parameters shaped (features, batch).
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.polynomial import chebyshev, polynomial
+
+from stats_core.types import Floats
+
+ZERO = 1e-60
+"""Stands for zero in a fit, so that a linear factor has a logarithm."""
+
+RIPPLES = 7
+_LEAST_FACTOR = 1e-9
+"""An interpolation that dips towards zero levels off at this."""
+
+# Rows give the value less one, the slope and the curvature of a polynomial at +1 and at -1.
+_CODE4 = np.linalg.inv(
+    [
+        [math.perm(power, order) * side ** (power - order) for power in range(1, 7)]
+        for order in range(3)
+        for side in (1.0, -1.0)
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Feature(ABC):
+    parameter: str
+
+    curved: ClassVar[bool] = True
+    """Whether it can turn a yield back, as the parameter moves one way."""
+    slight: ClassVar[bool] = False
+    """Whether its weights are so small that the direction of a step can do without it."""
+
+    @abstractmethod
+    def value(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def derivatives(self, x: Floats) -> tuple[Any, Any]:
+        """The first derivative, and the second or None if fits can do without it."""
+
+
+@dataclass(frozen=True)
+class Identity(Feature):
+    """The parameter itself."""
+
+    curved: ClassVar[bool] = False
+
+    def value(self, x: Floats) -> Floats:
+        return x
+
+    def derivatives(self, x: Floats) -> tuple[Any, Any]:
+        return 1.0, None
+
+
+@dataclass(frozen=True)
+class Logarithm(Feature):
+    """ln(parameter), which therefore stays above zero."""
+
+    curved: ClassVar[bool] = False
+
+    def value(self, x: Floats) -> Floats:
+        return np.log(x)
+
+    def derivatives(self, x: Floats) -> tuple[Any, Any]:
+        return 1 / x, None
+
+
+@dataclass(frozen=True)
+class Blend(Feature):
+    """|x|, rounded off inside `width` by x t (15 - 10 t^2 + 3 t^4) / 8 with t = x / width.
+
+    It is Combine's smooth step, and at a width of 1 pyhf's code4p.
+    """
+
+    width: float
+
+    def value(self, x: Floats) -> Floats:
+        t = (x / self.width).clip(-1, 1)
+        square = t * t
+        return np.asarray(x * t * (1.875 + square * (0.375 * square - 1.25)))
+
+    def derivatives(self, x: Floats) -> tuple[Any, Any]:
+        t = (x / self.width).clip(-1, 1)
+        square = t * t
+        bend = (3.75 + square * (11.25 * square - 15)) / self.width
+        return t * (3.75 + square * (2.25 * square - 5)), bend
+
+
+@dataclass(frozen=True)
+class Code4(Feature):
+    """ln of pyhf's code4: exponentials outside -1 and 1, and a polynomial of degree 6 between."""
+
+    up: float
+    down: float
+
+    @cached_property
+    def _polynomials(self) -> list[Floats]:
+        rise, fall, up, down = np.log(self.up), np.log(self.down), self.up, self.down
+        ends = [up - 1, down - 1, rise * up, -fall * down, rise**2 * up, fall**2 * down]
+        value = np.concatenate([[np.ones_like(rise)], np.tensordot(_CODE4, ends, 1)])
+        return [np.asarray(polynomial.polyder(value, order), dtype=float) for order in range(3)]
+
+    def _inner(self, t: Floats, order: int) -> Floats:
+        *lower, highest = self._polynomials[order]
+        result: Floats = highest * np.ones_like(t)
+        for coefficient in reversed(lower):
+            result *= t
+            result += coefficient
+        return result
+
+    def _factor(self, t: Floats) -> tuple[Floats, Any]:
+        """The polynomial held above zero, and where it was so already."""
+        value = self._inner(t, 0)
+        return np.maximum(value, _LEAST_FACTOR), value > _LEAST_FACTOR
+
+    def value(self, x: Floats) -> Floats:
+        t = x.clip(-1, 1)
+        return np.asarray(np.log(self._factor(t)[0]) + (x - t) * self._outer_slope(x))
+
+    def _outer_slope(self, x: Floats) -> Floats:
+        return np.asarray(np.where(x > 0, np.log(self.up), -np.log(self.down)))
+
+    def derivatives(self, x: Floats) -> tuple[Any, Any]:
+        t = x.clip(-1, 1)
+        factor, above = self._factor(t)
+        inverse = (above & (x == t)) / factor
+        slope = self._inner(t, 1) * inverse
+        return np.where(x == t, slope, self._outer_slope(x)), self._inner(t, 2) * inverse - slope**2
+
+
+def _ripple_polynomials() -> Floats:
+    """The coefficients of x (1 - x^2)^3 T_k(x), shaped (ripples, powers)."""
+    envelope = polynomial.polymul([0, 1], polynomial.polypow([1, 0, -1], 3))
+    result = np.zeros((RIPPLES, RIPPLES + len(envelope) - 1))
+    for order, row in enumerate(result):
+        product = polynomial.polymul(envelope, chebyshev.cheb2poly([0] * order + [1]))
+        row[: len(product)] = product
+    return result
+
+
+@dataclass(frozen=True)
+class Ripple(Feature):
+    """What is left of any mild `Code4` beside `Identity` and `Blend`, as a Chebyshev series.
+
+    A parameter has every order or none, and a stack lists all parameters for each order in turn.
+    """
+
+    order: int
+
+    slight: ClassVar[bool] = True
+    _VALUES: ClassVar[Floats] = _ripple_polynomials()
+    _SLOPES: ClassVar[Floats] = np.asarray(polynomial.polyder(_VALUES, axis=1), dtype=float)
+
+    def _series(self, coefficients: Floats, x: Floats) -> Floats:
+        t = x[: len(x) // RIPPLES].clip(-1, 1).ravel()
+        powers = np.empty((coefficients.shape[1], len(t)))
+        powers[0] = 1
+        for lower, power in pairwise(powers):
+            np.multiply(lower, t, out=power)
+        return (coefficients @ powers).reshape(x.shape)
+
+    def value(self, x: Floats) -> Floats:
+        return self._series(self._VALUES, x)
+
+    def derivatives(self, x: Floats) -> tuple[Any, Any]:
+        return self._series(self._SLOPES, x), None
+
+
+@dataclass(frozen=True)
+class Share(Feature):
+    """One parameter's equal share of ln(expression), with the whole's derivative along it.
+
+    Each is called alone, with the expression's arguments shaped (arguments, batch).
+    """
+
+    arguments: tuple[str | float, ...]
+    """Names of parameters, and the values of those that are fixed."""
+    expression: Callable[..., Any]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(each for each in self.arguments if isinstance(each, str)))
+
+    def _log(self, x: Floats) -> Floats:
+        given = (x[self.names.index(a)] if isinstance(a, str) else a for a in self.arguments)
+        with np.errstate(all="ignore"):
+            value = np.nan_to_num(self.expression(*map(np.asarray, given)), nan=ZERO)
+        return np.asarray(np.log(np.clip(value, ZERO, 1 / ZERO)) + np.zeros(x.shape[1]))
+
+    def value(self, x: Floats) -> Floats:
+        return self._log(x) / len(x)
+
+    def derivatives(self, x: Floats) -> tuple[Any, Any]:
+        own = self.names.index(self.parameter)
+        step = np.zeros_like(x)
+        step[own] = 1e-5 * np.maximum(np.abs(x[own]), 1e-3)
+        # Differences of the factor itself stay right as it nears zero.
+        centre = self._log(x)
+        above, below = (np.exp(self._log(x + side * step) - centre) for side in (1, -1))
+        return (above - below) / (2 * step[own]), None

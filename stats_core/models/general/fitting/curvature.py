@@ -1,0 +1,116 @@
+"""Linear systems with the matrix diag(own) + J'J, where J has a row for each bin.
+
+By the Woodbury identity, the parameters that are local to a bin only lower its weight. What is
+left is solved among the shared parameters or among the bins, whichever are fewer.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stats_core.models.general.yields.kernel import Jacobian
+from stats_core.numerics.sparse import Indices
+from stats_core.types import Floats
+
+_SMALL = 7
+"""Up to this size, loops over a matrix's entries beat a library call for each outcome."""
+_FEW = 12
+"""Unless there are at most this many outcomes for each of its entries."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """One matrix for each outcome."""
+
+    jacobian: Jacobian
+    local: Floats
+    """J for the local parameters, shaped (local, batch)."""
+    shared: Floats
+    """J for the others, shaped (shared, bins, batch). It lacks mu if that is fixed."""
+    own: Floats
+    """Shaped (parameters, batch)."""
+    roots: Floats
+    """What the derivatives of each bin's mean were multiplied by, to make J."""
+
+    def take(self, rows: Indices) -> "Curvature":
+        arrays = (a.take(rows, axis=-1) for a in (self.local, self.shared, self.own, self.roots))
+        return Curvature(self.jacobian, *arrays)
+
+    @property
+    def _shared_rows(self) -> Indices:
+        return self.jacobian.shared[: len(self.shared)]
+
+    def counts_diagonal(self) -> Floats:
+        """The diagonal of J'J."""
+        result = np.zeros_like(self.own)
+        result[self.jacobian.local] = self.local**2
+        result[self._shared_rows] = np.einsum("pcb,pcb->pb", self.shared, self.shared)
+        return result
+
+    def gram(self, scale: Floats) -> Floats:
+        """J'J as a dense matrix summed over the batch, with J's columns multiplied by `scale`."""
+        jacobian, (size, batch) = self.jacobian, self.own.shape
+        total = np.zeros((size, size))
+        for outcome in range(batch):
+            dense = np.zeros((size, self.shared.shape[1]))
+            dense[jacobian.local, jacobian.home] = self.local[:, outcome]
+            dense[self._shared_rows] = self.shared[..., outcome]
+            dense *= scale[:, outcome, None]
+            total += dense @ dense.T
+        return total
+
+    def correction(self, inverse: Floats, step: Floats, change: Floats) -> Floats:
+        """The move that undoes the part of a `change` in the means that is not linear in `step`."""
+        jacobian, rows = self.jacobian, self._shared_rows
+        linear = jacobian.by_home @ (self.local * step[jacobian.local])
+        missed = linear + np.einsum("pcb,pb->cb", self.shared, step[rows]) - self.roots * change
+        target = np.zeros_like(step)
+        target[jacobian.local] = self.local * missed[jacobian.home]
+        target[rows] = np.einsum("pcb,cb->pb", self.shared, missed)
+        return self.solve(inverse, target)
+
+    def solve(self, inverse: Floats, target: Floats) -> Floats:
+        """The solution with 1 / `inverse` for the own diagonal. It is 0 where `inverse` is."""
+        jacobian, rows = self.jacobian, self._shared_rows
+        result = inverse * target
+        local = self.local * inverse[jacobian.local]
+        softening = 1 / (1 + jacobian.by_home @ (local * self.local))
+        moved = jacobian.by_home @ (local * target[jacobian.local])
+        if len(rows):
+            roots, weights = np.sqrt(inverse[rows]), np.sqrt(softening)
+            matrix = self.shared * roots[:, None]
+            matrix *= weights
+            shared = _solve_unit(matrix, roots * target[rows], weights * moved)
+            result[rows] = shared = roots * shared
+            moved += np.einsum("pcb,pb->cb", self.shared, shared)
+        result[jacobian.local] -= local * (softening * moved)[jacobian.home]
+        return result
+
+
+def _solve_unit(matrix: Floats, target: Floats, offset: Floats) -> Floats:
+    """Solve (1 + A A') z = target - A offset, for A shaped (parameters, bins, batch)."""
+    if len(matrix) <= matrix.shape[1]:
+        return _solve_gram(matrix, target - np.einsum("pcb,cb->pb", matrix, offset))
+    by_bin = _solve_gram(matrix.swapaxes(0, 1), np.einsum("pcb,pb->cb", matrix, target) + offset)
+    return np.asarray(target - np.einsum("pcb,cb->pb", matrix, by_bin))
+
+
+def _solve_gram(matrix: Floats, target: Floats) -> Floats:
+    """Solve (1 + A A') z = target."""
+    size, batch = target.shape
+    index = np.arange(size)
+    if size > 1 and (size > _SMALL or batch <= _FEW * size**2):
+        each = np.ascontiguousarray(matrix.transpose(2, 0, 1))
+        gram = each @ each.swapaxes(1, 2)
+        gram[:, index, index] += 1
+        return np.asarray(np.linalg.solve(gram, target.T[..., None])[..., 0].T, dtype=float)
+    gram = np.einsum("ikb,jkb->ijb", matrix, matrix)
+    gram[index, index] += 1
+    for k in range(size - 1):
+        multipliers = gram[k, k + 1 :] / gram[k, k]
+        gram[k + 1 :, k + 1 :] -= multipliers[:, None] * gram[k, k + 1 :]
+        target[k + 1 :] -= multipliers * target[k]
+    for k in reversed(range(size)):
+        target[k] /= gram[k, k]
+        target[:k] -= gram[:k, k] * target[k]
+    return target

@@ -1,0 +1,281 @@
+"""The expected counts and their derivatives, for many sets of parameters at once.
+
+The batch is the last axis here. A vector `x` lists the nuisance parameters and then mu.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stats_core.models.description import Description
+from stats_core.models.description.features import ZERO, Logarithm
+from stats_core.models.general.yields.terms import Features, Table, Terms, tabulate
+from stats_core.numerics.sparse import Entries, Indices, adding, as_rows
+from stats_core.types import Floats
+
+_LARGEST_EXPONENT = 200.0
+_ROUNDING = 1e-3
+"""The corner of a clipped rate is rounded off over this share of its largest shift."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The yield of each cell, with what its derivatives need where there are shifts or shapes."""
+
+    yields: Floats
+    factor: Floats | None = None
+    """The product of its factors."""
+    gain: Floats | None = None
+    """How the clipped, shaped and normalised rate follows a shift."""
+    shaped: Floats | None = None
+    """That rate."""
+
+
+class Slopes(NamedTuple):
+    """The first derivative of each feature and then of ln(mu), and some of the second ones."""
+
+    first: Floats
+    second: list[tuple[slice, Floats]]
+
+
+class _Weights:
+    """A table as a matrix, in both directions."""
+
+    def __init__(self, table: Entries, rows: int, columns: int) -> None:
+        self._table, self._shape = table, (rows, columns)
+        self.forward = table.matrix(rows, columns)
+
+    @cached_property
+    def backward(self) -> Floats:
+        return self._table.transposed(*self._shape)
+
+
+class Kernel:
+    def __init__(self, terms: Terms) -> None:
+        self.terms, self.size = terms, len(terms.parameters) + 1
+        self.cells, self.columns = len(terms.rate), len(terms.features) + 1
+        self.owner = np.append(terms.owner, self.size - 1)
+        """The parameter of each column. The last column is mu's."""
+        self.rate, self.signal = terms.rate[:, None], as_rows(np.flatnonzero(terms.signal))
+        self.features = Features(terms.features, terms.position)
+        self.by_bin = adding(terms.bin, terms.bins)
+        self.by_parameter = adding(self.owner, self.size)
+        self._signal = terms.signal.astype(float)
+
+        tables = dict(terms.weights)
+        self._by_sample = adding(terms.sample, len(terms.total))
+        if self.cells == len(terms.total):
+            tables["factor"] = Entries.joined(tables["factor"], tables.pop("sample factor"))
+        self._normalised = ~np.isnan(terms.total)[:, None]
+        self._morphs = bool(terms.clipped.any() or self._normalised.any() or len(tables["shape"]))
+        if not self._morphs:
+            tables["bin shift"] = Entries.joined(tables["bin shift"], tables.pop("shift"))
+        self._weights: Mapping[Table, _Weights] = {
+            name: _Weights(
+                table, len(terms.total) if name == "sample factor" else self.cells, self.columns - 1
+            )
+            for name, table in tables.items()
+            if len(table) or name == "factor"
+        }
+        self.shifted = self._morphs or "bin shift" in self._weights
+        corner, shifts = np.zeros(self.cells), terms.weights["shift"]
+        np.maximum.at(corner, shifts.row, np.abs(shifts.value))
+        self._corner = _ROUNDING * corner[:, None] + ZERO
+
+    @property
+    def cost(self) -> int:
+        """Roughly the nanoseconds that the yields and their gradient take, for one outcome."""
+        return 4 * (self.cells + self.columns) + sum(map(len, self.terms.weights.values())) // 4
+
+    def at(self, x: Floats) -> Cells:
+        values, weights = self.features.values(x), self._weights
+        factor = weights["factor"].forward @ values
+        if "sample factor" in weights:
+            factor += (weights["sample factor"].forward @ values)[self.terms.sample]
+        np.exp(np.minimum(factor, _LARGEST_EXPONENT, out=factor), out=factor)
+        factor[self.signal] *= x[-1]
+        if not self.shifted:
+            factor *= self.rate
+            return Cells(factor)
+        shaped, gain = self._morphed(values) if self._morphs else (None, None)
+        rate = self.rate if shaped is None else shaped
+        if "bin shift" in weights:
+            rate = rate + weights["bin shift"].forward @ values
+        return Cells(rate * factor, factor, gain, shaped)
+
+    def _morphed(self, values: Floats) -> tuple[Floats, Floats]:
+        terms, weights = self.terms, self._weights
+        rate = self.rate + np.zeros(values.shape[1])
+        if "shift" in weights:
+            rate += weights["shift"].forward @ values
+        gain = (rate * (0.5 / self._corner) + 0.5).clip(0, 1)
+        gain[~terms.clipped] = 1
+        rate = np.where(gain < 1, self._corner * gain**2, rate)
+        scale: Any = 1.0
+        if "shape" in weights:
+            scale = np.exp((weights["shape"].forward @ values).clip(max=_LARGEST_EXPONENT))
+        if self._normalised.any():
+            totals = self._by_sample @ (rate * scale) + ZERO
+            scale = (
+                scale * np.where(self._normalised, terms.total[:, None] / totals, 1)[terms.sample]
+            )
+        return rate * scale, gain * scale
+
+    def slopes(self, x: Floats) -> Slopes:
+        first = np.empty((self.columns, x.shape[1]))
+        np.divide(1, x[-1] + ZERO * (x[-1] == 0), out=first[-1])
+        return Slopes(first, self.features.derivatives(x, first))
+
+    def pull(self, cells: Cells, per_bin: Floats) -> tuple[Floats, Floats]:
+        """The derivative of sum(per_bin * mean) along each column, and each cell's share of it."""
+        weights, per_cell = self._weights, per_bin[self.terms.bin]
+        shares = per_cell * cells.yields
+        result = np.empty((self.columns, per_bin.shape[1]))
+        result[:-1], result[-1] = weights["factor"].backward @ shares, self._signal @ shares
+        if "sample factor" in weights:
+            result[:-1] += weights["sample factor"].backward @ (self._by_sample @ shares)
+        if cells.factor is not None:
+            per_cell *= cells.factor
+        if "bin shift" in weights:
+            result[:-1] += weights["bin shift"].backward @ per_cell
+        if cells.shaped is not None and cells.gain is not None:
+            if self._normalised.any():
+                totals = np.where(self._normalised, self.terms.total[:, None] + ZERO, np.inf)
+                per_cell -= (self._by_sample @ (per_cell * cells.shaped) / totals)[
+                    self.terms.sample
+                ]
+            if "shape" in weights:
+                result[:-1] += weights["shape"].backward @ (per_cell * cells.shaped)
+            if "shift" in weights:
+                result[:-1] += weights["shift"].backward @ (per_cell * cells.gain)
+        return result, shares
+
+    @cached_property
+    def multiplying(self) -> Entries:
+        """The weights in each cell's logarithm, with mu's but without those of slight features."""
+        signal = Entries.of(np.flatnonzero(self.terms.signal), self.columns - 1)
+        return Entries.joined(self.terms.multiplying(self._marked), signal)
+
+    @cached_property
+    def _marked(self) -> Any:
+        return np.array([not feature.slight for feature in self.terms.features], dtype=bool)
+
+    @cached_property
+    def _squares(self) -> Floats:
+        table = self.multiplying
+        logarithmic = np.append(self.terms.of_kind(Logarithm), True)[table.column]
+        squares = table.times(table.value - logarithmic)
+        return squares[squares.value != 0].transposed(self.cells, self.columns)
+
+    def bending(self, slopes: Slopes, pulled: Floats, shares: Floats) -> Floats:
+        """Roughly, the second derivative along each parameter of what `pull` was given."""
+        result = self._squares @ shares
+        result *= slopes.first
+        result *= slopes.first
+        for rows, second in slopes.second:
+            result[rows] += second * pulled[rows]
+        return self.by_parameter @ result
+
+    @cached_property
+    def jacobian(self) -> "Jacobian":
+        return Jacobian(self)
+
+
+class Jacobian:
+    """The derivatives of the means, but for slight features and the effect of normalising.
+
+    A parameter that acts in one bin is *local*, and needs one number. The others, of which mu is
+    the last, are *shared*.
+    """
+
+    def __init__(self, kernel: Kernel) -> None:
+        terms, self._bins = kernel.terms, kernel.terms.bins
+        home = np.append(terms.home, -1)
+        self.local, self.shared = np.flatnonzero(home >= 0), np.flatnonzero(home < 0)
+        self.home = home[self.local]
+        self.by_home = adding(self.home, terms.bins)
+        self.size = len(self.local) + len(self.shared) * terms.bins
+        first_slot = np.empty(kernel.size, dtype=np.intp)
+        first_slot[self.local] = np.arange(len(self.local)) - self.home
+        first_slot[self.shared] = len(self.local) + np.arange(len(self.shared)) * terms.bins
+
+        # Sources are the yields, then the factors, then those times the gains.
+        tables = [kernel.multiplying, terms.weights["bin shift"], terms.weights["shift"]]
+        morphs = kernel.at(np.ones((kernel.size, 1))).gain is not None
+        offsets = [0, kernel.cells, kernel.cells * (1 + morphs)]
+        sources = offsets[-1] + kernel.cells if kernel.shifted else kernel.cells
+        table = Entries.joined(*tables)
+        source = table.row + np.repeat(offsets, [len(each) for each in tables])
+        slot = first_slot[kernel.owner[table.column]] + terms.bin[table.row]
+
+        # Each parameter's first feature goes straight to its slot, and the others by way of a sum.
+        self._main: Indices = np.zeros(kernel.size, dtype=np.intp)
+        self._main[kernel.owner[::-1]] = np.arange(kernel.columns)[::-1]
+        main = self._main[kernel.owner[table.column]] == table.column
+        self._direct = Entries(slot, source, table.value)[main].matrix(self.size, sources)
+        pairs, pair = np.unique((slot * kernel.columns + table.column)[~main], return_inverse=True)
+        slots, self._column = np.divmod(pairs, kernel.columns)
+        self._others = Entries(pair, source[~main], table.value[~main]).matrix(len(pairs), sources)
+        self._into_slots = adding(slots, self.size)
+
+    def __call__(self, cells: Cells, slopes: Slopes) -> tuple[Floats, Floats]:
+        """Shaped (local, batch) and (shared, bins, batch)."""
+        sources = cells.yields
+        if cells.factor is not None:
+            gained = [] if cells.gain is None else [cells.factor * cells.gain]
+            sources = np.concatenate([sources, cells.factor, *gained])
+        flat, split = self._direct @ sources, len(self.local)
+        local, shared = flat[:split], flat[split:].reshape(len(self.shared), self._bins, -1)
+        local *= slopes.first[self._main[self.local]]
+        shared *= slopes.first[self._main[self.shared], None]
+        if len(self._column):
+            others = self._others @ sources
+            others *= slopes.first[self._column]
+            flat += self._into_slots @ others
+        return local, shared
+
+
+def yields_at(
+    description: Description, values: Mapping[str, float], mu: float = 1.0
+) -> tuple[tuple[Any, ...], ...]:
+    """For each channel, the events expected of each process: a number, or an array of bins.
+
+    Parameters
+    ----------
+    description
+        The analysis.
+    values
+        Values of parameters, by name. The others take their nominal values.
+    mu
+        The signal strength.
+    """
+    terms = tabulate(description, merge=False)
+    x = np.array([[values.get(p.name, p.nominal)] for p in terms.parameters] + [[mu]], dtype=float)
+    events = exact_yields(Kernel(terms), x)[:, 0]
+    each = iter(np.split(events, np.flatnonzero(np.diff(terms.sample)) + 1))
+    return tuple(
+        tuple(
+            next(each) if isinstance(c.observed, tuple) else next(each).item() for _ in c.processes
+        )
+        for c in description.channels
+    )
+
+
+def nominal_yields(description: Description) -> tuple[tuple[Any, ...], ...]:
+    """`yields_at` the nominal parameters and mu = 1."""
+    return yields_at(description, {})
+
+
+def exact_yields(kernel: Kernel, x: Floats) -> Floats:
+    """The yield of each cell, for parameters that may be exactly zero."""
+    x = x.copy()
+    linear = np.flatnonzero(kernel.terms.linear)
+    x[linear] = np.maximum(x[linear], ZERO)
+    cells = kernel.at(x)
+    # Only a parameter at zero gives so little, and it must give no events at all.
+    least = 1e15 * ZERO * (np.abs(kernel.rate) if cells.factor is None else 1)
+    size = np.abs(cells.yields if cells.factor is None else cells.factor)
+    return np.where(size < least, 0.0, cells.yields)
