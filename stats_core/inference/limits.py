@@ -222,7 +222,9 @@ def upper_limit(
     Unless a `method` is named, a profile limit is never below the statistics-only one. `.lhc` is
     the result without that guard.
     """
-    asked = _asked(experiment, rule, cl, statistic, method, ensemble, min_power, blind=False)
+    asked = limit_settings(
+        experiment, rule, cl, statistic, method, ensemble, min_power, blind=False
+    )
     own, frozen = stages(progress, 3, asked.guard is not None)
     (limit,) = asked.at_levels([OBSERVED], own)
     note = _note(asked.question, asked.method, limit)
@@ -263,21 +265,23 @@ def expected_limits(
     progress: Progress | None = None,
 ) -> ExpectedLimits:
     """The bands alone. By default they are pre-fit: blind to the observed counts."""
-    result = _asked(experiment, rule, cl, statistic, method, ensemble, min_power, blind=True)
+    result = limit_settings(
+        experiment, rule, cl, statistic, method, ensemble, min_power, blind=True
+    )
     if result.guard:
         result = replace(result, unguarded=replace(result, guard=None))
     result.compute_expected(progress)
     return result
 
 
-def _asked(
+def limit_settings(
     experiment: Experiment,
     rule: Rule,
     cl: float,
     statistic: str,
     method: Method | None,
     ensemble: Ensemble,
-    min_power: float,
+    min_power: float = MIN_POWER,
     *,
     blind: bool,
 ) -> ExpectedLimits:

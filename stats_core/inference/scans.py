@@ -7,9 +7,8 @@ import numpy as np
 
 from stats_core.inference import checks, tails
 from stats_core.inference.checks import strengths
-from stats_core.inference.guard import Guard, guard_for, weaker_tails
-from stats_core.inference.limits import BAND_LEVELS, untangled
-from stats_core.methods import auto
+from stats_core.inference.guard import weaker_tails
+from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, limit_settings, untangled
 from stats_core.methods.base import OBSERVED, Ensemble, Method, Question
 from stats_core.models.base import Experiment
 from stats_core.numerics.logs import log_conditional
@@ -69,23 +68,16 @@ def scan(
     progress: Progress | None = None,
 ) -> Scan:
     """p_mu and CL_s at each mu > 0, observed and expected: the data of a Brazil plot."""
-    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
+    asked = limit_settings(experiment, "cls", 0.95, statistic, method, ensemble, blind=blind)
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
-    chosen = auto.choose(question, method, blind=blind)
-    guard = guard_for(question, method, blind=blind)
-    return guarded_scan(question, chosen, guard, tested, blind=blind, progress=progress)
+    return scan_of(asked, tested, blind=blind, progress=progress)
 
 
-def guarded_scan(
-    question: Question,
-    method: Method,
-    guard: Guard | None,
-    tested: Floats,
-    *,
-    blind: bool,
-    progress: Progress | None,
+def scan_of(
+    limit: ExpectedLimits, tested: Floats, *, blind: bool, progress: Progress | None
 ) -> Scan:
-    """`scan`, by a method and a guard that are already chosen."""
+    """`scan`, with the statistic, the method and the guard of a limit."""
+    question, method, guard = limit.question, limit.method, limit.guard
     levels = np.array(BAND_LEVELS if blind else (*BAND_LEVELS, OBSERVED))
 
     def curves(logs: Floats) -> Scan:
@@ -127,22 +119,15 @@ def power(
     ensemble: Ensemble = "fitted",
 ) -> Floats:
     """M(mu) = P(p_mu < 1 - cl | background only): the chance of excluding each absent signal."""
-    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
-    chosen = auto.choose(question, method, blind=True)
-    guard = guard_for(question, method, blind=True)
-    tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
-    return guarded_power(question, chosen, guard, tested, checks.alpha_of(cl))
+    asked = limit_settings(experiment, "plain", cl, statistic, method, ensemble, blind=True)
+    return power_of(asked, strengths(experiment, mu, MAX_POINTS, zero=False).ravel())
 
 
-def guarded_power(
-    question: Question, method: Method, guard: Guard | None, tested: Floats, alpha: float
-) -> Floats:
+def power_of(limit: ExpectedLimits, tested: Floats) -> Floats:
     """The lower of the powers with and without uncertainties, which sets the higher PCL floor."""
-    found = tails.power_at(method.distribution(question), tested, alpha)
-    if guard is None:
-        return found
-    frozen = guard.method.distribution(guard.question)
-    return np.minimum(found, tails.power_at(frozen, tested, alpha))
+    tests = filter(None, [(limit.question, limit.method), limit.guard])
+    powers = [tails.power_at(how.distribution(asked), tested, 1 - limit.cl) for asked, how in tests]
+    return np.asarray(np.min(powers, axis=0))
 
 
 def likelihoods(experiment: Experiment, mu: Sequence[float] | Floats) -> Likelihoods:

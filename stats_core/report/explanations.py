@@ -19,14 +19,6 @@ LHC_CAUSE = (
 )
 
 
-class Sparsest(NamedTuple):
-    """Of the channels that hold signal, the one with the least background."""
-
-    channel: int
-    background: float
-    n: float
-
-
 class PriorSummary(NamedTuple):
     """The background in the channels that hold signal, in events, and whether the signal varies."""
 
@@ -43,7 +35,6 @@ class PriorSummary(NamedTuple):
 class Cautions(NamedTuple):
     """What the advice may have to warn of."""
 
-    fractional_counts: bool
     formulas_mislead: bool
     """The limit is asymptotic, and the default method's would not be."""
     beats_known_signal: bool
@@ -61,8 +52,9 @@ def shift_in_words(name: str, shift: float) -> str:
     return f"{name} is {abs(shift):.0%} {'higher' if shift > 0 else 'lower'}"
 
 
-def asymptotic_cause(limit: ExpectedLimits, sparsest: Sparsest) -> str:
-    inputs, (index, background, seen) = limit.inputs, sparsest
+def asymptotic_cause(limit: ExpectedLimits, index: int, background: float) -> str:
+    """Given the channel with the least background, of those that hold signal."""
+    inputs, seen = limit.inputs, limit.experiment.data.n[0, index]
     where = f" in {names[index]}" if len(names := inputs.get("channels", ())) > 1 else ""
     reasons = []
     if background < FEW:
@@ -169,7 +161,7 @@ def _choice(limit: ExpectedLimits, cautions: Cautions, *, agreed: bool, guarded:
         return f"Quote the {name}; the choice of method does not matter here."
     if not method.approximate:
         return f"Quote the {name}: it needs no prior and no large-sample formula."
-    if cautions.fractional_counts:
+    if not (limit.blind or limit.question.has_whole_counts):
         return (
             "The counts are not whole numbers, so only the asymptotic formulas apply. That suits "
             "Asimov data. For a result to quote, give the events that were seen."

@@ -31,48 +31,30 @@ def statement(
 
     `expected=False` leaves the band out of an observed result, and so does not compute it.
     """
-    sentences = [_counts(limit)]
+    sentences, lhc = [_counts(limit)], {}  # the LHC's value of each statistics-only result
     if discovery is not None:
         sentences.append(_discovery(discovery, limit))
+        if discovery.statistics_only and discovery.lhc.z:
+            lhc["significance"] = _deviations(discovery.lhc)
     if interval is not None:
         amount = _between(limit, interval)
         sentences.append(f"The {level(interval.cl)} Feldman-Cousins interval is {amount}.")
+        if interval.statistics_only:
+            lhc["interval"] = _between(limit, interval.lhc)
     banded = expected or limit.blind
     spread = _spread(limit) if banded else 0.0
     sentences += [_exclusion(limit, spread, banded), _method(limit)]
-    sentences.append(_guarded(_replaced(limit, discovery, interval, spread, banded)))
-    return " ".join(filter(None, sentences))
-
-
-def _replaced(
-    limit: ExpectedLimits,
-    discovery: Significance | None,
-    interval: Interval | None,
-    spread: float,
-    banded: bool,
-) -> dict[str, str]:
-    """The LHC convention's value of each quoted result that is a statistics-only one."""
-    found = {}
-    if discovery and discovery.statistics_only and discovery.lhc.z:
-        found["significance"] = _deviations(discovery.lhc)
-    if interval and interval.statistics_only:
-        found["interval"] = _between(limit, interval.lhc)
     if not limit.blind and limit.statistics_only:
-        found["observed limit"] = _observed(limit.lhc, spread)
+        lhc["observed limit"] = _observed(limit.lhc, spread)
     if banded and any(limit.expected_statistics_only[1:-1]):
-        found["expected limit"] = _expected(limit.lhc, spread)
-    return found
-
-
-def _guarded(replaced: Mapping[str, str]) -> str:
-    if not replaced:
-        return ""
-    values = joined([f"the {name} is {value}" for name, value in replaced.items()])
-    return (
-        f"For the {joined(list(replaced))} we quote the statistics-only result, with every "
-        "nuisance parameter fixed, because it is the weaker. In the LHC convention, which "
-        f"profiles them, {values}."
-    )
+        lhc["expected limit"] = _expected(limit.lhc, spread)
+    if lhc:
+        sentences.append(
+            f"For the {joined(list(lhc))} we quote the statistics-only result, with every nuisance "
+            "parameter fixed, because it is the weaker. In the LHC convention, which profiles "
+            f"them, {joined([f'the {name} is {value}' for name, value in lhc.items()])}."
+        )
+    return " ".join(filter(None, sentences))
 
 
 def joined(words: Sequence[str]) -> str:

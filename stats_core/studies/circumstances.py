@@ -6,16 +6,16 @@ from stats_core.inference.hypotests import signed_significance
 from stats_core.inference.limits import ExpectedLimits, upper_limit
 from stats_core.methods import auto
 from stats_core.models.general.convert import for_discovery
-from stats_core.report.explanations import FEW, Cautions, PriorSummary, Sparsest
+from stats_core.report.explanations import FEW, Cautions, PriorSummary
 
 _PRIOR_DRAWS = 2000
 
 
-def sparsest(limit: ExpectedLimits) -> Sparsest:
+def sparsest(limit: ExpectedLimits) -> tuple[int, float]:
     model, data = limit.experiment.model, limit.experiment.data
     signal, nominal = (np.ravel(each) for each in model.yields(model.nominal(data)))
     index = int(np.where(signal > 0, nominal, np.inf).argmin())
-    return Sparsest(index, nominal[index], data.n[0, index])
+    return index, nominal[index]
 
 
 def prior_summary(limit: ExpectedLimits) -> PriorSummary:
@@ -24,22 +24,15 @@ def prior_summary(limit: ExpectedLimits) -> PriorSummary:
     holds_signal = np.ravel(signal) > 0
     signals, drawn = model.yields(question.prior.sample(_PRIOR_DRAWS, np.random.default_rng(0)))
     low, high = np.quantile(drawn[..., holds_signal].sum(axis=-1), [0.16, 0.84])
-    nominal_total, fitted, mean = (
-        float(each[..., holds_signal].sum())
-        for each in (
-            nominal,
-            model.yields(question.null_fit.nuisance)[1],
-            question.prior.mean_yields()[1],
-        )
-    )
+    fitted, mean = model.yields(question.null_fit.nuisance)[1], question.prior.mean_yields()[1]
+    totals = [float(each[..., holds_signal].sum()) for each in (nominal, fitted, mean)]
     varies = not np.allclose(signals, signal, atol=0)
-    return PriorSummary(nominal_total, fitted, mean, float(high - low) / 2, varies)
+    return PriorSummary._make([*totals, float(high - low) / 2, varies])
 
 
 def cautions(limit: ExpectedLimits) -> Cautions:
     question, blind = limit.question, limit.blind
     return Cautions(
-        fractional_counts=not (blind or question.has_whole_counts),
         formulas_mislead=limit.method.approximate
         and not auto.choose(question, None, blind=blind).approximate,
         beats_known_signal=_beats_known_signal(limit),

@@ -7,10 +7,10 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.inference import checks
-from stats_core.inference.guard import Guard, guard_for, weakened
+from stats_core.inference.guard import guard_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
 from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits
-from stats_core.inference.scans import Likelihoods, Scan, guarded_power, guarded_scan, likelihoods
+from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power_of, scan_of
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Method, Target
 from stats_core.models.base import Experiment, HasPrior, able
@@ -81,7 +81,7 @@ class LimitsByCount(Result):
 def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitScan:
     """The scan that shows a result of `upper_limit`, or blindly one of `expected_limits`."""
     preparing, scanning = stages(progress, 1, 3)
-    method, guard, points = _drawing(limit, preparing)
+    drawn, points = _drawing(limit, preparing)
     observed = limit.seen.value if limit.seen else None
     width = _ROOM * max([mu for mu in limit.expected if mu] or [1 / limit.signal])
     mu = _from_zero(width, points)
@@ -90,26 +90,24 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
         reach = observed - best if observed > best else observed / 10
         fall = np.linspace(observed - 2 * reach, observed + 0.7 * reach, points // 2)
         mu = np.union1d(mu, fall[fall > (width if observed > width / 10 else 0)])
-    if not method.sampled:  # so that the curves cross alpha just at the limits
+    if not drawn.method.sampled:  # so that the curves cross alpha just at the limits
         mu = np.union1d(mu, [each for each in (*limit.expected, observed) if each])
-    curves = guarded_scan(limit.question, method, guard, mu, blind=limit.blind, progress=scanning)
-    return LimitScan(limit, curves)
+    return LimitScan(limit, scan_of(drawn, mu, blind=limit.blind, progress=scanning))
 
 
 def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> PowerCurve:
     """The power of the test behind a limit, and the floor that the PCL rule puts under it."""
     preparing, searching, *scanning = stages(progress, 1, 2, 1, 1, 1, 1)
-    method, guard, points = _drawing(limit, preparing)
-    question, cl, min_power = limit.question, limit.cl, limit.min_power
-    targets = [Target(level, False) for level in (min_power, max(_FULL_POWER, min_power))]
-    found = find_limits(question, method, targets, 1 - cl, searching)
-    floor, top = weakened(guard, targets, found, 1 - cl)
+    drawn, points = _drawing(limit, preparing)
+    method, cl, min_power = drawn.method, limit.cl, limit.min_power
+    plain, levels = replace(drawn, rule="plain"), (min_power, max(_FULL_POWER, min_power))
+    floor, top = plain.at_levels(levels, None, guarding=plain.at_levels(levels, searching))
     mu = _from_zero(_ROOM * (top.value or 1 / limit.signal), points)
     if floor.value and not method.sampled:  # the power may jump at the floor
         mu = np.union1d(mu, floor.value * np.array([1 - 1e-4, 1 + 1e-4]))
     parts = []
     for part, report in zip(np.array_split(mu, len(scanning)), scanning, strict=True):
-        parts.append(guarded_power(question, method, guard, part, 1 - cl))
+        parts.append(power_of(drawn, part))
         report(1)
     return PowerCurve(mu, np.concatenate(parts), cl, min_power, floor.value, method)
 
@@ -122,21 +120,21 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
             "experiment", f"Limits against n need one channel, got {seen.size}. Choose one of them."
         )
     preparing, solving = stages(progress, 1, 10)
-    method, guard, points = _drawing(limit, preparing)
+    drawn, points = _drawing(limit, preparing)
     observed = None if limit.blind else seen.item()
     low, high = _count_range(limit.experiment, observed)
-    if high > _SMOOTH and method.exact:  # however few events were seen
+    if high > _SMOOTH and drawn.method.exact:  # however few events were seen
         points = _FEW_POINTS
     step = math.ceil((high - low) / (points // 2))
     counts = step * np.arange(low // step, math.ceil(high / step) + 1)
     counts = counts if observed is None else np.union1d(counts, [observed])
-    method = method.limited_to(_TOYS_FOR_A_COUNT)
+    method = drawn.method.limited_to(_TOYS_FOR_A_COUNT)
     targets = [Target(OBSERVED, False), Target(OBSERVED, True), Target(limit.min_power, False)]
     rows = []
     for n, report in zip(counts, stages(solving, *[1] * counts.size), strict=True):
         outcome = replace(limit.question, experiment=_with_count(limit.experiment, n))
         found = find_limits(outcome, method, targets, 1 - limit.cl, report)
-        frozen = guard and guard_for(outcome, None)
+        frozen = drawn.guard and guard_for(outcome, None)
         plain, cls, *floor = weakened(frozen, targets, found, 1 - limit.cl)
         rows.append((plain.value, cls.value, higher(plain, *floor or [plain]).value))
         # The floor is the dearest of the three, and more events only leave it further behind.
@@ -166,36 +164,29 @@ def _with_count(experiment: Experiment, n: float) -> Experiment:
     return replace(experiment, data=replace(experiment.data, n=np.array([[n]], dtype=float)))
 
 
-def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[Method, Guard | None, int]:
-    """The method, the guard and the number of points with which to draw a limit's curves."""
+def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[ExpectedLimits, int]:
+    """The settings and the number of points with which to draw a limit's curves.
+
+    A curve costs many limits, so where they are slow it gets fewer points, or the asymptotic
+    formulas if those give the same limits to the width of a line.
+    """
     limit.compute_expected(progress)
-    method, points = _method_and_points(limit.lhc)
-    guard = limit.guard
+    question, method, guard, lhc = limit.question, limit.method, limit.guard, limit.lhc
+    background = question.model.yields(question.nuisance(np.zeros(1)))[1].sum()
+    marginal = question.statistic.marginal
+    fast = not method.sampled and (marginal or background <= _SMOOTH or method.approximate)
+    if not (fast or marginal) and (method.sampled or background > _LONG_SUMS):
+        levels, values = BAND_LEVELS, lhc.expected
+        if lhc.seen:
+            levels, values = (*levels, OBSERVED), (*values, lhc.seen.value)
+        quick = replace(lhc, method=Asymptotic()).at_levels(levels, None)
+        found = np.array([values, [each.value for each in quick]], dtype=float)
+        if np.ptp(np.nan_to_num(found), axis=0).max() < _LINE_WIDTH * (lhc.median.value or 0):
+            method, fast = Asymptotic(), True
     if guard and guard.method.sampled and not method.sampled:
         # Toys would then be the whole cost, which only a guard that moves a limit repays.
-        return (method, guard, _FEW_POINTS) if limit.replaced() else (method, None, points)
-    return method, guard, points
-
-
-def _method_and_points(limit: ExpectedLimits) -> tuple[Method, int]:
-    """A curve costs many limits, so where they are slow it gets fewer points.
-
-    Or it gets the asymptotic formulas, if those give the same limits to the width of a line.
-    """
-    question, method = limit.question, limit.method
-    background = question.model.yields(question.nuisance(np.zeros(1)))[1].sum()
-    by_toys, marginal = method.sampled, question.statistic.marginal
-    if not by_toys and (marginal or background <= _SMOOTH or method.approximate):
-        return method, _POINTS
-    if not marginal and (by_toys or background > _LONG_SUMS):
-        levels, values = BAND_LEVELS, limit.expected
-        if limit.seen:
-            levels, values = (*levels, OBSERVED), (*values, limit.seen.value)
-        quick = replace(limit, method=Asymptotic()).at_levels(levels, None)
-        found = np.array([values, [each.value for each in quick]], dtype=float)
-        if np.ptp(np.nan_to_num(found), axis=0).max() < _LINE_WIDTH * (limit.median.value or 0):
-            return Asymptotic(), _POINTS
-    return method, _FEW_POINTS
+        guard, fast = (guard, False) if limit.replaced() else (None, fast)
+    return replace(limit, method=method, guard=guard), _POINTS if fast else _FEW_POINTS
 
 
 def _from_zero(end: float, points: int) -> Floats:

@@ -228,7 +228,7 @@ def _cause(procedure: Procedure, limit: ExpectedLimits) -> str:
     if procedure == "lhc":
         return explanations.LHC_CAUSE
     if procedure == "asymptotic":
-        return explanations.asymptotic_cause(limit, circumstances.sparsest(limit))
+        return explanations.asymptotic_cause(limit, *circumstances.sparsest(limit))
     cause = explanations.marginal_cause if procedure == "marginal" else explanations.bayesian_cause
     return cause(limit, circumstances.prior_summary(limit))
 
