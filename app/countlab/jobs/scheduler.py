@@ -3,7 +3,6 @@
 import asyncio
 import pickle
 import time
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
@@ -16,6 +15,8 @@ from countlab.jobs.lane import Lane
 from countlab.jobs.worker import Worker
 from stats_core.types import Progress
 
+QUICK_SECONDS = 2
+MEDIUM_SECONDS = 30
 MAX_SECONDS = 300
 MAX_JOBS = 400
 MAX_JOBS_PER_OWNER = 8
@@ -27,7 +28,7 @@ _MEND = "Ask for less, or run it from the command line or Python, which have no 
 
 def default_lanes(places: int = 1, seconds: float = MAX_SECONDS) -> list[Lane]:
     """Lanes for quick, medium and long jobs, where no job may take over `seconds`."""
-    shorter = [Lane(2 * places, 2), Lane(places, 30)]
+    shorter = [Lane(2 * places, QUICK_SECONDS), Lane(places, MEDIUM_SECONDS)]
     return [*(lane for lane in shorter if lane.seconds < seconds), Lane(places, seconds)]
 
 
@@ -60,7 +61,7 @@ class Pool:
         self.lanes = lanes
         self._workers: set[Worker] = set()
         self._idle: list[Worker] = []
-        self._callers: dict[asyncio.Future[None], Hashable] = {}
+        self._callers: list[Hashable] = []
         self._quick_kinds: set[str] = set()
         self._shared: dict[bytes, _Job] = {}
         # Results are kept pickled: their size is known, and no visitor can alter another's.
@@ -78,25 +79,21 @@ class Pool:
             return pickle.loads(self._cache[key])
         self._check_room(owner)
         job = (key and self._shared.get(key)) or self._submit(call, owner, key)
-        dismissed = asyncio.get_running_loop().create_future()
-        self._callers[dismissed] = owner
+        self._callers.append(owner)
         job.listeners += 1
         try:
-            await self._follow(job, dismissed, on_progress)
+            reported = 0.0
+            while not (await asyncio.wait([job.task], timeout=POLL_SECONDS))[0]:
+                if on_progress and job.fraction > reported:
+                    on_progress(reported := job.fraction)
             result = job.task.result()
             return pickle.loads(result) if share else result
         finally:
-            del self._callers[dismissed]
+            self._callers.remove(owner)
             job.listeners -= 1
             if not job.listeners:
                 job.task.cancel()
                 self._shared.pop(key or b"", None)
-
-    def cancel(self, owner: Hashable) -> None:
-        """Raise `asyncio.CancelledError` from every `run` that `owner` is waiting on."""
-        for dismissed, caller in self._callers.items():
-            if caller == owner:
-                dismissed.cancel()
 
     async def warm_up(self) -> None:
         """Start a worker now, so that the first job does not wait for imports."""
@@ -104,15 +101,13 @@ class Pool:
 
     def close(self) -> None:
         """End every worker at once."""
-        for dismissed in self._callers:
-            dismissed.cancel()
         for worker in self._workers:
             worker.kill()
         self._workers.clear()
         self._idle.clear()
 
     def _check_room(self, owner: Hashable) -> None:
-        if Counter(self._callers.values())[owner] >= MAX_JOBS_PER_OWNER:
+        if self._callers.count(owner) >= MAX_JOBS_PER_OWNER:
             raise JobError(
                 "job",
                 f"This tab already has {MAX_JOBS_PER_OWNER} calculations under way. "
@@ -129,20 +124,6 @@ class Pool:
             job.task = asyncio.create_task(self._execute_and_keep(job, key))
             self._shared[key] = job
         return job
-
-    @staticmethod
-    async def _follow(
-        job: _Job, dismissed: asyncio.Future[None], on_progress: Progress | None
-    ) -> None:
-        reported = 0.0
-        while not job.task.done():
-            await asyncio.wait(
-                [job.task, dismissed], timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
-            if dismissed.cancelled():
-                raise asyncio.CancelledError
-            if on_progress and job.fraction > reported:
-                on_progress(reported := job.fraction)
 
     async def _execute_and_keep(self, job: _Job, key: bytes) -> bytes:
         result = pickle.dumps(await self._execute(job))

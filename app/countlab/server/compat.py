@@ -94,10 +94,6 @@ class SessionSocket(WSHandler):
             super().on_close()
             self.connection = None
             session.request_expiration()
-            self.on_session_ended(session.id)
-
-    def on_session_ended(self, session_id: str) -> None:
-        """Called at once, whereas Bokeh's own callbacks wait for its next sweep."""
 
 
 def tell_oauth_the_prefix(prefix: str) -> None:

@@ -9,7 +9,6 @@ from bokeh.server.views.auth_request_handler import AuthRequestHandler
 from bokeh.util.token import generate_jwt_token, generate_session_id
 from tornado.web import RequestHandler, authenticated
 
-from countlab import jobs
 from countlab.server.compat import PageCache, SessionSocket
 from countlab.server.site import Site
 from countlab.server.templating import finish_with
@@ -84,7 +83,7 @@ class PageHtml(AuthRequestHandler, _Handler):
 
 
 class Socket(SessionSocket, _Handler):
-    """A tab's websocket. A page reloads when it is lost, so its jobs can end with it."""
+    """A tab's websocket. A page reloads when it is lost, so its session can end with it."""
 
     async def prepare(self) -> None:
         await super().prepare()  # type: ignore[no-untyped-call]
@@ -108,9 +107,6 @@ class Socket(SessionSocket, _Handler):
     def on_close(self) -> None:
         self.site.tabs.discard(self)
         super().on_close()
-
-    def on_session_ended(self, session_id: str) -> None:
-        jobs.cancel(session_id)
 
 
 class Probe(AuthRequestHandler, _Handler):

@@ -81,8 +81,8 @@ async def _answer(application: BokehTornado, site: Site, sockets: Sockets) -> No
     finally:
         server.stop()
         warming.cancel()
-        jobs.pool.close()
         for tab in list(site.tabs):
             tab.close(1001, "The server is stopping.")
             tab.on_close()  # without waiting for the browser to agree
         await compat.stop(application)
+        jobs.pool.close()

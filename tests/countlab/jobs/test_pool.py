@@ -62,7 +62,7 @@ async def until(condition):
 
 
 def test_run_passes_arguments_to_another_process_from_one_event_loop_after_another():
-    assert asyncio.run(jobs.run(int, "ff", base=16, owner="tab")) == 255
+    assert asyncio.run(jobs.run(int, "ff", base=16)) == 255
     assert asyncio.run(jobs.run(os.getpid)) != os.getpid()
     jobs.pool.close()
 
@@ -118,13 +118,13 @@ def test_a_burst_of_long_jobs_leaves_room_for_short_ones(play, gated):
     play(scenario, [Lane(2, 60), Lane(1, 120)])
 
 
-def test_cancelling_ends_only_the_owners_jobs_and_keeps_the_worker(play, gated):
+def test_cancelling_ends_only_that_job_and_keeps_the_worker(play, gated):
     async def scenario(pool):
         mine, theirs = gated("mine"), gated("theirs")
         first = asyncio.create_task(pool.run(mine.call, "me"))
         second = asyncio.create_task(pool.run(theirs.call, "them"))
         await until(lambda: mine.starts() and theirs.starts())
-        pool.cancel("me")
+        first.cancel()
         with pytest.raises(asyncio.CancelledError):
             await first
         assert [await pool.run(os.getpid, "me")] == mine.starts()
@@ -212,7 +212,7 @@ def test_a_class_pays_once_for_a_shared_job_even_if_its_first_visitor_leaves(pla
             asyncio.create_task(pool.run(job.call, student, share=True)) for student in range(60)
         ]
         await until(job.starts)
-        pool.cancel(0)
+        first.cancel()
         await asyncio.wait([first])
         job.release()
         results = await asyncio.gather(*others)

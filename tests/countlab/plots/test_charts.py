@@ -45,7 +45,7 @@ def sent(update):
     buffers = [Buffer(key, base64.b64decode(text)) for key, text in update["buffers"].items()]
     return [
         (event["attr"], Deserializer().deserialize(Serialized(event["new"], buffers)))
-        for event in json.loads(update["patch"])["events"]
+        for event in json.loads(json.dumps(update["events"]))
     ]
 
 

@@ -9,25 +9,39 @@ import random
 import time
 from pathlib import Path
 
-from countlab import jobs
+import param
+
+from countlab import ui
 from countlab.cli.serve import add_arguments, read_settings
 
 
-def mark_and_wait(path):
-    Path(path).write_text(str(os.getpid()))
-    time.sleep(60)
+class Inputs(ui.State):
+    mark = param.String("")
+
+
+def work(mark):
+    """Return the worker's id. Given a file to mark, write it there and take a minute."""
+    if mark:
+        Path(mark).write_text(str(os.getpid()))
+        time.sleep(60)
+    return os.getpid()
+
+
+def visit_of(template):
+    (channel, _), *_ = template._render_items.values()
+    return channel.visit
 
 
 def page():
     import panel as pn
 
-    arguments = {name: values[0].decode() for name, values in pn.state.session_args.items()}
+    if mark := pn.state.session_args.get("job"):
+        visit = visit_of(live())
 
-    async def work():
-        await jobs.run(mark_and_wait, arguments["job"])
+        async def begin():
+            visit.receive({"set": {"mark": mark[0].decode()}})
 
-    if "job" in arguments:
-        pn.state.execute(work)
+        pn.state.execute(begin)
     context = pn.state.curdoc.session_context.server_context
     facts = {"pid": os.getpid(), "others": len(context.sessions)}
     return pn.pane.Str(repr(facts), tags=[json.dumps(facts)])
@@ -35,7 +49,6 @@ def page():
 
 def live():
     """A page with the dashboard's own frame and scripts."""
-    from countlab import ui
     from countlab.ui.live.shell import open_page
 
     page = ui.Page(
@@ -44,8 +57,8 @@ def live():
         question="",
         group="Tools",
         order=1,
-        state=ui.State,
-        results={"worker": ui.Background(os.getpid)},
+        state=Inputs,
+        results={"worker": ui.Background(work)},
         controls=[],
         content=[ui.Text(lambda worker: f"Process {worker} answered.")],
     )
@@ -55,8 +68,8 @@ def live():
 def chatty():
     """Answers each request, then sends four more replies a few turns of the event loop apart."""
     template = live()
-    (channel, _), *_ = template._render_items.values()
-    send, numbers, rng = channel.visit._send, itertools.count(), random.Random(0)
+    visit = visit_of(template)
+    send, numbers, rng = visit._send, itertools.count(), random.Random(0)
 
     async def chatter():
         for _ in range(4):
@@ -66,9 +79,9 @@ def chatty():
 
     def receive(request):
         send({"answered": True})
-        channel.visit._downloads.add(asyncio.create_task(chatter()))
+        visit._downloads.add(asyncio.create_task(chatter()))
 
-    channel.visit.receive = receive
+    visit.receive = receive
     return template
 
 

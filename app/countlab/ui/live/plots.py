@@ -5,12 +5,11 @@ is serialised once per process, and each visitor gets that and then only its cha
 """
 
 import base64
-import pickle
 import re
+import sys
 from typing import Any, NamedTuple
 
-from bokeh.core.json_encoder import serialize_json
-from bokeh.core.serialization import Serializer
+import numpy as np
 from bokeh.document import Document
 from cachetools import LRUCache, cached
 
@@ -33,7 +32,7 @@ class LivePlot:
     def __init__(self, name: str) -> None:
         self._name = name
         self._blank: _Blank | None = None
-        self._sent: dict[tuple[str, str], bytes] = {}
+        self._sent: dict[tuple[str, str], Any] = {}
 
     def update(self, chart: Chart) -> dict[str, Any]:
         """Return the Bokeh patch that shows `chart`, and a new document if its style changed."""
@@ -42,15 +41,35 @@ class LivePlot:
         if blank is not self._blank:
             self._blank, self._sent = blank, {}
             update = {"document": blank.document, "themed": blank.themed}
-        serializer, events = Serializer(), []
+        events = []
+        buffers: dict[str, str] = {}
         for name, attribute, value in plot_values(chart):
-            comparable = pickle.dumps(value)
-            if self._sent.get((name, attribute)) != comparable:
-                self._sent[name, attribute] = comparable
+            arrays: dict[str, str] = {}
+            encoded = _encoded(value, arrays)
+            if self._sent.get((name, attribute), ...) != encoded:
+                self._sent[name, attribute] = encoded
                 change = {"kind": "ModelChanged", "model": {"id": blank.ids[name]}}
-                events.append({**change, "attr": attribute, "new": serializer.encode(value)})
-        buffers = {each.id: base64.b64encode(each.data).decode() for each in serializer.buffers}
-        return {**update, "patch": serialize_json({"events": events}), "buffers": buffers}
+                events.append({**change, "attr": attribute, "new": encoded})
+                buffers |= arrays
+        return {**update, "events": events, "buffers": buffers}
+
+
+def _encoded(value: Any, buffers: dict[str, str]) -> Any:
+    """Return `value` in Bokeh's format, and put its arrays in `buffers`.
+
+    Bokeh's own `Serializer` takes three times as long, and names equal arrays differently.
+    """
+    if isinstance(value, dict):
+        entries = [[key, _encoded(item, buffers)] for key, item in value.items()]
+        return {"type": "map", "entries": entries}
+    if isinstance(value, list):
+        return [_encoded(item, buffers) for item in value]
+    if not isinstance(value, np.ndarray):
+        return value
+    content = base64.b64encode(value.tobytes()).decode()
+    buffers[key := str(hash(content))] = content
+    layout = {"shape": value.shape, "dtype": f"float{8 * value.itemsize}", "order": sys.byteorder}
+    return {"type": "ndarray", "array": {"type": "bytes", "data": {"id": key}}, **layout}
 
 
 @cached(LRUCache(maxsize=256), key=lambda name, chart: (name, plot_style(chart)))

@@ -175,7 +175,7 @@ def test_downloads_sharing_and_copying_work_on_plain_http_under_a_prefix(visit, 
         tab.page.keyboard.press("Escape")
         field = tab.control("s").locator("[type=text]")
         field.press("ControlOrMeta+v")
-        assert "sc.on_off(s=10.0, tau=1.0, m=20.0" in field.input_value()
+        assert "sc.on_off(s=10.0, tau=1.0, n=0.0, m=20.0" in field.input_value()
         field.fill("10")
 
         tab.press("Present")

@@ -6,11 +6,11 @@ const plots = new Map()
 
 const bytesOf = (base64) => Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))
 
-async function drawPlot(id, {document: blank, themed, patch, buffers}) {
+async function drawPlot(id, {document: blank, themed, events, buffers}) {
   const old = plots.get(id)
   const doc = blank ? documentFrom(blank) : old.doc
   const arrays = Object.entries(buffers).map(([key, base64]) => [key, bytesOf(base64).buffer])
-  doc.apply_json_patch(JSON.parse(patch), new Map(arrays))
+  doc.apply_json_patch({events}, new Map(arrays))
   if (!blank) return
   const designed = themed.map(([key, attribute, kind]) => {
     const model = doc.get_model_by_id(key)
