@@ -16,6 +16,7 @@ from stats_core.models.general.bayes.prior import (
     NodePrior,
     check_controls,
 )
+from stats_core.models.general.estimates import Estimates, estimate
 from stats_core.models.general.fitting.multistart import slowdown
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.types import Progress
@@ -50,6 +51,20 @@ class General(Likelihood):
         self, data: Data, cl: float, rng: np.random.Generator, progress: Progress | None
     ) -> tuple[float, float]:
         return upper_quantile(self, data, cl, rng, progress)
+
+    def estimates(self, mu: float | None = None, *, non_negative: bool = True) -> Estimates:
+        """The fit to the observed data, by name.
+
+        Parameters
+        ----------
+        mu
+            The signal strength to hold. If None it is fitted, or is 0 for a model without signal.
+        non_negative
+            Whether a fitted mu stays at or above zero.
+        """
+        model = Likelihood(self.description, rotate=False) if self.terms.rotated else self
+        mu = mu if self.has_signal else mu or 0.0
+        return estimate(model, model.observed, mu, non_negative=non_negative)
 
     def toy_cost(self, *, marginal: bool) -> int:
         space = self.space

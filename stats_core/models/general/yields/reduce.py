@@ -189,7 +189,7 @@ def _rotated(terms: Terms) -> Terms:
     """Replace many symmetric log-normals on few processes by as many as act independently.
 
     Unit Gaussians are unchanged by a rotation, so this is exact. Each bin's own parameters are
-    rotated apart from the rest, to stay its own. They no longer mean what their names say.
+    rotated apart from the rest, to stay its own.
     """
     table, uses = terms.weights["sample factor"], Counter(terms.owner.tolist())
     plain = terms.of_kind(Identity)
@@ -213,5 +213,7 @@ def _rotated(terms: Terms) -> Terms:
     if not parts:
         return terms
     table = Entries.joined(table[~changed[table.column]], *parts)
-    rotated = tidied(replace(terms, weights={**terms.weights, "sample factor": table}))
+    rotated = tidied(
+        replace(terms, weights={**terms.weights, "sample factor": table}, rotated=True)
+    )
     return _with_used_parameters(rotated)

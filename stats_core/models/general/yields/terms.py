@@ -40,6 +40,8 @@ class Terms:
     weights: Mapping[Table, Entries]
     features: tuple[Feature, ...]
     parameters: tuple[Parameter, ...]
+    rotated: bool = False
+    """Whether some parameters stand for mixtures of others, and not for what their names say."""
 
     @cached_property
     def position(self) -> dict[str, int]:
