@@ -102,14 +102,19 @@ def wanted(function: Function) -> list[Argument]:
 
 
 class Results:
-    """One visitor's results. `on_change` is called when a job advances or ends."""
+    """One visitor's results. `on_change` is called when a job advances or ends.
+
+    Jobs go to the server's pool, unless `run` is given to stand in for `jobs.run`.
+    """
 
     def __init__(
         self,
         state: State,
         recipes: Mapping[str, Recipe],
         on_change: Callable[[], None],
+        run: Function | None = None,
     ) -> None:
+        self._run_job = run
         self._state = state
         self._recipes = recipes
         self._on_change = on_change
@@ -198,7 +203,8 @@ class Results:
 
         await asyncio.sleep(delay)
         try:
-            outcome.value = await jobs.run(call, on_progress=advance, share=share)
+            run = self._run_job or jobs.run
+            outcome.value = await run(call, on_progress=advance, share=share)
             outcome.ready = True
         except Exception as error:
             outcome.fail(error)

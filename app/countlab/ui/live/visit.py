@@ -14,7 +14,7 @@ import stats_core as sc
 from countlab.ui.blocks import Figure, Fold, Table
 from countlab.ui.controls import Button, Presets
 from countlab.ui.live.downloads import download, qr_code
-from countlab.ui.live.screen import Screen
+from countlab.ui.live.screen import LiveScreen
 from countlab.ui.page import Page
 from countlab.ui.reactive import Results, UnavailableError, explained
 from countlab.ui.state import MAX_URL_TEXT, assign, parse
@@ -32,7 +32,7 @@ class Visit:
         self._blocks = {element: block for block, element in page.ids.items()}
         self._state = page.state()
         self._results = Results(self._state, page.results, self._reply)
-        self._screen = Screen(page, self._state, self._results)
+        self._screen = LiveScreen(page, self._state, self._results)
         self._refused: dict[str, str] = {}
         self._notes: list[str] = []
         self._known: dict[str, Any] = {}

@@ -1,0 +1,87 @@
+"""What a page shows to one visitor, and the least that must change to bring it up to date."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from markupsafe import escape
+
+from countlab.plots.chart import Chart
+from countlab.ui.blocks import Block, Figure, Fold, Table, Tabs, Text
+from countlab.ui.page import Page
+from countlab.ui.reactive import Function, Outcome, Results, UnavailableError
+from countlab.ui.state import State
+from countlab.ui.tables import table
+
+
+class Screen:
+    def __init__(self, page: Page, state: State, results: Results) -> None:
+        self.open_folds: set[str] = set()
+        self._page = page
+        self._state = state
+        self._results = results
+        self._drawn: dict[str, Outcome] = {}
+        self._sent: dict[tuple[str, str], Any] = {}
+        self._changes: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+
+    def changes(self) -> dict[str, Any]:
+        """Work out what is on screen. Return {kind of change: {element's id: its new value}}."""
+        self._results.begin()
+        try:
+            self._visit([*self._page.sidebar, *self._page.content])
+        finally:
+            self._results.drop_unused()
+        changes, self._changes = self._changes, defaultdict(dict)
+        return dict(changes)
+
+    def _put(self, kind: str, element: str, value: Any) -> None:
+        if self._sent.get((kind, element)) != value:
+            self._sent[kind, element] = self._changes[kind][element] = value
+
+    def _visit(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            element = self._page.ids[block]
+            if block.when is None or self._holds(block.when, element):
+                self._draw(block, element)
+                self._visit(self._open_children(block, element))
+
+    def _holds(self, condition: Function, element: str) -> bool:
+        with suppress(UnavailableError):  # it stays as it was until the answer comes
+            self._put("shown", f"{element}-when", bool(self._results.call(condition).value))
+        return bool(self._sent.get(("shown", f"{element}-when")))
+
+    def _open_children(self, block: Block, element: str) -> Iterable[Block]:
+        if isinstance(block, Tabs):
+            return [block.panes[getattr(self._state, block.name)]]
+        return () if isinstance(block, Fold) and element not in self.open_folds else block.children
+
+    def _draw(self, block: Block, element: str) -> None:
+        if isinstance(block, Text) and callable(block.content):
+            self._show_html(element, block.content, escape)
+        elif isinstance(block, Table):
+            self._show_html(f"{element}-rows", block.rows, table)
+        elif isinstance(block, Figure):
+            self._show(f"{element}-plot", block.chart, lambda c: self._plot(block, element, c))
+
+    def _show_html(self, element: str, function: Function, render: Function) -> None:
+        self._show(element, function, lambda value: self._put("html", element, render(value or "")))
+
+    def _show(self, element: str, function: Function, draw: Callable[[Any], None]) -> None:
+        """Draw the function's value if it is new. Without one, the last stays, marked stale."""
+        try:
+            outcome = self._results.call(function)
+        except UnavailableError:
+            self._put("stale", element, True)
+            return
+        if self._drawn.get(element) is not outcome:
+            self._drawn[element] = outcome
+            try:
+                draw(outcome.value)
+            except Exception as error:
+                outcome.fail(error)
+                self._results.used.append(outcome)
+        self._put("stale", element, not outcome.ready)
+
+    def _plot(self, figure: Figure, element: str, chart: Chart) -> None:
+        self._changes["charts"][element] = chart
