@@ -12,3 +12,6 @@ Seed: TypeAlias = int | np.random.Generator | None
 
 Progress: TypeAlias = Callable[[float], None]
 """Called with the fraction of the work done. Raise from it to cancel the work."""
+
+Size: TypeAlias = float | tuple[float, float]
+"""Of an uncertainty: one number, or how far it reaches up and down."""

@@ -4,8 +4,20 @@
 single regions and notes on how it was read. `write` and `to_text` go the other way.
 """
 
-from stats_core.io.analysis import MAX_BYTES, Analysis
+from stats_core.io.analysis import MAX_BYTES, Analysis, ColumnReading
 from stats_core.io.base import Options
-from stats_core.io.formats import load, read, to_text, write
+from stats_core.io.formats import load, preview, read, to_text, write
+from stats_core.io.table.roles import ROLES
 
-__all__ = ["MAX_BYTES", "Analysis", "Options", "load", "read", "to_text", "write"]
+__all__ = [
+    "MAX_BYTES",
+    "ROLES",
+    "Analysis",
+    "ColumnReading",
+    "Options",
+    "load",
+    "preview",
+    "read",
+    "to_text",
+    "write",
+]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Experiment
@@ -13,6 +14,19 @@ MAX_PROCESSES = 10_000
 """Summed over channels: the columns of a datacard."""
 MAX_FACTORS = 1_000_000
 """Effects of one parameter on one process in one channel."""
+
+
+class ColumnReading(NamedTuple):
+    """How a table's column was read. Its `role` is empty if the user must say what it is."""
+
+    number: int
+    heading: str
+    role: str
+    why: str
+    said: bool
+    """Whether the user gave the role."""
+    cells: tuple[str, ...]
+    """The first few."""
 
 
 @dataclass(frozen=True)
@@ -26,20 +40,38 @@ class Analysis:
     """Sentences for the user on each choice that reading involved."""
     in_events: bool = False
     """The file gives no signal, so it is set to 1 and limits on mu are limits in events."""
+    columns: tuple[ColumnReading, ...] = ()
+    """Of a table."""
+    errors: tuple[float, ...] = ()
+    """For each row of a table, the size of its background's error, or the mean of two sizes."""
+    stacked: bool = False
+    """The rows are runs, and the last part, which stacks them, stands for the whole."""
+    repeats: bool = False
+    """Rows repeat a count and background, so that they may hold the same events."""
 
     @property
     def description(self) -> Description:
         """All channels together."""
+        if self.stacked:
+            return self.parts[-1]
         if self.in_events and len(self.parts) > 1:
             raise InputError(
                 "s",
                 "The table has no signal column, so its rows cannot be combined: that needs "
                 "the signal's share in each. Add a column s, or test the rows one by one.",
             )
-        return Description(
+        whole = Description(
             tuple(channel for part in self.parts for channel in part.channels),
             tuple(parameter for part in self.parts for parameter in part.parameters),
         )
+        if self.repeats:
+            raise InputError(
+                "rows_are",
+                "Rows repeat a count and its background, so combining them may count events twice. "
+                "Give regions and signal points a column each, or say that the rows are separate "
+                "regions (--rows-are regions).",
+            )
+        return whole
 
     @property
     def experiment(self) -> Experiment:

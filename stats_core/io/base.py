@@ -2,10 +2,10 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from stats_core.errors import InputError
 from stats_core.io.analysis import Analysis
@@ -25,8 +25,12 @@ class Options(TypedDict, total=False):
 
     constraint: Constraint | None
     """How a table's sigma_b or sigma_rel is read."""
+    columns: Mapping[str | int, str] | None
+    """What some columns of a table hold, by heading or by number from 1: {"JES": "sigma_b"}."""
+    rows_are: Literal["regions", "points"] | None
+    """What a table's rows are, if they only look like sums or repeats, or if they do not."""
     sheet: str | None
-    """Which sheet of a workbook to read, if several hold a table."""
+    """Which sheet of a workbook, or which tabular, to read, if several hold a table."""
     measurement: str | None
     """Which measurement of a workspace to use. The default is the first."""
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TypeAlias, Unpack
 
 from stats_core.errors import InputError, choice
-from stats_core.io.analysis import MAX_BYTES, Analysis, check_size, located
+from stats_core.io.analysis import MAX_BYTES, Analysis, ColumnReading, check_size, located
 from stats_core.io.background import CONSTRAINTS
 from stats_core.io.base import File, Options
 from stats_core.io.datacard import FORMAT as DATACARD
 from stats_core.io.saving import save
 from stats_core.io.table import FORMAT as TABLE
+from stats_core.io.table import columns_of
 from stats_core.io.workspace import FORMAT as WORKSPACE
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_description
@@ -48,6 +49,21 @@ def load(source: Source, **options: Unpack[Options]) -> Analysis:
         except OSError as error:
             raise InputError("file", f"Cannot be read: {error.strerror}.") from None
         return _parse(data, options)
+
+
+def preview(data: bytes, **options: Unpack[Options]) -> tuple[ColumnReading, ...]:
+    """The role of each column of a table, also if it would be refused. Other formats have none.
+
+    Parameters
+    ----------
+    data
+        The bytes of a file.
+    **options
+        As for `read`.
+    """
+    file = File(data, options)
+    is_table = next(each for each in FORMATS if each.recognises(file)) is TABLE
+    return columns_of(file) if is_table else ()
 
 
 def _parse(data: bytes, options: Options) -> Analysis:

@@ -2,10 +2,13 @@
 
 With `sigma_s_rel`, the signal too is uncertain, by a log-normal factor 1 + sigma_s_rel. That makes
 a second nuisance parameter, so the experiment gets the general model and no exact answers.
+So does an asymmetric error, a pair (up, down), whose factors are 1 + up and 1 - down.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from stats_core.errors import InputError
 from stats_core.models.base import Experiment
 from stats_core.models.description import Description, LogNormal, Parameter
 from stats_core.models.general import General, to_description
@@ -14,6 +17,7 @@ from stats_core.models.single.gaussian import GaussianChannel
 from stats_core.models.single.known import Known
 from stats_core.models.single.log_normal import LogNormalChannel
 from stats_core.models.single.on_off import OnOffChannel
+from stats_core.types import Size
 
 
 def on_off(
@@ -22,7 +26,7 @@ def on_off(
     tau: float,
     n: float,
     m: float,
-    sigma_s_rel: float = 0,
+    sigma_s_rel: Size = 0,
     continuous: bool | None = None,
 ) -> Experiment:
     """n events seen, and m ~ Poisson(tau b) in a control region.
@@ -48,36 +52,70 @@ def on_off(
 
 
 def log_normal(
-    *, s: float, b: float, sigma_rel: float, n: float, sigma_s_rel: float = 0
+    *, s: float, b: float, sigma_rel: Size, n: float, sigma_s_rel: Size = 0
 ) -> Experiment:
-    """n events seen, and a background b known to a factor 1 + sigma_rel (Combine's lnN)."""
+    """n events seen, and a background b known to a factor 1 + sigma_rel (Combine's lnN).
+
+    Parameters
+    ----------
+    s
+        The expected signal at mu = 1.
+    b, n
+        The expected background, and the events seen.
+    sigma_rel, sigma_s_rel
+        The relative uncertainties of b and s. Each is one fraction, or a pair (up, down).
+    """
+    if isinstance(sigma_rel, tuple | list):
+        plain = _with_factor(Known.experiment(s=s, b=b, n=n), "background", "sigma_rel", sigma_rel)
+        return _with_signal_error(plain, sigma_s_rel)
     return _with_signal_error(
         LogNormalChannel.experiment(s=s, b=b, sigma_rel=sigma_rel, n=n), sigma_s_rel
     )
 
 
-def gaussian(*, s: float, b: float, sigma_b: float, n: float, sigma_s_rel: float = 0) -> Experiment:
+def gaussian(*, s: float, b: float, sigma_b: float, n: float, sigma_s_rel: Size = 0) -> Experiment:
     """n events seen, and a background measured as b ± sigma_b that cannot be negative."""
     return _with_signal_error(
         GaussianChannel.experiment(s=s, b=b, sigma_b=sigma_b, n=n), sigma_s_rel
     )
 
 
-def known(*, s: float, b: float, n: float, sigma_s_rel: float = 0) -> Experiment:
+def known(*, s: float, b: float, n: float, sigma_s_rel: Size = 0) -> Experiment:
     """n events seen over a background b that has no uncertainty."""
     return _with_signal_error(Known.experiment(s=s, b=b, n=n), sigma_s_rel)
 
 
-def _with_signal_error(experiment: Experiment, sigma_s_rel: float) -> Experiment:
-    if (sigma_s_rel := checked_fraction("sigma_s_rel", sigma_s_rel)) < NEGLIGIBLE:
+def _with_signal_error(experiment: Experiment, sigma_s_rel: Size) -> Experiment:
+    return _with_factor(experiment, "signal", "sigma_s_rel", sigma_s_rel)
+
+
+def _with_factor(experiment: Experiment, name: str, field: str, size: Size) -> Experiment:
+    """With a log-normal factor on the process `name`, which has none yet."""
+    if isinstance(size, tuple | list):
+        up, down = size = sides(field, size, checked_fraction)
+        # A lower error of 100% or more would leave nothing, so it divides, as the upper multiplies.
+        factor = LogNormal(name, 1 + up, 1 - down if down < 1 else 1 / (1 + down))
+    elif (size := checked_fraction(field, size)) >= NEGLIGIBLE:
+        factor = LogNormal(name, 1 + size)
+    else:
         return experiment
     plain = to_description(experiment)
     (channel,) = plain.channels
-    signal, background = channel.processes
-    signal = replace(signal, factors=(LogNormal("signal", 1 + sigma_s_rel),))
-    both = Description(
-        (replace(channel, processes=(signal, background)),),
-        (Parameter("signal"), *plain.parameters),
-    )
-    model = General(both, {**experiment.inputs, "sigma_s_rel": sigma_s_rel})
+    processes = (replace(p, factors=(factor,)) if p.name == name else p for p in channel.processes)
+    channels = (replace(channel, processes=tuple(processes)),)
+    inputs = {**experiment.inputs, field: size}
+    if name == "background":
+        inputs["model"] = "log_normal"
+    model = General(Description(channels, (Parameter(name), *plain.parameters)), inputs)
     return Experiment(model, model.observed)
+
+
+def sides(
+    field: str, size: Sequence[float], check: Callable[[str, float], float]
+) -> tuple[float, float]:
+    """The upper and lower size of an asymmetric error, each passed through `check`."""
+    if len(size) != 2:
+        raise InputError(
+            field, f"{field} must be one number or a pair (up, down), got {size!r:.60}."
+        )
+    return check(field, size[0]), check(field, size[1])

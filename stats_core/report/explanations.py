@@ -64,8 +64,9 @@ def asymptotic_cause(limit: ExpectedLimits, index: int, background: float) -> st
     if (m := inputs.get("m", math.inf)) < FEW:
         reasons.append(f"the control sample holds {significant(m)} events")
     for name, key in (("background", "sigma_rel"), ("signal", "sigma_s_rel")):
-        if inputs.get(key, 0) > FEW**-0.5:
-            reasons.append(f"the {name}'s uncertainty is {inputs[key]:.0%}")
+        size = inputs.get(key, 0)
+        if (largest := max(size) if isinstance(size, tuple) else size) > FEW**-0.5:
+            reasons.append(f"the {name}'s uncertainty is {largest:.0%}")
     if inputs.get("sigma_b", 0) > background / 4:
         reasons.append("the background's uncertainty reaches towards zero")
     if not reasons:

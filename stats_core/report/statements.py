@@ -8,6 +8,7 @@ from stats_core.inference.hypotests import Significance
 from stats_core.inference.intervals import Interval
 from stats_core.inference.limits import ExpectedLimits
 from stats_core.report.numbers import at_place, level, place_of, plus_minus, sigmas, significant
+from stats_core.types import Size
 
 _SYMMETRIC = 0.5
 """The largest log-normal uncertainty that ± describes fairly."""
@@ -79,6 +80,8 @@ def _background(inputs: Mapping[str, Any]) -> str:
             return "an empty control sample"
         case {"m": m, "tau": tau}:
             amount = plus_minus(m / tau, math.sqrt(m) / tau)
+        case {"b": b, "sigma_rel": (up, down)}:
+            amount = f"{significant(b, 6)} +{significant(b * up)} −{significant(b * down)}"
         case {"b": b, "sigma_rel": fraction} if fraction <= _SYMMETRIC:
             amount = plus_minus(b, b * fraction)
         case {"b": b, "sigma_b": error}:
@@ -209,5 +212,7 @@ def _constraints(inputs: Mapping[str, Any]) -> str:
     return text
 
 
-def _percent(fraction: float) -> str:
+def _percent(fraction: Size) -> str:
+    if isinstance(fraction, tuple):
+        return f"+{_percent(fraction[0])} −{_percent(fraction[1])}"
     return f"{significant(100 * fraction)}%"

@@ -8,12 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import stats_core as sc
-from stats_core.io import MAX_BYTES, Analysis
+from stats_core.io import MAX_BYTES, ROLES, Analysis
 from stats_core.io.analysis import listed, located
 from stats_core.io.background import CONSTRAINTS, parse_fields, readings
-from stats_core.io.quantities import (
-    PLUS_MINUS,
-)
+from stats_core.io.quantities import PLUS_MINUS, parse_share
 from stats_core.io.summary import Yields, channel_yields
 from stats_core.models.general import to_experiment
 
@@ -23,7 +21,7 @@ Attempt: TypeAlias = Callable[[], AbstractContextManager[None]]
 COUNTS = {
     "n": "events observed",
     "s": "expected signal at mu = 1 (default 1, which gives limits in events)",
-    "b": 'expected background; alone it is known. "9.1 +- 2.2" also sets --sigma-b',
+    "b": 'expected background; alone it is known, or with its error: "9.1 +- 2.2", "9 +2 -1"',
     "sigma_b": "its uncertainty in events, read as on/off unless --constraint is given",
     "sigma_rel": "its relative uncertainty, 0.2 or 20%%, read as log-normal",
     "m": "events observed in the control region",
@@ -58,6 +56,24 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def share(text: str) -> float:
+    """The type of an option that takes 0.95 or 95%."""
+    try:
+        return parse_share("it", text)
+    except sc.InputError as error:
+        raise argparse.ArgumentTypeError(error.message) from None
+
+
+class _Roles(argparse.Action):
+    """Gathers each HEADING=ROLE into one mapping."""
+
+    def __call__(self, parser: Any, args: Any, text: Any, option: Any = None) -> None:
+        heading, sign, role = text.rpartition("=")
+        if not sign:
+            parser.error(f"--column needs HEADING=ROLE, as in JES=sigma_b; got {text!r}")
+        args.columns = {**(args.columns or {}), heading: role.strip().replace("-", "_")}
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files",
@@ -75,6 +91,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how an uncertainty on b is read, here or in a yield table",
     )
     group = parser.add_argument_group("files")
+    group.add_argument(
+        "--column",
+        dest="columns",
+        action=_Roles,
+        metavar="HEADING=ROLE",
+        help=f"what a table's column, by heading or number, holds: {', '.join(ROLES)}; may repeat",
+    )
+    group.add_argument(
+        "--rows-are", choices=["regions", "points"], help="if a table's rows are misjudged"
+    )
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     group.add_argument("--measurement", metavar="NAME", help="the measurement of a workspace")
 
@@ -111,7 +137,10 @@ def analyses(
         if PLUS_MINUS.match(args.files[0]):
             advice = 'Put a value and its uncertainty in quotes, as in --b "9.1 +- 2.2".'
         raise sc.InputError(given[0], advice)
-    options = {name: getattr(args, name) for name in ("constraint", "sheet", "measurement")}
+    options = {
+        name: getattr(args, name)
+        for name in ("constraint", "columns", "rows_are", "sheet", "measurement")
+    }
     found = []
     for path in args.files:
         with attempt():

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         group.add_argument(
             "--min-power",
-            type=float,
+            type=inputs.share,
             default=sc.MIN_POWER,
             metavar="M",
             help="the least power at which pcl excludes (default %(default).4f)",
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     if command in ("limit", "interval"):
         level = 0.95 if command == "limit" else 0.9
         group.add_argument(
-            "--cl", type=float, default=level, help="confidence level (default %(default)s)"
+            "--cl", type=inputs.share, default=level, help="confidence level (default %(default)s)"
         )
     else:
         group.add_argument(

@@ -80,10 +80,14 @@ def _in_events(result: sc.Finding) -> dict[str, Cell]:
 
 def _notes(pairs: Sequence[tuple[Item, Answer]], several: bool) -> list[str]:
     """The readers' notes and then the results', but for the guard's, which a table gives once."""
+    files: dict[str, dict[str, None]] = {}
+    for item, _ in pairs:
+        for note in item.notes:
+            files.setdefault(note, {})[item.labels.get("file", "")] = None
+    every = {item.labels.get("file", "") for item, _ in pairs}
     return [
-        f"{item.labels['file']}: {note}" if several else note
-        for item, _ in pairs
-        for note in item.notes
+        f"{', '.join(names)}: {note}" if several and names.keys() != every else note
+        for note, names in files.items()
     ] + [
         f"{item.name}: {note}" if item.name else note
         for item, answer in pairs

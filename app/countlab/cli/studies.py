@@ -20,7 +20,9 @@ _SERIES = "numbers separated by commas, or FIRST:LAST:POINTS"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
     group = parser.add_argument_group("the question")
-    group.add_argument("--cl", type=float, default=0.95, help="confidence level (default 0.95)")
+    group.add_argument(
+        "--cl", type=inputs.share, default=0.95, help="confidence level (default 0.95)"
+    )
     if parser.get_default("command") == "coverage":
         group.add_argument("--true-b", metavar="SERIES", help=f"{_SERIES} (default: nominal)")
         group.add_argument("--mu", metavar="SERIES", default="1", help="true mu (default 1)")
@@ -29,11 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         group.add_argument("--rule", choices=sc.RULES, default="cls", help="(default cls)")
         group.add_argument(
-            "--min-power", type=float, default=sc.MIN_POWER, metavar="M", help="for pcl"
+            "--min-power", type=inputs.share, default=sc.MIN_POWER, metavar="M", help="for pcl"
         )
         group.add_argument(
             "--false-discovery",
-            type=float,
+            type=inputs.share,
             metavar="ALPHA",
             help="give the chance of p0 < ALPHA without signal, instead of the coverage",
         )

@@ -8,12 +8,14 @@ from typing import Any
 import param
 
 import stats_core as sc
-from stats_core.io.quantities import parse_number
+from stats_core.io.quantities import parse_number, parse_share
 from stats_core.report.numbers import as_typed
 
 MAX_URL_TEXT = 2_000
 MAX_PRIVATE_TEXT = 6_000_000
 
+_LARGEST_FRACTION = 2
+"""A number that cannot exceed this may be typed as a percentage."""
 _SWITCH = {"1": True, "true": True, "0": False, "false": False}
 
 
@@ -69,7 +71,9 @@ def parse(parameter: Any, text: str, *, private: bool = False) -> Any:
     if isinstance(parameter, param.Selector):
         return _choose(name, text, {key: value for key, (_, value) in options(parameter).items()})
     if isinstance(parameter, param.Number):
-        return _bounded(parameter, parse_number(name, text))
+        high = (parameter.bounds or (None, None))[1]
+        is_fraction = high is not None and high <= _LARGEST_FRACTION
+        return _bounded(parameter, (parse_share if is_fraction else parse_number)(name, text))
     return text
 
 

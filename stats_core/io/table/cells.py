@@ -1,4 +1,4 @@
-"""Rows of cells from delimited text and from xlsx workbooks."""
+"""Rows of cells from text of any kind, and from xlsx workbooks."""
 
 import csv
 import io
@@ -6,11 +6,15 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from stats_core.errors import InputError
 from stats_core.io.analysis import check_size
 from stats_core.io.quantities import PLUS_MINUS, POINT, Marks
+from stats_core.io.table import hepdata
+from stats_core.io.table.pasted import pasted_rows
+from stats_core.io.table.tabular import is_tabular, tabulars
 
 MAX_REGIONS = 1_000
 MAX_COLUMNS = 250
@@ -44,6 +48,18 @@ class CellGrid:
 def text_grids(text: str) -> Iterator[CellGrid]:
     """The text split at each separator that it might use."""
     check_size("lines", text.count("\n"), 100 * MAX_REGIONS)
+    if hepdata.is_yaml(text):
+        yield CellGrid(_collect(hepdata.yaml_rows(text)), POINT)
+        return
+    if hepdata.is_csv(text):
+        yield CellGrid(_collect(hepdata.csv_rows(text)), POINT)
+        return
+    if is_tabular(text):
+        found = list(islice(tabulars(text), MAX_SHEETS + 1))
+        check_size("tabulars", len(found), MAX_SHEETS)
+        for number, lines in enumerate(found, 1):
+            yield CellGrid(_collect(lines), POINT, f"tabular {number}" * (len(found) > 1))
+        return
     for separator in "\t;,|":
         if separator in text:
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
@@ -53,8 +69,8 @@ def text_grids(text: str) -> Iterator[CellGrid]:
                 raise InputError("file", f"line {reader.line_num}: {error}.") from None
             # Semicolons come from places where a point may group thousands.
             yield CellGrid(rows, {} if separator == ";" else POINT)
-    for gap in (r"\s{2,}", r"\s+"):
-        yield CellGrid(_collect(_aligned(text, gap)), POINT, aligned=True)
+    for lines in (_aligned(text, r"\s{2,}"), pasted_rows(text), _aligned(text, r"\s+")):
+        yield CellGrid(_collect(lines), POINT, aligned=True)
 
 
 def workbook_grids(data: bytes) -> list[CellGrid]:

@@ -1,167 +1,202 @@
-"""Finds a yield table in a grid of cells, and the field that each column holds."""
+"""Finds the table in a file's cells: which way it runs, and where its headings end."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from reprlib import repr as shown
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from stats_core.errors import InputError
-from stats_core.io.analysis import listed, located
-from stats_core.io.quantities import PLUS_MINUS
+from stats_core.io.analysis import listed
+from stats_core.io.quantities import POINT, parse_quantity
 from stats_core.io.table.cells import Cell, CellGrid
-from stats_core.io.table.headings import BENCHMARK, UNCERTAINTY, UNRELATED, field_of
+from stats_core.io.table.headings import Heading, read_heading
 
-Row: TypeAlias = dict[str, Cell]
-"""The cells of one region, by field."""
+EXAMPLE = "A table needs a header like: region,n,s,b,sigma_b"
 
 _MAX_TITLE_ROWS = 50
-_UNIT = re.compile(r"[(\[]?(|events?|counts?|%|[-:–—= ]+)[)\]]?", re.IGNORECASE)
+_BLANK = re.compile(r"[-:–—−= ]*")
+_UNIT = re.compile(r"[(\[]?(events?|counts?|%|[-:–—= ]*)[)\]]?", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?!\d)")
-_NUMERIC = re.compile(r"[-+±\s]*+[.,]?\d[-+±%/.,\d\se]*+", re.IGNORECASE)
-_CONSTRAINING = {"sigma_b", "sigma_rel", "stat", "syst", "m", "tau", "alpha"}
-_EXAMPLE = "A table needs a header like: region,n,s,b,sigma_b"
+_DIGITS_AND_SIGNS = re.compile(r"(?=.*\d)(?:[\W\d_]|(?<=\d)[eE](?=[-+\d])|\\pm)+")
+_ROUGHLY = re.compile(r"(ca|about|approx\w*|up to)\W*\d", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_]{3,}")
+
+
+@dataclass(frozen=True, eq=False)
+class TableColumn:
+    number: int
+    """From 1."""
+    heading: str
+    cells: list[Cell]
+
+    @property
+    def name(self) -> str:
+        return shown(self.heading) if self.heading else f"number {self.number}"
+
+    @cached_property
+    def meaning(self) -> Heading:
+        return read_heading(self.heading)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Those that are not blank."""
+        return [cell.text for cell in self.cells if not is_blank(cell.text)]
 
 
 class FoundTable(NamedTuple):
     grid: CellGrid
+    where: str
+    """Of the header."""
+    columns: list[TableColumn]
+
+
+class _Candidate(NamedTuple):
+    grid: CellGrid
     header: list[Cell]
     body: list[list[Cell]]
 
+    @property
+    def is_complete(self) -> bool:
+        return _names_both(self.header)
+
+    @property
+    def ragged(self) -> list[Cell] | None:
+        wrong = (row for row in self.body if len(row) != len(self.header))
+        return next(wrong, None) if self.grid.aligned else None
+
+    def merit(self) -> tuple[int, bool, int]:
+        known = sum(read_heading(cell.text).is_clear for cell in self.header)
+        numbers = sum(is_numeric(cell.text) for row in self.body[:20] for cell in row)
+        return known, self.ragged is None, numbers
+
+
+def is_blank(text: str) -> bool:
+    return bool(_BLANK.fullmatch(text))
+
+
+def is_numeric(text: str) -> bool:
+    """Whether a cell is meant as a number, even if it cannot be read as one."""
+    if _DIGITS_AND_SIGNS.fullmatch(text[:200]) or _ROUGHLY.match(text):
+        return True
+    try:
+        return bool(re.match(r"\W*\d", text) and parse_quantity("", text, {**POINT, ",": False}))
+    except InputError:
+        return False
+
 
 def find_table(grids: Iterable[CellGrid]) -> FoundTable:
-    """The first way to split text that shows a header, or the one sheet that has one."""
-    tables = []
-    misses = [(1, "This is not a datacard, a workspace or a yield table.")]
+    """The first split of a text that names n and a background, or the one sheet that does.
+
+    Failing that, it is the likeliest table, whose columns the user can then explain.
+    """
+    found, others = [], []
     for grid in grids:
-        table = _table(grid, grid.rows, misses) or _table(grid, _transposed(grid.rows), misses)
-        if table and not grid.sheet:
-            return table
-        if table:
-            tables.append(table)
-    if len(tables) > 1:
-        sheets = listed([table.grid.sheet for table in tables])
+        for candidate in _candidates(grid):
+            if candidate.is_complete and not candidate.ragged:
+                if not grid.sheet:
+                    return _table(candidate)
+                found.append(candidate)
+                break
+            others.append(candidate)
+    if len(found) > 1:
+        sheets = listed([each.grid.sheet for each in found])
         raise InputError("sheet", f"The sheets {sheets} each hold a table. Choose or keep one.")
-    if not tables:
-        raise InputError("file", f"{max(misses, key=lambda miss: miss[0])[1]} {_EXAMPLE}")
-    return tables[0]
+    best = max(found or others, key=_Candidate.merit, default=None)
+    if best is None or best.merit()[::2] == (0, 0):
+        raise InputError("file", f"This is not a datacard, a workspace or a yield table. {EXAMPLE}")
+    if row := best.ragged:
+        message = f"There are {len(row)} cells for {len(best.header)} headings"
+        raise InputError("file", f"{row[0].where}: {message}. Separate them with commas or tabs.")
+    return _table(best)
 
 
-def rows_of(table: FoundTable, notes: list[str]) -> list[Row]:
-    headings, body = [cell.text for cell in table.header], table.body
-    if body and all(_UNIT.fullmatch(cell.text) for cell in body[0]):
-        units = (cell.text for cell in body[0])
-        headings = [" ".join(pair).strip() for pair in zip_longest(headings, units, fillvalue="")]
-    body = [row for row in body if not all(_UNIT.fullmatch(cell.text) for cell in row)]
+def _names_both(header: list[Cell]) -> bool:
+    meanings = [read_heading(cell.text) for cell in header]
+    subjects = {each.subject or "b" * ("total" in each.facets) for each in meanings}
+    return "n" in subjects and bool(subjects & {"b", "m"})
+
+
+def _candidates(grid: CellGrid) -> Iterator[_Candidate]:
+    yield from _headed(grid, grid.rows)
+    rows = [row for row in grid.rows if len(row) > 1 and not _COMMENT.match(row[0].text)]
+    if grid.aligned:
+        # Only the line of regions' names may lack its first cell, and only titles precede it.
+        width = len(rows[-1]) if rows else 0
+        while rows and len(rows[0]) not in (width, width - 1) and not is_numeric(rows[0][-1].text):
+            del rows[0]
+        if rows and len(rows[0]) == width - 1 and not is_numeric(rows[0][-1].text):
+            rows[0] = [Cell(rows[0][0].where, ""), *rows[0]]
+        if len({len(row) for row in rows}) > 1:
+            return
+    width = max(map(len, rows), default=0)
+    full = [row + [Cell(row[0].where, "")] * (width - len(row)) for row in rows]
+    yield from _headed(grid, [list(column) for column in zip(*full, strict=True)])
+
+
+def _headed(grid: CellGrid, rows: list[list[Cell]]) -> Iterator[_Candidate]:
+    """The ways to end the headings at the first row of numbers, likeliest first."""
+    rows = [row for row in rows if not all(is_blank(cell.text) for cell in row)]
+    top = rows[:_MAX_TITLE_ROWS]
+    named = next((index for index, row in enumerate(top) if _names_both(row)), None)
+    after = 0 if named is None else named + 1
+    numbers = (i for i in range(after, len(top)) if _holds_numbers(top[i], 1 if after else 2))
+    first = next(numbers, len(top))
+    if named is not None:  # the last such row, for a title may name them too
+        named = max(index for index in range(named, first) if _names_both(top[index]))
+        first = named + 1
+        while first < len(top) and _continues_heading(top[first]):
+            first += 1
+    body = [row for row in rows[first:] if not _COMMENT.match(row[0].text)]
+    while body and _is_caption(body[-1]):
+        body.pop()
+    if named is not None:
+        yield _Candidate(grid, _merged(top[named:first]), body)
+    elif first:
+        yield _Candidate(grid, top[first - 1], body)
+        if first > 1 and _names_both(header := _merged(top[first - 2 : first])):
+            yield _Candidate(grid, header, body)
+    elif body:
+        yield _Candidate(grid, [Cell(cell.where, "") for cell in body[0]], body)
+
+
+def _is_caption(row: list[Cell]) -> bool:
+    return not any(cell.text for cell in row[1:]) and len(_WORD.findall(row[0].text)) > 2
+
+
+def _holds_numbers(row: list[Cell], least: int) -> bool:
+    numbers = sum(is_numeric(cell.text) for cell in row)
+    return numbers >= least and not _COMMENT.match(row[0].text)
+
+
+def _continues_heading(row: list[Cell]) -> bool:
+    if all(_UNIT.fullmatch(cell.text) for cell in row):
+        return True
+    return not row[0].text and not _holds_numbers(row, 1)
+
+
+def _merged(rows: list[list[Cell]]) -> list[Cell]:
+    where = rows[0][0].where
+    stacks = zip_longest(*rows, fillvalue=Cell(where, ""))
+    return [Cell(where, " ".join(cell.text for cell in stack).strip()) for stack in stacks]
+
+
+def _table(candidate: _Candidate) -> FoundTable:
+    grid, header, body = candidate
     if not body:
-        raise InputError("file", f"{table.header[0].where}: No row follows the header.")
+        raise InputError("file", f"{header[0].where}: No row follows the header. {EXAMPLE}")
     for row in body:
-        if len(row) > len(headings):
+        if any(cell.text for cell in row[len(header) :]):
             raise InputError(
                 "file",
                 f"{row[-1].where}: {shown(row[-1].text)} is under no heading. If the file has "
                 "decimal commas, separate its columns with semicolons or tabs.",
             )
-        row += [Cell(row[-1].where, "")] * (len(headings) - len(row))
-    with located(table.header[0].where):
-        columns = _columns(headings, body, notes)
-    return [
-        {field: _with_unit(field, headings[index], row[index]) for field, index in columns.items()}
-        for row in body
+    full = [row + [Cell(row[-1].where, "")] * (len(header) - len(row)) for row in body]
+    columns = [
+        TableColumn(index + 1, " ".join(heading.text.split()), [row[index] for row in full])
+        for index, heading in enumerate(header)
     ]
-
-
-def _table(
-    grid: CellGrid, rows: list[list[Cell]], misses: list[tuple[int, str]]
-) -> FoundTable | None:
-    for index, header in enumerate(rows[:_MAX_TITLE_ROWS]):
-        fields = {field_of(cell.text) for cell in header} - {None}
-        if "n" not in fields or not fields & {"b", "m"}:
-            missing = "background (b, or m and tau)" if "n" in fields else "observed events (n)"
-            misses.append((len(fields), f"{header[0].where}: No column holds the {missing}."))
-            continue
-        body = [row for row in rows[index + 1 :] if not _COMMENT.match(row[0].text)]
-        ragged = [row for row in body if grid.aligned and len(row) != len(header)]
-        if not ragged:
-            return FoundTable(grid, header, body)
-        message = f"There are {len(ragged[0])} cells for {len(header)} headings."
-        misses.append((len(header) + 1, f"{ragged[0][0].where}: {message}"))
-    return None
-
-
-def _transposed(rows: list[list[Cell]]) -> list[list[Cell]]:
-    width = max(map(len, rows), default=0)
-    full = [row + [Cell(row[0].where, "")] * (width - len(row)) for row in rows]
-    return [list(column) for column in zip(*full, strict=True)]
-
-
-def _columns(headings: list[str], body: list[list[Cell]], notes: list[str]) -> dict[str, int]:
-    fields = [field_of(heading) for heading in headings]
-    columns: dict[str, int] = {}
-    words, unused = [], []
-    for index, (heading, field) in enumerate(zip(headings, fields, strict=True)):
-        texts = [row[index].text for row in body if row[index].text]
-        if field == "sigma":
-            field = _owner(heading, fields, index)
-        if field in columns and field != "region":
-            raise InputError(
-                field, f"{shown(headings[columns[field]])} and {shown(heading)} both give {field}."
-            )
-        if field and field not in columns:
-            columns[field] = index
-        elif texts and all(map(_NUMERIC.fullmatch, texts)):
-            if UNCERTAINTY.search(heading):
-                raise InputError(
-                    "file",
-                    f"The column {shown(heading)} looks like an uncertainty, but of what? "
-                    "Name it sigma_b, sigma_rel, stat, syst or sigma_s, or remove it.",
-                )
-            unused.append(index)
-        elif texts:
-            words.append(index)
-    if "region" not in columns and words:
-        columns["region"] = words.pop(0)
-    benchmarks = [index for index in sorted(unused + words) if BENCHMARK.fullmatch(headings[index])]
-    if "s" not in columns and len(benchmarks) == 1:
-        columns["s"] = benchmarks[0]
-        notes.append(f"{shown(headings[columns['s']])} is read as the signal, in events.")
-    names = {
-        index: headings[index] or f"number {index + 1}"
-        for index in sorted({*unused, *words} - {*columns.values()})
-    }
-    for index in (each for each in unused if not UNRELATED.search(headings[each])):
-        if _may_be_the_uncertainty(index, fields, columns, body):
-            raise InputError(
-                "sigma_b",
-                f"The column {shown(names[index])} follows the background, and may be its "
-                "uncertainty. If so, name it sigma_b. If not, move it before the background.",
-            )
-    if names:
-        notes.append(f"These columns are not used: {listed(list(names.values()))}.")
-    return columns
-
-
-def _may_be_the_uncertainty(
-    index: int, fields: list[str | None], columns: dict[str, int], body: list[list[Cell]]
-) -> bool:
-    """Whether leaving out a column of numbers could turn an uncertain b into a known one."""
-    if columns.keys() & _CONSTRAINING or [*filter(None, fields[:index])][-1:] != ["b"]:
-        return False
-    return not any(PLUS_MINUS.search(row[columns["b"]].text) for row in body)
-
-
-def _owner(heading: str, fields: list[str | None], index: int) -> str:
-    """A bare "uncertainty" is the background's, unless it follows the signal."""
-    if fields[index - 1 : index] != ["s"]:
-        return "sigma_b"
-    if fields.count("sigma") > 1 or {"sigma_b", "sigma_rel"} & set(fields):
-        return "sigma_s"
-    raise InputError(
-        "file", f"{shown(heading)} follows the signal. Name it sigma_b or sigma_s, as you mean."
-    )
-
-
-def _with_unit(field: str, heading: str, cell: Cell) -> Cell:
-    if field != "region" and re.search("%|percent", heading, re.I) and cell.text[-1:].isdigit():
-        return Cell(cell.where, f"{cell.text}%")
-    return cell
+    return FoundTable(grid, header[0].where, columns)

@@ -1,124 +1,154 @@
 """Reads yield tables: one region in each row, or in each column as papers print them."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from math import isclose
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
 from reprlib import repr as shown
-from typing import Any, NamedTuple
 
-from stats_core.errors import InputError, positive
-from stats_core.io.analysis import Analysis, check_size, located
-from stats_core.io.background import Constraint, one_channel, parse_fields, readings
-from stats_core.io.quantities import (
-    Marks,
-    infer_marks,
-)
+from stats_core.errors import InputError, choice
+from stats_core.io.analysis import Analysis, ColumnReading, check_size, located
+from stats_core.io.background import Constraint, one_channel, readings
+from stats_core.io.base import Options
+from stats_core.io.quantities import Marks, infer_marks
 from stats_core.io.table.cells import MAX_REGIONS, CellGrid
-from stats_core.io.table.locate import Row, find_table, rows_of
+from stats_core.io.table.columns import assign
+from stats_core.io.table.locate import EXAMPLE, FoundTable, find_table, is_numeric
+from stats_core.io.table.roles import LABELS, ROLES, Use, summary
+from stats_core.io.table.rows import (
+    ROWS_ARE,
+    RowsAre,
+    may_repeat,
+    names,
+    signal_points,
+    stacked,
+    without_sums,
+)
+from stats_core.io.table.yields import Region, TableRow
 from stats_core.models.general import Channel, Description, to_description
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|all|combined)\W*", re.IGNORECASE)
-_BLANK = ("", "-", "–", "—")
+_NAMED = 5
+"""The most columns that a refusal lists."""
 
 
-def read_table(grids: Iterable[CellGrid], constraint: Constraint | None = None) -> Analysis:
+def read_points(grids: Iterable[CellGrid], options: Options) -> dict[str, Callable[[], Analysis]]:
+    """How to load each signal point. Most tables have one, which has no name."""
     table = find_table(grids)
-    notes = [f"Read from the sheet {table.grid.sheet!r}."] if table.grid.sheet else []
-    rows = rows_of(table, notes)
-    numbers = (cell.text for row in rows for field, cell in row.items() if field != "region")
-    # A count of "1.520" is more likely 1520 than a fraction, so it never takes the default.
-    marks = infer_marks(numbers, table.grid.marks if _has_plain_counts(rows) else {})
+    uses = assign(table.columns, options.get("columns") or {}, _marks(table))
+    with located(table.where):
+        _require_explained(uses)
+    notes = [f"Read from {shown(table.grid.sheet)}."] if table.grid.sheet else []
+    notes += summary(uses)
+    if (rows_are := options.get("rows_are")) is not None:
+        choice("rows_are", rows_are, ROWS_ARE)
+    points = _points(uses, _marks(table, uses), rows_are, notes)
+    check_size("regions", max(map(len, points.values())), MAX_REGIONS)
+    return {name: partial(_analysis, rows, uses, notes, options) for name, rows in points.items()}
 
-    regions: dict[str, _Region] = {}
-    for index, row in enumerate(rows, 1):
-        label = " ".join(row["region"].text.split()) if "region" in row else ""
-        name = unicodedata.normalize("NFC", label) or f"row {index}"
-        if name in regions:
-            raise InputError(
-                "region", f"{row['n'].where}: Two regions are named {shown(name)}. Rename one."
-            )
-        with _located(row, name):
-            regions[name] = _Region(name, row, _keywords(row, marks))
-    kept = _without_total(list(regions.values()), notes)
-    check_size("regions", len(kept), MAX_REGIONS)
-    parts = tuple(region.describe(constraint, notes) for region in kept)
-    if in_events := "s" not in rows[0]:
+
+def preview_table(grids: Iterable[CellGrid], options: Options) -> tuple[ColumnReading, ...]:
+    table = find_table(grids)
+    uses = assign(table.columns, options.get("columns") or {}, _marks(table))
+    return tuple(use.reading() for use in uses)
+
+
+def _analysis(rows: list[Region], uses: list[Use], notes: list[str], options: Options) -> Analysis:
+    notes = [*notes, f"So {shown(rows[0].name)} has {rows[0]}."]
+    are_runs = len(rows) > 1 and any(use.role == "run" for use in uses)
+    if is_stacked := are_runs and not any(row.s or row.b or len(row.control) < 2 for row in rows):
+        rows = [*rows, stacked(rows)]
+        notes.append(f"The runs are also stacked, which gives {rows[-1]}.")
+    parts = tuple(_describe(row, options.get("constraint"), notes) for row in rows)
+    if in_events := rows[0].s is None:
         notes.append("There is no signal column, so limits are in events.")
-    return Analysis("table", parts, tuple(dict.fromkeys(notes)), in_events)
+    if not in_events and len({(row.n, str(row)) for row in rows}) < len(rows):
+        notes.append("Some rows have the same numbers. They are taken as separate regions.")
+    return Analysis(
+        "table",
+        parts,
+        tuple(dict.fromkeys(notes)),
+        in_events,
+        columns=tuple(use.reading() for use in uses),
+        errors=tuple(sum(row.b.error) / 2 if row.b and row.b.error else 0.0 for row in rows),
+        stacked=is_stacked,
+        repeats=not (options.get("rows_are") or is_stacked) and may_repeat(rows),
+    )
 
 
-class _Region(NamedTuple):
-    name: str
-    row: Row
-    keywords: dict[str, Any]
-    """Those of `one_channel`."""
-
-    def describe(self, constraint: Constraint | None, notes: list[str]) -> Description:
-        notes += readings(self.keywords, constraint)
-        if not self.keywords.keys() & {"sigma_b", "sigma_rel", "tau"}:
-            notes.append("A background with no uncertainty is taken as exactly known.")
-        # A control region has no signal, which a one-channel model alone would refuse.
-        s = self.keywords.get("s", 1.0)
-        keywords: dict[str, Any] = self.keywords | {"s": s or 1.0, "constraint": constraint}
-        with _located(self.row, self.name):
-            experiment = one_channel(**keywords)
-        # With the region's name in them, rows share no parameter.
-        own = to_description(experiment).renamed(lambda name: f"{name[0]}[{self.name}]")
-        [channel] = own.channels
-        processes = tuple(each for each in channel.processes if s or not each.signal)
-        channels = (Channel(self.name, channel.observed, processes),)
-        return Description(channels, own.parameters).select(self.name)
+def _marks(table: FoundTable, uses: list[Use] | None = None) -> Marks:
+    """What points and commas mean, from every number, or from those of the `uses` that count."""
+    columns = table.columns
+    if uses:
+        columns = [use.column for use in uses if use.role not in (*LABELS, "ignore")]
+    counts = [use.column for use in uses or () if use.role == "n"]
+    # A count of "1.520" is more likely 1520 than a fraction, so it never takes the default.
+    is_plain = not any(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", t) for c in counts for t in c.texts)
+    numbers = {text for column in columns for text in column.texts if is_numeric(text)}
+    return infer_marks(numbers, table.grid.marks if is_plain else {})
 
 
-def _keywords(row: Row, marks: Marks) -> dict[str, Any]:
-    texts = {field: cell.text for field, cell in row.items() if cell.text not in _BLANK}
-    required = row.keys() & ({"n", "s"} if "m" in texts else {"n", "s", "b"})
-    texts |= {field: row[field].text for field in required}
-    texts.pop("region", None)
-    if parts := [texts.pop(part).lstrip("±") for part in ("stat", "syst") if part in texts]:
-        if "sigma_b" in texts:
-            raise InputError("b", "The uncertainty of b is given twice. Keep one.")
-        texts["sigma_b"] = "±".join(parts)
-    found = parse_fields(texts, marks)
-    if "alpha" in found:
-        found.setdefault("tau", 1 / positive("alpha", found.pop("alpha"), "It is 1 / tau."))
-    background = found.keys() & {"b", "sigma_b", "sigma_rel", "m", "tau"}
-    if background == {"b"} and row.keys() & {"sigma_b", "sigma_rel", "stat", "syst"}:
-        raise InputError("sigma_b", "The uncertainty is empty. Write 0 if b is known.")
-    # Tables often show b = m / tau, rounded, beside the two.
-    if background == {"b", "m", "tau"} and isclose(
-        found["b"] * found["tau"], found["m"], rel_tol=0.05
-    ):
-        del found["b"]
-    return found
+def _require_explained(uses: list[Use]) -> None:
+    unexplained = [use for use in uses if not use.role]
+    for missing, roles in {
+        "observed events (n)": {"n"},
+        "background (b, or m and tau)": {"b", "m"},
+    }.items():
+        if not unexplained and not roles & {use.role for use in uses}:
+            raise InputError("columns", f"No column holds the {missing}. {EXAMPLE}")
+    if not unexplained:
+        return
+    unknown = [use.column for use in unexplained if not use.why]
+    column, doubt = (unknown or [unexplained[0].column])[0], unexplained[0].why
+    if unknown:
+        more = f" and {len(unknown) - _NAMED} more" if len(unknown) > _NAMED else ""
+        named = ", ".join(each.name for each in unknown[:_NAMED]) + more
+        doubt = f"the columns {named} hold" if len(unknown) > 1 else f"the column {named} holds"
+        doubt = f"It is not clear what {doubt}"
+    is_plain = re.fullmatch(r"[\w .+-]{1,30}", column.heading) and not column.heading.isdigit()
+    key = column.heading if is_plain else column.number
+    raise InputError(
+        "columns",
+        f"{doubt}. Rename it, or choose its role: {', '.join(ROLES)}. On the command line that is "
+        f'--column "{key}=ROLE", and in Python columns={{{key!r}: "ROLE"}}.',
+    )
 
 
-@contextmanager
-def _located(row: Row, name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        with located(f"{row.get(error.field, row['n']).where}, region {shown(name)}"):
-            raise
+def _points(
+    uses: list[Use], marks: Marks, rows_are: RowsAre | None, notes: list[str]
+) -> dict[str, list[Region]]:
+    """The regions of each signal point. Most tables have one point, which has no name."""
+    labels = [use for use in uses if use.role in LABELS]
+    size = len(uses[0].column.cells)
+    rows = [TableRow(uses, index, name, marks) for index, name in enumerate(names(labels, size))]
+    signals = [use for use in uses if use.role == "s"]
+    if len(signals) > 1 and not signals[0].said:
+        check_size("regions, summed over signal points", size * len(signals), 10 * MAX_REGIONS)
+        points = {use.column.heading: [row.yields([use]) for row in rows] for use in signals}
+    else:
+        regions = [row.yields(signals) for row in rows]
+        points = signal_points(regions, uses, rows_are) or {"": regions}
+    if len(points) > 1:
+        notes.append("The same counts serve several signal points, which are tested one by one.")
+    if rows_are != "regions":
+        points = {point: without_sums(regions, notes) for point, regions in points.items()}
+    for regions in points.values():
+        name, uses_of_name = Counter(row.name for row in regions).most_common(1)[0]
+        if uses_of_name > 1:
+            where = [row.where for row in regions if row.name == name][1]
+            raise InputError("region", f"{where}: Two regions are named {shown(name)}. Rename one.")
+    return points
 
 
-def _has_plain_counts(rows: list[Row]) -> bool:
-    return not any(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", row["n"].text) for row in rows)
-
-
-def _without_total(regions: list[_Region], notes: list[str]) -> list[_Region]:
-    """Combining a row of totals with the rows that it sums would count each event twice."""
-    kept = [region for region in regions if not _TOTAL.fullmatch(region.name)]
-    if not kept:
-        return regions
-    for total in (region for region in regions if _TOTAL.fullmatch(region.name)):
-        if not isclose(total.keywords["n"], sum(region.keywords["n"] for region in kept)):
-            raise InputError(
-                "region",
-                f"{total.row['n'].where}: {shown(total.name)} is not the sum of the other rows. "
-                "Remove it, or rename it if it is a region.",
-            )
-        notes.append(f"{shown(total.name)} is the sum of the other rows, so it is left out.")
-    return kept
+def _describe(row: Region, constraint: Constraint | None, notes: list[str]) -> Description:
+    """A description with the region's name in it, so that rows share no parameter."""
+    keywords = row.keywords()
+    with located(f"{row.where}, region {shown(row.name)}"):
+        description = to_description(one_channel(**keywords, constraint=constraint))
+    notes += readings(keywords, constraint)
+    if not row.control and not (row.b and row.b.error):
+        notes.append("A background with no uncertainty is taken as exactly known.")
+    [channel] = (own := description.renamed(lambda name: f"{name[0]}[{row.name}]")).channels
+    is_control = row.s is not None and row.s.value == 0
+    processes = tuple(each for each in channel.processes if not (each.signal and is_control))
+    channels = (Channel(row.name, channel.observed, processes),)
+    return Description(channels, own.parameters).select(row.name)

@@ -22,11 +22,29 @@ from stats_core.io.quantities import infer_marks, parse_fraction, parse_number, 
         ("0,123", 0.123, None),
         ("1.234", 1.234, None),
         ("1,234,567", 1234567, None),
+        ("9.1 +2.2 -1.8", 9.1, (2.2, 1.8)),
+        ("9,1 −1,8 +2,2", 9.1, (2.2, 1.8)),
+        ("9.1 +2.2/-1.8", 9.1, (2.2, 1.8)),
+        ("9.1 (+2.2, –1.8)", 9.1, (2.2, 1.8)),
+        ("$9.1^{+2.2}_{-1.8}$", 9.1, (2.2, 1.8)),
+        ("9.1_{-1.8}^{+2.2}", 9.1, (2.2, 1.8)),
+        ("10 +20% -10%", 10, (2, 1)),
+        (r"20 \pm 12\,(\text{stat}) {}^{+9}_{-5}\,(\text{syst})", 20, (15, 13)),
+        ("1e-2 +2e-3 -1e-3", 0.01, (0.002, 0.001)),
+        ("9.1(22)", 9.1, 2.2),
+        ("9.10(2)", 9.1, 0.02),
+        ("9.1 (2.2)", 9.1, 2.2),
+        ("120 (15)", 120, 15),
+        (r"(9.1 \pm 2.2) \times 10^{-2}", 0.091, 0.022),
+        ("1.5 × 10³", 1500, None),
     ],
 )
 def test_quantities(text, value, error):
     quantity = parse_quantity("b", text)
-    assert (quantity.value, quantity.error) == pytest.approx((value, error))
+    assert quantity.value == pytest.approx(value)
+    assert quantity.error == pytest.approx(
+        (error, error) if isinstance(error, int | float) else error
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,8 +59,10 @@ def test_quantities(text, value, error):
         ("9.1 ±", "finite number"),
         ("9 ± −2", "0 or more"),
         ("1,234", "decimals or thousands"),
-        ("9.1 +2.2 -1.8", "asymmetric"),
-        ("9.1 +2.2/-1.8", "asymmetric"),
+        ("9.1 +2.2", "only one side"),
+        ("9.1 +2.2 +1.8", "only one side"),
+        ("100-200", "only one side"),
+        ("9.1 (2)", "could be 2 or 0.2"),
     ],
 )
 def test_refusals_name_the_cause(text, cause):

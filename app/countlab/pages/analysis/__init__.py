@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from countlab.pages._shared import limit_work
-from countlab.pages.analysis import scripts, state, views, work
+from countlab.pages.analysis import preview, scripts, state, views, work
 from countlab.plots.analysis import yields_chart
 from countlab.ui import (
     Background,
@@ -28,8 +28,8 @@ FORMATS = md(
     """
 - **Combine counting datacards**, with `lnN`, `gmN` and `rateParam` lines.
 - **pyhf workspaces**, with any modifier but `histosys`. Each bin is a channel.
-- **Yield tables** as CSV, xlsx, or text pasted from a spreadsheet, with a header like
-  `region,n,s,b,sigma_b`. Without `s`, limits are in events.
+- **Yield tables** as CSV, xlsx, LaTeX, a HEPData download, or text pasted from a spreadsheet or
+  a PDF, with a header like `region,n,s,b,sigma_b`. Without `s`, limits are in events.
 
 A file may have 5 MB, 200 channels and 500 nuisance parameters. Whatever cannot be modelled is
 refused with its name and line. A link to this page holds its settings, and never your file.
@@ -65,6 +65,7 @@ PAGE = Page(
         **{
             job.__name__: Background(job, shared=True)
             for job in (
+                preview.columns_read,
                 work.reading,
                 work.subject,
                 work.quick,
@@ -95,6 +96,7 @@ PAGE = Page(
             Control("cl", slider=False),
             "rule",
             "tested",
+            "rows_are",
             "sheet",
             "measurement",
             folded=True,
@@ -107,6 +109,12 @@ PAGE = Page(
         ),
         When(
             state.has_source,
+            When(
+                lambda columns_read: columns_read,
+                Card(
+                    "How the table is read", Text(preview.menus), Text(preview.advice, style="note")
+                ),
+            ),
             Text(views.understood, style="lead"),
             Text(views.notes, style="note"),
             Text(views.scope),

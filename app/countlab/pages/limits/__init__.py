@@ -1,8 +1,8 @@
 """The Limits page: what a visitor's own counts exclude, or discover."""
 
 from collections.abc import Callable
-from typing import Any
 
+import stats_core as sc
 from countlab.pages._shared import limit_views, limit_work
 from countlab.pages.limits import state, views, work
 from countlab.pages.limits.scripts import drawing
@@ -63,8 +63,8 @@ _BLIND = md(
 )
 
 
-def _needs_toys(inputs: dict[str, Any]) -> bool:
-    return "sigma_s_rel" in inputs
+def _needs_toys(experiment: sc.Experiment) -> bool:
+    return bool(work.without_exact_answers(experiment))
 
 
 def _results(prefix: str) -> list[Block]:
@@ -132,7 +132,7 @@ CONTENT = [
         Card(
             "For your paper",
             When(_needs_toys, Text(limit_views.early_sentence)),
-            When(lambda inputs: not _needs_toys(inputs), Text(limit_views.sentence)),
+            When(lambda experiment: not _needs_toys(experiment), Text(limit_views.sentence)),
         ),
         *_results(""),
     ),

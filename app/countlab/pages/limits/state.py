@@ -31,7 +31,7 @@ class LimitsState(State):
     background = param.String(
         "9.1 ± 2.2",
         label="b ± error, expected background",
-        doc="As 9.1 +- 2.2, or 9.1 +- 20%, or 9.1 if it is known.",
+        doc="As 9.1 +- 2.2, 9.1 +- 20%, 9.1 +2.2 -1.8, or 9.1 if it is known.",
     )
     constraint: Any = param.Selector(objects=CONSTRAINTS, label="Shape of the error")
     m = param.Number(
@@ -48,7 +48,7 @@ class LimitsState(State):
         9.1, bounds=(0, MAX_COUNT), softbounds=(0, 60), step=0.1, label="b, expected background"
     )
     sigma_rel = param.String(
-        "20%", label=r"$\sigma_\mathrm{rel}$, its relative error", doc="As 20% or 0.2."
+        "20%", label=r"$\sigma_\mathrm{rel}$, its relative error", doc="As 20%, 0.2 or +20% -15%."
     )
     sigma_b = param.Number(
         2.2, bounds=(0, MAX_COUNT), softbounds=(0, 20), step=0.1, label=r"$\sigma_b$, its error"
@@ -73,7 +73,7 @@ class LimitsState(State):
     sigma_s_rel = param.String(
         "0%",
         label=r"$\sigma_s$, its relative error",
-        doc="Log-normal. Above 0%, limits take toys and some seconds.",
+        doc="Log-normal, as 10% or +10% -5%. Above 0%, limits take toys and some seconds.",
     )
     blind = param.Boolean(False, label="Blind: expected results only")
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")

@@ -147,6 +147,13 @@ def reading(experiment: sc.Experiment) -> Markup:
                 m=significant(m),
                 tau=significant(tau),
             )
+        case {"sigma_rel": (up, down)}:
+            return md(
+                "Read as Combine's asymmetric lnN {{down}}/{{up}}, whatever the shape. Limits take "
+                "toys and some seconds.",
+                down=significant(1 - down, 4),
+                up=significant(1 + up, 4),
+            )
         case {"sigma_rel": fraction}:
             return md("Read as Combine's lnN {{kappa}}.", kappa=significant(1 + fraction, 4))
         case {"sigma_b": _}:

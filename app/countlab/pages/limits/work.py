@@ -39,10 +39,18 @@ def likelihoods(headline: sc.Headline) -> sc.Likelihoods:
     return sc.likelihood_curves(headline.limit.experiment)
 
 
+def without_exact_answers(experiment: sc.Experiment) -> str:
+    """What exact answers would need, if they are out of reach."""
+    if "sigma_s_rel" in experiment.inputs:
+        return "a known signal. Set its error to 0%"
+    is_asymmetric = isinstance(experiment.inputs.get("sigma_rel"), tuple)
+    return "a symmetric error on the background. Give one" * is_asymmetric
+
+
 def trust(banded: sc.Headline, progress: Progress) -> sc.Reliability | str:
     """The worst cases, or why they are out of reach: that is no fault in the visitor's entries."""
-    if "sigma_s_rel" in banded.limit.inputs:
-        return "Exact coverage needs a known signal. Set its error to 0% to see it."
+    if needed := without_exact_answers(banded.limit.experiment):
+        return f"Exact coverage needs {needed} to see it."
     try:
         return sc.reliability(banded.limit, progress=progress)
     except sc.TooLargeError as error:

@@ -29,3 +29,16 @@ def test_toys_follow_a_provisional_answer_and_can_be_cancelled(visit):
     tab.settle()
     assert "asymptotic, provisional" in tab.text()
     assert tab.control("text").locator("textarea").input_value() == EXAMPLES["datacard"]
+
+
+def test_a_menu_says_what_a_column_holds(visit):
+    tab = visit("/analysis?example=own")
+    tab.set("text", "n,b,stat,<i>JES\n12,9.1,3,4\n")
+    menu = tab.page.get_by_label("What the column <i>JES holds")
+    tab.page.get_by_text("It is not clear what the column '<i>JES' holds").wait_for()
+    menu.select_option("sigma_b")
+    tab.page.get_by_text("has b = 9.1 ± 5.").wait_for()
+    tab.set("text", "n,b,stat,<i>JES\n12,9.1,6,8\n")
+    tab.page.get_by_text("has b = 9.1 ± 10.").wait_for()
+    tab.set("text", "n,b,stat,theory\n12,9.1,6,8\n")
+    tab.page.get_by_text("It is not clear what the column 'theory' holds").wait_for()

@@ -80,7 +80,7 @@ def test_the_scan_downloads_as_one_row_for_each_mu():
 @pytest.mark.parametrize(
     ("field", "text"),
     [
-        *(("background", text) for text in ("", "lots", "-3 ± 1", "0 ± 1", "9 +3 -2", "1e300")),
+        *(("background", text) for text in ("", "lots", "-3 ± 1", "0 ± 1", "9 +3", "1e300")),
         ("sigma_rel", "20"),
         ("sigma_rel", ""),
         ("sigma_s_rel", "-5%"),

@@ -61,7 +61,9 @@ def test_a_table_as_people_type_it(text):
         ("n,b,sigma_rel\n5,4,20%\n", None, {"sigma_rel": 0.2}, "read as log-normal"),
         ("n,b,rel. error (%)\n5,4,1\n", None, {"sigma_rel": 0.01}, "read as log-normal"),
         ("n_on,n_off,alpha\n5,4,0.2\n", None, {"m": 4, "tau": 5}, "in events"),
-        ("n;b;mass\n1.200;1.100,5;7\n", None, {"n": 1200, "b": 1100.5}, "not used: 'mass'"),
+        ("n;b;limit\n1.200;1.100,5;7\n", None, {"n": 1200, "b": 1100.5}, "not used: 'limit'"),
+        ("n,b,sigma_b\n1,0,1\n", None, {"model": "gaussian", "sigma_b": 1}, "cut off at 0"),
+        ("n,b\n1,0.4 +0.6 -0.4\n", None, {"b": 0.4, "sigma_b": 0.6}, "cut off at 0"),
     ],
 )
 def test_each_background_and_its_note(text, constraint, fields, note):
@@ -96,13 +98,12 @@ def test_a_signal_uncertainty():
         ("region,s,b\nA,1,2\n", "line 1: No column holds the observed"),
         ("n,b\n", "line 1: No row follows"),
         ("n,b,b\n1,2,3\n", "line 1: 'b' and 'b' both give b"),
-        ("n,b,jes unc\n1,2,3\n", "line 1: The column 'jes unc' looks like an uncertainty"),
+        ("jes unc,n,b\n1,2,3\n", "line 1: 'jes unc' looks like an uncertainty"),
         ("n,b,s,error\n1,2,3,1\n", "line 1: 'error' follows the signal"),
         ("n,b,sigma_b\n12,9,1,2,2\n", "line 2: .* decimal commas"),
         ("n;b\n1200;1.100\n", "line 2.* decimals or thousands"),
         ("n\tb\n1.520\t1.480\n", "line 2.* decimals or thousands"),
-        ("n,b,sigma_b\n1,2 ± 1,1\n", "line 2.* given twice"),
-        ("n,b,sigma_b\n1,0,1\n", "line 2.* gaussian constraint"),
+        ("n,b,sigma_b\n1,2 ± 1,0.5\n", "line 2.* given twice"),
         ("n,m\n1,2\n", "line 2.* Give m and tau"),
         ("n b sigma_b\n1 2\n", "line 2: There are 2 cells for 3"),
         (CLEAN.replace("2.2", ""), "line 2, region 'SR-low': The uncertainty is empty"),
@@ -200,17 +201,14 @@ def test_more_headings_from_real_tables(header):
     assert sc.read(f"{header}\n12,4,8,2\n").inputs == expected.inputs
 
 
-@pytest.mark.parametrize("text", ["n,b,spread\n12,8,2", "n,b,,s\n12,8,2,4", "n,b,,,s\n12,8,±,2,4"])
+@pytest.mark.parametrize("text", ["n,b,spread\n12,8,2", "n,b,,s\n12,8,2,4"])
 def test_an_unnamed_uncertainty_never_leaves_the_background_known(text):
-    with pytest.raises(sc.InputError, match="may be its uncertainty"):
+    with pytest.raises(sc.InputError, match="not clear what the column"):
         sc.read(text)
 
 
-@pytest.mark.parametrize(
-    "text", ["n,b,Signal (500 fb)\n12,8 ± 2,4", "n,b,Signal (500),Signal (600)\n12,8,4,3"]
-)
-def test_a_signal_is_not_guessed_from_a_cross_section_or_among_several(text):
-    assert load(text).in_events
+def test_a_signal_is_not_guessed_from_a_cross_section():
+    assert load("n,b,Signal (500 fb)\n12,8 ± 2,4").in_events
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

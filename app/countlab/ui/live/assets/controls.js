@@ -37,6 +37,7 @@ const writers = {
     for (const one of $$("input", control)) one.checked = one.value == text
   },
   upload() {},
+  roles() {}, // the server draws these menus
   caption: (control, text) => (control.textContent = text),
   tabs(control, text) {
     for (const tab of $$("[role=tab]", control)) {
@@ -104,6 +105,12 @@ function upload(name, input) {
   input.value = "" // so that the same file can be chosen again after editing it
 }
 
+function chooseRole(name, menu) {
+  menu.dataset.said = ""
+  const said = $$("select[data-said]", menu.closest("[data-control]"))
+  request({set: {[name]: said.map((each) => `${each.name}=${each.value}`).join()}})
+}
+
 function commit(name, field) {
   delete field.dataset.editing
   if (new Blob([field.value]).size > settings.maxText) {
@@ -131,6 +138,7 @@ document.addEventListener("change", ({target}) => {
   const name = target.closest("[data-control]")?.dataset.control
   if (!name || target.type == "range") return
   if (target.type == "file") upload(name, target)
+  else if (target.closest("[data-kind=roles]")) chooseRole(name, target)
   else if (target.type == "checkbox") enter(name, target.checked ? "1" : "0")
   else if (target.matches("select, [type=radio]")) enter(name, target.value)
   else {

@@ -85,7 +85,9 @@ function showContent({html: contents = {}, shown = {}, stale = {}}) {
   each(shown, (element, on) => (element.hidden = !on))
   each(stale, (element, on) => (element.ariaBusy = on))
   each(contents, (element, content) => {
+    const focused = element.contains(document.activeElement) && document.activeElement.id
     element.innerHTML = content
+    if (focused) document.getElementById(focused)?.focus()
     typeset(element)
     pointLinks(element)
   })
