@@ -9,7 +9,6 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from stats_core.errors import InputError
-from stats_core.io.latex import plain
 from stats_core.io.table.locate import is_numeric
 from stats_core.io.table.roles import LABELS, Use
 from stats_core.io.table.yields import Region
@@ -35,9 +34,9 @@ def names(labels: list[Use], size: int, stem: str = "row") -> list[str]:
 
 
 def _label(use: Use, row: int) -> str:
-    text = unicodedata.normalize("NFC", " ".join(plain(use.column.cells[row].text).split()))
+    text = unicodedata.normalize("NFC", " ".join(use.column.cells[row].text.split()))
     is_bare = use.role != "region" and is_numeric(text)
-    return f"{plain(use.column.heading)} {text}".strip() if is_bare else text
+    return f"{use.column.heading} {text}".strip() if is_bare else text
 
 
 def without_sums(rows: list[Region], notes: list[str]) -> list[Region]:
