@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from countlab.ui import Page
+from stats_core.errors import choice
 
 
 @cache
@@ -17,6 +18,12 @@ def all_pages() -> tuple[Page, ...]:
     modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     pages: list[Page] = [module.PAGE for module in modules if hasattr(module, "PAGE")]
     return tuple(sorted(pages, key=lambda page: (page.group != "Tools", page.order)))
+
+
+def find_page(name: str) -> Page:
+    """Return the page with this address. The first page, at "/", goes by its title."""
+    pages = {page.path.strip("/") or page.title.lower(): page for page in all_pages()}
+    return pages[choice("page", str(name).strip("/").lower().replace("_", "-") or "compare", pages)]
 
 
 def routes() -> dict[str, Callable[[], Any]]:

@@ -16,27 +16,39 @@ from countlab.ui.controls import Button, Presets
 from countlab.ui.live.downloads import download, qr_code
 from countlab.ui.live.screen import LiveScreen
 from countlab.ui.page import Page
-from countlab.ui.reactive import Results, UnavailableError, explained
-from countlab.ui.state import MAX_URL_TEXT, assign, parse
+from countlab.ui.reactive import Function, Results, UnavailableError, explained
+from countlab.ui.screen import Screen
+from countlab.ui.state import MAX_URL_TEXT, State, assign, parse
 from stats_core.report.numbers import as_typed
 
 MAX_LINK_NOTES = 8
 
 
 class Visit:
-    """Answers the requests of one tab, through `send`."""
+    """Answers the requests of one tab, through `send`. A Panel view gives a `screen` and `run`."""
 
-    def __init__(self, page: Page, send: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(
+        self,
+        page: Page,
+        send: Callable[[dict[str, Any]], None],
+        *,
+        screen: type[Screen] = LiveScreen,
+        run: Function | None = None,
+    ) -> None:
         self._page = page
         self._send = send
         self._blocks = {element: block for block, element in page.ids.items()}
         self._state = page.state()
-        self._results = Results(self._state, page.results, self._reply)
-        self._screen = LiveScreen(page, self._state, self._results)
+        self._results = Results(self._state, page.results, self._reply, run)
+        self._screen = screen(page, self._state, self._results)
         self._refused: dict[str, str] = {}
         self._notes: list[str] = []
         self._known: dict[str, Any] = {}
         self._downloads: set[asyncio.Task[None]] = set()
+
+    @property
+    def state(self) -> State:
+        return self._state
 
     def receive(self, request: Mapping[str, Any]) -> None:
         """Act on a request, and reply.
