@@ -48,6 +48,7 @@ from stats_core.models.base import Experiment
 from stats_core.models.constructors import gaussian, known, log_normal, on_off
 from stats_core.models.general import combine
 from stats_core.models.general.convert import counted
+from stats_core.models.general.correlated import correlated
 from stats_core.report.statements import statement
 from stats_core.results import Finding, Result
 from stats_core.studies.batch import BatchError, map_files
@@ -138,6 +139,7 @@ __all__ = [
     "blinded",
     "combine",
     "compare_methods",
+    "correlated",
     "counted",
     "coverage",
     "coverage_map",

@@ -38,7 +38,8 @@ PUBLIC = {
         MAX_COVERAGE_POINTS MIN_POWER Method MethodAnswer MethodComparison PROCEDURES PowerCurve
         Procedure RULES Reliability Repeats Result Rule Scan Sensitivity Significance Spectrum
         TooLargeError Toys UNCERTAINTIES Uncertainty UpperLimit Z_TOLERANCE bayesian_limit blinded
-        combine compare_methods counted coverage coverage_map default_method discovery_reach
+        combine compare_methods correlated counted coverage coverage_map default_method
+        discovery_reach
         each_procedure expected_limits false_discovery_rate find_headline gaussian hypotest
         interval known likelihood_curves likelihoods limit_scan limits_by_count load log_normal
         map_files on_off one_channel power power_curve read reliability repeat_experiment scan
@@ -46,7 +47,7 @@ PUBLIC = {
     """,
     "stats_core.inference.comparison": "read_marker",
     "stats_core.inference.spectra": "spectrum",
-    "stats_core.io": "load to_text",
+    "stats_core.io": "load points to_text",
     "stats_core.io.background": "one_channel",
     "stats_core.io.summary": "blinded stack",
     "stats_core.lessons": "basu magnitudes neyman_scott sn1987a volume wilks",

@@ -49,7 +49,10 @@ def bayesian_limit(
 
     With several nuisance parameters the integral is by Monte Carlo, and `rng` is its seed.
     """
-    question, alpha = checks.ask(experiment, "qm", "fitted", None), checks.alpha_of(cl)
+    question, alpha = (
+        checks.ask(experiment, "qm", "fitted", None, observed=True),
+        checks.alpha_of(cl),
+    )
     model, generator = experiment.model, np.random.default_rng(to_seed(rng))
     if own := able(model, HasPosterior):
         value, error = Limit(*own.posterior_quantile(question.data, 1 - alpha, generator, progress))

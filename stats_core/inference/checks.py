@@ -18,14 +18,27 @@ from stats_core.statistics.base import Use
 from stats_core.types import Floats
 
 
-def ask(experiment: Experiment, statistic: str, ensemble: Ensemble, use: Use | None) -> Question:
-    """The checked question behind a public function."""
+def ask(
+    experiment: Experiment,
+    statistic: str,
+    ensemble: Ensemble,
+    use: Use | None,
+    *,
+    observed: bool = False,
+) -> Question:
+    """The checked question behind a public function. An `observed` result needs data."""
     if not isinstance(experiment, Experiment):
         raise InputError(
             "experiment",
             f"experiment must be an Experiment, got {experiment!r:.60}. "
             "Make one with on_off, log_normal, gaussian, known or read.",
         )
+    if observed and not experiment.has_data:
+        raise InputError(
+            "n", "There is no observation. Add one, or ask for expected limits (--blind)."
+        )
+    if not experiment.signal:  # a model that can have none says how to give it one
+        experiment.model.fit_free(experiment.data, non_negative=True)
     ensemble = errors.choice("ensemble", ensemble, ENSEMBLES)
     return Question(experiment, statistics.find(statistic, use), ensemble)
 

@@ -147,7 +147,9 @@ def significance(
     For qm_prime, qm and qp, `mu` is the alternative. Unless a `method` is named, a profile p0 is
     never below the statistics-only one. `.lhc` is the result without that guard.
     """
-    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "discovery"))
+    question = checks.as_read_by(
+        method, checks.ask(experiment, statistic, ensemble, "discovery", observed=True)
+    )
     simpler = question
     if statistic in ("q0", "qm_prime"):
         simpler = replace(question, experiment=for_discovery(question.experiment))
@@ -211,7 +213,7 @@ def _significance(distribution: Distribution, tested: Floats, **settings: Any) -
 
 def signed_significance(experiment: Experiment) -> float:
     """The asymptotic Z, negative for a deficit: Li and Ma's significance for on/off data."""
-    question = checks.ask(experiment, "q0", "fitted", "discovery")
+    question = checks.ask(experiment, "q0", "fitted", "discovery", observed=True)
     return float(profile.signed_significance(question.model, question.data).item())
 
 
@@ -229,7 +231,9 @@ def hypotest(
     Unless a `method` is named, a profile p_mu or CL_s is never below the statistics-only one.
     `.lhc` is the result without that guard.
     """
-    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
+    question = checks.as_read_by(
+        method, checks.ask(experiment, statistic, ensemble, "exclusion", observed=True)
+    )
     return _guarded(_exclusion, question, question, method, mu, progress)
 
 

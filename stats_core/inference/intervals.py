@@ -67,7 +67,9 @@ def interval(
     Unless a `method` is named, the interval also holds the statistics-only one. `.lhc` is the
     result without that guard.
     """
-    question = checks.as_read_by(method, checks.ask(experiment, "ttilde", "fitted", "interval"))
+    question = checks.as_read_by(
+        method, checks.ask(experiment, "ttilde", "fitted", "interval", observed=True)
+    )
     chosen, guard = auto.choose(question, method), guard_for(question, method)
     own, frozen = stages(progress, 3, guard is not None)
     lhc = _interval(question, chosen, cl, own)

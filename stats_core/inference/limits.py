@@ -286,7 +286,8 @@ def limit_settings(
     blind: bool,
 ) -> ExpectedLimits:
     """The checked settings of a limit, of which nothing is computed yet."""
-    question = checks.as_read_by(method, checks.ask(experiment, statistic, ensemble, "exclusion"))
+    asked = checks.ask(experiment, statistic, ensemble, "exclusion", observed=not blind)
+    question = checks.as_read_by(method, asked)
     checks.alpha_of(cl)
     return ExpectedLimits(
         experiment=question.experiment,

@@ -6,7 +6,7 @@ single regions and notes on how it was read. `write` and `to_text` go the other 
 
 from stats_core.io.analysis import MAX_BYTES, Analysis, ColumnReading
 from stats_core.io.base import Options
-from stats_core.io.formats import load, preview, read, to_text, write
+from stats_core.io.formats import load, points, preview, read, to_text, write
 from stats_core.io.table.roles import ROLES
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "ColumnReading",
     "Options",
     "load",
+    "points",
     "preview",
     "read",
     "to_text",

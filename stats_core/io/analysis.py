@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Experiment
 from stats_core.models.general import Channel, Description, to_experiment
 
-MAX_BYTES = 5_000_000
-MAX_PROCESSES = 10_000
+MAX_BYTES = 50_000_000
+MAX_PROCESSES = 50_000
 """Summed over channels: the columns of a datacard."""
-MAX_FACTORS = 1_000_000
-"""Effects of one parameter on one process in one channel."""
+MAX_FACTORS = 5_000_000
+"""Effects of one parameter on one process: in each bin, if they differ by bin."""
 
 
 class ColumnReading(NamedTuple):
@@ -48,6 +48,12 @@ class Analysis:
     """The rows are runs, and the last part, which stacks them, stands for the whole."""
     repeats: bool = False
     """Rows repeat a count and background, so that they may hold the same events."""
+    has_data: bool = True
+    """Without an observation, the counts are the background, and only expected results exist."""
+    point: str = ""
+    """The name of the signal point whose patch was applied."""
+    coordinates: dict[str, float | str] = field(default_factory=dict, hash=False)
+    """Where that point lies, as its patch set says."""
 
     @property
     def description(self) -> Description:
@@ -60,6 +66,8 @@ class Analysis:
                 "The table has no signal column, so its rows cannot be combined: that needs "
                 "the signal's share in each. Add a column s, or test the rows one by one.",
             )
+        if len(self.parts) == 1:
+            return self.parts[0]
         whole = Description(
             tuple(channel for part in self.parts for channel in part.channels),
             tuple(parameter for part in self.parts for parameter in part.parameters),
@@ -76,16 +84,18 @@ class Analysis:
     @property
     def experiment(self) -> Experiment:
         """All channels together."""
-        return to_experiment(self.description)
+        return replace(to_experiment(self.description), has_data=self.has_data)
 
     @property
     def regions(self) -> dict[str, Description]:
-        """Each channel that has a signal, with the control channels that share its parameters.
+        """Each bin with a signal, or histogram of a datacard, and the controls that share with it.
 
         `to_experiment` makes one ready to test.
         """
         regions = {}
-        for part in self.parts:
+        for whole in self.parts:
+            # Combine morphs a histogram as a whole, so its bins cannot be taken apart.
+            part = whole if self.format == "datacard" else whole.by_bin()
             controls = {c.name: c.parameter_names for c in part.channels if not _has_signal(c)}
             for channel in filter(_has_signal, part.channels):
                 used = channel.parameter_names
@@ -95,7 +105,7 @@ class Analysis:
 
 
 def _has_signal(channel: Channel) -> bool:
-    return any(process.signal and process.rate for process in channel.processes)
+    return any(process.signal and process.rates.any() for process in channel.processes)
 
 
 @contextmanager

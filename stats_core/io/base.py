@@ -1,22 +1,28 @@
 """What each format's package provides, as its `FORMAT`, and what it is given to read."""
 
 import io
+import os
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, TypedDict
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from stats_core.errors import InputError
-from stats_core.io.analysis import Analysis
+from stats_core.io.analysis import Analysis, located
+from stats_core.io.archives import unpacked
 from stats_core.io.background import Constraint
+from stats_core.io.files import Files, read_bytes
 from stats_core.models.general import Description
+
+Given: TypeAlias = str | os.PathLike[str] | bytes
+"""A path, the bytes of a file, or its text if that has more than one line."""
 
 _FENCE = re.compile(r"^```.*", re.MULTILINE)
 _BINARY = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as xlsx or CSV",
-    b"root\x00": "a ROOT file. Give the text datacard or the JSON workspace that it came from",
-    b"\x1f\x8b": "compressed. Unpack it first",
+    b"root\x00": "a ROOT file. Give the text datacard that names its histograms",
 }
 
 
@@ -33,12 +39,45 @@ class Options(TypedDict, total=False):
     """Which sheet of a workbook, or which tabular, to read, if several hold a table."""
     measurement: str | None
     """Which measurement of a workspace to use. The default is the first."""
+    patch: Given | None
+    """A JSON patch or a patch set, which adds a signal to a workspace."""
+    point: str | None
+    """Which signal point of a patch set to use."""
+    signal: Mapping[str, float | Sequence[float]] | None
+    """For a background-only model, the signal's events by the name of a bin or a channel."""
+    mass: float | str | None
+    """What $MASS stands for in a datacard."""
+    folder: str | os.PathLike[str] | None
+    """Where a datacard's histograms are, if not beside it."""
+    covariance: Given | None
+    """The covariance or correlation matrix of a table's backgrounds."""
+    member: str | None
+    """Which file of an archive to read, if several could be."""
+    default_bounds: bool | None
+    """Whether to keep parameters in the ranges that pyhf or Combine gives them by default."""
 
 
 @dataclass(frozen=True)
 class File:
     data: bytes
     options: Options
+    name: str = ""
+    files: Files = field(default_factory=Files)
+    """What its own text may name."""
+    home: Path | None = None
+    """Where else an option's path may lead. An upload has no such place."""
+
+    def given(self, source: Given) -> dict[str, "File"]:
+        """The files that an option names: itself, or its members if it is an archive."""
+        if (data := contents(source)) is not None:
+            name = ""
+        elif self.home is None or self.files.member(name := os.fsdecode(source)):
+            data = Files(self.files.members).read(name := os.fsdecode(source))
+        else:
+            with located(name):
+                beside = not Path(name).exists() and (self.home / name).exists()
+                data = read_bytes(self.home / name if beside else name)
+        return {key: File(each, {}, key) for key, each in unpacked({name: data}).items()}
 
     @cached_property
     def text(self) -> str:
@@ -64,3 +103,12 @@ class Format(NamedTuple):
     recognises: Callable[[File], object]
     read: Callable[[File], Analysis]
     write: Callable[[Description], str] | None = None
+    points: Callable[[File], dict[str, Callable[[], Analysis]]] = lambda file: {}
+    """How to read each signal point, by name, if the file comes with any."""
+
+
+def contents(source: Given) -> bytes | None:
+    """The bytes of a source that is no path."""
+    if isinstance(source, str) and re.search("[\r\n]", source):
+        return source.encode(errors="replace")
+    return source if isinstance(source, bytes) else None

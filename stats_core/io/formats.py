@@ -1,15 +1,23 @@
 """The list of formats, and reading and writing in whichever of them applies."""
 
 import os
-import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
-from typing import TypeAlias, Unpack
+from reprlib import repr as shown
+from typing import Unpack
 
 from stats_core.errors import InputError, choice
-from stats_core.io.analysis import MAX_BYTES, Analysis, ColumnReading, check_size, located
+from stats_core.io.additions import with_signal
+from stats_core.io.analysis import Analysis, ColumnReading, listed, located
 from stats_core.io.background import CONSTRAINTS
-from stats_core.io.base import File, Options
+from stats_core.io.base import File, Format, Options, contents
+from stats_core.io.covariance import with_matrix
 from stats_core.io.datacard import FORMAT as DATACARD
+from stats_core.io.opening import Source, opened
 from stats_core.io.saving import save
 from stats_core.io.table import FORMAT as TABLE
 from stats_core.io.table import columns_of
@@ -17,59 +25,113 @@ from stats_core.io.workspace import FORMAT as WORKSPACE
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_description
 
-Source: TypeAlias = str | os.PathLike[str] | bytes
-
 FORMATS = (WORKSPACE, DATACARD, TABLE)
 """The first that recognises a file's contents reads it. A table is whatever is left."""
 
+_ONLY_FOR = {"patch": WORKSPACE, "covariance": TABLE}
+"""Options that change the model, so that no other format may ignore them."""
+
 
 def read(source: Source, **options: Unpack[Options]) -> Experiment:
-    """Read a Combine counting datacard, a pyhf workspace or a yield table, with rows combined.
+    """Read a Combine datacard, a pyhf workspace or a yield table, with all its bins combined.
 
-    `source` is a path, the bytes of a file, or its text if that has more than one line.
-    `load` gives the same file's names, notes and single regions.
+    Parameters
+    ----------
+    source
+        A path, the bytes of a file, or its text if that has more than one line. It may be .gz,
+        or a tar or zip archive. Files that were uploaded together go in a dict of bytes by name.
+    **options
+        Choices that the file leaves open: `patch`, `point`, `mass`, `covariance` and the other
+        fields of `stats_core.io.Options`.
     """
     return load(source, **options).experiment
 
 
 def load(source: Source, **options: Unpack[Options]) -> Analysis:
     """Like `read`, but keep what the file says: its names, its regions and how it was read."""
+    readers = points(source, **options)
+    if len(readers) > 1:
+        with _place(source):
+            raise InputError(
+                "point",
+                f"There are several signal points. Choose one (--point): {listed(list(readers))}.",
+            )
+    [reader] = readers.values()
+    return reader()
+
+
+def points(source: Source, **options: Unpack[Options]) -> dict[str, Callable[[], Analysis]]:
+    """For each signal point by name, a function that loads it. The files are read only once.
+
+    It takes what `read` takes. A file without a patch has one point, whose name is empty.
+    """
     for key in options:
         choice("option", key, Options.__annotations__)
     if (constraint := options.get("constraint")) is not None:
         choice("constraint", constraint, CONSTRAINTS)
-    if isinstance(source, bytes):
-        return _parse(source, options)
-    if isinstance(source, str) and re.search("[\r\n]", source):
-        return _parse(source.encode(errors="replace"), options)
-    with located(os.fspath(source)):
-        try:
-            with Path(source).open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise InputError("file", f"Cannot be read: {error.strerror}.") from None
-        return _parse(data, options)
+    with _place(source):
+        file = opened(source, options, _is_model)
+        format = _format_of(file)
+        for option, owner in _ONLY_FOR.items():
+            if options.get(option) is not None and format is not owner:
+                raise InputError(
+                    option, f"{option} is for a {owner.name}. This is a {format.name}."
+                )
+        readers = format.points(file) or {"": partial(format.read, file)}
+        if (wanted := options.get("point")) is not None:
+            readers = {wanted: readers[_point(wanted, list(readers))]}
+    return {point[0]: partial(_completed, source, file, *point) for point in readers.items()}
 
 
-def preview(data: bytes, **options: Unpack[Options]) -> tuple[ColumnReading, ...]:
+def preview(source: Source, **options: Unpack[Options]) -> tuple[ColumnReading, ...]:
     """The role of each column of a table, also if it would be refused. Other formats have none.
 
     Parameters
     ----------
-    data
-        The bytes of a file.
-    **options
+    source, **options
         As for `read`.
     """
-    file = File(data, options)
-    is_table = next(each for each in FORMATS if each.recognises(file)) is TABLE
-    return columns_of(file) if is_table else ()
+    file = opened(source, options, _is_model)
+    return columns_of(file) if _format_of(file) is TABLE else ()
 
 
-def _parse(data: bytes, options: Options) -> Analysis:
-    check_size("bytes", len(data), MAX_BYTES)
-    file = File(data, options)
-    return next(each for each in FORMATS if each.recognises(file)).read(file)
+def _place(source: Source) -> AbstractContextManager[None]:
+    is_path = isinstance(source, str | os.PathLike) and contents(source) is None
+    return located(str(source)) if is_path else nullcontext()
+
+
+def _format_of(file: File) -> Format:
+    return next(each for each in FORMATS if each.recognises(file))
+
+
+def _is_model(file: File) -> bool:
+    with suppress(InputError):
+        return _format_of(file) is not TABLE
+    return False
+
+
+def _point(wanted: str, names: list[str]) -> str:
+    if names == [""]:
+        raise InputError(
+            "point", "There are no signal points. A workspace needs the patch set (--patch)."
+        )
+    if wanted not in names:
+        nearest = listed(get_close_matches(str(wanted)[:100], names, 5, 0))
+        raise InputError("point", f"There is no point {shown(wanted)}. The nearest are {nearest}.")
+    return wanted
+
+
+def _completed(source: Source, file: File, point: str, reader: Callable[[], Analysis]) -> Analysis:
+    with _place(source), located(file.name) if file.files.members else nullcontext():
+        analysis, options = replace(reader(), point=point), file.options
+        if (matrix := options.get("covariance")) is not None:
+            analysis = with_matrix(analysis, file.given(matrix))
+        if (signal := options.get("signal")) is not None:
+            analysis = with_signal(analysis, signal)
+    if options.get("default_bounds"):
+        parts = tuple(part.with_suggested_bounds() for part in analysis.parts)
+        analysis = replace(analysis, parts=parts)
+    return analysis
 
 
 def write(

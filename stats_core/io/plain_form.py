@@ -2,15 +2,19 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
+
+import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.models.general import (
     Description,
     Factor,
+    Formula,
     Gaussian,
     Linear,
     LogNormal,
@@ -18,6 +22,8 @@ from stats_core.models.general import (
     Parameter,
     Poisson,
     Process,
+    Shift,
+    SplitGaussian,
     nominal_yields,
 )
 
@@ -25,45 +31,39 @@ MAX_KAPPA = 2.0
 """Up to here, a symmetric normsys and lnN differ by less than 1e-5 of the rate."""
 
 Key = TypeVar("Key", bound=Hashable)
+Modifier = TypeVar("Modifier", Factor, Shift)
 
 
 def refusal(target: str, reason: str, advice: str = "") -> InputError:
     return InputError("format", f"A {target} cannot hold this model exactly: {reason}.{advice}")
 
 
-def plain_form(description: Description) -> Description:
-    """Fold fixed parameters into the rates, and drop the parameters that nothing uses."""
-    fixed = tuple(parameter for parameter in description.parameters if parameter.fixed)
-    names = {parameter.name for parameter in fixed}
-
-    def keeping(process: Process, *, is_fixed: bool, rate: float) -> Process:
-        factors = tuple(f for f in process.factors if (f.parameter in names) == is_fixed)
-        return replace(process, rate=rate, factors=factors)
-
-    constant = tuple(
-        replace(
-            c, processes=tuple(keeping(p, is_fixed=True, rate=p.rates.item()) for p in c.processes)
-        )
-        for c in description.channels
-    )
-    yields, channels = nominal_yields(Description(constant, fixed)), []
-    for channel, rates in zip(description.channels, yields, strict=True):
-        pairs = zip(channel.processes, rates, strict=True)
-        processes = tuple(keeping(p, is_fixed=False, rate=float(rate)) for p, rate in pairs)
-        channels.append(replace(channel, processes=processes))
-    return Description(tuple(channels), description.parameters).select(*(c.name for c in channels))
+def plain_form(description: Description, target: str) -> Description:
+    """One channel for each bin, independent parameters, and the fixed ones folded into rates."""
+    for process in (process for channel in description.channels for process in channel.processes):
+        if process.clipped or process.normalised:
+            reason = f"{process.name!r} is morphed as in Combine, which needs a file of histograms"
+            raise refusal(target, reason)
+    description = _folded(_decorrelated(description.by_bin(), target))
+    return description.select(*(channel.name for channel in description.channels))
 
 
 def kinds(description: Description, target: str) -> dict[str, str]:
-    """How each parameter acts: "exponent", "gaussian", "poisson" or "free"."""
-    linear: dict[str, set[bool]] = {}
-    for channel in description.channels:
-        for process in channel.processes:
-            if len({factor.parameter for factor in process.factors}) < len(process.factors):
+    """How each parameter acts: "exponent", "uniform", "gaussian", "poisson" or "free"."""
+    roles: defaultdict[str, set[str]] = defaultdict(set)
+    for process in (process for channel in description.channels for process in channel.processes):
+        for modifiers in (process.shifts, [f for f in process.factors if not is_formula(f)]):
+            if len({each.parameter for each in modifiers}) < len(modifiers):
                 raise refusal(target, f"one parameter acts twice on {process.name!r}")
-            for factor in process.factors:
-                linear.setdefault(factor.parameter, set()).add(isinstance(factor, Linear))
-    return {p.name: _kind(p, linear[p.name], target) for p in description.parameters}
+        for each in process.modifiers:
+            role = "formula" if is_formula(each) else "linear" if type(each) is Linear else "pull"
+            for name in each.names:
+                roles[name].add(role)
+    return {p.name: _kind(p, roles[p.name], target) for p in description.parameters}
+
+
+def is_formula(modifier: object) -> bool:
+    return isinstance(modifier, Formula) or (isinstance(modifier, Linear) and modifier.power != 1)
 
 
 def is_interchangeable(factor: Factor) -> bool:
@@ -106,14 +106,77 @@ def process_names(description: Description) -> list[list[str]]:
     return [[names[key] for key in row] for row in keys]
 
 
-def _kind(parameter: Parameter, linear: set[bool], target: str) -> str:
+def _kind(parameter: Parameter, roles: set[str], target: str) -> str:
     match parameter.constraint:
-        case Gaussian(_, 1.0) if linear == {False}:
+        case Gaussian(_, 1.0) if "pull" in roles and "linear" not in roles:
             return "exponent"
-        case Gaussian() if linear == {True}:
+        case None if roles == {"pull"} and (parameter.low, parameter.high) == (-1, 1):
+            return "uniform"
+        case Gaussian() | SplitGaussian() if "pull" not in roles:
             return "gaussian"
-        case Poisson() if linear == {True}:
+        case Poisson() if roles == {"linear"}:
             return "poisson"
-        case None if linear == {True}:
+        case None if "pull" not in roles:
             return "free"
     raise refusal(target, f"it has no counterpart of the constraint on {parameter.name!r}")
+
+
+def _with_processes(description: Description, new: Callable[[Process], Process]) -> Description:
+    channels = (replace(c, processes=tuple(map(new, c.processes))) for c in description.channels)
+    return replace(description, channels=tuple(channels))
+
+
+def _folded(description: Description) -> Description:
+    fixed = {parameter.name for parameter in description.parameters if parameter.fixed}
+
+    def constant(modifiers: tuple[Modifier, ...], wanted: bool = True) -> tuple[Modifier, ...]:
+        return tuple(each for each in modifiers if fixed.issuperset(each.names) == wanted)
+
+    def values(part: Callable[[Process], Process]) -> Iterator[float]:
+        parameters = tuple(each for each in description.parameters if each.fixed)
+        alone = replace(_with_processes(description, part), parameters=parameters)
+        return chain.from_iterable(nominal_yields(alone))
+
+    scales = values(lambda p: Process(p.name, 1.0, constant(p.factors)))
+    rates = values(lambda p: Process(p.name, p.rate, shifts=constant(p.shifts)))
+
+    def folded(process: Process) -> Process:
+        scale = float(next(scales))
+        shifts = tuple(_scaled(each, scale) for each in constant(process.shifts, False))
+        factors = constant(process.factors, False)
+        return replace(process, rate=scale * next(rates), factors=factors, shifts=shifts)
+
+    return _with_processes(description, folded)
+
+
+def _decorrelated(description: Description, target: str) -> Description:
+    """Put the principal components of correlated, linear shifts in their place."""
+    declared, mixtures = {each.name: each for each in description.parameters}, {}
+    for index, correlation in enumerate(description.correlations, 1):
+        variances, vectors = np.linalg.eigh(correlation.matrix)
+        names = [f"covariance{index}[{k}]" for k in range(len(variances))]
+        for name, row in zip(
+            correlation.parameters, vectors * np.sqrt(variances.clip(0)), strict=True
+        ):
+            mixtures[name] = dict(zip(names, row.tolist(), strict=True))
+        declared |= {name: Parameter(name) for name in names}
+
+    def mixed(process: Process) -> Process:
+        shifts = [each for each in process.shifts if each.parameter not in mixtures]
+        for each in process.modifiers:
+            for name in mixtures.keys() & each.names:
+                if not (
+                    type(each) is Shift and each.down is None and declared[name] == Parameter(name)
+                ):
+                    raise refusal(target, f"{name!r} is correlated with other parameters")
+                parts = mixtures[name].items()
+                shifts += [replace(_scaled(each, share), parameter=key) for key, share in parts]
+        return replace(process, shifts=tuple(shifts))
+
+    independent = Description(description.channels, tuple(declared.values()))
+    return _with_processes(independent, mixed)
+
+
+def _scaled(shift: Shift, scale: float) -> Shift:
+    down = None if shift.down is None else np.multiply(shift.down, scale).item()
+    return replace(shift, up=np.multiply(shift.up, scale).item(), down=down)

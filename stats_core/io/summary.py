@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -14,9 +15,13 @@ from stats_core.models.general import (
     Description,
     Gaussian,
     LogNormal,
+    LogShape,
     NormSys,
     Parameter,
     Poisson,
+    Process,
+    Shift,
+    SplitGaussian,
     nominal_yields,
 )
 from stats_core.report.numbers import significant
@@ -30,12 +35,12 @@ class Yields(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """Arrays with one entry for each channel."""
+    """Arrays with one entry for each bin."""
 
     channels: list[str]
     n: Floats
     interval: Floats
-    """Garwood's 68% interval on each count, shaped (2, channels)."""
+    """Garwood's 68% interval on each count, shaped (2, bins)."""
     signal: Floats | None
     """None if the file gives no signal."""
     backgrounds: dict[str, Floats]
@@ -52,31 +57,38 @@ class ParameterSummary(NamedTuple):
 
 
 def channel_yields(description: Description) -> dict[str, Yields]:
-    found = {}
-    for channel, yields in zip(description.channels, nominal_yields(description), strict=True):
-        pairs = list(zip(channel.processes, yields, strict=True))
-        signal = sum(events for process, events in pairs if process.signal)
-        background = sum(events for process, events in pairs if not process.signal)
-        found[channel.name] = Yields(channel.counts.item(), float(signal), float(background))
-    return found
+    """The count, and the nominal signal and background, of each bin."""
+    signal, backgrounds = _stacked([description])
+    background = sum(backgrounds.values(), np.zeros_like(signal))
+    columns = np.array([description.counts, signal, background]).T.tolist()
+    return dict(zip(description.bin_names, (Yields(*row) for row in columns), strict=True))
+
+
+def region_yields(region: Description, name: str) -> Yields:
+    """The totals of one channel."""
+    return Yields(*np.sum(list(channel_yields(region.select(name)).values()), axis=0).tolist())
+
+
+def _stacked(parts: Sequence[Description]) -> tuple[Floats, dict[str, Floats]]:
+    """The signal, and each background by name, in all the bins."""
+    signal = np.zeros(sum(len(part.counts) for part in parts))
+    backgrounds: defaultdict[str, Floats] = defaultdict(lambda: np.zeros_like(signal))
+    bins = slice(0, 0)
+    for part in parts:
+        for channel, yields in zip(part.channels, nominal_yields(part), strict=True):
+            bins = slice(bins.stop, bins.stop + channel.size)
+            for process, events in zip(channel.processes, yields, strict=True):
+                (signal if process.signal else backgrounds[process.name])[bins] += events
+    return signal, backgrounds
 
 
 def stack(analysis: Analysis) -> Stack:
     """The nominal yield of each process beside the observed counts."""
-    rows = [
-        pair
-        for part in analysis.parts
-        for pair in zip(part.channels, nominal_yields(part), strict=True)
-    ]
-    signal = np.zeros(len(rows))
-    backgrounds: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(len(rows)))
-    for index, (channel, yields) in enumerate(rows):
-        for process, events in zip(channel.processes, yields, strict=True):
-            (signal if process.signal else backgrounds[process.name])[index] += events
-    n, tail = np.array([channel.observed for channel, _ in rows]), special.ndtr(-1)
+    signal, backgrounds = _stacked(analysis.parts)
+    n, tail = np.concatenate([part.counts for part in analysis.parts]), special.ndtr(-1)
     low = np.where(n > 0, special.gammaincinv(n, tail), 0.0)
     return Stack(
-        [channel.name for channel, _ in rows],
+        [name for part in analysis.parts for name in part.bin_names],
         n,
         np.array([low, special.gammainccinv(n + 1, tail)]),
         None if analysis.in_events else signal,
@@ -87,40 +99,60 @@ def stack(analysis: Analysis) -> Stack:
 def parameter_summaries(description: Description) -> list[ParameterSummary]:
     processes: defaultdict[str, dict[str, None]] = defaultdict(dict)
     channels: defaultdict[str, set[str]] = defaultdict(set)
-    shifts: defaultdict[str, set[float]] = defaultdict(set)
+    changes: defaultdict[str, set[float]] = defaultdict(set)
+    additive: set[str] = set()
     for channel in description.channels:
         for process in channel.processes:
-            for factor in process.factors:
-                processes[factor.parameter][process.name] = None
-                channels[factor.parameter].add(channel.name)
-                if isinstance(factor, LogNormal | NormSys):
-                    shifts[factor.parameter].add(
-                        max(abs(factor.up - 1), abs((factor.down or 1) - 1))
-                    )
+            for name in (name for each in process.modifiers for name in each.names):
+                processes[name][process.name] = None
+                channels[name].add(channel.name)
+            for name, change in _changes(process):
+                changes[name].add(change)
+            additive.update(name for shift in process.shifts for name in shift.names)
     return [
         ParameterSummary(
-            parameter.name,
-            *_constraint_and_effect(parameter, shifts[parameter.name]),
-            shorten(", ".join(processes[parameter.name]), 60, placeholder=" …"),
-            len(channels[parameter.name]),
+            each.name,
+            *_constraint_and_effect(each, changes[each.name], additive=each.name in additive),
+            shorten(", ".join(processes[each.name]), 60, placeholder=" …"),
+            len(channels[each.name]),
         )
-        for parameter in description.parameters
+        for each in description.parameters
     ]
 
 
-def _constraint_and_effect(parameter: Parameter, shifts: set[float]) -> tuple[str, str]:
+def _changes(process: Process) -> Iterator[tuple[str, float]]:
+    """By what fraction one standard deviation of a parameter moves the process's events."""
+    rates = np.abs(process.rates)
+    for each in process.modifiers:
+        if isinstance(each, LogNormal | NormSys):
+            yield each.parameter, max(abs(each.up - 1), abs((each.down or 1) - 1))
+        elif isinstance(each, LogShape | Shift):
+            sides = np.array([each.up, each.up if each.down is None else each.down], ndmin=2)
+            sides = sides.reshape(2, -1) if isinstance(each, Shift) else (sides - 1) * rates
+            events = np.abs(sides).max(axis=0)
+            if not isinstance(each.parameter, str):
+                triples = zip(each.parameter, events, rates, strict=True)
+                yield from ((name, moved / rate) for name, moved, rate in triples if name and rate)
+            elif rates.any():
+                yield each.parameter, events.sum() / rates.sum()
+
+
+def _constraint_and_effect(
+    parameter: Parameter, changes: set[float], *, additive: bool
+) -> tuple[str, str]:
     if parameter.fixed:
         return f"fixed at {parameter.low:g}", ""
+    name, sizes = "free", changes
     match parameter.constraint:
-        case None:
-            name, sizes = "free", set()
         case Poisson(observed):
             name = f"Poisson, {observed:.4g} events"
             sizes = {observed**-0.5} if observed else set()
-        case Gaussian() if shifts:
-            name, sizes = "log-normal", shifts
+        case Gaussian() if changes:
+            name = "Gaussian" if additive else "log-normal"
         case Gaussian(observed, sigma):
             name, sizes = "Gaussian", {sigma / observed} if observed > 0 else set()
+        case SplitGaussian(observed, up, down):
+            name = f"Gaussian, {observed:g} +{up:g} -{down:g}"
     if (parameter.low, parameter.high) != (-math.inf, math.inf):
         name += f", in [{parameter.low:g}, {parameter.high:g}]"
     ends = (min(sizes), max(sizes)) if sizes else ()

@@ -155,6 +155,8 @@ class Experiment:
 
     model: Model
     data: Data
+    has_data: bool = True
+    """If not, the counts only stand in for data, and there are no observed results."""
 
     @property
     def inputs(self) -> Mapping[str, Any]:

@@ -40,7 +40,11 @@ def _convert(args: argparse.Namespace) -> None:
     if len(args.files) > 1:
         raise sc.InputError("file", "Give one file to convert, and the new one after --to.")
     if args.files:
-        [(_, analysis)] = inputs.analyses(args)
+        (_, analysis), *others = inputs.analyses(args)
+        if others:
+            raise sc.InputError("point", "A file holds one signal point. Choose it with --point.")
+        if not analysis.has_data:
+            raise sc.InputError("file", "There is no observation, and the new file would need one.")
         source, notes = analysis.description, analysis.notes
     else:
         item = inputs.typed(args, needs_n=True)
@@ -56,13 +60,15 @@ def _convert(args: argparse.Namespace) -> None:
 
 def _shown(path: str, analysis: Analysis) -> str:
     channels = [
-        {"channel": name, "n": count(n), **({} if analysis.in_events else {"s": s}), "b": b}
+        {"channel": name, **({"n": count(n)} if analysis.has_data else {})}
+        | ({} if analysis.in_events else {"s": s})
+        | {"b": b}
         for part in analysis.parts
         for name, (n, s, b) in channel_yields(part).items()
     ]
     parameters = [each._asdict() for part in analysis.parts for each in parameter_summaries(part)]
     blocks = [
-        printable(f"{path}: a {analysis.format}"),
+        printable(f"{', '.join(inputs.labels_of(path, analysis).values())}: a {analysis.format}"),
         *(Rows.of(rows).text() for rows in (channels, parameters) if rows),
         "\n".join(map(printable, analysis.notes)),
     ]

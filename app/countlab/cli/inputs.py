@@ -4,15 +4,20 @@ import argparse
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import stats_core as sc
-from stats_core.io import MAX_BYTES, ROLES, Analysis
+from stats_core.io import MAX_BYTES, ROLES, Analysis, Options, points
 from stats_core.io.analysis import listed, located
 from stats_core.io.background import CONSTRAINTS, parse_fields, readings
-from stats_core.io.quantities import PLUS_MINUS, parse_share
-from stats_core.io.summary import Yields, channel_yields
+from stats_core.io.quantities import (
+    PLUS_MINUS,
+    parse_number,
+    parse_share,
+)
+from stats_core.io.summary import Yields, region_yields
 from stats_core.models.general import to_experiment
 
 Attempt: TypeAlias = Callable[[], AbstractContextManager[None]]
@@ -34,12 +39,14 @@ COUNTS = {
 class Item:
     experiment: sc.Experiment
     labels: dict[str, str] = field(default_factory=dict)
-    """Its "file" and "region", if it has them."""
+    """Its "file", "point" and "region", if it has them."""
     notes: tuple[str, ...] = ()
     yields: Yields | None = None
     """Those of its region."""
     in_events: bool = False
     """Its file gives no signal."""
+    coordinates: dict[str, float | str] = field(default_factory=dict)
+    """Those of its signal point."""
 
     @property
     def name(self) -> str:
@@ -47,9 +54,9 @@ class Item:
 
     def record(self, result: sc.Result) -> dict[str, Any]:
         """The result's fields for JSON, with where its input came from and how that was read."""
-        return (
-            self.labels | result.to_dict() | ({"reading": list(self.notes)} if self.notes else {})
-        )
+        place = {"coordinates": self.coordinates} if self.coordinates else {}
+        reading = {"reading": list(self.notes)} if self.notes else {}
+        return self.labels | place | result.to_dict() | reading
 
 
 def flag(name: str) -> str:
@@ -103,6 +110,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     group.add_argument("--measurement", metavar="NAME", help="the measurement of a workspace")
+    group.add_argument("--patch", metavar="FILE", help="a workspace's signal patch or patch set")
+    group.add_argument("--point", metavar="NAME", help="one signal point (default: each in turn)")
+    group.add_argument(
+        "--signal",
+        metavar="BIN=EVENTS",
+        action="append",
+        help='a signal for a background-only workspace, as "SR[0]=3" or "SR=3,1.5"; may repeat',
+    )
+    group.add_argument("--mass", metavar="M", type=float, help="the $MASS of a datacard")
+    group.add_argument("--covariance", metavar="FILE", help="the matrix of a table's backgrounds")
+    group.add_argument("--member", metavar="NAME", help="the file to read from an archive")
+    group.add_argument(
+        "--default-bounds",
+        action="store_true",
+        help="keep parameters in pyhf's or Combine's default ranges",
+    )
 
 
 def items(
@@ -124,8 +147,11 @@ def items(
             if rows or (analysis.in_events and len(analysis.parts) > 1):
                 found += _regions(path, analysis, attempt)
             else:
-                with located(path):
-                    found.append(Item(analysis.experiment, {"file": path}, analysis.notes))
+                labels, place = labels_of(path, analysis), analysis.coordinates
+                with located(", ".join(labels.values())):
+                    found.append(
+                        Item(analysis.experiment, labels, analysis.notes, coordinates=place)
+                    )
     return found
 
 
@@ -137,16 +163,32 @@ def analyses(
         if PLUS_MINUS.match(args.files[0]):
             advice = 'Put a value and its uncertainty in quotes, as in --b "9.1 +- 2.2".'
         raise sc.InputError(given[0], advice)
-    options = {
-        name: getattr(args, name)
-        for name in ("constraint", "columns", "rows_are", "sheet", "measurement")
-    }
+    options: Any = {name: getattr(args, name, None) for name in Options.__annotations__}
+    options["signal"] = args.signal and dict(map(_signal, args.signal))
     found = []
     for path in args.files:
         with attempt():
-            source = sys.stdin.buffer.read(MAX_BYTES + 1) if path == "-" else path
-            found.append((path, sc.load(source, **options)))
+            if path == "-":
+                readers = points(
+                    sys.stdin.buffer.read(MAX_BYTES + 1), **options | {"folder": Path()}
+                )
+            else:
+                readers = points(path, **options)
+            for reader in readers.values():
+                with attempt():
+                    found.append((path, reader()))
     return found
+
+
+def labels_of(path: str, analysis: Analysis) -> dict[str, str]:
+    return {"file": path} | ({"point": analysis.point} if analysis.point else {})
+
+
+def _signal(text: str) -> tuple[str, list[float]]:
+    name, _, events = text.rpartition("=")
+    if not name:
+        raise sc.InputError("signal", f'--signal must be like "SR[0]=3.5", got {text!r}.')
+    return name.strip(), [parse_number("--signal", each) for each in events.split(",")]
 
 
 def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
@@ -171,14 +213,22 @@ def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
 def _regions(path: str, analysis: Analysis, attempt: Attempt) -> list[Item]:
     regions, notes = analysis.regions, analysis.notes
     if not regions:
-        advice = "For limits in events, remove the column s."
+        is_table = analysis.format == "table"
+        advice = "For limits in events, remove the column s." if is_table else "Give --patch."
         raise sc.InputError("s", f"{path}: No region has a signal. {advice}")
-    names = [channel.name for part in analysis.parts for channel in part.channels]
+    channels = [
+        each for part in analysis.parts for each in part.channels if each.name not in regions
+    ]
+    names = [name for channel in channels for name in channel.bin_names]
     if controls := [name for name in names if name not in regions]:
         notes = (*notes, f"Channels without signal have no row of their own: {listed(controls)}.")
     found = []
     for name, region in regions.items():
         with attempt(), located(f"{path}: region {name!r}"):
-            labels, yields = {"file": path, "region": name}, channel_yields(region)[name]
-            found.append(Item(to_experiment(region), labels, notes, yields, analysis.in_events))
+            labels = labels_of(path, analysis) | {"region": name}
+            experiment = replace(to_experiment(region), has_data=analysis.has_data)
+            yields = region_yields(region, name)
+            found.append(
+                Item(experiment, labels, notes, yields, analysis.in_events, analysis.coordinates)
+            )
     return found

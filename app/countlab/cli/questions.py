@@ -93,7 +93,10 @@ def run(args: argparse.Namespace) -> int:
     if not items:
         return failures.status
     by_region = any("region" in item.labels for item in items)
-    single = len(args.files) <= 1 and not by_region
+    # A patch set gives a list, even if all but one of its points failed.
+    by_point = not args.point and any(item.coordinates for item in items)
+    single = len(args.files) <= 1 and len(items) == 1 and not (by_region or by_point)
+    args.blind |= args.rule in sc.RULES and not any(item.experiment.has_data for item in items)
     if by_region and not all("region" in item.labels for item in items):
         raise sc.InputError("rows", "A table without s has only one row per region. Add --rows.")
     if args.compare and not (single and args.format in (None, "json")):

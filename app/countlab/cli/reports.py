@@ -38,8 +38,9 @@ def print_answers(
         rows = [_row(*pair) for pair in pairs]
         if guarded := any(found.replaced() for each in answers for found in each.findings):
             rows = [row | _lhc(*pair, args.format) for row, pair in zip(rows, pairs, strict=True)]
+        rows = _with_points(rows, items, coordinates=args.format == "csv")
         idle = {
-            "file": by_region and not several,
+            "file": (by_region or "point" in items[0].labels) and not several,
             "n": args.blind,
             "s": all(item.in_events for item in items),
         }
@@ -50,6 +51,20 @@ def print_answers(
         notes = _notes(pairs, several) + [_GUARD_NOTE] * guarded
         notes += sampling_note(_observed(answers), " on the observed limits")
         output.print_table(rows, args.format, title, notes)
+
+
+def _with_points(
+    rows: list[dict[str, Cell]], items: Sequence[Item], *, coordinates: bool
+) -> list[dict[str, Cell]]:
+    """The rows with the same columns for their signal points, after the file's."""
+    if not any("point" in row for row in rows):
+        return rows
+    names = [name for item in items for name in item.coordinates if name not in rows[0]]
+    blank = dict.fromkeys(["file", "point", *(names if coordinates else ())], "")
+    return [
+        {name: item.coordinates.get(name, "") for name in blank} | row
+        for row, item in zip(rows, items, strict=True)
+    ]
 
 
 def _record(item: Item, answer: Answer) -> dict[str, Any]:

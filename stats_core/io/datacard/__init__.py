@@ -13,6 +13,6 @@ _KEYWORDS = re.compile(
 FORMAT = Format(
     "datacard",
     lambda file: not file.is_workbook and _KEYWORDS.search(file.text),
-    lambda file: read_datacard(file.text),
+    lambda file: read_datacard(file.text, file.files, file.options.get("mass")),
     datacard_text,
 )

@@ -46,4 +46,4 @@ def _read(file: File) -> Analysis:
     return found.popitem()[1]()
 
 
-FORMAT = Format("table", lambda file: True, _read)
+FORMAT = Format("table", lambda file: True, _read, points=points)

@@ -1,14 +1,59 @@
-"""pyhf workspaces."""
+"""pyhf workspaces, and the patches that give them signals."""
 
 import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
 
-from stats_core.io.base import Format
-from stats_core.io.workspace.reader import read_workspace
+from stats_core.io.analysis import Analysis, located
+from stats_core.io.base import File, Format
+from stats_core.io.workspace.json_node import Node
+from stats_core.io.workspace.patches import Point, belongs_to, looks_like_patch, points_of
+from stats_core.io.workspace.reader import read_point, read_workspace
 from stats_core.io.workspace.writer import workspace_text
+
+
+def _points(file: File) -> dict[str, Callable[[], Analysis]]:
+    """Those of the option `patch`, or else of the patches that came with the workspace."""
+    if (option := file.options.get("patch")) is None:
+        others = (File(data, {}, name) for name, data in file.files.members.items())
+        patches = [each for each in others if each.name != file.name]
+    else:
+        patches = list(file.given(option).values())
+    if option is None or len(patches) > 1:
+        patches = [each for each in patches if looks_like_patch(each.data)]
+    if not patches and option is None:
+        return {}
+    workspace = Node.parse(file.text)
+    read = partial(read_point, workspace, measurement=file.options.get("measurement"))
+    return {point.name: partial(read, point) for point in _own_points(file, workspace, patches)}
+
+
+def _own_points(file: File, workspace: Node, patches: list[File]) -> list[Point]:
+    """HEPData's archives hold several workspaces, each in a folder with its own patches."""
+    documents = {}
+    for patch in patches:
+        with located(patch.name or "patch"):
+            documents[patch.name] = Node.parse(patch.text)
+    chosen = list(documents)
+    if len(documents) > 1:
+        sets = [name for name in documents if isinstance(documents[name].value, dict)]
+        beside = [name for name in documents if PurePath(name).parent == PurePath(file.name).parent]
+        chosen = (
+            [name for name in sets if belongs_to(documents[name], workspace)] or beside or chosen
+        )
+    points = []
+    for name in chosen:
+        with located(name or "patch"):
+            stem = re.sub(r"^patch[._]|(\.json)?(\.gz)?$", "", PurePath(name).name) or "patch"
+            points += points_of(documents[name], stem, workspace)
+    return points
+
 
 FORMAT = Format(
     "workspace",
     lambda file: not file.is_workbook and re.match(r"\s*+(\{|\[\s*+[{\]]|//)", file.text),
-    lambda file: read_workspace(file.text, file.options.get("measurement")),
+    lambda file: read_workspace(Node.parse(file.text), file.options.get("measurement")),
     workspace_text,
+    _points,
 )

@@ -12,6 +12,7 @@ import numpy as np
 from stats_core.io.plain_form import (
     MAX_KAPPA,
     identifiers,
+    is_formula,
     is_interchangeable,
     kinds,
     plain_form,
@@ -29,6 +30,7 @@ from stats_core.models.general import (
     Parameter,
     Poisson,
     Process,
+    SplitGaussian,
 )
 
 _POI = "mu"
@@ -39,7 +41,7 @@ _refusal = partial(refusal, "workspace", advice=" Try a datacard.")
 
 
 def workspace_text(description: Description) -> str:
-    description = plain_form(description)
+    description = plain_form(description, "workspace")
     modifiers = _modifiers(description)
     labels = identifiers({c.name: c.name for c in description.channels}, prefix="channel")
     channels, observations = [], []
@@ -96,9 +98,9 @@ class _WrittenModifier:
         data: Any = None
         match self.type, self.parameter.constraint:
             case "shapesys", Poisson(_, tau):
-                data = [rate / math.sqrt(tau * self.scale)]
+                data = [abs(rate) / math.sqrt(tau * self.scale)]
             case "staterror", Gaussian(_, sigma):
-                data = [rate * sigma / self.scale]
+                data = [abs(rate) * sigma / self.scale]
         if isinstance(factor, LogNormal | NormSys):
             data = {"hi": factor.up, "lo": factor.down or 1 / factor.up}
         return {"name": self.name, "type": self.type, "data": data}
@@ -130,6 +132,9 @@ class _WrittenModifier:
 
 def _modifiers(description: Description) -> dict[str, _WrittenModifier]:
     kind = kinds(description, "workspace")
+    for process in (process for channel in description.channels for process in channel.processes):
+        if any(map(is_formula, process.factors)) or any(s.width != 1 for s in process.shifts):
+            raise _refusal(f"a formula or a scaled shape acts on {process.name!r}")
     channels = Counter(name for c in description.channels for name in c.parameter_names)
     uses = Counter(
         f.parameter for c in description.channels for p in c.processes for f in p.factors
@@ -144,6 +149,8 @@ def _modifiers(description: Description) -> dict[str, _WrittenModifier]:
     modifiers = {}
     for parameter in description.parameters:
         name = parameter.name
+        if kind[name] == "uniform" or isinstance(parameter.constraint, SplitGaussian):
+            raise _refusal(f"the constraint on {name!r} is uniform or two-sided")
         if name in spanning:
             modifiers[name] = _WrittenModifier(parameter, "lumi", "lumi")
             continue
@@ -160,8 +167,13 @@ def _sample(name: str, process: Process, modifiers: dict[str, _WrittenModifier])
                 f"normsys interpolates {factor.parameter!r} differently from lnN, unless it is "
                 f"symmetric and within a factor of {MAX_KAPPA:g}"
             )
-    rate = process.rates.item() * math.prod(modifiers[f.parameter].scale for f in process.factors)
+    scale = math.prod(modifiers[factor.parameter].scale for factor in process.factors)
+    rate = scale * process.rates.item()
     entries = [modifiers[factor.parameter].entry(rate, factor) for factor in process.factors]
+    for shift in process.shifts:
+        up, down = np.ravel([shift.up, np.negative(shift.up) if shift.down is None else shift.down])
+        data = {"hi_data": [rate + scale * up], "lo_data": [rate + scale * down]}
+        entries.append({"name": modifiers[shift.names[0]].name, "type": "histosys", "data": data})
     if process.signal:
         entries.insert(0, {"name": _POI, "type": "normfactor", "data": None})
     return {"name": name, "data": [rate], "modifiers": entries}
@@ -172,8 +184,10 @@ def _survey(description: Description) -> tuple[float, dict[str, float]]:
     model = General(description)
     data = model.observed
     signal, background = model.yields(model.nominal(data))
-    reach = 10 * (data.n.sum() + background.sum() + 10) / signal.sum()
-    fits = model.fit(data, np.zeros(1)), model.fit_free(data, non_negative=True)
+    reach, fits = 0.0, [model.fit(data, np.zeros(1))]
+    if signal.any():
+        reach = 10 * (data.n.sum() + background.sum() + 10) / signal.sum()
+        fits.append(model.fit_free(data, non_negative=True))
     extents = np.abs([fit.nuisance[0] for fit in fits]).max(axis=0).tolist()
     names = (parameter.name for parameter in model.terms.parameters)
     return max(_FACTOR_RANGE, float(f"{reach:.1g}")), dict(zip(names, extents, strict=True))

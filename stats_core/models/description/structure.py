@@ -21,9 +21,9 @@ from stats_core.models.description.factors import Factor, Formula, Modifier, Shi
 from stats_core.models.description.values import Values, as_values
 from stats_core.types import Floats
 
-MAX_CHANNELS = 200
+MAX_CHANNELS = 5_000
 """The most bins, in all channels together."""
-MAX_PARAMETERS = 500
+MAX_PARAMETERS = 2_000
 _STANDARD = Gaussian()
 
 Binned = TypeVar("Binned", bound=Modifier)

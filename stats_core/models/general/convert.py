@@ -27,10 +27,8 @@ from stats_core.models.single.on_off import OnOffChannel
 def to_experiment(description: Description) -> Experiment:
     """The experiment described. It has a one-channel model, and so exact answers, if one fits."""
     model = General(description)
-    model.need_signal()
-    return _one_channel(model.terms, model.observed.n[0].tolist()) or Experiment(
-        model, model.observed
-    )
+    simple = model.has_signal and _one_channel(model.terms, model.observed.n[0].tolist())
+    return simple or Experiment(model, model.observed)
 
 
 def to_description(experiment: Experiment) -> Description:

@@ -114,7 +114,9 @@ class Likelihood:
     def need_signal(self) -> None:
         if not self.has_signal:
             raise InputError(
-                "s", "No channel expects any signal. Give a signal process a rate above zero."
+                "s",
+                "No channel expects any signal, and this question needs one. Give a workspace a "
+                "patch (--patch) or signal counts (--signal), or a signal process a rate above 0.",
             )
 
     def deviance(self, data: Data, fit: Fit, reference: Fit) -> Floats:

@@ -87,34 +87,29 @@ def test_a_card_as_people_save_it(data):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("kmax 3", "shapes * * in.root $PROCESS", "line 4: 'shapes'"),
+        ("kmax 3", "shapes * * in.root $PROCESS", r"line 4: in\.root.* must be given together"),
         ("kmax 3", "kmax 4", "line 4: kmax is 4.* 3"),
         ("kmax 3", "early lnN 1.1 - - - -", "line 4: The lnN 'early'"),
         ("imax 2", "imax 3", "line 2: imax is 3"),
         ("jmax 2", "jmax two", "line 3: jmax"),
         ("4.0  7", "4.0", "line 7: 'observation' has 1 values for 2"),
         ("4.0  7", "4.0 nan", "line 7: observation"),
-        ("Observation", "Observed", "line 12: .*'observation'"),
+        ("Observation", "Observed", "line 7: .*'observation'"),
         ("ee   2mu\n", "ee   3mu\n", "line 9: The bins"),
-        ("2.5  1.2", "-1  1.2", "line 12: rate must be 0 or more"),
+        ("2.5  1.2", "-1  1.2", "line 12: .* -1, but no histogram"),
         ("2.5  1.2", "2,5  1.2", "line 12: rate .*2,5"),
         ("4    2\n", "4\n", "line 12: 'rate' has 4 values"),
         ("0    1    0", "0    1    3", "line 10: 'sig' is a signal in one bin"),
-        ("0    1    0", "3    1    3", "line 10: No process is a signal"),
         ("top  4l", "top  top", "line 11: .* two columns"),
-        ("jes   lnN", "jes   lnU", "line 15: 'jes' of type 'lnU' is not supported"),
-        ("jes   lnN", "lumi  gmN", "line 15: 'lumi' is already a lnN"),
+        ("4l_n  gmN", "lumi  gmN", "line 16: gmN 'lumi': It is already a lnN"),
         ("jes ", "jes[nofloat] ", r"line 15: .*\[nofloat\]"),
         ("0.8/1.3  1", "0.8/1.3", "line 15: lnN 'jes': There are 4 values for 5"),
         ("0.8/1.3", "-0.8", "line 15: lnN 'jes': kappa"),
         ("0.8/1.3", "0/1.3", "line 15: lnN 'jes': down must be positive"),
         ("gmN 6", "gmN 60", "line 16: gmN '4l_n': .* does not match the rate 1.2"),
         ("gmN 6", "gmN 6.5", "line 16: gmN '4l_n': N must be a whole number"),
-        ("# floating", "* autoMCStats 10", "line 17: .*autoMCStats"),
-        ("# floating", "nuisance edit drop * * lumi", "line 17: 'nuisance edit'"),
-        ("# floating", "x param 0 1", "line 17: 'x' of type 'param'"),
         ("# floating", "stray", "line 17: 'stray'"),
-        ("1.5 [0,5]", "(@0*@1) a,b", "line 18: rateParam 'top_norm': A formula"),
+        ("1.5 [0,5]", "(@0*@1) a,b", "line 18: rateParam 'top_norm': 'a' is no rateParam"),
         ("1.5 [0,5]", "7 [0,5]", "line 18: .* outside its range"),
         ("* t*", "* w*", r"line 18: .*No process matches 'w\*'"),
     ],
@@ -137,13 +132,12 @@ def test_a_path_is_named_in_errors(tmp_path):
 @pytest.mark.parametrize(
     ("text", "what"),
     [
-        (card() + "#" * 5_000_000, "5,000,000 bytes"),
-        (card(nuisance="\n".join(f"x{i} lnN - 1.1" for i in range(501))), "500 nuisance"),
-        (card(nuisance="x lnN - 1.1\n" * 6000), "5,000 lines"),
+        (card(nuisance="\n".join(f"x{i} lnN - 1.1" for i in range(2001))), "2000 parameters"),
+        (card(nuisance="x lnN - 1.1\n" * 60_000), "50,000 lines"),
         (
-            f"observation{' 1' * 201}\nbin {' '.join(f'c{i}' for i in range(201))}\n"
-            f"process{' s' * 201}\nprocess{' 0' * 201}\nrate{' 1' * 201}\n",
-            "200 channels",
+            f"observation{' 1' * 5001}\nbin {' '.join(f'c{i}' for i in range(5001))}\n"
+            f"process{' s' * 5001}\nprocess{' 0' * 5001}\nrate{' 1' * 5001}\n",
+            "5,000 bins",
         ),
     ],
     ids=lambda value: value[:20],
@@ -151,6 +145,11 @@ def test_a_path_is_named_in_errors(tmp_path):
 def test_size_limits(text, what):
     with pytest.raises(TooLargeError, match=what):
         load(text)
+
+
+def test_a_large_file_is_refused():
+    with pytest.raises(TooLargeError, match="50,000,000 bytes"):
+        load(bytes(50_000_001))
 
 
 WORDS = [word for line in CARD.splitlines() for word in (*line.split(), "\n")]
@@ -175,8 +174,8 @@ def test_any_edit_gives_a_model_or_a_clear_error(edits):
     except InputError:
         return
     signal, background = experiment.model.yields(experiment.model.nominal(experiment.data))
-    assert 0 < signal.sum() < math.inf
-    assert 0 <= background.sum() < math.inf
+    assert 0 <= signal.sum() < math.inf
+    assert abs(background.sum()) < math.inf
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)

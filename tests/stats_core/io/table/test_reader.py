@@ -182,8 +182,6 @@ def test_size_limits():
     for rows in (1001, 5000):
         with pytest.raises(TooLargeError, match="1,000 regions"):
             load("n,s,b\n" + "1,1,1\n" * rows)
-    with pytest.raises(TooLargeError, match="200 channels"):
-        sc.read("n,s,b\n" + "1,1,1\n" * 201)
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_a_choice_of_measurement():
     document["measurements"].append({"name": "other", "config": {"poi": "k", "parameters": []}})
     text = json.dumps(document).encode()
     assert "the first is used" in load(text).notes[0]
-    [channel, _] = load(text, measurement="other").description.channels
+    [channel] = load(text, measurement="other").description.channels
     assert [process.name for process in channel.processes if process.signal] == ["b0"]
 
 
@@ -96,9 +96,8 @@ GOOD = workspace(([50, 60], modifier("g", "shapesys", [5, 12])))
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"shapesys"', '"histosys"', "'g' is of type 'histosys'"),
+        ('"shapesys"', '"shapesis"', "'g' is of type 'shapesis'"),
         ('"shapesys"', '"normfactor"', None),
-        ('"poi": "mu"', '"poi": "g"', "'g' must be a normfactor"),
         ('"poi": "mu"', '"poi": "mu", "extra": 1', "Unknown key 'extra'"),
         ('"1.0.0"', '"2.0.0"', "Only version 1.0.0"),
         ('"name": "b0"', '"name": "signal" ', "'signal' is used twice"),
@@ -131,7 +130,7 @@ def test_a_shapesys_cannot_be_shared():
 
 
 def test_size_limits():
-    with pytest.raises(TooLargeError, match="200 bins"):
-        load(workspace(([1] * 201,), signal=[1] * 201, observed=[1] * 201))
+    with pytest.raises(TooLargeError, match="5,000 bins"):
+        load(workspace(([1] * 5001,), signal=[1] * 5001, observed=[1] * 5001))
     with pytest.raises(InputError, match="nested too deeply"):
         load(b'{"a":' * 200_000)

@@ -134,11 +134,13 @@ def test_nominal_yields_and_selection():
 REFUSED = {
     "not declared": lambda: single(Linear("x")),
     "2 parameters are named 'x'": lambda: single(parameters=map(Parameter, "xx")),
-    "at most 200 channels": lambda: sc.combine([sc.known(s=1, b=1, n=1)] * 201),
-    "at most 500 parameters": lambda: single(parameters=[Parameter(str(k)) for k in range(501)]),
+    "at most 5000 channels or bins": lambda: Description([Channel("c", [1] * 5001, [])]),
+    "at most 2000 parameters": lambda: single(parameters=[Parameter(str(k)) for k in range(2001)]),
     "from low to high": lambda: Parameter("x", low=2, high=1),
     "up must be positive": lambda: LogNormal("x", 0),
-    "any signal": lambda: to_experiment(Description([Channel("c", 1, [Process("b", 1)])])),
+    "any signal": lambda: sc.hypotest(
+        to_experiment(Description([Channel("c", 1, [Process("b", 1)])]))
+    ),
     "'empty' has 3 events": lambda: General(single(others=[Channel("empty", 3, [])])),
     "list of one or more": lambda: sc.combine(sc.known(s=1, b=1, n=1)),
     "sigma_s_rel must be from": lambda: sc.known(s=1, b=1, n=1, sigma_s_rel=20),

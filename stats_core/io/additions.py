@@ -1,0 +1,62 @@
+"""What options, or a file's own gaps, add to an analysis after it is read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from reprlib import repr as shown
+
+import numpy as np
+
+from stats_core.errors import InputError, count
+from stats_core.io.analysis import Analysis, listed
+from stats_core.io.summary import channel_yields
+from stats_core.models.general import Channel, Process
+from stats_core.types import Floats
+
+
+def without_data(analysis: Analysis) -> Analysis:
+    """The analysis with its background in the place of the counts that it lacks."""
+    description = analysis.description
+    backgrounds = np.array([max(each.b, 0) for each in channel_yields(description).values()])
+    note = "There is no observation, so there are only expected results."
+    parts = (description.with_counts(backgrounds),)
+    return replace(analysis, parts=parts, notes=(*analysis.notes, note), has_data=False)
+
+
+def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]]) -> Analysis:
+    """A background-only analysis, with a signal in the named bins or channels."""
+    if not isinstance(signal, Mapping) or not signal:
+        raise InputError("signal", 'signal must give events by name, as in {"SR[0]": 3.5}.')
+    description = analysis.description
+    if any(process.signal for channel in description.channels for process in channel.processes):
+        raise InputError("signal", "The file has a signal already, and takes no other.")
+    bins = {channel.name: channel.bin_names for channel in description.channels}
+    bins |= {name: (name,) for name in description.bin_names}
+    events: dict[str, float] = {}
+    for name, given in signal.items():
+        if name not in bins:
+            known = listed(get_close_matches(str(name)[:100], bins, 5, 0))
+            raise InputError("signal", f"There is no bin {shown(name)}. The nearest are {known}.")
+        if len(values := np.ravel(np.asarray(given, dtype=object))) != len(bins[name]):
+            raise InputError(
+                "signal",
+                f"{shown(name)} has {len(bins[name])} bins, but {len(values)} signal counts. "
+                f"Give one for each, or name a bin, as in {bins[name][0]!r}.",
+            )
+        for key, value in zip(bins[name], values, strict=True):
+            if key in events:
+                raise InputError("signal", f"The signal in {shown(key)} is given twice.")
+            events[key] = count(key, value, "It is the signal's events at mu = 1.")
+
+    def with_own(channel: Channel) -> Channel:
+        rates = np.array([events.get(name, 0.0) for name in channel.bin_names])
+        added = Process("signal", _like(channel, rates), signal=True)
+        return replace(channel, processes=(added, *channel.processes)) if rates.any() else channel
+
+    parts = (replace(description, channels=tuple(map(with_own, description.channels))),)
+    note = f"A signal with no uncertainty is added in {listed(list(events))}."
+    return replace(analysis, parts=parts, notes=(*analysis.notes, note))
+
+
+def _like(channel: Channel, values: Floats) -> float | tuple[float, ...]:
+    return tuple(values) if np.ndim(channel.observed) else values.item()
