@@ -52,6 +52,7 @@ from stats_core.models.general.correlated import correlated
 from stats_core.report.statements import statement
 from stats_core.results import Finding, Result
 from stats_core.studies.batch import BatchError, map_files
+from stats_core.studies.coverage.ensemble import OnOffEnsemble, on_off_ensemble
 from stats_core.studies.coverage.maps import CoverageMap, coverage_map
 from stats_core.studies.coverage.procedures import (
     MAX_COVERAGE_POINTS,
@@ -121,6 +122,7 @@ __all__ = [
     "Method",
     "MethodAnswer",
     "MethodComparison",
+    "OnOffEnsemble",
     "PowerCurve",
     "Procedure",
     "Reliability",
@@ -161,6 +163,7 @@ __all__ = [
     "log_normal",
     "map_files",
     "on_off",
+    "on_off_ensemble",
     "one_channel",
     "power",
     "power_curve",

@@ -9,6 +9,7 @@ import stats_core as sc
 PUBLIC = {
     "countlab": "ui",
     "countlab.pages.basu": "bars_chart joint_chart running_chart",
+    "countlab.pages.ensemble": "histogram_chart limits_chart",
     "countlab.pages.magnitudes": """
         bend_chart chosen_chart population_chart slope_chart small_chart
     """,
@@ -44,6 +45,7 @@ PUBLIC = {
         interval known likelihood_curves likelihoods limit_scan limits_by_count load log_normal
         map_files on_off one_channel power power_curve read reliability repeat_experiment scan
         sensitivity signed_significance significance spectrum statement toys upper_limit write
+        OnOffEnsemble on_off_ensemble
     """,
     "stats_core.inference.comparison": "read_marker",
     "stats_core.inference.spectra": "spectrum",

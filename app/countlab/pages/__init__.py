@@ -26,12 +26,15 @@ def find_page(name: str) -> Page:
     return pages[choice("page", str(name).strip("/").lower().replace("_", "-") or "compare", pages)]
 
 
-def routes() -> dict[str, Callable[[], Any]]:
-    """Return {path: function that opens the page}, as `panel.serve` takes it."""
+def routes(**options: Any) -> dict[str, Callable[[], Any]]:
+    """Return {path: function that opens the page}, as `panel.serve` takes it.
+
+    The `options` are those of `open_page`.
+    """
     from countlab.ui.live.shell import open_page  # job workers import pages, and do without Panel
 
     def opener(page: Page) -> Callable[[], Any]:
-        return lambda: open_page(page, all_pages())
+        return lambda: open_page(page, all_pages(), **options)
 
     return {page.path: opener(page) for page in all_pages()}
 

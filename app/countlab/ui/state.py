@@ -3,7 +3,7 @@
 import base64
 import reprlib
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import param
 
@@ -23,6 +23,9 @@ class State(param.Parameterized):
     """Everything that a visitor can set. Subclass it, with one parameter for each control."""
 
     present = param.Boolean(False, label="Presenter mode")
+
+    personal: ClassVar[tuple[str, ...]] = ("present",)
+    """The parameters that one's own address holds, but that are not handed to others."""
 
     def withheld(self) -> Collection[str]:
         """Return the parameters to leave out of links and downloads for now, as when blind."""

@@ -50,6 +50,17 @@ class Prediction:
     right: str
     because: str
 
+    @property
+    def reason(self) -> Markup:
+        return md(self.because)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lesson(Page):
+    """A page with a question, which a room turns into a poll."""
+
+    prediction: Prediction
+
 
 @dataclass(frozen=True)
 class Try:
@@ -78,7 +89,9 @@ def lesson(
     maths: str,
     sources: Sequence[str],
     small_print: Sequence[Any] = (),
-) -> Page:
+    private: Sequence[str] = (),
+    from_slides: bool = True,
+) -> Lesson:
     """Lay a lesson out. Its strings are Markdown with maths between dollar signs."""
     guess: Any = param.Selector(
         objects={"Not yet": "none", **prediction.answers}, label="Your guess"
@@ -97,13 +110,18 @@ def lesson(
 
     links = {f"try{i}": link(each.action, path, **each.scene) for i, each in enumerate(tries)}
     steps = "\n".join(f"1. {{{{try{i}}}}}. {each.then}" for i, each in enumerate(tries))
-    return Page(
+    credits = [*sources, SLIDES] if from_slides else sources
+    # A guess brings up the answer, so it stays out of what is handed to others.
+    own = {"guess": guess, "personal": (*state.personal, "guess")}
+    return Lesson(
+        prediction=prediction,
         path=path,
         title=title,
         question=question,
         group="Lessons",
         order=order,
-        state=type(state.__name__, (state,), {"guess": guess}),
+        state=type(state.__name__, (state,), own),
+        private=private,
         results=results,
         controls=controls,
         content=[
@@ -118,7 +136,7 @@ def lesson(
             ),
             *small_print,
             Fold("The maths", Text(md(maths))),
-            Card("Sources", Text(md("\n".join(f"- {each}" for each in [*sources, SLIDES])))),
+            Card("Sources", Text(md("\n".join(f"- {each}" for each in credits)))),
         ],
     )
 

@@ -1,10 +1,10 @@
 """The frame around every page, served as a Panel template."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import panel as pn
@@ -27,20 +27,39 @@ _SCRIPTS = ("compat.js", "maths.js", "plots.js", "controls.js", "shell.js", "liv
 _STYLES = ("shell.css", "controls.css", "content.css")
 _NO_SESSION = Document()
 
-_templates = jinja2.Environment(
+templates = jinja2.Environment(
     loader=jinja2.PackageLoader("countlab.ui.live", "assets"),
     autoescape=True,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters.update(
+templates.filters.update(
     label=label,
     as_text=as_text,
     as_typed=as_typed,
     options=options,
     kind=lambda block: type(block).__name__,
 )
+
+
+class Parts(NamedTuple):
+    """Further pieces of a page: a button in its header, and what stands above its content."""
+
+    tool: Markup = Markup()
+    top: Markup = Markup()
+    script: Markup = Markup()
+    style: Markup = Markup()
+
+
+class Extension(NamedTuple):
+    """What a server adds to every page. `visit` makes what a tab talks to, as `Visit` does."""
+
+    visit: Callable[[Page, Callable[[dict[str, Any]], None]], Any] = Visit
+    parts: Callable[[Page], Parts] = lambda page: Parts()
+
+
+PLAIN = Extension()
 
 
 class Channel(JSComponent):
@@ -50,9 +69,9 @@ class Channel(JSComponent):
 
     _esm = "export function render({model}) { countlab.connect(model) }"
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, extension: Extension = PLAIN) -> None:
         super().__init__(margin=0, signed_in=bool(pn.state.user))  # type: ignore[no-untyped-call]
-        self.visit = Visit(page, self._send)
+        self.visit = extension.visit(page, self._send)
 
     def _send(self, reply: dict[str, Any]) -> None:
         # From outside its document, Panel leaves the writing to Bokeh. Its own shortcut can strand
@@ -66,21 +85,23 @@ class Channel(JSComponent):
         self.visit.receive(json.loads(data))
 
 
-def open_page(page: Page, pages: Sequence[Page], *, one_route: bool = False) -> pn.Template:
+def open_page(
+    page: Page, pages: Sequence[Page], *, one_route: bool = False, extension: Extension = PLAIN
+) -> pn.Template:
     """Return `page` for a new visitor. With `one_route`, links name their page in the query."""
-    channel = Channel(page)
+    channel = Channel(page, extension)
     if document := pn.state.curdoc:
         # A lost session cannot be resumed after a restart, so the page reloads from its URL.
         document.config.update(reconnect_session=False, notify_connection_status=False)
         document.on_session_destroyed(lambda context: channel.visit.close())
-    template = pn.Template(_templates.get_template("document.html"), items={"channel": channel})
+    template = pn.Template(templates.get_template("document.html"), items={"channel": channel})
     template.location = False
-    template.add_variable("shell", _shell(page, tuple(pages), one_route))
+    template.add_variable("shell", _shell(page, tuple(pages), one_route, extension.parts(page)))
     return template
 
 
 @cache
-def _shell(page: Page, pages: tuple[Page, ...], one_route: bool) -> dict[str, Any]:
+def _shell(page: Page, pages: tuple[Page, ...], one_route: bool, added: Parts) -> dict[str, Any]:
     """Return the parts of a page's HTML that are the same for every visitor."""
     settings = {
         "onDark": palette.ON_DARK,
@@ -95,10 +116,12 @@ def _shell(page: Page, pages: tuple[Page, ...], one_route: bool) -> dict[str, An
     return {
         "page": page,
         "settings": settings,
-        "body": Markup(_templates.get_template("body.html").render(page=page, pages=pages)),
+        "body": Markup(
+            templates.get_template("body.html").render(page=page, pages=pages, added=added)
+        ),
         "failure_script": _joined(["failure.js"]),
-        "script": _joined(_SCRIPTS),
-        "style": _joined(_STYLES),
+        "script": _joined(_SCRIPTS) + added.script,
+        "style": _joined(_STYLES) + added.style,
     }
 
 

@@ -205,8 +205,9 @@ class Visit:
         }
 
     def _link(self, address: str) -> str:
-        """Return the link for others, whose own screens do not want presenter mode."""
-        query = urlencode({name: v for name, v in self._unusual().items() if name != "present"})
+        """Return the link for others."""
+        personal = self._state.personal
+        query = urlencode({name: v for name, v in self._unusual().items() if name not in personal})
         return address + ("&" if "?" in address else "?") + query if query else address
 
     def _status(self) -> dict[str, Any]:

@@ -9,7 +9,16 @@ import numpy as np
 import pytest
 
 from countlab import jobs
-from countlab.pages import all_pages, basu, magnitudes, neyman_scott, sn1987a, volume, wilks
+from countlab.pages import (
+    all_pages,
+    basu,
+    ensemble,
+    magnitudes,
+    neyman_scott,
+    sn1987a,
+    volume,
+    wilks,
+)
 from countlab.plots.chart import Chart
 from countlab.ui import Figure, Table, Text, evaluate
 from countlab.ui.live.plots import LivePlot
@@ -37,6 +46,7 @@ CORNERS = [
     *corners(volume.PAGE, "c", "g", "h", "at", model="banana"),
     *corners(basu.PAGE, "balls", "draws", "drawn"),
     *corners(basu.PAGE, "minority", balls=10_000, phi=5001, theta="green"),
+    *corners(ensemble.PAGE, "students", s=1, b=0.1, tau=0.1, rule="plain", names="a\n"),
     *corners(neyman_scott.PAGE, "sources", "repeats", "sigma"),
     *corners(magnitudes.PAGE, "alpha", "alpha_prime", "m0", size=30, surveys=10, plug_in=True),
     *corners(magnitudes.PAGE, "n0", size=10_000, surveys=10),
@@ -79,6 +89,21 @@ def test_things_to_try_set_real_controls(page):
     assert len(queries) in (2, 3)
     for name, text in parse_qsl("&".join(queries)):
         assert parse(page.parameters[name], text) != page.parameters[name].default
+
+
+@pytest.mark.parametrize("page", LESSONS, ids=lambda page: page.path)
+def test_share_keeps_the_answer_to_predict_back(page):
+    async def share():
+        replies = []
+        visit = Visit(page, replies.append)
+        visit.receive({"query": f"guess={page.prediction.right}&present=1"})
+        visit.receive({"share": "http://host/page"})
+        visit.close()
+        return replies[-1]
+
+    reply = asyncio.run(share())
+    assert reply["share"]["link"] == "http://host/page"
+    assert f"guess={page.prediction.right}" in reply["query"]  # one's own reload keeps it
 
 
 def test_a_smaller_urn_takes_its_contents_with_it():

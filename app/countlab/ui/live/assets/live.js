@@ -9,6 +9,7 @@ const URL_INTERVAL_MS = 350 // Safari refuses to have the URL changed more often
 const KEPT = `countlab ${location.pathname}`
 
 const queue = []
+const requestFilters = [] // an extension may add to a request, or hold it back by returning false
 const unlinked = {} // the values that the URL does not hold
 let channel, sent, withheld, silence, urlTimer, jobTimer
 let query = new URLSearchParams(location.search)
@@ -16,6 +17,7 @@ let lost = false
 let drawing = Promise.resolve()
 
 function request(message) {
+  if (!requestFilters.every((passes) => passes(message))) return
   const last = queue.at(-1)
   if (message.set && last?.set) Object.assign(last.set, message.set)
   else queue.push(message)

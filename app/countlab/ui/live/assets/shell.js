@@ -82,9 +82,11 @@ function showPython(code) {
   copy($("#python-dialog [data-copy]"))
 }
 
+const isLocal = () => /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/.test(location.hostname)
+
 function showShare({link, qr}) {
   $("#share-link").textContent = link
-  $("#share-local").hidden = !/^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/.test(location.hostname)
+  $("#share-local").hidden = !isLocal()
   $("#qr").hidden = !qr
   if (qr) $("#qr").src = qr
   $("#share-dialog").showModal()
