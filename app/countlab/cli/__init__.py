@@ -23,6 +23,7 @@ _COMMANDS = {
     "sensitivity": ("studies", "the expected significance and limit against exposure"),
     "show": ("files", "what a datacard, workspace or table was understood to hold"),
     "convert": ("files", "write an analysis as a datacard or a workspace"),
+    "hash-password": ("hash_password", "a password's hash, for the dashboard's users file"),
 }
 _EXAMPLES = """examples:
   countlab limit --s 10 --n 25 --m 20 --tau 1

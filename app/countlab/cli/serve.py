@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import Any
 
 import stats_core as sc
-from countlab.server.settings import Settings, flag, variable
+from countlab.server.settings import Settings, flag, is_for_login, variable
 
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -45,8 +45,12 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
         if given is None:
             source = variable(setting.name)
             given = _variable(source, environment)
-        if given is not None:
-            texts = [given] if isinstance(given, str) else given
+        texts = [given] if isinstance(given, str) else given or []
+        if is_for_login(setting.name) and not all(text.strip(", ") for text in texts):
+            raise sc.InputError(
+                source, f"{source} is empty. Give it a value, or remove it to do without."
+            )
+        if any(texts) or (texts and source == flag(setting.name)):
             values[setting.name] = _convert(source, texts, type(setting.default))
     return Settings(**values)
 
@@ -60,7 +64,7 @@ def _variable(name: str, environment: Mapping[str, str]) -> str | None:
             file=sys.stderr,
         )
         return None
-    return text or None
+    return text
 
 
 def _convert(source: str, texts: list[str], kind: type) -> Any:

@@ -1,6 +1,7 @@
 """The Tornado application: Bokeh's, with this server's routes in front of its own."""
 
 import re
+import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,16 +15,24 @@ from tornado.httputil import HTTPServerRequest
 from tornado.routing import Matcher, Rule
 
 from countlab.server import compat, handlers
+from countlab.server.login.handlers import login_rules
 from countlab.server.site import Site
 from countlab.server.static import script_rules
 
 PING_SECONDS = 30  # a sleeping laptop never says goodbye; two of these free its session
 SWEEP_MILLISECONDS = 2000
+MAX_MESSAGE_BYTES = 20 * 2**20
 
 Routes = Mapping[str, Callable[[], Any]]
 """Each page's path, and the function that builds it."""
 
 _LOCAL_PATH = re.compile(rb"/($|[^/\\\s])")
+
+
+class _SignOutLink(NullAuth):
+    """Tells pages to offer it. The logins themselves are checked in guards.py."""
+
+    logout_url = "/logout"
 
 
 class _When(Matcher):
@@ -55,13 +64,14 @@ def make_application(routes: Routes, site: Site) -> BokehTornado:
         {path: _panel_application(build) for path, build in routes.items()},
         prefix=site.root,
         use_index=False,
-        auth_provider=site.login.provider or NullAuth(),
-        cookie_secret=site.login.cookie_secret,
+        auth_provider=_SignOutLink() if site.logins else NullAuth(),
+        cookie_secret=site.settings.cookie_secret or secrets.token_urlsafe(32),
         compress_response=True,
         session_token_expiration=handlers.TOKEN_SECONDS,
         check_unused_sessions_milliseconds=SWEEP_MILLISECONDS,
         keep_alive_milliseconds=0,
         websocket_ping_interval=PING_SECONDS,
+        websocket_max_message_size_bytes=MAX_MESSAGE_BYTES,
         site=site,
     )
     root, cache = re.escape(site.root), compat.PageCache(application)
@@ -71,13 +81,13 @@ def make_application(routes: Routes, site: Site) -> BokehTornado:
         (f"(?:{root})?/health", handlers.Health),  # some checks do not know the prefix
         (f"{root}/probe", handlers.Probe),
         *script_rules(root),
+        *(login_rules(root, site.logins) if site.logins else []),
     ]
     for path, context in application.applications.items():
         page = root + re.escape(path.rstrip("/"))
         rules.append((f"{page}/?", handlers.PageHtml, {"context": context, "cache": cache}))
         rules.append((f"{page}/ws", handlers.Socket, handlers.Socket.arguments(context, page)))
     # Bokeh's other routes would let other sites embed a page.
-    others = "static/|login$|logout$" if site.login.provider else "static/"
-    rules.append((f"(?!{root}/(?:{others})).*", handlers.NotFound))
+    rules.append((f"(?!{root}/static/).*", handlers.NotFound))
     application.add_handlers(".*", rules)
     return application

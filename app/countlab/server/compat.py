@@ -87,6 +87,10 @@ class SessionSocket(WSHandler):
         if self._closed:
             self.on_close()
 
+    async def on_message(self, message: str | bytes) -> None:
+        if not self._closed:  # a client need not heed the server's goodbye
+            await super().on_message(message)
+
     def on_close(self) -> None:
         self._closed = True
         if self.connection is not None:

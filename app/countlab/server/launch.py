@@ -28,6 +28,7 @@ def serve(settings: Settings, routes: Routes | None = None) -> None:
     for number in STOP_SIGNALS:  # until the event loop takes them over
         signal.signal(number, lambda *_: sys.exit(0))
     shares = listen(settings)
+    site = Site(settings)
     if routes is None:
         from countlab import pages
 
@@ -35,7 +36,6 @@ def serve(settings: Settings, routes: Routes | None = None) -> None:
         pages.warm_up()
         jobs.preload_in_workers("countlab.server.preload")
     logs.set_up(settings)
-    site = Site(settings)
     application = make_application(routes, site)
     jobs.pool.lanes = jobs.default_lanes(settings.job_places, settings.job_seconds)
     # What exists now lives for ever. Sparing it keeps collections short and forked memory shared.
@@ -73,16 +73,20 @@ async def _answer(application: BokehTornado, site: Site, sockets: Sockets) -> No
         loop.add_reader(supervisor.sentinel, stop.set)
     application.initialize(IOLoop.current())
     application.start()
-    server = HTTPServer(application, xheaders=site.behind_proxy, max_body_size=MAX_BODY_BYTES)
+    proxied = site.settings.behind_proxy
+    server = HTTPServer(application, xheaders=proxied, max_body_size=MAX_BODY_BYTES)
     server.add_sockets(sockets)
-    warming = asyncio.create_task(jobs.pool.warm_up())
+    chores = [asyncio.create_task(jobs.pool.warm_up())]
+    if site.logins:
+        chores.append(asyncio.create_task(site.logins.watch()))
     try:
         await stop.wait()
     finally:
         server.stop()
-        warming.cancel()
+        for chore in chores:
+            chore.cancel()
         for tab in list(site.tabs):
-            tab.close(1001, "The server is stopping.")
-            tab.on_close()  # without waiting for the browser to agree
+            tab.hang_up(1001, "The server is stopping.")
         await compat.stop(application)
         jobs.pool.close()
+        await site.store.close()

@@ -12,6 +12,7 @@ class Redacting(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s")
         self._secrets = [settings.password, settings.oauth_secret, settings.cookie_secret]
+        self._secrets += re.findall(r"://[^:/]*:(.+)@", settings.store)
 
     def format(self, record: logging.LogRecord) -> str:
         text = _QUERY.sub("?[hidden]", super().format(record))

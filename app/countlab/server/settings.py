@@ -25,6 +25,10 @@ def variable(name: str) -> str:
     return f"COUNTLAB_{name.upper()}"
 
 
+def is_for_login(name: str) -> bool:
+    return name.startswith(("password", "users_file", "oauth_", "cookie_secret"))
+
+
 def is_loopback(host: str) -> bool:
     """Whether `host` can only ever name the machine that it is used on."""
     try:
@@ -44,9 +48,12 @@ class Settings:
         (), "public addresses of this server, if a proxy hides them", "HOST[:PORT]"
     )
     behind_proxy: bool = _setting(False, "trust the X-Forwarded-Proto and -For headers")
-    max_tabs: int = _setting(200, "open tabs that one process admits", "N")
+    max_tabs: int = _setting(500, "open tabs that one process admits", "N")
     job_places: int = _setting(1, "long jobs that one process runs at a time", "N")
     job_seconds: float = _setting(float(MAX_SECONDS), "the time limit of one job", "S")
+    store: str = _setting(
+        "", "where rooms and logins are kept: a file, or redis://HOST", "ADDRESS", secret=True
+    )
     password: str = _setting("", "log in with any name and this password", "TEXT", secret=True)
     users_file: str = _setting("", 'log in against a JSON file {"name": "password"}', "FILE")
     oauth_provider: str = _setting("", "log in through github, gitlab, google, generic...", "NAME")
@@ -55,9 +62,7 @@ class Settings:
     oauth_users: tuple[str, ...] = _setting((), "who may enter: ada, *@example.org or *", "NAME")
     oauth_redirect_uri: str = _setting("", "this server's address, as the provider has it", "URL")
     oauth_option: tuple[str, ...] = _setting((), "the provider's own options", "KEY=VALUE")
-    cookie_secret: str = _setting(
-        "", "signs logins, so that they outlive a restart", "TEXT", secret=True
-    )
+    cookie_secret: str = _setting("", "lets logins outlive a restart", "TEXT", secret=True)
 
     def __post_init__(self) -> None:
         whole("port", self.port, "0 picks a free port.", high=65535)

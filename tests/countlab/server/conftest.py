@@ -27,9 +27,8 @@ class Visitor(requests.Session):
     def token(self, url):
         return re.search(r'"token":\s*"([^"]+)"', self.get(url).text)[1]
 
-    @asynccontextmanager
-    async def tab(self, url, token=None, **headers):
-        """Open the page's websocket, and give the facts that small_site.py's page states."""
+    async def connect(self, url, token=None, **headers):
+        """Open the page's websocket. Return it, and the facts that small_site.py's page states."""
         token = token or self.token(url)
         cookies = "; ".join(f"{cookie.name}={cookie.value}" for cookie in self.cookies)
         headers = {"Origin": re.match(r"http://[^/]+", url)[0], "Cookie": cookies, **headers}
@@ -38,12 +37,17 @@ class Visitor(requests.Session):
         socket = await websocket_connect(
             HTTPRequest(address, headers=headers), subprotocols=["bokeh", token]
         )
+        for part in ('{"msgid": "1", "msgtype": "PULL-DOC-REQ"}', "{}", "{}"):
+            assert await socket.read_message()  # the three parts of the server's greeting
+            await socket.write_message(part)
+        *_, reply = [await socket.read_message() for _ in range(3)]
+        return socket, json.loads(json.loads(reply)["doc"]["roots"][0]["attributes"]["tags"][0])
+
+    @asynccontextmanager
+    async def tab(self, url, token=None, **headers):
+        socket, facts = await self.connect(url, token, **headers)
         try:
-            for part in ('{"msgid": "1", "msgtype": "PULL-DOC-REQ"}', "{}", "{}"):
-                assert await socket.read_message()  # the three parts of the server's greeting
-                await socket.write_message(part)
-            *_, reply = [await socket.read_message() for _ in range(3)]
-            yield json.loads(json.loads(reply)["doc"]["roots"][0]["attributes"]["tags"][0])
+            yield facts
         finally:
             socket.close()
             while await socket.read_message() is not None:

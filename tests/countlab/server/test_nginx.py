@@ -87,6 +87,16 @@ def test_a_misconfigured_proxy_gives_the_mend_instead_of_a_blank_page(proxy, pag
         expect(page.locator("#failure")).to_contain_text(mend, timeout=30_000)
 
 
+@pytest.mark.parametrize("outer", ["https", "http", None])
+def test_the_cookie_is_secure_behind_an_outer_proxy_that_adds_tls(proxy, visitor, outer):
+    with proxy() as url:
+        form = {"username": "ada", "password": "sesame"}
+        headers = {"X-Forwarded-Proto": outer}
+        visitor.post(url + "login", form, headers=headers, allow_redirects=False)
+    secure = {cookie.name: cookie.secure for cookie in visitor.cookies}
+    assert secure["countlab_login"] == (outer == "https")
+
+
 def test_browsers_spread_over_the_replicas_stay_on_one_and_move_when_it_stops(
     proxy, replicas, visitor
 ):

@@ -51,6 +51,9 @@ def test_a_prefix_may_have_slashes_at_its_ends_or_not(prefix):
         ({"PASSWORD": "x", "USERS_FILE": "y"}, "not --password and --users-file"),
         ({"PASSWORD": "x "}, "space"),
         ({"OAUTH_PROVIDER": "github", "OAUTH_KEY": "k", "OAUTH_SECRET": "s"}, "--oauth-users"),
+        ({"PASSWORD": ""}, "COUNTLAB_PASSWORD is empty"),
+        ({"USERS_FILE": ""}, "COUNTLAB_USERS_FILE is empty"),
+        ({"OAUTH_PROVIDER": " "}, "COUNTLAB_OAUTH_PROVIDER is empty"),
         ({"OAUTH_SECRET": "s"}, "also needs --oauth-provider"),
         ({"COOKIE_SECRET": "short"}, "32 characters"),
     ],
@@ -58,6 +61,11 @@ def test_a_prefix_may_have_slashes_at_its_ends_or_not(prefix):
 def test_a_bad_setting_is_named(environment, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read(**{f"COUNTLAB_{name}": value for name, value in environment.items()})
+
+
+def test_an_empty_password_flag_stops_the_server():
+    with pytest.raises(InputError, match="--password is empty"):
+        read("--password=")
 
 
 def test_settings_print_without_their_secrets():

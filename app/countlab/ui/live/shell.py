@@ -70,7 +70,9 @@ class Channel(JSComponent):
     _esm = "export function render({model}) { countlab.connect(model) }"
 
     def __init__(self, page: Page, extension: Extension = PLAIN) -> None:
-        super().__init__(margin=0, signed_in=bool(pn.state.user))  # type: ignore[no-untyped-call]
+        context = pn.state.curdoc and pn.state.curdoc.session_context
+        signed_in = bool(getattr(context, "logout_url", None))
+        super().__init__(margin=0, signed_in=signed_in)  # type: ignore[no-untyped-call]
         self.visit = extension.visit(page, self._send)
 
     def _send(self, reply: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 // Says why a page cannot start or go on. It is a script of its own, so that it outlives the others.
 
+const SIGNED_OUT = 4401 // the close code of guards.py
 const RELOAD_OR_REPORT = "If reloading does not help, please report it, with this page's link."
 
 const isStarting = () => document.documentElement.classList.contains("loading")
@@ -37,8 +38,9 @@ window.WebSocket = class extends WebSocket {
     super(...options)
     let opened = false
     this.addEventListener("open", () => (opened = true))
-    this.addEventListener("close", () => {
-      if (!isStarting()) dispatchEvent(new Event("countlab:disconnected"))
+    this.addEventListener("close", ({code}) => {
+      if (code == SIGNED_OUT) location.reload() // with nothing kept for whoever logs in next
+      else if (!isStarting()) dispatchEvent(new Event("countlab:disconnected"))
       else if (opened) fail(`The server hung up before this page was ready. Its log may say why. ${RELOAD_OR_REPORT}`)
       else explainRefusal()
     })

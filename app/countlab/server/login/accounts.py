@@ -1,0 +1,111 @@
+"""Names and their passwords, which may be stored as hashes."""
+
+import json
+import logging
+import re
+from hmac import compare_digest
+from pathlib import Path
+
+from pwdlib import PasswordHash
+from pwdlib.exceptions import PwdlibError
+from pwdlib.hashers.argon2 import Argon2Hasher
+from pwdlib.hashers.bcrypt import BcryptHasher
+
+import stats_core as sc
+
+log = logging.getLogger(__name__)
+
+HASHES = PasswordHash([Argon2Hasher(), BcryptHasher()])
+
+# How the hashes of crypt, htpasswd, LDAP, Django and Werkzeug begin.
+_LIKE_A_HASH = re.compile(
+    r"\$(\d[a-z]?|y|apr1|argon2\w+|scrypt|pbkdf2[\w-]*)\$|\{S?SHA\d*\}|(pbkdf2|scrypt)[:_].*\$"
+)
+
+
+def _is_hash(stored: str) -> bool:
+    return any(hasher.identify(stored) for hasher in HASHES.hashers)
+
+
+def _usable(stored: str, whose: str) -> str:
+    """Taken for a plain password, a hash would let in whoever had read it."""
+    if _LIKE_A_HASH.match(stored) and not _is_hash(stored):
+        raise sc.InputError(
+            "password",
+            f"{whose} looks like a hash, but is not a whole Argon2 or bcrypt one. "
+            "`countlab hash-password` makes one.",
+        )
+    return stored
+
+
+def matches(password: str, stored: str) -> bool:
+    if not _is_hash(stored):
+        return compare_digest(password.encode(), stored.encode())
+    try:
+        return HASHES.verify(password, stored)
+    except (PwdlibError, ValueError):  # bcrypt takes at most 72 bytes
+        return False
+
+
+class SharedPassword:
+    """Any name will do."""
+
+    def __init__(self, stored: str) -> None:
+        self._stored = _usable(stored, "The password")
+
+    def credential(self, name: str) -> str | None:
+        return self._stored
+
+    def accepts(self, name: str, password: str) -> bool:
+        return matches(password, self._stored)
+
+
+class UsersFile:
+    """A JSON file of names and passwords. An edit takes effect at once."""
+
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+        self._version = self._stat()
+        self._users = self._read()
+
+    def credential(self, name: str) -> str | None:
+        if (version := self._stat()) != self._version:
+            self._version = version
+            try:
+                self._users = self._read()
+            except sc.InputError as error:  # the edit may have been meant to remove somebody
+                self._users = {}
+                log.error("%s Until then, nobody is let in.", error)
+        return self._users.get(name)
+
+    def accepts(self, name: str, password: str) -> bool:
+        stored = self.credential(name)
+        # An unknown name takes as long to refuse as a known one.
+        right = matches(password, stored or next(iter(self._users.values()), ""))
+        return right and stored is not None
+
+    def _stat(self) -> object:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size
+
+    def _read(self) -> dict[str, str]:
+        try:
+            users = json.loads(self._path.read_bytes())
+        except OSError as error:
+            message = f"Cannot read {self._path}: {error.strerror}."
+            raise sc.InputError("users_file", message) from None
+        except ValueError:
+            users = None
+        if not (
+            isinstance(users, dict)
+            and users
+            and all(isinstance(password, str) and password for password in users.values())
+        ):
+            raise sc.InputError(
+                "users_file",
+                f'{self._path} must be JSON such as {{"ada": "her password", "bo": "his"}}.',
+            )
+        return {name: _usable(stored, f"The password of {name}") for name, stored in users.items()}
