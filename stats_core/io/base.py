@@ -88,7 +88,8 @@ class File:
                 raise InputError("file", f"The file is {advice}.")
         # Excel on Windows saves CSV, and so "±", in its own code page.
         found = UnicodeDammit(self.data or b" ", user_encodings=["utf-8", "windows-1252"])
-        text = _FENCE.sub("", io.StringIO(found.unicode_markup, newline=None).read())
+        text = io.StringIO(found.unicode_markup, newline=None).read()
+        text = _FENCE.sub("", text) if "```" in text else text
         if not text.strip():
             raise InputError("file", "The file is empty.")
         return text

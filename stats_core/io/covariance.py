@@ -1,18 +1,18 @@
 """Reads a covariance or correlation matrix, and gives it to the backgrounds of a yield table."""
 
-import csv
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from reprlib import repr as shown
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.io.analysis import Analysis, check_size, listed, located
 from stats_core.io.base import File
+from stats_core.io.delimited import Row, delimited_rows, filled
 from stats_core.io.quantities import parse_number
 from stats_core.io.summary import channel_yields
 from stats_core.io.table import hepdata
@@ -20,9 +20,6 @@ from stats_core.io.table.cells import workbook_grids
 from stats_core.models.general import MAX_PARAMETERS, Description, Process
 from stats_core.models.general.correlated import with_covariance
 from stats_core.types import Floats
-
-Row: TypeAlias = tuple[str, list[str]]
-"""Where it is, and its cells."""
 
 _NUMBER = re.compile(r"[-+−]?[\d.,]+(?:[eE][-+−]?\d+)?")
 _ERROR_TOLERANCE = 0.06
@@ -69,14 +66,13 @@ def looks_like_matrix(file: File) -> bool:
 
 def read_matrix(file: File) -> Matrix:
     """A square or a triangle, perhaps with labels, or one row for each pair of bins."""
-    rows = [(where, cells) for where, row in _rows(file) if any(cells := _trimmed(row))]
-    rows = [row for row in rows if not row[1][0].startswith("#")]
-    body = [row for row in rows if _NUMBER.fullmatch(row[1][-1])]
+    rows = _rows(file)
+    start = next((k for k, (_, cells) in enumerate(rows) if _has_values(cells)), len(rows))
+    heading, body = rows[start - 1][1] if start else [], rows[start:]
     if not body:
         raise InputError("covariance", "There is no row of numbers.")
-    heading = rows[rows.index(body[0]) - 1][1] if rows[0] != body[0] else []
-    if stray := [row for row in rows[rows.index(body[0]) :] if not _NUMBER.fullmatch(row[1][-1])]:
-        raise InputError("covariance", f"{stray[0][0]}: {shown(stray[0][1][-1])} is no number.")
+    for where, cells in (row for row in body if not _NUMBER.fullmatch(row[1][-1])):
+        raise InputError("covariance", f"{where}: It must end in a number, not {shown(cells[-1])}.")
     widths = {len(cells) for _, cells in body}
     if widths in ({3}, {7}) and len({cells[0] for _, cells in body}) < len(body) > 3:
         with suppress(_NotPairsError):
@@ -92,26 +88,18 @@ def _rows(file: File) -> list[Row]:
     if file.is_workbook:
         if len(grids := [grid for grid in workbook_grids(file.data) if grid.rows]) != 1:
             raise InputError("covariance", "The workbook must hold the matrix and no other sheet.")
-        return [(row[0].where, [cell.text for cell in row]) for row in grids[0].rows]
-    text = file.text
-    if hepdata.is_yaml(text) or hepdata.is_csv(text):
-        return list((hepdata.yaml_rows if hepdata.is_yaml(text) else hepdata.csv_rows)(text))
-    check_size("lines", text.count("\n"), 1_000_000)
-    lines = text.translate(str.maketrans("[]", "  ")).splitlines()
-    last = next((line for line in reversed(lines) if line.strip()), "")
-    separator = next((each for each in "\t;," if each in last), None)
-    try:
-        cells = csv.reader(lines, delimiter=separator) if separator else map(str.split, lines)
-        return [(f"line {number}", row) for number, row in enumerate(cells, 1)]
-    except csv.Error as error:
-        raise InputError("covariance", f"It is not a table: {error}.") from None
+        return filled((row[0].where, [cell.text for cell in row]) for row in grids[0].rows)
+    if hepdata.is_yaml(text := file.text):
+        return filled(hepdata.yaml_rows(text))
+    if hepdata.is_csv(text):
+        return filled(hepdata.csv_rows(text))
+    return delimited_rows(text.translate(str.maketrans("[]", "  ")))  # as numpy prints an array
 
 
-def _trimmed(row: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in row]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _has_values(cells: list[str]) -> bool:
+    """Whether a row is past the titles and headings."""
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    return cells[-1] in numbers or len(numbers) > len(cells) / 2
 
 
 def _numbers(where: str, cells: Sequence[str]) -> list[float]:

@@ -1,6 +1,5 @@
 """The histograms that a datacard's `shapes` lines name, from ROOT and CSV files."""
 
-import csv
 import io
 from collections.abc import Callable
 from reprlib import repr as shown
@@ -8,9 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from stats_core.errors import InputError, number
+from stats_core.errors import MAX_COUNT, InputError, number
 from stats_core.io.analysis import MAX_BYTES, check_size, located
+from stats_core.io.base import File
 from stats_core.io.datacard.header import CardLine, Column, Header
+from stats_core.io.delimited import delimited_rows
 from stats_core.io.files import Files
 from stats_core.models.general import MAX_CHANNELS
 from stats_core.report.numbers import in_full
@@ -92,8 +93,8 @@ class Shapes:
                 found = self._stores[path](key)
                 if found is None and required:
                     raise InputError("file", f"There is no histogram {key[:200]!r}.")
-                if found is not None and not np.isfinite(found.values).all():
-                    raise InputError("file", f"{key[:200]!r} holds NaN or infinity.")
+                if found is not None and not np.abs(found.values).max() <= MAX_COUNT:
+                    raise InputError("file", f"{key[:200]!r} holds NaN, or over {MAX_COUNT:g}.")
         return found
 
     def _filled(self, pattern: str, column: Column, name: str) -> str:
@@ -188,29 +189,25 @@ def _table(data: bytes) -> Store:
 
     A histogram is named by its labels joined with colons, as in DataFrameWrapper.py.
     """
-    reader = csv.reader(io.StringIO(data.decode("utf-8-sig", "replace")), skipinitialspace=True)
+    (_, headings), *rows = delimited_rows(File(data, {}).text) or [("", list[str]())]
+    if len(headings) < 4:
+        raise InputError(
+            "file", "It needs columns like channel,process,systematic,bin,sum_w,sum_ww."
+        )
     bins: dict[tuple[str, ...], list[tuple[float, float]]] = {}
-    try:
-        headings = next(reader, [])
-        if len(headings) < 4:
-            raise InputError(
-                "file", "It needs columns like channel,process,systematic,bin,sum_w,sum_ww."
-            )
-        for row in filter(any, reader):
-            with located(f"line {reader.line_num}"):
-                if len(row) != len(headings):
-                    raise InputError(
-                        "file", f"There are {len(row)} cells for {len(headings)} headings."
-                    )
-                value = number(headings[-2], row[-2], "It is the bin's content.")
-                square = number(headings[-1], row[-1], "It is the bin's variance.", low=0)
-            bins.setdefault(tuple(row[:-3]), []).append((value, square**0.5))
-    except csv.Error as error:
-        raise InputError("file", f"line {reader.line_num}: {error}.") from None
+    for where, row in rows:
+        with located(where):
+            if len(row) != len(headings):
+                raise InputError(
+                    "file", f"There are {len(row)} cells for {len(headings)} headings."
+                )
+            value = number(headings[-2], row[-2], "The last column but one is a bin's content.")
+            square = number(headings[-1], row[-1], "The last column is a bin's variance.", low=0)
+        bins.setdefault(tuple(row[:-3]), []).append((value, square**0.5))
 
     def get(name: str) -> Histogram | None:
         labels, _, columns = name.partition(",")
-        if (columns or "sum_w:sum_ww").split(":") != headings[-2:]:
+        if (columns or "sum_w:sum_ww").lower() != ":".join(headings[-2:]).lower():
             raise InputError("file", f"The last two columns must be {columns or 'sum_w:sum_ww'}.")
         key = labels.split(":")
         rows = bins.get((*key, "nominal") if len(key) < 3 else tuple(key))

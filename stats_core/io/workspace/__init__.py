@@ -8,6 +8,7 @@ from pathlib import PurePath
 from stats_core.io.analysis import Analysis, located
 from stats_core.io.base import File, Format
 from stats_core.io.workspace.json_node import Node
+from stats_core.io.workspace.modifiers import shared_samples
 from stats_core.io.workspace.patches import Point, belongs_to, looks_like_patch, points_of
 from stats_core.io.workspace.reader import read_point, read_workspace
 from stats_core.io.workspace.writer import workspace_text
@@ -25,7 +26,9 @@ def _points(file: File) -> dict[str, Callable[[], Analysis]]:
     if not patches and option is None:
         return {}
     workspace = Node.parse(file.text)
-    read = partial(read_point, workspace, measurement=file.options.get("measurement"))
+    read = partial(
+        read_point, workspace, file.options.get("measurement"), shared_samples(workspace)
+    )
     return {point.name: partial(read, point) for point in _own_points(file, workspace, patches)}
 
 

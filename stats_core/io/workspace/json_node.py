@@ -105,6 +105,11 @@ class Node:
             return list(values)
         return [item.number(low, name) for item in items]
 
+    @property
+    def parent(self) -> "Node":
+        """The place of what holds this, for errors."""
+        return Node(None, self.source, self.path[:-1])
+
     def error(self, message: str) -> InputError:
         return InputError("file", f"{self._where()}: {message}")
 

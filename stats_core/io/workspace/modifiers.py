@@ -3,11 +3,12 @@
 import math
 import operator
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from reprlib import repr as shown
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from stats_core.errors import between, positive
+from stats_core.errors import InputError, between, positive
 from stats_core.io.analysis import MAX_FACTORS, check_size
 from stats_core.io.workspace.json_node import Node
 from stats_core.models.general import (
@@ -37,6 +38,7 @@ _SETTINGS = {
 }
 _PULLS = {"histosys", "normsys"}
 """These two share a parameter if they share a name."""
+_PER_BIN = {"shapefactor", "shapesys", "staterror"}
 _NARROWEST, _WIDEST = 1e-9, 1e9
 """Widths of a Gaussian factor. A narrower error on a bin is rounding noise, and counts as none."""
 _VANISHING = 1e-30
@@ -48,6 +50,19 @@ class _Slot(NamedTuple):
 
     channel: str = ""
     position: int = 0
+
+
+class Entry(NamedTuple):
+    """One modifier of one sample, with its effect if it is a histosys or normsys that has one."""
+
+    name: str
+    kind: str
+    data: Node
+    effect: Shift | NormSys | None
+
+
+Shared: TypeAlias = dict[tuple[int, int], list[Entry]]
+"""By the identities of a sample's two lists, which the workspace keeps alive."""
 
 
 @dataclass
@@ -100,6 +115,7 @@ class Modifiers:
     """Turns samples into processes, and collects their modifiers."""
 
     poi: str
+    shared: Shared
     by_name: dict[str, Modifier] = field(default_factory=dict)
     vanishing: dict[str, None] = field(default_factory=dict)
     """Each normsys that takes a sample to zero or below."""
@@ -107,78 +123,98 @@ class Modifiers:
 
     def process(self, channel: str, sample: dict[str, Node], size: int) -> Process:
         rates = sample["data"].numbers(size)
+        key = id(sample["data"].value), id(sample["modifiers"].value)
+        entries = self.shared.get(key) or _entries(sample["modifiers"], rates)
+        if key in self.shared:
+            self.shared[key] = entries
         factors: list[Factor] = []
         shifts: list[Shift] = []
-        seen: set[tuple[str, str]] = set()
-        for node in sample["modifiers"].items():
-            fields = node.fields("name", "type", "data")
-            name, kind, data = fields["name"].text(), fields["type"].text(), fields["data"]
-            modifier = self._modifier(fields, node, size, again=(name, kind) in seen)
-            seen.add((name, kind))
-            if kind == "histosys":
-                ends = data.fields("hi_data", "lo_data")
-                up, down = (ends[key].numbers(size) for key in ("hi_data", "lo_data"))
-                if up != rates or down != rates:
-                    rise, fall = (list(map(operator.sub, end, rates)) for end in (up, down))
-                    shifts.append(Shift(name, binned(rise), binned(fall)))
-            elif kind == "normsys":
-                factors += self._normsys(name, data)
-            elif kind in ("shapefactor", "shapesys", "staterror"):
+        signal = False
+        for entry in entries:
+            name, kind, data, effect = entry
+            modifier = self._modifier(entry, size)
+            if isinstance(effect, Shift):
+                shifts.append(effect)
+            elif effect:
+                factors.append(effect)
+                if min(effect.up, effect.down) == _VANISHING:
+                    self.vanishing[name] = None
+            elif kind in _PER_BIN:
                 factors.append(_per_bin(modifier, name, channel, rates, data))
-            else:
-                _check_null(kind, data)
-                factors += [Linear(name)] * ((name, kind) != (self.poi, "normfactor"))
-        signal = (self.poi, "normfactor") in seen
-        acts = any(rates) or shifts
+            elif (name, kind) == (self.poi, "normfactor"):
+                signal = True
+            elif kind not in _PULLS:
+                factors.append(Linear(name))
+        check_size("effects of modifiers", self.effects, MAX_FACTORS)
+        acting = tuple(factors) if any(rates) or shifts else ()
         with sample["data"].located():
-            name = sample["name"].text()
-            return Process(
-                name, binned(rates), tuple(factors if acts else ()), signal, tuple(shifts)
-            )
+            return Process(sample["name"].text(), binned(rates), acting, signal, tuple(shifts))
 
-    def _modifier(self, fields: dict[str, Node], node: Node, size: int, *, again: bool) -> Modifier:
-        name, kind = fields["name"].value, fields["type"].value
+    def _modifier(self, entry: Entry, size: int) -> Modifier:
+        name, kind, data, _ = entry
+        self.effects += size if kind == "histosys" or kind in _PER_BIN else 1
+        if (modifier := self.by_name.get(name)) is None:
+            labels = {} if kind in _PER_BIN else {_Slot(): name}
+            return self.by_name.setdefault(name, Modifier(kind, data.parent, size, labels))
+        if kind == "shapesys" or not (kind == modifier.kind or {kind, modifier.kind} == _PULLS):
+            raise _taken(data.parent, name, modifier.kind)
+        if kind == "shapefactor" and modifier.bins != size:
+            raise data.error(f"{shown(name)} is shared by channels with different numbers of bins.")
+        return modifier
+
+
+def shared_samples(workspace: Node) -> Shared:
+    """A place to keep what is read of each sample, for the patches that leave it as it is."""
+    with suppress(KeyError, TypeError):  # reading it says what is wrong
+        samples = (each for channel in workspace.value["channels"] for each in channel["samples"])
+        return {(id(each["data"]), id(each["modifiers"])): [] for each in samples}
+    return {}
+
+
+def _entries(modifiers: Node, rates: list[float]) -> list[Entry]:
+    entries: dict[tuple[str, str], Entry] = {}
+    for node in modifiers.items():
+        fields = node.fields("name", "type", "data")
+        name, kind, data = fields["name"].text(), fields["type"].text(), fields["data"]
         if kind not in _SETTINGS:
             raise fields["type"].error(
                 f"{shown(name)} is of type {shown(kind)}, which is not supported. "
                 f"Modifiers may be {', '.join(_SETTINGS)}."
             )
-        self.effects += 1 if kind in ("normsys", "normfactor", "lumi") else size
-        check_size("effects of modifiers", self.effects, MAX_FACTORS)
-        if name not in self.by_name:
-            self.by_name[name] = Modifier(kind, node, size)
-            if kind not in ("shapefactor", "shapesys", "staterror"):
-                self.by_name[name].labels[_Slot()] = name
-            return self.by_name[name]
-        modifier = self.by_name[name]
-        if (
-            again
-            or kind == "shapesys"
-            or not (kind == modifier.kind or {kind, modifier.kind} == _PULLS)
-        ):
-            raise node.error(f"{shown(name)} is already the name of a {modifier.kind}. Rename one.")
-        if kind == "shapefactor" and modifier.bins != size:
-            raise node.error(f"{shown(name)} is shared by channels with different numbers of bins.")
-        return modifier
-
-    def _normsys(self, name: str, data: Node) -> list[Factor]:
-        ends = data.fields("hi", "lo")
-        up, down = ends["hi"].number(), ends["lo"].number()
-        if min(up, down) <= 0:
-            self.vanishing[name] = None
-        return (
-            [] if up == down == 1 else [NormSys(name, max(up, _VANISHING), max(down, _VANISHING))]
+        if (name, kind) in entries:
+            raise _taken(node, name, kind)
+        if kind in ("normfactor", "shapefactor", "lumi") and data.value is not None:
+            raise data.error(f"The data of a {kind} must be null.")
+        effect = _normsys(name, data) if kind == "normsys" else None
+        entries[name, kind] = Entry(
+            name, kind, data, _histosys(name, data, rates) if kind == "histosys" else effect
         )
+    return list(entries.values())
+
+
+def _taken(node: Node, name: str, kind: str) -> InputError:
+    return node.error(f"{shown(name)} is already the name of a {kind}. Rename one.")
+
+
+def _normsys(name: str, data: Node) -> NormSys | None:
+    ends = data.fields("hi", "lo")
+    up, down = max(ends["hi"].number(), _VANISHING), max(ends["lo"].number(), _VANISHING)
+    return None if up == down == 1 else NormSys(name, up, down)
+
+
+def _histosys(name: str, data: Node, rates: list[float]) -> Shift | None:
+    ends = data.fields("hi_data", "lo_data")
+    up, down = (ends[key].numbers(len(rates)) for key in ("hi_data", "lo_data"))
+    if up == down == rates:
+        return None
+    rise, fall = (binned(list(map(operator.sub, end, rates))) for end in (up, down))
+    with data.located():
+        return Shift(name, rise, fall)
 
 
 def binned(numbers: list[float]) -> float | tuple[float, ...]:
     """A channel of one bin is a plain count."""
     return numbers[0] if len(numbers) == 1 else tuple(numbers)
-
-
-def _check_null(kind: str, data: Node) -> None:
-    if data.value is not None:
-        raise data.error(f"The data of a {kind} must be null.")
 
 
 def _per_bin(modifier: Modifier, name: str, channel: str, rates: list[float], data: Node) -> Linear:
@@ -187,9 +223,7 @@ def _per_bin(modifier: Modifier, name: str, channel: str, rates: list[float], da
     elsewhere = bool(modifier.labels) and next(iter(modifier.labels)).channel != slots[0].channel
     stem = f"{name}[{channel}]" if elsewhere else name
     labels = [modifier.labels.setdefault(slot, f"{stem}[{slot.position}]") for slot in slots]
-    if shared:
-        _check_null(modifier.kind, data)
-    else:
+    if not shared:
         errors = data.numbers(len(rates), 0, "An uncertainty")
         for slot, rate, error in zip(slots, rates, errors, strict=True):
             modifier.yields[slot] += rate

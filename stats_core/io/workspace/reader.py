@@ -6,12 +6,14 @@ from reprlib import repr as shown
 from stats_core.errors import InputError
 from stats_core.io.analysis import MAX_PROCESSES, Analysis, check_size, listed, located
 from stats_core.io.workspace.json_node import Node
-from stats_core.io.workspace.modifiers import CONSTRAINT_SETTINGS, Modifiers, binned
+from stats_core.io.workspace.modifiers import CONSTRAINT_SETTINGS, Modifiers, Shared, binned
 from stats_core.io.workspace.patches import Point, is_patch
 from stats_core.models.general import MAX_CHANNELS, MAX_PARAMETERS, Channel, Description
 
 
-def read_workspace(document: Node, measurement: str | None = None) -> Analysis:
+def read_workspace(
+    document: Node, measurement: str | None, shared: Shared | None = None
+) -> Analysis:
     if is_patch(document):
         raise InputError(
             "patch",
@@ -26,7 +28,7 @@ def read_workspace(document: Node, measurement: str | None = None) -> Analysis:
     settings = config["parameters"].named(
         optional=("inits", "bounds", "fixed", *CONSTRAINT_SETTINGS)
     )
-    modifiers = Modifiers(config["poi"].text())
+    modifiers = Modifiers(config["poi"].text(), shared or {})
     channels = _channels(root, modifiers, notes)
     _check_interest(modifiers, settings, notes)
     used = {name for channel in channels for name in channel.parameter_names}
@@ -36,7 +38,9 @@ def read_workspace(document: Node, measurement: str | None = None) -> Analysis:
         for parameter in modifier.parameters(settings.get(name, {}))
         if parameter.name in used
     )
-    if idle := [name for name in settings if name not in (*modifiers.by_name, modifiers.poi)]:
+    if idle := [
+        name for name in settings if name not in modifiers.by_name and name != modifiers.poi
+    ]:
         notes.append(f"The measurement sets parameters that no sample uses: {listed(idle)}.")
     if modifiers.vanishing:
         notes.append(
@@ -46,11 +50,11 @@ def read_workspace(document: Node, measurement: str | None = None) -> Analysis:
     return Analysis("workspace", (Description(tuple(channels), parameters),), tuple(notes))
 
 
-def read_point(document: Node, point: Point, measurement: str | None = None) -> Analysis:
+def read_point(document: Node, measurement: str | None, shared: Shared, point: Point) -> Analysis:
     """The workspace with one signal point's patch."""
     try:
         with located(f"With the patch {shown(point.name)}"):
-            analysis = read_workspace(Node(point.applied(document.value), ""), measurement)
+            analysis = read_workspace(Node(point.applied(document.value), ""), measurement, shared)
     except InputError:
         read_workspace(document, measurement)  # a fault of its own has a line
         raise

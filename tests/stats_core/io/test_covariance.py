@@ -79,6 +79,7 @@ def test_an_upload_of_a_table_and_its_matrix():
         (TABLE, PLAIN.replace("9", "21"), "not positive definite"),
         (TABLE, PLAIN.replace("16", "-16"), "variance of 'mid' must be positive"),
         (TABLE, PLAIN.replace("16", "x"), "line 2"),
+        (TABLE, PLAIN.replace("-1.5", "(1.5)"), "line 1: It must end in a number"),
         (TABLE, "25,9\n9,16\n", "2 rows, but the table has 3"),
         (TABLE, "9,1,1,1\n1,9,1,1\n1,1,9,1\n1,1,1,9\n", "4 rows, but the table has 3"),
         (TABLE, "25,9,-1.5\n9,16,2\n", "not square"),

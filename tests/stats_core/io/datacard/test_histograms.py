@@ -111,7 +111,7 @@ def test_a_damaged_root_file_is_named(root_file):
             load({"card": CARD.encode(), "h.root": data[:size]}, mass=125)
 
 
-def with_errors(line):
+def with_errors(line, saved=str.encode):
     """Bin 0 has many simulated events, and bin 1 few: four of top, and under one of qcd."""
     samples = {
         "data_obs": [(50, 50), (3, 3)],
@@ -129,7 +129,14 @@ def with_errors(line):
         f"bin a a a\nprocess sig top qcd\nprocess 0 1 2\nrate -1 -1 -1\n{line}\n"
     )
     table = "\n".join(["channel,process,systematic,bin,sum_w,sum_ww", *rows])
-    return load({"card.txt": card.encode(), "h.csv": table.encode()}).description
+    return load({"card.txt": card.encode(), "h.csv": saved(table)}).description
+
+
+def test_shapes_as_a_spreadsheet_saves_them():
+    def saved(table):
+        return table.replace(",", " ; ").replace("\n", ";\r\n").encode("utf-16")
+
+    assert with_errors("* autoMCStats 10", saved) == with_errors("* autoMCStats 10")
 
 
 def test_mc_statistics_below_the_threshold_go_by_process():

@@ -184,3 +184,13 @@ def test_archives_that_unpack_large_are_refused():
     for data in (half + half, file.getvalue()):
         with pytest.raises(sc.TooLargeError, match="once unpacked"):
             load(data)
+
+
+def test_a_patch_that_changes_a_background_leaves_the_next_point_alone():
+    patches = patch_set(background())
+    jes = "/channels/0/samples/1/modifiers/1/data/hi"
+    patches["patches"][1]["patch"].append({"op": "replace", "path": jes, "value": 2})
+    readers = points(BACKGROUND, patch=encoded(patches))
+    found = [readers[name]().description for name in ("m100", "m200", "m100")]
+    tops = [yields_at(each, {"jes": 1})[0][1][0] for each in found]
+    assert tops == pytest.approx([23 * 1.1, 23 * 2, 23 * 1.1])
