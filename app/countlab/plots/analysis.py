@@ -109,7 +109,8 @@ def _categories(names: Sequence[str]) -> Axis:
     stride = 1 if len(names) <= _ALL_NAMED else math.ceil(len(names) * needed / _NAMES_WIDTH)
     named = list(enumerate(names, 1))[::-stride][::-1]
     room = _NAMES_WIDTH * stride // max(len(names), 1)
-    return Axis("", 0.4, len(names) + 0.6, ticks={x: _cut(name, room) for x, name in named})
+    ticks: dict[float, str] = {x: _cut(name, room) for x, name in named}
+    return Axis("", 0.4, len(names) + 0.6, ticks=ticks, categories=tuple(names))
 
 
 def _cut(name: str, room: int) -> str:

@@ -1,11 +1,12 @@
 """An axis of a chart: its label, scale and range."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from countlab.plots.render.tex import as_text
 from stats_core.types import Floats
 
 MARGIN = 0.04
@@ -39,6 +40,13 @@ class Axis:
     high: float | None = None
     log: bool = False
     ticks: Mapping[float, str] | None = None
+    categories: Sequence[str] = ()
+    """The full names of the places 1, 2, ..., where the axis counts things such as channels."""
+
+    @property
+    def name(self) -> str:
+        """The quantity as plain text, for a column or a dimension."""
+        return as_text(self.label) or "Channel" * bool(self.categories)
 
     def scaled(self, values: Floats) -> Floats:
         """Return `values` in the units in which the axis is even."""

@@ -18,17 +18,19 @@ import stats_core as sc
 from countlab.plots.axis import Axis
 from countlab.plots.drawing import Drawing
 from countlab.plots.layers import Layer, Line
+from countlab.plots.render.tex import as_text
 from stats_core.io.saving import save
 
 if TYPE_CHECKING:
     import holoviews as hv
+    import panel as pn
 
 __all__ = ["IMAGE_FORMATS", "Axis", "Chart", "Line", "image_format"]
 
-IMAGE_FORMATS = ("svg", "pdf", "png")
+IMAGE_FORMATS = ("svg", "pdf", "png", "html")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chart:
     """Layers on two axes, drawn in order. `title` heads the figure outside the dashboard."""
 
@@ -42,20 +44,35 @@ class Chart:
         return Drawing.of(self.layers, self.x, self.y)
 
     def holoviews(self) -> "hv.Overlay":
-        """Return the chart as HoloViews elements, styled for the Bokeh backend."""
+        """Return the chart as HoloViews elements, with named dimensions, styled for Bokeh."""
         from countlab.plots.render.holoviews import overlay
 
         return overlay(self.layout, self.title)
 
     def image(self, kind: str) -> bytes:
-        """Return the chart in publication style, as "svg", "pdf" or "png"."""
+        """Return the chart in publication style, as "svg", "pdf" or "png", or as a web page."""
+        if kind == "html":
+            from countlab.plots.render.holoviews import web_page
+
+            return web_page(self.layout, self.title)
         from countlab.plots.render.matplotlib import image
 
         return image(self.layout, self.title, kind)
 
     def save(self, path: str | Path) -> None:
-        """Write the chart in publication style. The file's suffix chooses the format."""
+        """Write the chart as an image or an interactive page, as the file's suffix says."""
         save(path, self.image(image_format(path)))
+
+    def __panel__(self) -> "pn.pane.HoloViews":
+        """Let a chart stand wherever Panel takes a component."""
+        import panel as pn
+
+        # Charts share names of dimensions, but not their ranges.
+        return pn.pane.HoloViews(self.holoviews(), linked_axes=False, sizing_mode="stretch_width")
+
+    def __repr__(self) -> str:
+        names = ", ".join(as_text(layer.label) for layer in self.layout.legend())
+        return f"<Chart {as_text(self.title)!r}: {self.y.name} against {self.x.name} ({names})>"
 
     def _repr_png_(self) -> tuple[bytes, dict[str, Any]]:
         return self.image("png"), {"width": 640}
@@ -65,5 +82,7 @@ def image_format(path: str | Path) -> str:
     """Return the format that `path` asks for."""
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in IMAGE_FORMATS:
-        raise sc.InputError("plot", f"A plot's file must end in .svg, .pdf or .png, got '{path}'.")
+        raise sc.InputError(
+            "plot", f"A plot's file must end in .svg, .pdf, .png or .html, got '{path}'."
+        )
     return kind

@@ -1,5 +1,6 @@
 """A chart made ready for a renderer: both axes fitted, and each layer as vertices."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from countlab.plots.axis import MARGIN, Axis
 from countlab.plots.layers import Layer
+from countlab.plots.palette import INK, MUTED
 from stats_core.types import Floats
 
 
@@ -38,6 +40,19 @@ class Drawing(NamedTuple):
         x = x.fitted(np.concatenate([[], *(mark.x for mark in marks)]), margin)
         y = y.fitted(np.concatenate([[], *(mark.y for mark in marks)]), margin)
         return cls(x, y, [Placed(m.layer, x.drawable(m.x), y.drawable(m.y)) for m in marks])
+
+    def series(self) -> list[str]:
+        """Return the label that each layer goes by, which may be none.
+
+        A layer without one, such as the bars on some points, takes that of the only labelled layer
+        of its colour.
+        """
+        labels = defaultdict(set)
+        for layer, _, _ in self.marks:
+            if layer.label and layer.mark != "rule" and layer.colour not in (INK, MUTED):
+                labels[layer.colour].add(layer.label)
+        sole = {colour: found.pop() for colour, found in labels.items() if len(found) == 1}
+        return [layer.label or sole.get(layer.colour, "") for layer, _, _ in self.marks]
 
     def legend(self) -> list[Layer]:
         """Return the first layer with each label, leaving out those that draw nothing."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
 
-from countlab.ui.blocks import Block, Tabs
+from countlab.ui.blocks import Block, Figure, Tabs
 from countlab.ui.controls import Upload, as_blocks
 from countlab.ui.reactive import Recipe, wanted
 from countlab.ui.state import State, assign, parameters
@@ -56,6 +56,15 @@ class Page:
         blocks = [block for top in (*self.sidebar, *self.content) for block in top.walk()]
         return {block: f"b{index}" for index, block in enumerate(blocks)}
 
+    def shows(self, block: Block, embed: str) -> bool:
+        """Whether `block` is wanted: an embedded figure needs only itself and its first caption."""
+        figure = self._figures.get(embed)
+        return figure is None or block is figure or block in figure.children[:1]
+
+    @cached_property
+    def _figures(self) -> dict[str, Figure]:
+        return {block.name: block for block in self.ids if isinstance(block, Figure)}
+
     @cached_property
     def uploads(self) -> dict[str, Upload]:
         return {block.name: block for block in self.ids if isinstance(block, Upload)}
@@ -69,7 +78,7 @@ class Page:
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """What a preset starts from. It leaves the open tab and presenter mode as they are."""
-        kept = {"present", *(block.name for block in self.ids if isinstance(block, Tabs))}
+        kept = {*State.param, *(block.name for block in self.ids if isinstance(block, Tabs))}
         return {name: found.default for name, found in self.parameters.items() if name not in kept}
 
 

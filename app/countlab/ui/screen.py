@@ -43,7 +43,8 @@ class Screen:
         for block in blocks:
             element = self._page.ids[block]
             if block.when is None or self._holds(block.when, element):
-                self._draw(block, element)
+                if self._page.shows(block, self._state.embed):
+                    self._draw(block, element)
                 self._visit(self._open_children(block, element))
 
     def _holds(self, condition: Function, element: str) -> bool:

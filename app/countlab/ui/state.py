@@ -23,6 +23,8 @@ class State(param.Parameterized):
     """Everything that a visitor can set. Subclass it, with one parameter for each control."""
 
     present = param.Boolean(False, label="Presenter mode")
+    embed = param.String(doc="The one figure to show, in an iframe.")
+    sliders = param.String(doc="The controls to show with it, separated by commas.")
 
     personal: ClassVar[tuple[str, ...]] = ("present",)
     """The parameters that one's own address holds, but that are not handed to others."""

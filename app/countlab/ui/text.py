@@ -95,10 +95,16 @@ def link(text: str, path: str, /, **state: Any) -> Markup:
 
 
 def legend(layers: Iterable[Layer]) -> Markup:
-    """Return a key to `layers`. As HTML it wraps on a phone and hides no data."""
-    entry = '<li><svg viewBox="0 0 22 12" style="color:{}" aria-hidden="true">{}</svg>{}</li>'
+    """Return a key to `layers`, whose entries hide them. As HTML it wraps and covers no data."""
+    entry = (
+        '<li><button data-series="{}" aria-pressed="true">'
+        '<svg viewBox="0 0 22 12" style="color:{}" aria-hidden="true">{}</svg>'
+        "<span>{}</span></button></li>"
+    )
     entries = "".join(
-        entry.format(escape(themed(layer.colour)), _swatch(layer), label(layer.label))
+        entry.format(
+            escape(layer.label), escape(themed(layer.colour)), _swatch(layer), label(layer.label)
+        )
         for layer in layers
     )
     return Markup(f'<ul class="legend">{entries}</ul>' if entries else "")

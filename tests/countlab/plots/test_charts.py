@@ -126,5 +126,5 @@ def test_the_suffix_chooses_the_format(tmp_path):
     assert (tmp_path / "a.PDF").read_bytes().startswith(b"%PDF")
     picture = Image.open(io.BytesIO(chart.image("png")))
     assert picture.getpixel((picture.width // 2, picture.height // 2))[:3] == (255, 0, 0)
-    with pytest.raises(InputError, match=r"\.svg, \.pdf or \.png"):
+    with pytest.raises(InputError, match=r"\.svg, \.pdf, \.png or \.html"):
         chart.save(tmp_path / "a.docx")

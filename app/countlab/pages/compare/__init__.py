@@ -102,7 +102,8 @@ PAGE = Page(
         When(_on_first_tab, Text(words.onward_links, style="note")),
     ],
     content=[
-        When(_on_first_tab, Text(words.first_sentence)),
+        # On a projector the speaker says this, and the four plots need its room.
+        When(lambda tab, present: _on_first_tab(tab) and not present, Text(words.first_sentence)),
         When(_on_second_tab, Text(words.SECOND_SENTENCE)),
         Tabs("tab", {"ratio": _FIRST_TAB, "one_sided": _SECOND_TAB}),
     ],

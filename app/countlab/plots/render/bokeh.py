@@ -13,13 +13,13 @@ from countlab.plots.chart import Chart
 from countlab.plots.drawing import Placed
 from countlab.plots.layers import DASHES, HeatMap, Labels, Layer, Points, Rule
 from countlab.plots.palette import COLOUR_MAPS, GRID, MUTED
-from countlab.plots.render.tex import as_text
+from countlab.plots.render.tex import without_maths
 from stats_core.types import Floats
 
 models: Any = bokeh.models  # Bokeh's type stubs lack half of its models
 
 GRIP_WIDTH = 22
-"""Pixels around a draggable rule that answer to a finger."""
+"""The width in pixels of the pale band that shows a rule to be draggable."""
 
 UNEVEN_PIXELS = 200
 """Pixels along the side of a heat map whose cells differ in width."""
@@ -66,9 +66,7 @@ def _axes(chart: Chart) -> dict[str, Axis]:
 
 
 def _tick_names(axis: Axis) -> dict[float, str]:
-    # Bokeh would typeset a name that holds $$...$$; a zero-width space keeps it text.
-    names = (axis.ticks or {}).items()
-    return {float(at): as_text(name).replace("$", "$\u200b") for at, name in names}
+    return {float(at): without_maths(name) for at, name in (axis.ticks or {}).items()}
 
 
 def _compact(values: Floats, axis: Axis) -> Any:
@@ -164,21 +162,21 @@ def _add_layer(plot: Any, name: str, layer: Layer) -> None:
         plot.add_layout(models.Span(name=name, tags=[layer.drags], **stroke))
         if layer.drags:
             grip = {**stroke, "line_width": GRIP_WIDTH, "line_alpha": 0.06, "line_dash": []}
-            plot.add_layout(
-                models.Span(name=f"{name} grip", tags=[layer.drags], editable=True, **grip)
-            )
+            plot.add_layout(models.Span(name=f"{name} grip", tags=[layer.drags], **grip))
         return
     source = models.ColumnDataSource(name=name)
     if layer.mark == "arrows":
         head = models.VeeHead(
             size=7, fill_color=layer.colour, fill_alpha=layer.alpha, line_color=None
         )
-        plot.add_layout(models.Arrow(source=source, end=head, **stroke))
+        plot.add_layout(models.Arrow(name=f"{name} mark", source=source, end=head, **stroke))
         return
     glyph = _glyph(plot, name, layer, stroke)
     # Without these Bokeh keeps, and updates, copies of the glyph for selections that we never make.
     unused: dict[str, Any] = dict.fromkeys(["selection_glyph", "nonselection_glyph", "muted_glyph"])
-    plot.renderers.append(models.GlyphRenderer(data_source=source, glyph=glyph, **unused))
+    plot.renderers.append(
+        models.GlyphRenderer(name=f"{name} mark", data_source=source, glyph=glyph, **unused)
+    )
 
 
 def _glyph(plot: Any, name: str, layer: Layer, stroke: dict[str, Any]) -> Any:

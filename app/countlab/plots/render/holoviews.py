@@ -1,54 +1,146 @@
-"""Charts as HoloViews overlays, to explore and compose in a notebook."""
+"""Charts as HoloViews overlays, to explore and compose in a notebook or to save as a web page."""
 
-import re
+from functools import cache
 from typing import Any
 
 import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
+from bokeh.embed import file_html
 from bokeh.palettes import interp_palette
+from bokeh.resources import INLINE
 
+from countlab.plots.axis import Axis
 from countlab.plots.drawing import Drawing, Placed
-from countlab.plots.layers import DASHES, HeatMap, Labels, Points, Rule
+from countlab.plots.layers import (
+    Band,
+    Bars,
+    ErrorBars,
+    HeatMap,
+    Labels,
+    Layer,
+    Points,
+    Rule,
+    Segments,
+    Stems,
+    Steps,
+)
 from countlab.plots.palette import COLOUR_MAPS
-from countlab.plots.render.tex import MATHS, as_text
+from countlab.plots.render.tex import as_text, without_maths
+from stats_core.types import Floats
+
+HEIGHT = 420
+_LEGEND_SPACING = 12
+_OUTLINE_FILL = 0.06
+"""The opacity inside a histogram that is drawn as an outline."""
 
 
 def overlay(drawing: Drawing, title: str) -> hv.Overlay:
-    x, y, marks = drawing
-    options: dict[str, Any] = {"title": as_text(title), "width": 680, "height": 420}
-    for name, axis in (("x", x), ("y", y)):
-        options[f"{name}label"] = re.sub(MATHS, r"$$\1$$", axis.label)
+    """Return one element for each layer that draws something, with the axes as dimensions."""
+    _prepare_notebook()
+    options: dict[str, Any] = {"title": without_maths(title), "responsive": True, "height": HEIGHT}
+    # A wheel or a finger scrolls the page until its tool is chosen.
+    options |= {"active_tools": [], "legend_position": "bottom", "legend_cols": 3}
+    options["legend_opts"] = {"click_policy": "hide", "border_line_color": None, "margin": 0}
+    options["legend_opts"]["spacing"] = _LEGEND_SPACING
+    for name, axis in (("x", drawing.x), ("y", drawing.y)):
+        options[f"{name}label"] = without_maths(axis.label)
         options[f"{name}lim"] = axis.ends
         options[f"log{name}"] = axis.log
         if axis.ticks is not None:
-            options[f"{name}ticks"] = list(axis.ticks.items())
-    result: hv.Overlay = hv.Overlay([_element(mark) for mark in marks if mark.is_drawn])
+            options[f"{name}ticks"] = [(at, without_maths(text)) for at, text in axis.ticks.items()]
+    elements = [
+        _element(mark, drawing).relabel(without_maths(name)).opts(backend="bokeh", **_style(mark))
+        for mark, name in zip(drawing.marks, drawing.series(), strict=True)
+        if mark.is_drawn
+    ]
+    result: hv.Overlay = hv.Overlay(elements)
     result.opts(backend="bokeh", **options)
     return result
 
 
-def _element(mark: Placed) -> Any:
-    layer, x, y = mark
-    element: Any
-    style: dict[str, Any] = {"color": layer.colour, "alpha": layer.alpha, "line_width": layer.width}
-    style["line_dash"] = list(DASHES[layer.dash]) or "solid"
+def web_page(drawing: Drawing, title: str) -> bytes:
+    """Return the overlay as one HTML file that holds its own scripts, and so works offline."""
+    figure = hv.render(overlay(drawing, title), backend="bokeh")
+    figure.toolbar.logo = None
+    return file_html(figure, INLINE, as_text(title) or "countlab").encode()
+
+
+@cache
+def _prepare_notebook() -> None:
+    """Outside a notebook this only chooses the backend. In one it also loads Bokeh's scripts."""
+    hv.extension("bokeh", logo=False, inline=True)
+
+
+def _element(mark: Placed, drawing: Drawing) -> Any:
+    layer, numbers = mark.layer, mark.layer.numbers()
+    x, y = drawing.x.name or "x", drawing.y.name or "y"
+    y += " (vertical)" * (x == y)
+    low, high = f"{y}, from", f"{y}, to"
+
+    def heights(*columns: str) -> list[Floats]:
+        return [_finite(numbers[column], drawing.y) for column in columns]
+
+    match layer:
+        case Rule(x=None):
+            return hv.HLine(mark.y[0], kdims=[x, y])
+        case Rule():
+            return hv.VLine(mark.x[0], kdims=[x, y])
+        case HeatMap():
+            z = as_text(layer.label) or "z"
+            return hv.QuadMesh((mark.x, mark.y, np.asarray(layer.z, float)), [x, y], z)
+        case Labels():
+            return hv.Labels((mark.x, mark.y, list(layer.texts)), [x, y], "text")
+        case Points():
+            return hv.Scatter((mark.x, mark.y), x, y)
+        case Steps():
+            return hv.Histogram((np.asarray(layer.edges, float), *heights("y")), kdims=x, vdims=y)
+        case Band(steps=True) if not numbers["low"].any():
+            return hv.Histogram((np.asarray(layer.x, float), *heights("high")), kdims=x, vdims=y)
+        case Band(steps=True):
+            corners = numbers["x"], *heights("low"), numbers["x_end"], *heights("high")
+            return hv.Rectangles(corners, [x, y, f"{x}, to", high])
+        case Band():
+            return hv.Area((numbers["x"], *heights("low", "high")), x, [low, high])
+        case Bars():
+            left, right = (numbers["x"] + side * numbers["span"] / 2 for side in (-1, 1))
+            corners = left, *heights("base"), right, *heights("y")
+            return hv.Rectangles(corners, [x, y, f"{x}, to", high])
+        case Stems() if not drawing.y.log:
+            return hv.Spikes((numbers["x"], numbers["y"]), x, y)
+        case Stems() | ErrorBars() | Segments():
+            ends = mark.x[::3], mark.y[::3], mark.x[1::3], mark.y[1::3]
+            return hv.Segments(ends, [x, y, f"{x}, to", high])
+    return hv.Curve((mark.x, mark.y), x, y)
+
+
+def _finite(values: Floats, axis: Axis) -> Floats:
+    """Return `values`, with those that the axis cannot place moved far out of sight."""
+    return np.where(np.isfinite(axis.scaled(values)), values, axis.drawable(values))
+
+
+def _style(mark: Placed) -> dict[str, Any]:
+    layer = mark.layer
+    if isinstance(layer, Labels):
+        return {"text_color": layer.colour, "text_align": layer.align, "text_baseline": "bottom"}
     if isinstance(layer, Rule):
-        element = hv.HLine(y[0]) if layer.x is None else hv.VLine(x[0])
-    elif isinstance(layer, HeatMap):
-        element = hv.QuadMesh((x, y, np.asarray(layer.z, float)))
+        return _stroke(layer)
+    style: dict[str, Any] = {"tools": ["hover"], "show_legend": True}
+    if isinstance(layer, HeatMap):
         colours = list(interp_palette(COLOUR_MAPS[layer.colours], 256))
-        style = {"cmap": colours, "clim": (layer.low, layer.high), "colorbar": True}
-    elif isinstance(layer, Labels):
-        element = hv.Labels((x, y, list(layer.texts)))
-        style = {"text_color": layer.colour, "text_align": layer.align, "text_baseline": "bottom"}
-    elif isinstance(layer, Points):
-        element = hv.Scatter((x, y))
+        scale = {"clim": (layer.low, layer.high), "clabel": without_maths(layer.label)}
+        return style | scale | {"cmap": colours, "colorbar": True, "show_legend": False}
+    if layer.mark == "fill":
+        return style | {"fill_color": layer.colour, "fill_alpha": layer.alpha, "line_alpha": 0}
+    style |= _stroke(layer)
+    if isinstance(layer, Points):
         style.update(size=layer.size, marker="x" if layer.shape == "cross" else layer.shape)
-        style["fill_alpha"] = 0 if layer.hollow else layer.alpha
-    elif layer.mark == "fill":
-        element = hv.Polygons([{"x": x[:-1], "y": y[:-1]}])
-        style.update(line_alpha=0, show_legend=True)
-    else:
-        element = hv.Curve((x, y))
-    return element.relabel(as_text(layer.label)).opts(backend="bokeh", **style)
+        style.update(fill_color=layer.colour, fill_alpha=0 if layer.hollow else layer.alpha)
+    elif isinstance(layer, Steps):
+        style.update(fill_color=layer.colour, fill_alpha=_OUTLINE_FILL, line_width=layer.width / 2)
+    return style
+
+
+def _stroke(layer: Layer) -> dict[str, Any]:
+    line = {"color": layer.colour, "alpha": layer.alpha, "width": layer.width, "dash": layer.dash}
+    return {f"line_{name}": value for name, value in line.items()}

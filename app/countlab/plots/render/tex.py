@@ -11,6 +11,7 @@ _FONTS = re.compile(r"\\(?:math[a-z]+|text[a-z]*|rm|left|right|operatorname)\b|[
 
 def spelled(tex: str) -> str:
     r"""Return maths as text: `\mu_{\rm up}` becomes `μ_up`."""
+    tex = re.sub(r"\\tilde *\{?(\w)\}?", "\\1\u0303", tex)
     bare = re.sub(r"\\[,;! ]", " ", _FONTS.sub("", re.sub(r"\\rm\s+", "", tex)))
     return re.sub(r"\\([A-Za-z]+)", lambda m: html5.get(f"{m[1]};", f"{m[1]} "), bare)
 
@@ -18,3 +19,8 @@ def spelled(tex: str) -> str:
 def as_text(label: str) -> str:
     """Return a label with its maths spelled out."""
     return MATHS.sub(lambda match: spelled(match[1]), label).replace(r"\$", "$")
+
+
+def without_maths(label: str) -> str:
+    """Return a label as text for Bokeh, which would typeset anything between $$ and $$."""
+    return as_text(label).replace("$", "$\u200b")

@@ -33,6 +33,7 @@ class LivePlot:
         self._name = name
         self._blank: _Blank | None = None
         self._sent: dict[tuple[str, str], Any] = {}
+        self._names: dict[str, Any] = {}
 
     def update(self, chart: Chart) -> dict[str, Any]:
         """Return the Bokeh patch that shows `chart`, and a new document if its style changed."""
@@ -41,6 +42,8 @@ class LivePlot:
         if blank is not self._blank:
             self._blank, self._sent = blank, {}
             update = {"document": blank.document, "themed": blank.themed}
+        if (names := _names(chart)) != self._names:
+            self._names = update["names"] = names
         events = []
         buffers: dict[str, str] = {}
         for name, attribute, value in plot_values(chart):
@@ -52,6 +55,13 @@ class LivePlot:
                 events.append({**change, "attr": attribute, "new": encoded})
                 buffers |= arrays
         return {**update, "events": events, "buffers": buffers}
+
+
+def _names(chart: Chart) -> dict[str, Any]:
+    """Return what the browser needs to read values out, and to hide a series."""
+    pairs = zip(chart.layers, chart.layout.series(), strict=True)
+    layers = [[type(layer).__name__, name, layer.colour] for layer, name in pairs]
+    return {"layers": layers, "categories": list(chart.x.categories)}
 
 
 def _encoded(value: Any, buffers: dict[str, str]) -> Any:

@@ -23,8 +23,19 @@ from countlab.ui.text import label
 from stats_core.report.numbers import as_typed
 
 _ASSETS = files("countlab.ui.live") / "assets"
-_SCRIPTS = ("compat.js", "maths.js", "plots.js", "controls.js", "shell.js", "live.js")
-_STYLES = ("shell.css", "controls.css", "content.css")
+_SCRIPTS = (
+    "compat.js",
+    "maths.js",
+    "plots.js",
+    "explore.js",
+    "readout.js",
+    "phone.js",
+    "embed.js",
+    "controls.js",
+    "shell.js",
+    "live.js",
+)
+_STYLES = ("shell.css", "controls.css", "content.css", "plots.css", "views.css")
 _NO_SESSION = Document()
 
 templates = jinja2.Environment(

@@ -28,7 +28,7 @@ OPENING = {
 }
 MARKER = """name => {
     const view = Bokeh.index.roots.find((view) => view.model.name?.startsWith(name))
-    const {location} = view.model.center.find((model) => model.editable)
+    const {location} = view.model.center.find((model) => model.name?.endsWith("grip"))
     const {left, top} = view.el.getBoundingClientRect()
     const x = (q) => left + view.frame.x_scale.compute(q)
     return {location, x: x(location), perUnit: x(1) - x(0), y: top + 60}

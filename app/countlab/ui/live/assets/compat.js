@@ -8,3 +8,6 @@ const forgetDocument = (doc) => Bokeh.documents.splice(Bokeh.documents.indexOf(d
 
 // Bokeh ships MathJax, but typesets only inside its own models. This spares shipping it twice.
 const texToSvg = (tex, options) => Bokeh.require("models/text/mathjax/index").tex2svg(tex, options)
+
+// Only a plot's view knows where its frame is. Returns the frame's scales, which map values to pixels.
+const scalesInPixels = (views) => ({x: views.roots[0].frame.x_scale, y: views.roots[0].frame.y_scale})

@@ -3,49 +3,41 @@
 const PRESENTER_PIXELS = {line_width: 1.4, size: 1.5, font_size: 5} // added to each
 
 const plots = new Map()
+const linkedFigure = location.hash.slice(1)
 
 const bytesOf = (base64) => Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))
 
-async function drawPlot(id, {document: blank, themed, events, buffers}) {
-  const old = plots.get(id)
-  const doc = blank ? documentFrom(blank) : old.doc
+async function drawPlot(id, {document: blank, themed, names, events, buffers}) {
+  const plot = plots.get(id) ?? {element: document.getElementById(id), hidden: new Set()}
+  const {doc: oldDoc, views: oldViews} = plot
+  const zoom = plot.zoom
+  hideReadout() // its values may be out of date
+  if (zoom) showRanges(plot, null) // the server sends only what differs from its own last word
+  if (blank) plot.doc = documentFrom(blank)
   const arrays = Object.entries(buffers).map(([key, base64]) => [key, bytesOf(base64).buffer])
-  doc.apply_json_patch({events}, new Map(arrays))
+  plot.doc.apply_json_patch({events}, new Map(arrays))
+  Object.assign(plot, names)
+  if (zoom && scalesOf(plot.doc) == scalesOf(oldDoc)) showRanges(plot, zoom)
+  if (names || blank || plot.hidden.size) showSeries(plot)
   if (!blank) return
-  const designed = themed.map(([key, attribute, kind]) => {
-    const model = doc.get_model_by_id(key)
+  plot.designed = themed.map(([key, attribute, kind]) => {
+    const model = plot.doc.get_model_by_id(key)
     return {model, attribute, kind, given: model[attribute]}
   })
-  restyle(designed)
-  const markers = doc.roots()[0].center.filter((model) => model.type == "Span" && model.tags[0])
-  const element = document.getElementById(id)
-  followDrags(element, doc, markers)
-  if (old) {
-    old.views.clear()
-    forgetDocument(old.doc)
+  restyle(plot.designed)
+  plot.markers = plot.doc.roots()[0].center.filter((model) => model.type == "Span" && model.tags[0])
+  oldViews?.clear()
+  if (oldDoc) forgetDocument(oldDoc)
+  plot.views = await Bokeh.embed.add_document_standalone(plot.doc, plot.element)
+  plot.element.lastElementChild.tabIndex = -1 // its slider and its buttons take the keys
+  if (!oldDoc) {
+    followPointers(plot)
+    if (plot.element.closest("figure").dataset.name == linkedFigure) plot.element.closest("figure").scrollIntoView()
   }
-  const views = await Bokeh.embed.add_document_standalone(doc, element)
-  element.lastElementChild.tabIndex = -1 // its slider takes the keys
-  plots.set(id, {doc, views, markers, designed})
+  plots.set(id, plot)
 }
 
-// Bokeh moves a marker's grip, which then stands apart from the marker's line.
-function followDrags(element, doc, markers) {
-  element.classList.toggle("draggable", markers.length > 0)
-  element.onpointerdown = () => {
-    // An axis may widen to show its marker, so a drag keeps to the range that it began in.
-    const grips = markers.filter((marker) => marker.editable).map((grip) => {
-      const {start, end} = doc.get_model_by_name(grip.dimension == "height" ? "x" : "y")
-      return {grip, line: doc.get_model_by_name(grip.name.replace(" grip", "")), start, end}
-    })
-    element.onpointermove = ({buttons}) => {
-      for (const {grip, line, start, end} of buttons ? grips : []) {
-        if (Object.is(grip.location, line.location)) continue
-        dragTo(grip.tags[0], Math.min(Math.max(grip.location, start), end))
-      }
-    }
-  }
-}
+const scalesOf = (doc) => `${doc.roots()[0].x_scale.type} ${doc.roots()[0].y_scale.type}`
 
 // Markers follow the hand at once, without waiting for the server.
 function moveMarkers(name, location) {

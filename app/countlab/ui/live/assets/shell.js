@@ -14,6 +14,17 @@ function stored(use) {
 
 html.style.colorScheme = stored(() => localStorage.getItem("countlab-theme")) ?? ""
 
+// Links from outside, such as the teaching guide's, know nothing of presenter mode. So this browser
+// remembers it for the length of a class.
+const PRESENTING_UNTIL = "countlab-presenting-until"
+const PRESENTING_MS = 3 * 3600_000
+
+if (stored(() => localStorage.getItem(PRESENTING_UNTIL)) > Date.now() && !opening.has("present") && !opening.has("embed")) {
+  const url = new URL(location)
+  url.searchParams.set("present", "1")
+  history.replaceState(history.state, "", url)
+}
+
 const isDark = () => (html.style.colorScheme ? html.style.colorScheme == "dark" : prefersDark.matches)
 
 function showTheme() {
@@ -100,7 +111,11 @@ const headerButtons = {
     stored(() => localStorage.setItem("countlab-theme", html.style.colorScheme))
     showTheme()
   },
-  present: (button) => enter("present", button.ariaPressed == "true" ? "0" : "1"),
+  present(button) {
+    const on = button.ariaPressed != "true"
+    stored(() => localStorage.setItem(PRESENTING_UNTIL, on ? Date.now() + PRESENTING_MS : 0))
+    enter("present", on ? "1" : "0")
+  },
   share: () => request({share: address(settings.page, new URLSearchParams())}),
   menu(button) {
     flip(button)
@@ -115,6 +130,7 @@ document.addEventListener("click", ({target}) => {
     if (button && menu.contains(button)) $("summary", menu).focus()
     if (button || !menu.contains(target)) menu.open = false
   }
+  if (!target.closest("nav, #menu")) $("#menu").ariaExpanded = false
   if (target.matches("dialog")) target.close() // a click on its backdrop
   if (button?.matches("[data-copy]")) copy(button)
   else headerButtons[button?.id]?.(button)
@@ -125,6 +141,10 @@ document.addEventListener("keydown", ({key}) => {
   for (const menu of $$(".dropdown[open]")) {
     menu.open = false
     $("summary", menu).focus()
+  }
+  if ($("#menu").ariaExpanded == "true") {
+    $("#menu").ariaExpanded = false
+    $("#menu").focus()
   }
 })
 

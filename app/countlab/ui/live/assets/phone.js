@@ -1,0 +1,65 @@
+// What fingers and narrow screens need.
+
+const INTENT_PIXELS = 8 // a finger has shown its direction once it has moved this far
+
+// A browser moves a slider to where a finger lands, even if that finger only came to scroll. So a
+// touch changes nothing until it has proved to be a sideways drag, or a tap.
+let touch = null
+
+addEventListener("touchstart", ({target, touches: [{clientX, clientY}]}) => {
+  touch = target.type == "range" ? {slider: target, before: target.value, clientX, clientY} : null
+}, {capture: true, passive: true})
+
+addEventListener("input", (event) => {
+  if (event.target != touch?.slider) return
+  event.stopImmediatePropagation()
+  touch.wanted = touch.slider.value
+  touch.slider.value = touch.before
+}, true)
+
+function endTouch(accepted) {
+  const {slider, wanted} = touch
+  touch = null
+  if (!accepted || wanted === undefined) return
+  slider.value = wanted
+  slider.dispatchEvent(new Event("input", {bubbles: true}))
+}
+
+addEventListener("touchmove", ({touches: [{clientX, clientY}]}) => {
+  if (!touch || touch.scrolls) return
+  const [across, along] = [clientX - touch.clientX, clientY - touch.clientY].map(Math.abs)
+  if (Math.max(across, along) < INTENT_PIXELS) return
+  if (across > along) endTouch(true)
+  else touch.scrolls = true
+}, {capture: true, passive: true})
+
+for (const type of ["touchend", "touchcancel"]) {
+  addEventListener(type, () => touch && endTouch(type == "touchend" && !touch.scrolls), true)
+}
+
+// A table too wide for a narrow screen would be cut mid-digit. Each of its rows becomes a block, in
+// which every cell carries its heading. Observers measure after layout, and so force none.
+const narrow = matchMedia("(max-width: 900px)")
+
+const tableSizes = new ResizeObserver((entries) => {
+  for (const {target: table} of entries) {
+    if (!table.isConnected) tableSizes.unobserve(table)
+    else if (narrow.matches && table.offsetWidth > table.parentElement.clientWidth + 1) stackRows(table)
+  }
+})
+
+function stackRows(table) {
+  tableSizes.unobserve(table)
+  const headings = $$("thead tr > *", table).map((cell) => cell.textContent)
+  for (const cell of $$("tbody td", table)) cell.dataset.heading = headings[cell.cellIndex] ?? ""
+  table.classList.add("stacked")
+}
+
+function watchTables() {
+  for (const table of narrow.matches ? $$(".scroller > table:not(.stacked)") : []) tableSizes.observe(table)
+}
+
+narrow.addEventListener("change", watchTables)
+document.addEventListener("DOMContentLoaded", () => {
+  new MutationObserver(watchTables).observe($("#content"), {childList: true, subtree: true})
+}, {once: true})
