@@ -1,8 +1,10 @@
 """Every example in the README and the docs runs, and every link between them leads somewhere."""
 
 import doctest
+import json
 import re
 import shlex
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,16 @@ def reader_files(tmp_path, monkeypatch):
     Path("yields.csv").write_text(
         "region,n,s,b,sigma_b\nSR-low,12,4.5,9.1,2.2\nSR-high,0,3,0.4,0.2\n"
     )
+    sc.write(sc.on_off(s=10, tau=1, n=25, m=20), "workspace.json")
+    workspace = json.loads(Path("workspace.json").read_text())
+    add = {"op": "add", "path": "/channels/0/samples/0"}
+    patch = [add | {"value": workspace["channels"][0]["samples"].pop(0)}]
+    point = {"metadata": {"name": "C1N2_Wh_hbb_700_200", "values": [700]}, "patch": patch}
+    patches = {"metadata": {"digests": {}, "labels": ["m"]}, "patches": [point], "version": "1.0.0"}
+    with tarfile.open("likelihoods.tar.gz", "w:gz") as archive:
+        for name, value in (("BkgOnly.json", workspace), ("patchset.json", patches)):
+            Path(name).write_text(json.dumps(value))
+            archive.add(name, f"RegionA/{name}")
 
 
 def run(command):
