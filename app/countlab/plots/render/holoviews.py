@@ -37,7 +37,7 @@ _OUTLINE_FILL = 0.06
 
 def overlay(drawing: Drawing, title: str) -> hv.Overlay:
     """Return one element for each layer that draws something, with the axes as dimensions."""
-    _prepare_notebook()
+    prepare_notebook()
     options: dict[str, Any] = {"title": without_maths(title), "responsive": True, "height": HEIGHT}
     # A wheel or a finger scrolls the page until its tool is chosen.
     options |= {"active_tools": [], "legend_position": "bottom", "legend_cols": 3}
@@ -67,7 +67,7 @@ def web_page(drawing: Drawing, title: str) -> bytes:
 
 
 @cache
-def _prepare_notebook() -> None:
+def prepare_notebook() -> None:
     """Outside a notebook this only chooses the backend. In one it also loads Bokeh's scripts."""
     hv.extension("bokeh", logo=False, inline=True)
 
@@ -81,6 +81,13 @@ def _element(mark: Placed, drawing: Drawing) -> Any:
     def heights(*columns: str) -> list[Floats]:
         return [_finite(numbers[column], drawing.y) for column in columns]
 
+    def named(element: Any) -> Any:
+        """Give each place on an axis of channels its name, for the hover to show."""
+        if not (names := drawing.x.categories):
+            return element
+        column = [names[round(place) - 1] for place in numbers["x"]]
+        return element.add_dimension("Name", len(element.vdims), column, vdim=True)
+
     match layer:
         case Rule(x=None):
             return hv.HLine(mark.y[0], kdims=[x, y])
@@ -92,7 +99,7 @@ def _element(mark: Placed, drawing: Drawing) -> Any:
         case Labels():
             return hv.Labels((mark.x, mark.y, list(layer.texts)), [x, y], "text")
         case Points():
-            return hv.Scatter((mark.x, mark.y), x, y)
+            return named(hv.Scatter((mark.x, mark.y), x, y))
         case Steps():
             return hv.Histogram((np.asarray(layer.edges, float), *heights("y")), kdims=x, vdims=y)
         case Band(steps=True) if not numbers["low"].any():
@@ -105,7 +112,7 @@ def _element(mark: Placed, drawing: Drawing) -> Any:
         case Bars():
             left, right = (numbers["x"] + side * numbers["span"] / 2 for side in (-1, 1))
             corners = left, *heights("base"), right, *heights("y")
-            return hv.Rectangles(corners, [x, y, f"{x}, to", high])
+            return named(hv.Rectangles(corners, [x, y, f"{x}, to", high]))
         case Stems() if not drawing.y.log:
             return hv.Spikes((numbers["x"], numbers["y"]), x, y)
         case Stems() | ErrorBars() | Segments():
