@@ -197,7 +197,7 @@ PAGE = lesson(
     controls=[
         Button("Draw one", lambda drawn: {"drawn": drawn % MOST_DRAWN + 1}),
         Control("balls", log=True),
-        Control("minority", log=True),
+        Control("minority", log=True, up_to=lambda balls: (balls - 1) // 2),
         Control("draws", log=True),
         Group("The hidden truth", "theta", Control("phi", slider=False)),
         Group("More", Control("seed", slider=False), folded=True),

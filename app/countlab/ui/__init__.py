@@ -10,7 +10,7 @@ from countlab.ui.page import Page, evaluate
 from countlab.ui.reactive import Background, Inline
 from countlab.ui.state import State
 from countlab.ui.tables import table
-from countlab.ui.text import copyable, legend, link, md, tint
+from countlab.ui.text import copyable, legend, link, md, setter, tint
 from stats_core.report.numbers import number
 from stats_core.report.tables import Rows
 
@@ -40,6 +40,7 @@ __all__ = [
     "link",
     "md",
     "number",
+    "setter",
     "table",
     "tint",
 ]

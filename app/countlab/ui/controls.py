@@ -30,13 +30,15 @@ class Control(Block):
     """The input that suits the parameter called `name`.
 
     A number has a slider over its soft bounds, and a field that takes any value within its bounds.
-    Text with several `rows` gets a text area.
+    The slider ends at what `up_to` returns, if other settings limit it. Text with several `rows`
+    gets a text area.
     """
 
     name: str
     _: KW_ONLY
     log: bool = False
     slider: bool = True
+    up_to: Callable[..., float] | None = None
     rows: int = 1
     placeholder: str = ""
     when: Condition | None = None

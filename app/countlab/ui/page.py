@@ -77,8 +77,9 @@ class Page:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """What a preset starts from. It leaves the open tab and presenter mode as they are."""
-        kept = {*State.param, *(block.name for block in self.ids if isinstance(block, Tabs))}
+        """What a preset starts from. It leaves the open tab, and what the state keeps, alone."""
+        tabs = (block.name for block in self.ids if isinstance(block, Tabs))
+        kept = {*State.param, *self.state.kept, *tabs}
         return {name: found.default for name, found in self.parameters.items() if name not in kept}
 
 

@@ -83,6 +83,11 @@ def explained(error: Exception) -> sc.InputError:
     )
 
 
+def _same_number(first: Outcome, second: Outcome) -> bool:
+    numbers = all(each.ready and isinstance(each.value, float) for each in (first, second))
+    return numbers and first.value == second.value
+
+
 class Argument(NamedTuple):
     name: str
     optional: bool
@@ -167,6 +172,9 @@ class Results:
                     outcome.value, outcome.ready = recipe.function(**arguments), True
                 except Exception as error:
                     outcome.fail(error)
+                if previous and _same_number(previous, outcome):  # what depends on it still holds
+                    outcome = self._outcomes[recipe] = previous
+                    outcome.inputs = inputs
             if previous:
                 previous.cancel()
         if not outcome.ready:

@@ -9,6 +9,7 @@ from markupsafe import escape
 
 from countlab.plots.chart import Chart
 from countlab.ui.blocks import Block, Figure, Fold, Table, Tabs, Text
+from countlab.ui.controls import Control
 from countlab.ui.page import Page
 from countlab.ui.reactive import Function, Outcome, Results, UnavailableError
 from countlab.ui.state import State
@@ -18,6 +19,7 @@ from countlab.ui.tables import table
 class Screen:
     def __init__(self, page: Page, state: State, results: Results) -> None:
         self.open_folds: set[str] = set()
+        self._outdated = False
         self._page = page
         self._state = state
         self._results = results
@@ -25,8 +27,12 @@ class Screen:
         self._sent: dict[tuple[str, str], Any] = {}
         self._changes: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 
-    def changes(self) -> dict[str, Any]:
-        """Work out what is on screen. Return {kind of change: {element's id: its new value}}."""
+    def changes(self, *, outdated: bool) -> dict[str, Any]:
+        """Work out what is on screen. Return {kind of change: {element's id: its new value}}.
+
+        Every result is `outdated` while a field holds something that the state does not.
+        """
+        self._outdated = outdated
         self._results.begin()
         try:
             self._visit([*self._page.sidebar, *self._page.content])
@@ -64,6 +70,9 @@ class Screen:
             self._show_html(f"{element}-rows", block.rows, table)
         elif isinstance(block, Figure):
             self._show(f"{element}-plot", block.chart, lambda c: self._plot(block, element, c))
+        elif isinstance(block, Control) and block.up_to:
+            with suppress(UnavailableError):
+                self._put("ends", element, self._results.call(block.up_to).value)
 
     def _show_html(self, element: str, function: Function, render: Function) -> None:
         self._show(element, function, lambda value: self._put("html", element, render(value or "")))
@@ -82,7 +91,7 @@ class Screen:
             except Exception as error:
                 outcome.fail(error)
                 self._results.used.append(outcome)
-        self._put("stale", element, not outcome.ready)
+        self._put("stale", element, self._outdated or not outcome.ready)
 
     def _plot(self, figure: Figure, element: str, chart: Chart) -> None:
         self._changes["charts"][element] = chart

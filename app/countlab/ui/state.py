@@ -1,13 +1,16 @@
 """A page's state, and the checks on every value that a browser or a URL gives it."""
 
 import base64
+import re
 import reprlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import param
 
 import stats_core as sc
+from countlab.plots.render.tex import as_text
 from stats_core.io.quantities import parse_number, parse_share
 from stats_core.report.numbers import as_typed
 
@@ -16,7 +19,10 @@ MAX_PRIVATE_TEXT = 6_000_000
 
 _LARGEST_FRACTION = 2
 """A number that cannot exceed this may be typed as a percentage."""
-_SWITCH = {"1": True, "true": True, "0": False, "false": False}
+SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True)
+SWITCH |= dict.fromkeys(("0", "false", "no", "off"), False)
+_NAME = re.compile(r"(?<![\w'\"])(^[a-z]\w*|[a-z]+_\w+|tau|cl)\b")
+"""The first word of a message, or a later one that is not English. Quoted text is the user's."""
 
 
 class State(param.Parameterized):
@@ -28,6 +34,10 @@ class State(param.Parameterized):
 
     personal: ClassVar[tuple[str, ...]] = ("present",)
     """The parameters that one's own address holds, but that are not handed to others."""
+    kept: ClassVar[tuple[str, ...]] = ()
+    """A page's own parameters that a preset or Reset leaves as they are."""
+    by_hand = True
+    """False while a link or a preset is entered, so that no value is carried into another."""
 
     def withheld(self) -> Collection[str]:
         """Return the parameters to leave out of links and downloads for now, as when blind."""
@@ -50,9 +60,35 @@ def parameters(state: type[State]) -> dict[str, Any]:
 
 def assign(state: State, values: Mapping[str, Any]) -> None:
     """Set values in the order of declaration, so that each outlasts the links of earlier ones."""
-    for name in parameters(type(state)):
-        if name in values:
-            setattr(state, name, values[name])
+    with as_a_whole(state):
+        for name in parameters(type(state)):
+            if name in values:
+                setattr(state, name, values[name])
+
+
+@contextmanager
+def as_a_whole(state: State) -> Iterator[None]:
+    """Mark the values that are set meanwhile as one scene, and not as a visitor's steps."""
+    state.by_hand = False
+    try:
+        yield
+    finally:
+        state.by_hand = True
+
+
+def typed_form(value: object) -> str:
+    """Return a value as its field shows it. A number that is still to be given is empty."""
+    return "" if value is None else as_typed(value)
+
+
+def as_labelled(message: str, named: Mapping[str, Any]) -> str:
+    """Return a message that calls the `named` parameters what their labels do."""
+
+    def symbol(match: re.Match[str]) -> str:
+        label = named[match[0]].label if match[0] in named else match[0]
+        return as_text(label).partition(",")[0]
+
+    return _NAME.sub(symbol, message)
 
 
 def options(parameter: Any) -> dict[str, tuple[str, Any]]:
@@ -72,10 +108,12 @@ def parse(parameter: Any, text: str, *, private: bool = False) -> Any:
     if len(text) > longest:
         raise sc.InputError(name, f"{name} may have {longest:,} characters, got {len(text):,}.")
     if isinstance(parameter, param.Boolean):
-        return _choose(name, text.lower(), _SWITCH)
+        return _choose(name, text.lower(), SWITCH)
     if isinstance(parameter, param.Selector):
         return _choose(name, text, {key: value for key, (_, value) in options(parameter).items()})
     if isinstance(parameter, param.Number):
+        if parameter.allow_None and not text.strip():
+            return None
         high = (parameter.bounds or (None, None))[1]
         is_fraction = high is not None and high <= _LARGEST_FRACTION
         return _bounded(parameter, (parse_share if is_fraction else parse_number)(name, text))

@@ -94,6 +94,12 @@ def link(text: str, path: str, /, **state: Any) -> Markup:
     return Markup('<a href="{0}" data-route="{0}">{1}</a>').format(target, text)
 
 
+def setter(text: str, name: str, value: object) -> Markup:
+    """Return a button, for use in a sentence, that enters a value for the parameter `name`."""
+    button = Markup('<button class="inline" data-enter="{}" value="{}">{}</button>')
+    return button.format(name, as_typed(value), text)
+
+
 def legend(layers: Iterable[Layer]) -> Markup:
     """Return a key to `layers`, whose entries hide them. As HTML it wraps and covers no data."""
     entry = (

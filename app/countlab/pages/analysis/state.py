@@ -91,7 +91,7 @@ class AnalysisState(State):
         if not (self._words and words.startswith(self._words)):
             self.columns = ""
         self._words = words
-        if self.text and self.text != EXAMPLES.get(self.example):
+        if self.text.strip() and self.text != EXAMPLES.get(self.example):
             known = (name for name, text in EXAMPLES.items() if text == self.text)
             self.param.update(example=next(known, OWN), content=None, filename="")
 

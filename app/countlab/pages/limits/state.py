@@ -1,5 +1,6 @@
 """What a visitor can set on the Limits page, and the experiment that it describes."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import param
 
 import stats_core as sc
-from countlab.pages._shared.background import CONSTRAINTS, implied_model
-from countlab.ui import State
+from countlab.pages._shared.background import CONSTRAINTS, BackgroundState, implied_model
+from countlab.ui.state import SWITCH, parse
 from stats_core.io.background import parse_fields
 from stats_core.io.quantities import parse_number
 
@@ -26,8 +27,12 @@ FIELDS = {
 _BACKGROUND_FIELDS = {name for names in FIELDS.values() for name in names}
 
 
-class LimitsState(State):
-    n = param.Integer(12, bounds=(0, MAX_COUNT), softbounds=(0, 60), label="n, observed count")
+class LimitsState(BackgroundState):
+    kept = ("blind",)
+
+    n = param.Integer(
+        12, bounds=(0, MAX_COUNT), softbounds=(0, 60), allow_None=True, label="n, observed count"
+    )
     background = param.String(
         "9.1 ± 2.2",
         label="b ± error, expected background",
@@ -79,13 +84,21 @@ class LimitsState(State):
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")
     rule: Any = param.Selector(objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label="Rule")
     min_power = param.Number(
-        sc.MIN_POWER, bounds=(0.01, 0.9), label=r"$M_\mathrm{min}$, least power for PCL"
+        sc.MIN_POWER,
+        bounds=(0, 1),
+        inclusive_bounds=(False, False),
+        label=r"$M_\mathrm{min}$, least power for PCL",
     )
 
     @classmethod
     def completed(cls, link: Mapping[str, str]) -> Mapping[str, str]:
         """Read a link's background as the command line reads the options of the same names."""
         found = dict(link)
+        if SWITCH.get(link.get("blind", "0").lower(), True):  # in doubt, stay blind
+            found |= {"blind": "1", "n": ""}  # unblinding must not make up a count
+            with suppress(KeyError, sc.InputError):
+                parse(cls.param.n, link["n"])
+                found["n"] = link["n"]
         if "m" not in link and link.get("model", "on_off") == "on_off":
             with suppress(KeyError, sc.InputError):  # a bad value is reported when it is entered
                 found["m"] = repr(parse_number("b", link["b"]) * parse_number("tau", link["tau"]))
@@ -102,12 +115,32 @@ class LimitsState(State):
             found["background"] = found.pop("b")
         return found
 
+    def read_as(self, model: str) -> tuple[float, float | None]:
+        if model == "on_off":  # an empty control sample is still uncertain by about one event
+            return self.m / self.tau, math.sqrt(self.m or 1) / self.tau
+        if model == "plus_minus":
+            given = parse_fields({"b": self.background})
+            return given["b"], given.get("sigma_b", 0.0)
+        if model == "log_normal":
+            return self.b, self.b * parse_fields({"sigma_rel": self.sigma_rel})["sigma_rel"]
+        return self.b, self.sigma_b if model == "gaussian" else None
+
+    def write_as(self, b: float, error: float, previous: str) -> dict[str, Any]:
+        if self.model == "plus_minus":
+            shape = previous if previous in CONSTRAINTS.values() else self.constraint
+            return {"background": f"{b:.6g}" + f" ± {error:.6g}" * bool(error), "constraint": shape}
+        if self.model == "on_off":
+            tau = self.within("tau", (b / error or 1) / error if error else self.tau)
+            return {"m": b * tau, "tau": tau}
+        values = {"b": b, "sigma_b": error, "sigma_rel": f"{100 * error / (b or math.inf):.6g}%"}
+        return {name: values[name] for name in FIELDS[self.model]}
+
     def withheld(self) -> set[str]:
         return (_BACKGROUND_FIELDS - set(FIELDS[self.model])) | ({"n"} if self.blind else set())
 
 
 def inputs(
-    n: int,
+    n: int | None,
     s: float,
     sigma_s_rel: str,
     blind: bool,
@@ -121,6 +154,8 @@ def inputs(
     sigma_b: float,
 ) -> dict[str, Any]:
     """The keywords of `one_channel`. Nothing else reads n, so a blind page cannot depend on it."""
+    if n is None and not blind:
+        raise sc.InputError("n", "Enter the number of events that you observed.")
     found: dict[str, Any] = {"s": s, "n": 0 if blind else n}
     numbers = {"m": m, "tau": tau, "b": b, "sigma_b": sigma_b}
     found |= {name: numbers[name] for name in FIELDS[model] if name in numbers}

@@ -33,6 +33,7 @@ _SCRIPTS = (
     "embed.js",
     "controls.js",
     "shell.js",
+    "memory.js",
     "live.js",
 )
 _STYLES = ("shell.css", "controls.css", "content.css", "plots.css", "views.css")

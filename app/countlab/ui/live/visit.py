@@ -18,10 +18,19 @@ from countlab.ui.live.screen import LiveScreen
 from countlab.ui.page import Page
 from countlab.ui.reactive import Function, Results, UnavailableError, explained
 from countlab.ui.screen import Screen
-from countlab.ui.state import MAX_URL_TEXT, State, assign, parse
-from stats_core.report.numbers import as_typed
+from countlab.ui.state import (
+    MAX_PRIVATE_TEXT,
+    MAX_URL_TEXT,
+    State,
+    as_a_whole,
+    as_labelled,
+    assign,
+    parse,
+    typed_form,
+)
 
 MAX_LINK_NOTES = 8
+_MEND_FIRST = "The results are not for what you entered. Mend the entry, or undo it."
 
 
 class Visit:
@@ -54,7 +63,8 @@ class Visit:
         """Act on a request, and reply.
 
         `query` is the URL's, `set` has typed values by name, `press` is a button's id with its
-        value, and `folds` says which are open.
+        value, and `folds` says which are open. `unsent` names a field whose file or text the
+        browser could not send, with its size. `undo` takes back what was refused.
         """
         reply: dict[str, Any] = {"answered": True}
         try:
@@ -77,8 +87,10 @@ class Visit:
             self._notes = []
         if "press" in request:
             self._press(*request["press"])
-        self._refused = {name: why for name, why in self._refused.items() if name not in typed}
-        self._refused |= self._enter(typed)
+        self._update_refusals(request, typed)
+        if self._refused and request.keys() & {"download", "share"}:
+            reply["toast"] = _MEND_FIRST
+            return
         for element, is_open in request.get("folds", {}).items():
             if isinstance(self._blocks.get(element), Fold):
                 folds = self._screen.open_folds
@@ -95,12 +107,35 @@ class Visit:
         elif request.get("job") == "retry":
             self._results.retry()
 
+    def _update_refusals(self, request: Mapping[str, Any], typed: Mapping[str, Any]) -> None:
+        """Enter what was typed. A refusal lasts while its field shows the entry."""
+        ended = [*typed, *(self._page.uploads if typed else ())]
+        self._refused = {name: why for name, why in self._refused.items() if name not in ended}
+        self._refused |= self._enter(typed)
+        for name, size in request.get("unsent", {}).items():
+            if name in self._page.parameters:
+                self._refused[name] = self._why_unsent(name, int(size))
+        # The entry in a withheld field is not used, and its error must not show it.
+        for name in list(self._refused):
+            if "undo" in request or name in self._state.withheld():
+                del self._refused[name]
+                self._known.pop(name, None)  # so that the field is rewritten
+
+    def _why_unsent(self, name: str, size: int) -> str:
+        upload = self._page.uploads.get(name)
+        kind, most = ("A file", upload.max_bytes) if upload else ("The text", MAX_PRIVATE_TEXT)
+        if size <= most:
+            return "The file could not be read."
+        return f"{kind} may have at most {most:,} bytes, and this has {size:,}."
+
     def _follow_link(self, query: str, restored: Mapping[str, Any]) -> None:
-        """Start from a URL, and from what the browser kept of a lost connection."""
+        """Start from a URL, and from what the browser kept of an earlier visit to it."""
         given = dict(parse_qsl(query[: 10 * MAX_URL_TEXT], keep_blank_values=True))
         linked = {name: given[name] for name in self._page.public if name in given}
         completed = self._state.completed(linked)
-        refused = self._enter({**completed, **restored})
+        with as_a_whole(self._state):
+            refused = self._enter({**completed, **restored})
+        refused = {name: why for name, why in refused.items() if name not in self._state.withheld()}
         notes = [f"{why} Its usual value is used instead." for why in refused.values()]
         notes += [
             f"This page has no setting {reprlib.repr(name)}, so it was left out."
@@ -110,25 +145,26 @@ class Visit:
         notes += [
             f"{name} is not used with these settings."
             for name in self._state.withheld()
-            if name in linked and name in completed and name not in refused
+            if name in linked and name in completed
         ]
         self._notes = [f"In the link: {note}" for note in notes[:MAX_LINK_NOTES]]
 
     def _enter(self, typed: Mapping[str, Any]) -> dict[str, str]:
         """Set each good value, and return what is wrong with the others."""
-        refused = {}
+        refused, skipped = {}, set()
         for name, parameter in self._page.parameters.items():
-            if name not in typed:
+            if name not in typed or name in skipped:
                 continue
             try:
                 value = parse(parameter, str(typed[name]), private=name not in self._page.public)
                 if (upload := self._page.uploads.get(name)) and len(value) > upload.max_bytes:
-                    raise sc.InputError(
-                        name, f"A file may have at most {upload.max_bytes:,} bytes."
-                    )
+                    raise sc.InputError(name, self._why_unsent(name, len(value)))
                 setattr(self._state, name, value)
             except ValueError as error:
                 refused[name] = str(error)
+                if upload := self._page.uploads.get(name):  # the old file keeps its own name
+                    skipped.add(upload.name_to)
+                    self._known.pop(upload.name_to, None)
             else:
                 # Echo what was understood, unless it may be megabytes that the browser has.
                 if name in self._known:
@@ -165,7 +201,8 @@ class Visit:
     def _reply(self, reply: Mapping[str, Any] | None = None) -> None:
         reply = reply or {}
         try:
-            self._send({**reply, **self._screen.changes(), **self._values(), **self._status()})
+            changes = self._screen.changes(outdated=bool(self._refused))
+            self._send({**reply, **changes, **self._values(), **self._status()})
         except Exception as error:
             self._send({"answered": "answered" in reply, "failure": explained(error).message})
 
@@ -173,7 +210,7 @@ class Visit:
         values = {name: getattr(self._state, name) for name in self._page.parameters}
         files = self._page.uploads
         changed = {
-            name: None if name in files else as_typed(value)  # None: the file is gone
+            name: None if name in files else typed_form(value)  # None: the file is gone
             for name, value in values.items()
             if self._known.get(name, ...) != value and not (name in files and value)
         }
@@ -188,7 +225,7 @@ class Visit:
         return {
             "values": changed,
             "query": urlencode(self._unusual()),
-            "withheld": {name: as_typed(values[name]) for name in self._state.withheld()},
+            "withheld": {name: typed_form(values[name]) for name in self._state.withheld()},
             "presets": current,
         }
 
@@ -199,7 +236,7 @@ class Visit:
     def _unusual(self) -> dict[str, str]:
         """Return the values that a URL must hold: those that are not the default."""
         return {
-            name: as_typed(value)
+            name: typed_form(value)
             for name, value in self._public().items()
             if value != self._page.parameters[name].default
         }
@@ -210,14 +247,21 @@ class Visit:
         query = urlencode({name: v for name, v in self._unusual().items() if name not in personal})
         return address + ("&" if "?" in address else "?") + query if query else address
 
+    def _worded(self, field: str, message: str) -> str:
+        """Name settings as the page does. A message on a visitor's file speaks of its own names."""
+        settings = {name: self._page.parameters[name] for name in self._page.public}
+        return as_labelled(message, settings) if field in settings else message
+
     def _status(self) -> dict[str, Any]:
         waiting = self._results.used
         errors = [outcome.error for outcome in waiting if outcome.error]
         fractions = [outcome.fraction for outcome in waiting if outcome.task]
         fractions += [0.0] * sum(not task.cancelling() for task in self._downloads)
         return {
-            "refused": self._refused,
-            "errors": list(dict.fromkeys((error.field, error.message) for error in errors)),
+            "refused": {name: self._worded(name, why) for name, why in self._refused.items()},
+            "errors": list(
+                dict.fromkeys((e.field, self._worded(e.field, e.message)) for e in errors)
+            ),
             "notes": self._notes,
             "progress": sum(fractions) / len(fractions) if fractions else None,
             "cancelled": any(outcome.cancelled for outcome in waiting),

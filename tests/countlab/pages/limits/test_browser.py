@@ -14,7 +14,7 @@ def test_a_link_from_compare_gives_the_reference_results(visit):
 
     tab.set("model", "log_normal")
     tab.settle(jobs=False)
-    tab.set("b", 20)
+    tab.set("sigma_rel", "20%")
     tab.settle()
     assert "16.7 events (μ = 1.67)" in tab.text()
     assert tab.query() == {"model": "log_normal", "s": "10", "b": "20", "n": "25"}
@@ -44,6 +44,8 @@ def test_going_blind_hides_the_count_at_once_and_keeps_it(visit):
     assert not tab.control("n").is_visible()
     tab.settle()
     tab.page.wait_for_function("!location.search.includes('4321')")
+    tab.press("Undo")
+    tab.settle()
     assert "n" not in json.loads(tab.download("blind-scan", "json"))["inputs"]
 
     tab.set("blind", False)

@@ -137,11 +137,37 @@ def test_the_link_restores_the_state(cl, words):
 
 
 @pytest.mark.parametrize("typed", ["-1", "101", "2.5", "nan", "1e999", "", "five", "9" * 5000, [4]])
-def test_a_bad_entry_is_refused_and_the_result_stays(typed):
+def test_a_bad_entry_is_refused_and_the_result_fades(typed):
     browser = Browser()
     assert list(browser.ask(set={"n": typed, "cl": "0.9"})["refused"]) == ["n"]
-    assert (browser.shows("square"), browser.last["query"]) == (("square 9", False), "cl=0.9")
+    assert (browser.shows("square"), browser.last["query"]) == (("square 9", True), "cl=0.9")
     assert browser.ask(set={"n": "4"})["refused"] == {}
+    assert browser.shows("square") == ("square 16", False)
+
+
+def test_nothing_leaves_the_page_until_a_refused_entry_is_undone():
+    browser = Browser()
+    browser.ask(set={"n": "25q"})
+    reply = browser.ask(share="http://host/sample")
+    assert "share" not in reply
+    assert "Mend the entry" in reply["toast"]
+    reply = browser.ask(undo=True)
+    assert (reply["refused"], reply["values"]) == ({}, {"n": "3"})
+    assert browser.shows("square") == ("square 9", False)
+
+
+def test_a_refused_file_leaves_the_old_one_its_name_until_the_next_entry():
+    browser = Browser()
+    browser.ask(set={"file": "YQ==", "filename": "old"})
+    browser.ask(set={"file": base64.b64encode(bytes(11)).decode(), "filename": "new"})
+    assert (browser.values["filename"], browser.shows("file")) == ("old", ("a", True))
+    assert "and this has 12,345" in browser.ask(unsent={"file": 12345})["refused"]["file"]
+    assert browser.ask(set={"n": "4"})["refused"] == {}
+
+
+@pytest.mark.parametrize("word", ["1", "yes", "On", "TRUE"])
+def test_a_switch_is_read_as_people_write_it(word):
+    assert Browser(f"blind={word}").values["blind"] == "1"
 
 
 @pytest.mark.parametrize(("n", "field", "words"), [(13, "n", "unlucky"), (14, "", "a fault")])

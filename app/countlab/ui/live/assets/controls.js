@@ -55,19 +55,31 @@ function showValue(name, text) {
   for (const control of controlsOf(name)) writers[control.dataset.kind](control, text)
 }
 
-// Puts each message beside its field, and returns those that have no field in sight.
+// Puts each message beside its field.
 function showErrors(errors) {
-  const placed = new Set()
   for (const control of $$(".control")) {
-    const own = errors.filter(([name]) => name == control.dataset.control)
-    const text = own[0]?.[1] ?? ""
+    const text = errors.find(([name]) => name == control.dataset.control)?.[1] ?? ""
     if ($(".error", control).textContent != text) {
       $(".error", control).textContent = text
       for (const field of $$("[type=text], textarea", control)) field.ariaInvalid = text != ""
     }
-    if (text && control.checkVisibility()) placed.add(own[0])
   }
-  return errors.filter((error) => !placed.has(error)).map(([, message]) => message)
+}
+
+// Brings a field into view, from a folded group or a phone's closed drawer.
+function reveal(name) {
+  const control = $(`.control[data-control="${name}"]`)
+  control.closest("details")?.setAttribute("open", "")
+  $("#drawer").ariaExpanded = true
+  control.scrollIntoView({block: "center"})
+  $("input, textarea, select", control).focus({preventScroll: true})
+}
+
+function endSlider(field, high) {
+  const slider = $("[type=range]", field.parentElement)
+  slider.dataset.high = high
+  if (!("log" in slider.dataset)) slider.max = high
+  placeSlider(slider, field.value)
 }
 
 function enter(name, text) {
@@ -87,8 +99,7 @@ function upload(name, input) {
   const [file] = input.files
   if (!file) return
   if (file.size > input.dataset.max) {
-    const limit = Number(input.dataset.max).toLocaleString("en")
-    showErrors([[name, `A file may have at most ${limit} bytes, and this has ${file.size.toLocaleString("en")}.`]])
+    request({unsent: {[name]: file.size}})
   } else {
     html.classList.add("asking")
     const reader = new FileReader()
@@ -96,10 +107,7 @@ function upload(name, input) {
       showValue(input.dataset.nameTo, file.name)
       request({set: {[name]: reader.result.split("base64,")[1] ?? "", [input.dataset.nameTo]: file.name}})
     }
-    reader.onerror = () => {
-      html.classList.remove("asking")
-      showErrors([[name, "The file could not be read."]])
-    }
+    reader.onerror = () => request({unsent: {[name]: file.size}})
     reader.readAsDataURL(file)
   }
   input.value = "" // so that the same file can be chosen again after editing it
@@ -113,11 +121,8 @@ function chooseRole(name, menu) {
 
 function commit(name, field) {
   delete field.dataset.editing
-  if (new Blob([field.value]).size > settings.maxText) {
-    showErrors([[name, `The text may have at most ${settings.maxText.toLocaleString("en")} bytes.`]])
-  } else {
-    request({set: {[name]: field.value}})
-  }
+  const {size} = new Blob([field.value])
+  request(size > settings.maxText ? {unsent: {[name]: size}} : {set: {[name]: field.value}})
 }
 
 const TYPING_PAUSE_MS = 700
@@ -167,6 +172,9 @@ document.addEventListener("click", ({target}) => {
   else if (press) request({press: [press, button.value]})
   else if (download) request({download: [download, button.value]})
   else if (job) request({job})
+  else if (button.dataset.enter) enter(button.dataset.enter, button.value)
+  else if (button.id == "reveal") reveal(button.value)
+  else if (button.id == "undo") request({undo: true})
 })
 
 document.addEventListener("toggle", ({target}) => {

@@ -6,13 +6,13 @@ const SHORT_JOB_MS = 400 // until then the header's line shows enough progress
 const LONGEST_FRAME_MS = 100
 const RETRY_MS = 1_000
 const URL_INTERVAL_MS = 350 // Safari refuses to have the URL changed more often
-const KEPT = `countlab ${location.pathname}`
 
 const queue = []
 const requestFilters = [] // an extension may add to a request, or hold it back by returning false
 const unlinked = {} // the values that the URL does not hold
 let channel, sent, withheld, silence, urlTimer, jobTimer
 let query = new URLSearchParams(location.search)
+let linked = location.search
 let lost = false
 let drawing = Promise.resolve()
 
@@ -69,6 +69,7 @@ async function receive(reply) {
   for (const [name, text] of Object.entries(unanswered())) moveMarkers(name, Number(text))
   html.classList.toggle("asking", Boolean(sent))
   html.classList.remove("loading", "building")
+  restoreScroll(reply.progress === null && !sent)
 }
 
 // Nothing is painted while Bokeh builds a plot, so the header's line must be shown beforehand.
@@ -80,11 +81,12 @@ async function showBuilding() {
   })
 }
 
-function showContent({html: contents = {}, shown = {}, stale = {}}) {
+function showContent({html: contents = {}, shown = {}, stale = {}, ends = {}}) {
   const each = (changes, apply) => {
     for (const [id, value] of Object.entries(changes)) apply(document.getElementById(id), value)
   }
   each(shown, (element, on) => (element.hidden = !on))
+  each(ends, endSlider)
   each(stale, (element, on) => (element.ariaBusy = on))
   each(contents, (element, content) => {
     const focused = element.contains(document.activeElement) && document.activeElement.id
@@ -95,9 +97,22 @@ function showContent({html: contents = {}, shown = {}, stale = {}}) {
   })
 }
 
+// What is wrong stays in view, however the page is scrolled and whatever is folded.
+function showProblems(refused, errors, notes) {
+  const say = (id, lines) => $(id).textContent != lines.join("\n") && ($(id).textContent = lines.join("\n"))
+  const hasField = ([name]) => $$(".control").some(({dataset}) => dataset.control == name)
+  const entries = [...refused, ...errors.filter(hasField)]
+  showErrors(entries)
+  say("#problems", [...notes, ...errors.filter((error) => !hasField(error)).map(([, text]) => text)])
+  say("#refusal-text", entries.map(([, text]) => text))
+  $("#refusal").hidden = !entries.length
+  $("#undo").hidden = !refused.length
+  $("#reveal").value = entries.find(hasField)?.[0] ?? ""
+  $("#reveal").hidden = !$("#reveal").value
+}
+
 function showStatus({refused, errors, notes, progress, cancelled, presets}) {
-  const problems = [...notes, ...showErrors([...Object.entries(refused), ...errors])].join("\n")
-  if ($("#problems").textContent != problems) $("#problems").textContent = problems
+  showProblems(Object.entries(refused), errors, notes)
   if (progress === null) {
     jobTimer = clearTimeout(jobTimer)
     $("#job").hidden = true
@@ -117,7 +132,8 @@ function writeUrl() {
   const href = address(settings.page, new URLSearchParams(query))
   urlTimer = null
   if (href == location.href) return
-  history.replaceState(null, "", href)
+  history.replaceState(history.state, "", href)
+  linked = location.search
   urlTimer = setTimeout(writeUrl, URL_INTERVAL_MS)
 }
 
@@ -132,11 +148,14 @@ async function recover() {
     const response = await fetch("health", probe).catch(() => null)
     if (response && response.status < 500) break
   }
-  const folds = $$("details.fold[open]").map((fold) => fold.id)
-  const set = {...withheld, ...unlinked, ...unanswered()}
-  stored(() => sessionStorage.setItem(KEPT, JSON.stringify({set, folds})))
   writeUrl()
   location.reload()
+}
+
+function leave() {
+  if (!withheld) return // nothing was shown yet, so what was kept before still holds
+  const waiting = urlTimer ? Object.fromEntries(query) : {}
+  remember({...waiting, ...withheld, ...unlinked, ...unanswered()})
 }
 
 function failToDraw(error) {
@@ -151,8 +170,7 @@ window.countlab = {
     // Replies are drawn in order, even when one has to wait for a new plot.
     model.on("msg:custom", (text) => (drawing = drawing.then(() => receive(JSON.parse(text))).catch(failToDraw)))
     $("#logout").hidden = !model.signed_in
-    const {set = {}, folds = []} = JSON.parse(stored(() => sessionStorage.getItem(KEPT))) ?? {}
-    stored(() => sessionStorage.removeItem(KEPT))
+    const {set = {}, folds = []} = recall()
     if (settings.page !== null) query.delete("page")
     request({query: query.toString(), set})
     for (const id of folds) document.getElementById(id)?.setAttribute("open", "")
@@ -164,4 +182,6 @@ document.addEventListener("visibilitychange", () => channel && !document.hidden 
 addEventListener("countlab:disconnected", recover)
 addEventListener("online", () => channel && request({}))
 addEventListener("pagehide", () => channel && !lost && channel.send_msg(JSON.stringify({job: "cancel"})))
+addEventListener("pagehide", leave)
+addEventListener("popstate", () => location.search != linked && location.reload())
 addEventListener("pageshow", ({persisted}) => persisted && location.reload())

@@ -67,6 +67,9 @@ function toast(text) {
 
 // navigator.clipboard exists only on https and localhost, and a classroom has neither.
 function copy(button) {
+  if (button.closest("#content") && (button.closest('[aria-busy="true"]') || html.matches(".asking"))) {
+    return toast("That text is out of date. Wait for the new result, or mend the entry.")
+  }
   const write = (event) => {
     event.clipboardData.setData("text/plain", button.previousElementSibling.textContent)
     event.preventDefault()
@@ -146,6 +149,13 @@ document.addEventListener("keydown", ({key}) => {
     $("#menu").ariaExpanded = false
     $("#menu").focus()
   }
+})
+
+// Following the link would add an entry to the history, from which Back leads nowhere.
+document.addEventListener("click", (event) => {
+  if (!event.target.matches(".skip")) return
+  event.preventDefault()
+  $("#content").focus()
 })
 
 prefersDark.addEventListener("change", showTheme)

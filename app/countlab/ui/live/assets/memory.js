@@ -1,0 +1,50 @@
+// Keeps what the URL does not hold, for a reload, Back and a lost connection: pasted text, files,
+// withheld values, open folds and the scroll position. It is in this tab's storage alone.
+
+const VISIT_PREFIX = "countlab visit "
+const SCROLL_INPUTS = ["wheel", "touchstart", "keydown", "pointerdown"]
+
+// Each entry of the history has a memory of its own, so a fresh link starts afresh.
+if (!history.state?.visit) history.replaceState({visit: `${Date.now()} ${Math.random()}`}, "")
+history.scrollRestoration = "manual" // the browser would try before the results are there
+const visitKey = VISIT_PREFIX + history.state.visit
+let wantedScroll, signingOut
+
+function forgetVisits() {
+  for (const key of Object.keys(sessionStorage)) {
+    if (key.startsWith(VISIT_PREFIX)) sessionStorage.removeItem(key)
+  }
+}
+
+function remember(set) {
+  if (signingOut) return
+  const folds = $$("details.fold[open]").map((fold) => fold.id)
+  const view = {folds, scroll: wantedScroll ?? [scrollY, $("#controls").scrollTop]}
+  const keep = (memory) => stored(() => sessionStorage.setItem(visitKey, JSON.stringify(memory)) ?? true)
+  if (keep({set, ...view})) return
+  stored(forgetVisits)
+  const small = Object.entries(set).filter(([name]) => settings.public.includes(name))
+  if (!keep({set, ...view})) keep({set: Object.fromEntries(small), ...view, tooLarge: true})
+}
+
+function recall() {
+  const memory = JSON.parse(stored(() => sessionStorage.getItem(visitKey))) ?? {}
+  wantedScroll = memory.scroll
+  if (memory.tooLarge) toast("Your file was too large for the browser to keep. Please choose it again.")
+  return memory
+}
+
+// The page grows as its results arrive, so follow it until it is `complete` or the visitor scrolls.
+function restoreScroll(complete) {
+  if (!wantedScroll) return
+  scrollTo({top: wantedScroll[0], behavior: "instant"})
+  $("#controls").scrollTop = wantedScroll[1]
+  if (complete) wantedScroll = undefined
+}
+
+for (const type of SCROLL_INPUTS) addEventListener(type, () => (wantedScroll = undefined), {passive: true})
+document.addEventListener("click", ({target}) => {
+  if (target.id != "logout") return
+  signingOut = true
+  stored(forgetVisits)
+})
