@@ -13,6 +13,8 @@ uncertainty, `gaussian` for an absolute one, and `known` for none.
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.inference.bayesian import BayesianLimit, bayesian_limit
+from stats_core.inference.diagnostics import FitResult, Impacts, fit, impacts
+from stats_core.inference.goodness import GoodnessOfFit, goodness_of_fit
 from stats_core.inference.guard import GUARD_NOTE
 from stats_core.inference.hypotests import (
     HypothesisTest,
@@ -112,8 +114,11 @@ __all__ = [
     "Experiment",
     "FalseDiscoveryRate",
     "Finding",
+    "FitResult",
+    "GoodnessOfFit",
     "Headline",
     "HypothesisTest",
+    "Impacts",
     "InputError",
     "Interval",
     "Likelihoods",
@@ -151,8 +156,11 @@ __all__ = [
     "expected_limits",
     "false_discovery_rate",
     "find_headline",
+    "fit",
     "gaussian",
+    "goodness_of_fit",
     "hypotest",
+    "impacts",
     "interval",
     "known",
     "likelihood_curves",

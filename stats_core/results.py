@@ -12,7 +12,7 @@ import numpy as np
 from stats_core.methods.base import Method
 from stats_core.models.base import Experiment
 from stats_core.report.numbers import Bound, with_error
-from stats_core.report.tables import LimitBand, Rows
+from stats_core.report.tables import LimitBand, Rows, printable
 
 Strengths: TypeAlias = dict[str, float | LimitBand | None]
 Probabilities: TypeAlias = dict[str, float | Bound]
@@ -80,7 +80,8 @@ class ExperimentResult(Result):
 
     def _table(self) -> Rows:
         note = [("note", self.note)] if self.note else []
-        return Rows([], [*self.rows(), ("input", _brief(self.experiment)), *note])
+        reading = [("table", printable(sentence)) for sentence in self.experiment.reading]
+        return Rows([], [*self.rows(), ("input", _brief(self.experiment)), *reading, *note])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

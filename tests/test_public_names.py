@@ -33,6 +33,7 @@ PUBLIC = {
     """,
     "countlab.plots.sensitivity": "limit_chart significance_chart",
     "stats_core": """
+        FitResult GoodnessOfFit Impacts fit goodness_of_fit impacts
         Asymptotic Auto BAND_SIGMAS BatchError BayesianLimit Coverage CoverageMap DiscoveryReach
         ENSEMBLES Exact ExpectedLimits Experiment FalseDiscoveryRate Finding GUARD_NOTE Headline
         HypothesisTest InputError Interval LIMIT_TOLERANCE Likelihoods LimitScan LimitsByCount

@@ -27,6 +27,14 @@ def ask(
     observed: bool = False,
 ) -> Question:
     """The checked question behind a public function. An `observed` result needs data."""
+    usable(experiment, observed=observed)
+    if not experiment.signal:  # a model that can have none says how to give it one
+        experiment.model.fit_free(experiment.data, non_negative=True)
+    ensemble = errors.choice("ensemble", ensemble, ENSEMBLES)
+    return Question(experiment, statistics.find(statistic, use), ensemble)
+
+
+def usable(experiment: Experiment, *, observed: bool = True) -> Experiment:
     if not isinstance(experiment, Experiment):
         raise InputError(
             "experiment",
@@ -37,10 +45,7 @@ def ask(
         raise InputError(
             "n", "There is no observation. Add one, or ask for expected limits (--blind)."
         )
-    if not experiment.signal:  # a model that can have none says how to give it one
-        experiment.model.fit_free(experiment.data, non_negative=True)
-    ensemble = errors.choice("ensemble", ensemble, ENSEMBLES)
-    return Question(experiment, statistics.find(statistic, use), ensemble)
+    return experiment
 
 
 def as_read_by(method: Method | None, question: Question) -> Question:

@@ -44,7 +44,8 @@ def read(source: Source, **options: Unpack[Options]) -> Experiment:
         Choices that the file leaves open: `patch`, `point`, `mass`, `covariance` and the other
         fields of `stats_core.io.Options`.
     """
-    return load(source, **options).experiment
+    analysis = load(source, **options)
+    return replace(analysis.experiment, reading=analysis.notes if analysis.columns else ())
 
 
 def load(source: Source, **options: Unpack[Options]) -> Analysis:

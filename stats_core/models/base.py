@@ -157,6 +157,8 @@ class Experiment:
     data: Data
     has_data: bool = True
     """If not, the counts only stand in for data, and there are no observed results."""
+    reading: tuple[str, ...] = ()
+    """How its table was read, which each result shows."""
 
     @property
     def inputs(self) -> Mapping[str, Any]:

@@ -39,6 +39,13 @@ def to_description(experiment: Experiment) -> Description:
     return model.to_description(experiment.data)
 
 
+def as_general(experiment: Experiment) -> General:
+    """A general model whose own observed data are those of the experiment."""
+    model = able(experiment.model, General)
+    is_own = model and np.array_equal(model.observed.n, experiment.data.n)
+    return model if model and is_own else General(to_description(experiment))
+
+
 def combine(experiments: Iterable[Experiment]) -> Experiment:
     """Independent experiments that measure the same mu. No parameter is shared between them.
 
@@ -110,7 +117,7 @@ def _with_outcomes(experiment: Experiment, *, continuous: bool) -> Experiment:
         return control if is_counted else replace(control, continuous=continuous)
 
     model = able(experiment.model, Described)
-    return Experiment(model.with_controls(change), experiment.data) if model else experiment
+    return replace(experiment, model=model.with_controls(change)) if model else experiment
 
 
 def _prefixed(description: Description, prefix: str) -> Description:

@@ -1,7 +1,13 @@
 import pytest
 
 from stats_core.errors import InputError
-from stats_core.io.quantities import infer_marks, parse_fraction, parse_number, parse_quantity
+from stats_core.io.quantities import (
+    infer_marks,
+    parse_fraction,
+    parse_number,
+    parse_quantity,
+    parse_share,
+)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +75,10 @@ def test_refusals_name_the_cause(text, cause):
     with pytest.raises(InputError, match=cause) as raised:
         parse_quantity("b", text)
     assert raised.value.field == "b"
+
+
+def test_a_share_may_be_a_percentage():
+    assert [parse_share("cl", text) for text in ("0.683", "68.3%", "68,3 %")] == [0.683] * 3
 
 
 def test_fractions():

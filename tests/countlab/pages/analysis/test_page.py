@@ -1,15 +1,17 @@
 import asyncio
 import math
 
+import param
 import pytest
 
 import stats_core as sc
 from countlab import jobs
+from countlab.pages import all_pages
 from countlab.pages.analysis import PAGE, scripts, state, views, work
 from countlab.ui import evaluate
 from countlab.ui.page import evaluator
 from countlab.ui.reactive import Results, UnavailableError
-from countlab.ui.state import assign
+from countlab.ui.state import assign, parse
 
 CONTROLLED = """\
 bin sr cr
@@ -117,3 +119,14 @@ def test_a_statistics_only_result_has_the_lhc_value_beside_it():
     assert "4.65 events" in tile
     assert "The LHC convention gives 4.06 events" in tile
     assert call(views.region_rows).rows[0][-1] == pytest.approx(4.060, abs=1e-3)
+
+
+def test_every_fraction_of_every_page_may_be_a_percentage():
+    fractions = [
+        parameter
+        for page in all_pages()
+        for name, parameter in page.parameters.items()
+        if name in ("cl", "min_power", "sigma_rel") and isinstance(parameter, param.Number)
+    ]
+    assert len(fractions) > 10
+    assert {parse(parameter, "68.3%") for parameter in fractions} == {0.683}

@@ -4,8 +4,9 @@ import random
 
 import pytest
 
+from stats_core import significance
 from stats_core.errors import InputError
-from stats_core.io import load
+from stats_core.io import load, points, read
 from stats_core.io.background import one_channel
 from stats_core.models.general import to_experiment
 
@@ -179,6 +180,30 @@ def test_the_user_can_say_what_a_column_is():
 def test_rows_that_repeat_a_count_are_signal_points(text):
     with pytest.raises(InputError, match="several signal points"):
         load(text)
+    experiments = [each().experiment for each in points(text).values()]
+    assert [each.signal for each in experiments] == [9, 4.5]
+    assert {each.data.n.sum() for each in experiments} == {15 if "SR" in text else 12}
+
+
+def test_repeats_that_nothing_sorts_are_not_combined():
+    text = "SR,n,b,s\nA500,12,9.1,6\nB500,3,1.4,3\nA600,12,9.1,3\nB600,3,1.4,1.5\n"
+    assert len(load(text).regions) == 4
+    with pytest.raises(InputError, match="count events twice"):
+        read(text)
+    assert read(text, rows_are="regions").data.n.sum() == 30
+
+
+def test_runs_are_named_and_stacked():
+    text = "run,n_on,n_off,alpha\n101,14,52,0.2\n102,9,61,0.125\n103,21,40,0.25\n"
+    assert list(load(text).regions) == ["run 101", "run 102", "run 103", "stacked"]
+    stack = {"model": "on_off", "s": 1, "n": 44, "m": 153, "tau": 153 / (10.4 + 7.625 + 10)}
+    assert read(text).inputs == pytest.approx(stack)
+
+
+def test_a_result_says_how_its_table_was_read():
+    shown = repr(significance(read("data,error,bkg,stat,syst\n12,3.5,9.1,3,4\n")))
+    assert "not used: 'error' (the error of a count" in shown
+    assert "has b = 9.1 ± 5." in shown
 
 
 HEADINGS = [

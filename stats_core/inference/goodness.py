@@ -1,0 +1,150 @@
+"""Goodness of fit against the saturated model (Baker and Cousins, NIM 221 (1984) 437)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from stats_core.errors import InputError
+from stats_core.inference import checks
+from stats_core.methods import auto
+from stats_core.methods.asymptotic import Asymptotic
+from stats_core.methods.base import Method, none_seen_bound
+from stats_core.methods.toys import Toys
+from stats_core.models.base import Data, Experiment, Fit
+from stats_core.models.general import General
+from stats_core.models.general.convert import as_general, for_default
+from stats_core.report.numbers import bounded, with_error
+from stats_core.results import ExperimentResult
+from stats_core.types import Floats, Progress
+
+_FEW = 1.0
+"""A bin that expects fewer events is far from a chi-squared term."""
+_MOST_SHIFT = 0.12
+"""In widths of the chi-squared law: how far low counts may move its mean before toys are needed."""
+_ENOUGH_IN_TAIL = 1000
+"""Toys stop once this many fit worse than the data, which gives p to 3%."""
+_WORK = 30_000_000
+"""Or once they have cost this much, in the units of `toy_cost`: a few seconds."""
+_LEAST_TOYS, _MOST_TOYS, _BATCH = 300, 200_000, 1000
+_PERFECT = 1e-7
+"""Fits find q to this precision, so values within it are equal."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class GoodnessOfFit(ExperimentResult):
+    q: float
+    """-2 ln of the likelihood ratio to a model that meets every count and measurement."""
+    dof: int
+    """The bins, less the parameters that no measurement constrains."""
+    p: float
+    p_error: float
+    is_bound: bool
+    """No toy fitted as badly, so `p` is a 95% upper bound."""
+    p_asymptotic: float
+    """From the chi-squared law, as other tools give it."""
+    method: Method
+
+    def title(self) -> str:
+        return f"Goodness of fit (saturated model; {self.method.label})"
+
+    def rows(self) -> list[tuple[str, str]]:
+        rows = [
+            ("q", f"{with_error(self.q)} for {self.dof} degrees of freedom"),
+            ("p", with_error(bounded("<", self.p, self.is_bound), self.p_error)),
+        ]
+        return rows + [("p, asymptotic", with_error(self.p_asymptotic))] * self.method.sampled
+
+
+def goodness_of_fit(
+    experiment: Experiment,
+    mu: float | None = None,
+    method: Method | None = None,
+    *,
+    progress: Progress | None = None,
+) -> GoodnessOfFit:
+    """The chance that data from the fitted model would fit it as badly.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment. One without a signal is fitted at mu = 0.
+    mu
+        The signal strength to hold. By default it is fitted, at or above zero.
+    method
+        `Asymptotic()` or `Toys()`. By default it is toys where counts are low.
+    progress
+        Called with the fraction of the toys done.
+    """
+    method = auto.checked(method)
+    if method.exact:
+        raise InputError("method", "Goodness of fit has no exact method. Use toys or asymptotics.")
+    checks.usable(experiment)
+    model = as_general(for_default(experiment) if method.guarded else experiment)
+    if mu is not None:
+        mu = checks.signal_strength("mu", mu, experiment, zero=True)
+    elif not model.has_signal:
+        mu = 0.0
+    best, misfit = _fitted(model, model.observed, mu)
+    q = misfit.item()
+    means = model.means(best.mu, best.nuisance)[0]
+    free = sum(each.constraint is None for each in model.terms.parameters) + (mu is None)
+    dof = max(int(np.count_nonzero(means + model.observed.n[0])) - free, 0)
+    # With no freedom left, only a bound can spoil the fit, and that binds half the time.
+    chi2 = special.chdtrc(dof, q) if dof else special.chdtrc(1, q) / 2 if q > _PERFECT else 1.0
+    if defaults := getattr(method, "toys", None):
+        is_whole = np.array_equal(model.observed.n, np.rint(model.observed.n))
+        method = defaults if is_whole and _counts_are_low(means, dof) else Asymptotic()
+    p, error, is_bound = float(chi2), 0.0, False
+    if isinstance(method, Toys):
+        worse, size = _count_worse(model, best, mu, q, method, progress)
+        p, is_bound = (worse / size, False) if worse else (none_seen_bound(size), True)
+        error = math.sqrt(worse * (1 - worse / size)) / size
+    return GoodnessOfFit(
+        experiment=experiment,
+        q=q,
+        dof=dof,
+        p=p,
+        p_error=error,
+        is_bound=is_bound,
+        p_asymptotic=float(chi2),
+        method=method,
+    )
+
+
+def _fitted(model: General, data: Data, mu: float | None) -> tuple[Fit, Floats]:
+    """The best fit to each outcome, and its q."""
+    best = (
+        model.fit_free(data, non_negative=True) if mu is None else model.fit(data, np.array([mu]))
+    )
+    objective = model.objective(data, slice(0, len(data.n)), None)
+    point = objective.at(model.space.place(best.nuisance, best.mu))
+    return best, np.maximum(np.vstack(objective.misfits(point)).sum(axis=0), 0.0)
+
+
+def _counts_are_low(means: Floats, dof: int) -> bool:
+    """A Poisson term's mean exceeds 1 by about 1 / (6 mean): Williams, Biometrika 63 (1976) 33."""
+    means = means[means > 0]
+    shift = np.sum(1 / (6 * means)) / math.sqrt(2 * max(dof, 1))
+    return bool(shift > _MOST_SHIFT or (means < _FEW).any())
+
+
+def _count_worse(
+    model: General, best: Fit, mu: float | None, q: float, toys: Toys, progress: Progress | None
+) -> tuple[int, int]:
+    """How many toys fit at least as badly as the data, and out of how many."""
+    affordable = _WORK // model.toy_cost(marginal=False)
+    most = toys.size or min(max(affordable, _LEAST_TOYS), _MOST_TOYS)
+    worse = size = 0
+    while size < most and (toys.size or worse < _ENOUGH_IN_TAIL):
+        rng, step = (
+            np.random.default_rng([toys.rng, size]),
+            min(model.space.chunk, _BATCH, most - size),
+        )
+        data = model.sample(best.mu.item(), best.nuisance[0], step, rng)
+        worse += int(np.sum(_fitted(model, data, mu)[1] >= q - _PERFECT * max(q, 1)))
+        size += step
+        if progress:
+            progress(max(size / most, 0 if toys.size else min(worse / _ENOUGH_IN_TAIL, 1)))
+    return worse, size
