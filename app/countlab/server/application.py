@@ -21,7 +21,7 @@ from countlab.server.static import script_rules
 
 PING_SECONDS = 30  # a sleeping laptop never says goodbye; two of these free its session
 SWEEP_MILLISECONDS = 2000
-MAX_MESSAGE_BYTES = 20 * 2**20
+MAX_MESSAGE_BYTES = 8 * 2**20  # uploads come in parts of an eighth of that
 
 Routes = Mapping[str, Callable[[], Any]]
 """Each page's path, and the function that builds it."""

@@ -19,6 +19,7 @@ from countlab.server.application import Routes, make_application
 from countlab.server.processes import STOP_SIGNALS, Sockets, listen, supervise
 from countlab.server.settings import Settings, is_loopback
 from countlab.server.site import Site
+from countlab.ui.live.inbox import allowance
 
 MAX_BODY_BYTES = 2**16  # only the login form is posted; uploads travel over the websocket
 
@@ -38,6 +39,7 @@ def serve(settings: Settings, routes: Routes | None = None) -> None:
     logs.set_up(settings)
     application = make_application(routes, site)
     jobs.pool.lanes = jobs.default_lanes(settings.job_places, settings.job_seconds)
+    allowance.megabytes = settings.upload_megabytes
     # What exists now lives for ever. Sparing it keeps collections short and forked memory shared.
     gc.collect()
     gc.freeze()

@@ -5,6 +5,8 @@ import re
 
 from countlab.server.settings import Settings
 
+MAX_QUOTED = 200
+
 _QUERY = re.compile(r"\?[^\s'\"]*=[^\s'\"]*")  # OAuth sends its codes in the query
 
 
@@ -21,13 +23,20 @@ class Redacting(logging.Formatter):
         return text
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Bokeh reports a malformed message with a traceback and the whole message, upload and all."""
+    if record.name in ("bokeh.server.views.ws", "bokeh.server.protocol_handler"):
+        record.msg = " ".join(record.getMessage()[:MAX_QUOTED].split())
+        record.args = record.exc_info = None
+    return "as connection was closed" not in str(record.msg)  # a tab left before its reply
+
+
 def set_up(settings: Settings) -> None:
     """Send every library's warnings and errors through one redacting handler."""
     handler = logging.StreamHandler()
     handler.setFormatter(Redacting(settings))
     handler.setLevel(logging.WARNING)
-    # A tab that leaves while a reply is on its way is no news.
-    handler.addFilter(lambda record: "as connection was closed" not in str(record.msg))
+    handler.addFilter(_is_news)
     logging.basicConfig(handlers=[handler], force=True)
     for name in ("bokeh", "panel"):  # each brings a handler of its own
         logging.getLogger(name).handlers.clear()

@@ -49,6 +49,7 @@ class Settings:
     )
     behind_proxy: bool = _setting(False, "trust the X-Forwarded-Proto and -For headers")
     max_tabs: int = _setting(500, "open tabs that one process admits", "N")
+    upload_megabytes: int = _setting(200, "the uploads that one process holds, in all", "MB")
     job_places: int = _setting(1, "long jobs that one process runs at a time", "N")
     job_seconds: float = _setting(float(MAX_SECONDS), "the time limit of one job", "S")
     store: str = _setting(
@@ -68,6 +69,7 @@ class Settings:
         whole("port", self.port, "0 picks a free port.", high=65535)
         whole("procs", self.procs, "Use one for each core.", low=1, high=256)
         whole("max_tabs", self.max_tabs, "It is the number of open tabs.", low=1)
+        whole("upload_megabytes", self.upload_megabytes, "It bounds the uploads' total.", low=1)
         whole("job_places", self.job_places, "It is the number of long jobs at a time.", low=1)
         positive("job_seconds", self.job_seconds, "It is the time limit of one job.")
         if self.procs > 1 and sys.platform == "win32":

@@ -7,9 +7,16 @@ from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
 
 from countlab.ui.blocks import Block, Figure, Tabs
-from countlab.ui.controls import Upload, as_blocks
+from countlab.ui.controls import Control, Upload, as_blocks
 from countlab.ui.reactive import Recipe, wanted
-from countlab.ui.state import State, assign, parameters
+from countlab.ui.state import (
+    MAX_FIELD_TEXT,
+    MAX_PRIVATE_TEXT,
+    MAX_URL_TEXT,
+    State,
+    assign,
+    parameters,
+)
 
 Value = TypeVar("Value")
 
@@ -74,6 +81,16 @@ class Page:
         """The names of the parameters that the URL holds."""
         files = [name for file in self.uploads.values() for name in (file.name, file.name_to)]
         return [name for name in self.parameters if name not in (*self.private, *files)]
+
+    @cached_property
+    def longest(self) -> dict[str, int]:
+        """The characters that each parameter takes."""
+        areas = [block.name for block in self.ids if isinstance(block, Control) and block.rows > 1]
+        return {
+            **dict.fromkeys(self.parameters, MAX_FIELD_TEXT),
+            **dict.fromkeys(areas, MAX_PRIVATE_TEXT),
+            **dict.fromkeys(self.public, MAX_URL_TEXT),
+        }
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

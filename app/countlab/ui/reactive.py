@@ -151,6 +151,9 @@ class Results:
     def forget(self, function: Function) -> None:
         self._outcomes.pop(Inline(function), None)
 
+    def clear(self) -> None:
+        self._forget(lambda outcome: True)
+
     def _forget(self, unwanted: Callable[[Outcome], bool]) -> None:
         for recipe in [recipe for recipe, outcome in self._outcomes.items() if unwanted(outcome)]:
             self._outcomes.pop(recipe).cancel()

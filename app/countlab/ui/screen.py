@@ -41,6 +41,11 @@ class Screen:
         changes, self._changes = self._changes, defaultdict(dict)
         return dict(changes)
 
+    def forget(self) -> None:
+        """Let go of every result, with the inputs that it holds."""
+        self._results.clear()
+        self._drawn.clear()
+
     def _put(self, kind: str, element: str, value: Any) -> None:
         if self._sent.get((kind, element)) != value:
             self._sent[kind, element] = self._changes[kind][element] = value

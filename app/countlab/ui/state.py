@@ -15,7 +15,9 @@ from stats_core.io.quantities import parse_number, parse_share
 from stats_core.report.numbers import as_typed
 
 MAX_URL_TEXT = 2_000
+MAX_FIELD_TEXT = 20_000  # for a field that stays out of the URL, unless it is a text area
 MAX_PRIVATE_TEXT = 6_000_000
+SMALL_BYTES = 100_000
 
 _LARGEST_FRACTION = 2
 """A number that cannot exceed this may be typed as a percentage."""
@@ -42,6 +44,13 @@ class State(param.Parameterized):
     def withheld(self) -> Collection[str]:
         """Return the parameters to leave out of links and downloads for now, as when blind."""
         return ()
+
+    def large_values(self) -> list[str | bytes]:
+        """Return the files and texts that count against the server's memory."""
+        values = (getattr(self, name) for name in self.param)
+        return [
+            each for each in values if isinstance(each, str | bytes) and len(each) > SMALL_BYTES
+        ]
 
     def shareable(self) -> bool:
         """Return False while the state holds something that other visitors must not get."""
@@ -96,7 +105,7 @@ def options(parameter: Any) -> dict[str, tuple[str, Any]]:
     return {as_typed(value): (str(text), value) for text, value in parameter.get_range().items()}
 
 
-def parse(parameter: Any, text: str, *, private: bool = False) -> Any:
+def parse(parameter: Any, text: str, *, longest: int = MAX_URL_TEXT) -> Any:
     """Return the value that `text` gives `parameter`, or say why it gives none."""
     name = parameter.name
     if isinstance(parameter, param.Bytes):
@@ -104,7 +113,6 @@ def parse(parameter: Any, text: str, *, private: bool = False) -> Any:
             return base64.b64decode(text, validate=True)
         except ValueError as error:
             raise sc.InputError(name, "The file did not arrive whole. Choose it again.") from error
-    longest = MAX_PRIVATE_TEXT if private else MAX_URL_TEXT
     if len(text) > longest:
         raise sc.InputError(name, f"{name} may have {longest:,} characters, got {len(text):,}.")
     if isinstance(parameter, param.Boolean):

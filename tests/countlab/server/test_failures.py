@@ -1,7 +1,9 @@
 """A page that cannot start says why, in a real browser."""
 
+import asyncio
 import re
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -79,6 +81,43 @@ def test_no_reply_is_stranded_behind_the_one_before(server, page):
     for turn in range(1, 31):
         expect(page.locator("#toast")).to_have_text(str(4 * turn - 1), timeout=30_000)
         page.evaluate("dispatchEvent(new Event('online'))")  # the page then makes a request
+
+
+def test_leaving_a_page_at_any_moment_logs_nothing(server, page, visitor, eventually, tmp_path):
+    before = server.log.read_text()
+    for query, moment in [
+        ("", "html"),
+        ("", "html:not(.loading)"),
+        (f"?mark={tmp_path}/pid", ".working"),
+    ]:
+        page.goto(server.url + "live" + query)
+        page.wait_for_selector(moment, state="attached")
+        page.goto("about:blank")
+        eventually(lambda: visitor.get(server.url).ok)
+    assert server.log.read_text() == before
+
+
+@pytest.mark.parametrize(
+    "content", ["{", '{"events": [{"kind": "?", "x": "%s"}]}' % ("x" * 9999)], ids=len
+)
+def test_a_malformed_frame_is_answered_and_takes_one_short_line_of_the_log(
+    server, visitor, content
+):
+    async def send():
+        socket, _ = await visitor.connect(server.url)
+        for part in ('{"msgid": "2", "msgtype": "PATCH-DOC"}', "{}", content):
+            await socket.write_message(part)
+        answer = await socket.read_message()
+        socket.close()
+        while answer is not None and await socket.read_message() is not None:
+            pass
+        return answer or socket.close_reason
+
+    before = server.log.read_text()
+    with ThreadPoolExecutor(1) as thread:  # Playwright holds this thread's event loop
+        assert thread.submit(asyncio.run, send()).result()
+    (line,) = server.log.read_text().removeprefix(before).splitlines()
+    assert len(line) < 300
 
 
 def test_a_long_temporary_folder_with_no_alternative_is_named(monkeypatch):

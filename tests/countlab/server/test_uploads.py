@@ -1,5 +1,6 @@
 """Uploads at and past the limit, through the real websocket."""
 
+from countlab.server.application import MAX_MESSAGE_BYTES
 from stats_core.io import MAX_BYTES
 
 CARD = """imax 1
@@ -14,21 +15,31 @@ rate 2 3
 """
 
 
-def upload(tab, size):
-    padding = ("#" * 99 + "\n") * (size // 100)
-    content = (padding[: size - len(CARD) - 1] + "\n" + CARD).encode()
-    assert len(content) == size
-    tab.set("content", {"name": "card.txt", "mimeType": "text/plain", "buffer": content})
+NAME = "carte-μ-🙂.txt"
 
 
-def test_the_largest_file_arrives_and_a_larger_one_is_refused_without_losing_the_tab(visit):
+def choose(tab, size):
+    """Make the file in the browser, which is far quicker than handing it over."""
+    tab.control("content").locator("input").evaluate(
+        """(input, [card, size, name]) => {
+            const files = new DataTransfer()
+            files.items.add(new File(["#".repeat(size - card.length - 1), "\\n", card], name))
+            input.files = files.files
+            input.dispatchEvent(new Event("change", {bubbles: true}))
+        }""",
+        [CARD, size, NAME],
+    )
+
+
+def test_a_large_file_arrives_and_too_large_a_one_is_refused_without_losing_the_tab(visit):
     tab = visit("/analysis")
     reloads = []
     tab.page.on("load", reloads.append)
 
-    upload(tab, 17 * 2**20)  # encoded, this is more than a websocket message may hold
-    tab.control("content").get_by_text("at most 5,000,000 bytes").wait_for()
+    choose(tab, MAX_BYTES + 1)
+    tab.control("content").get_by_text(f"at most {MAX_BYTES:,} bytes").wait_for()
 
-    upload(tab, MAX_BYTES)
+    choose(tab, MAX_MESSAGE_BYTES)  # encoded, this is more than a websocket message may hold
     tab.page.locator("main").get_by_text("padded_bin").first.wait_for()
+    assert NAME in tab.control("content").inner_text()
     assert reloads == []

@@ -16,6 +16,7 @@ from panel.io.state import set_curdoc
 
 from countlab.plots import palette
 from countlab.plots.render.tex import as_text
+from countlab.ui.live.inbox import Inbox
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import Page
 from countlab.ui.state import MAX_PRIVATE_TEXT, options
@@ -86,6 +87,7 @@ class Channel(JSComponent):
         signed_in = bool(getattr(context, "logout_url", None))
         super().__init__(margin=0, signed_in=signed_in)  # type: ignore[no-untyped-call]
         self.visit = extension.visit(page, self._send)
+        self.inbox = Inbox(self.visit, self._send)
 
     def _send(self, reply: dict[str, Any]) -> None:
         # From outside its document, Panel leaves the writing to Bokeh. Its own shortcut can strand
@@ -96,7 +98,7 @@ class Channel(JSComponent):
     # A coroutine runs on the event loop, where jobs are awaited. Since Bokeh 3.10 a plain
     # function would run in a thread.
     async def _handle_msg(self, data: Any) -> None:  # type: ignore[override]
-        self.visit.receive(json.loads(data))
+        self.inbox.receive(data)
 
 
 def open_page(
@@ -107,7 +109,7 @@ def open_page(
     if document := pn.state.curdoc:
         # A lost session cannot be resumed after a restart, so the page reloads from its URL.
         document.config.update(reconnect_session=False, notify_connection_status=False)
-        document.on_session_destroyed(lambda context: channel.visit.close())
+        document.on_session_destroyed(lambda context: channel.inbox.close())
     template = pn.Template(templates.get_template("document.html"), items={"channel": channel})
     template.location = False
     template.add_variable("shell", _shell(page, tuple(pages), one_route, extension.parts(page)))

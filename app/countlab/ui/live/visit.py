@@ -6,6 +6,7 @@ So a drag builds no backlog, and every reply shows the latest state.
 
 import asyncio
 import reprlib
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -32,6 +33,11 @@ from countlab.ui.state import (
 MAX_LINK_NOTES = 8
 _MEND_FIRST = "The results are not for what you entered. Mend the entry, or undo it."
 
+_NO_ROOM = (
+    "That did not arrive: the server already holds as many uploads as it may (--upload-megabytes). "
+    "Close your other tabs that hold files, try again later, or use the command line."
+)
+
 
 class Visit:
     """Answers the requests of one tab, through `send`. A Panel view gives a `screen` and `run`."""
@@ -53,6 +59,7 @@ class Visit:
         self._refused: dict[str, str] = {}
         self._notes: list[str] = []
         self._known: dict[str, Any] = {}
+        self._files: list[str | bytes] = []
         self._downloads: set[asyncio.Task[None]] = set()
 
     @property
@@ -73,6 +80,9 @@ class Visit:
             reply["failure"] = explained(error).message
         self._reply(reply)  # the browser sends nothing more until it hears back
 
+    def held_bytes(self) -> int:
+        return sum(map(sys.getsizeof, self._files))
+
     def close(self) -> None:
         self._results.cancel()
         for task in self._downloads:
@@ -80,6 +90,9 @@ class Visit:
 
     def _act(self, request: Mapping[str, Any], reply: dict[str, Any]) -> None:
         typed = request.get("set", {})
+        if "no_room" in request:  # from the inbox, in place of the request
+            self._notes, self._known, reply["dropped"] = [_NO_ROOM], {}, True
+            return
         if "query" in request:
             self._follow_link(request["query"], restored=typed)
             return
@@ -156,7 +169,7 @@ class Visit:
             if name not in typed or name in skipped:
                 continue
             try:
-                value = parse(parameter, str(typed[name]), private=name not in self._page.public)
+                value = parse(parameter, str(typed[name]), longest=self._page.longest[name])
                 if (upload := self._page.uploads.get(name)) and len(value) > upload.max_bytes:
                     raise sc.InputError(name, self._why_unsent(name, len(value)))
                 setattr(self._state, name, value)
@@ -200,6 +213,9 @@ class Visit:
 
     def _reply(self, reply: Mapping[str, Any] | None = None) -> None:
         reply = reply or {}
+        if (files := self._state.large_values()) != self._files:
+            self._files = files
+            self._screen.forget()  # or results that are out of sight would keep the old ones
         try:
             changes = self._screen.changes(outdated=bool(self._refused))
             self._send({**reply, **changes, **self._values(), **self._status()})

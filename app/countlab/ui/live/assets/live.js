@@ -4,6 +4,7 @@ const SILENCE_MS = 20_000 // a socket that died while the laptop slept says noth
 const SLOWEST_BYTES_PER_MS = 30
 const SHORT_JOB_MS = 400 // until then the header's line shows enough progress
 const LONGEST_FRAME_MS = 100
+const PART_LENGTH = 1_000_000
 const RETRY_MS = 1_000
 const URL_INTERVAL_MS = 350 // Safari refuses to have the URL changed more often
 
@@ -14,6 +15,7 @@ let channel, sent, withheld, silence, urlTimer, jobTimer
 let query = new URLSearchParams(location.search)
 let linked = location.search
 let lost = false
+let unsent = ""
 let drawing = Promise.resolve()
 
 function request(message) {
@@ -32,15 +34,32 @@ function sendNext() {
   if (sent || !channel || lost || !queue.length) return
   sent = queue.shift()
   const text = JSON.stringify(sent)
+  if (text.length <= PART_LENGTH) return transmit(text)
+  unsent = text.replace(/[\u0080-\uffff]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`)
+  sendPart()
+}
+
+// A long request goes in parts, as ASCII, each when the server asks for it (inbox.py).
+function sendPart() {
+  const part = unsent.slice(0, PART_LENGTH)
+  unsent = unsent.slice(PART_LENGTH)
+  transmit(JSON.stringify({part, left: unsent.length}))
+}
+
+function transmit(text) {
   channel.send_msg(text)
+  clearTimeout(silence)
   silence = setTimeout(recover, SILENCE_MS + text.length / SLOWEST_BYTES_PER_MS)
 }
 
 const unanswered = () => Object.assign({}, ...[sent, ...queue].map((message) => message?.set))
 
 async function receive(reply) {
+  if (reply.next) return sendPart()
   if (reply.answered) {
     clearTimeout(silence)
+    if (reply.dropped && "query" in sent) queue.unshift({query: sent.query}) // without its files
+    unsent = ""
     sent = null
     sendNext() // the server works on it while this reply is drawn
   }
