@@ -1,7 +1,7 @@
 """The general model beside pyhf, and how it scales from 1 to 200 channels."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from stats_core.io import to_text
 from stats_core.models.general import (
     Channel,
     Description,
+    General,
     Linear,
     LogNormal,
     Parameter,
@@ -68,6 +69,20 @@ def realistic() -> sc.Experiment:
     return to_experiment(Description((Channel("only", 0, processes),), parameters))
 
 
+def unremembered(experiment: sc.Experiment, work: Callable[[], object]) -> float:
+    """The time of `work` when none of its fits has been made before."""
+
+    model = experiment.model
+    assert isinstance(model, General)
+
+    def afresh() -> None:
+        model.forget()
+        work()
+
+    afresh()
+    return cpu_time(afresh)
+
+
 def toy_time(experiment: sc.Experiment, size: int) -> float:
     """Half are made with the signal and half without, as in pyhf's test."""
     test = partial(sc.hypotest, experiment, method=sc.Toys(size // 2, rng=0))
@@ -87,7 +102,7 @@ def rows() -> Iterator[Row]:
         assert math.isclose(peer.get("observed", ours), ours, rel_tol=2e-3), "not the same model"
         seconds = toy_time(experiment, 20_000)
         yield Row(f"One toy of q̃, {channels} channels", seconds, "pyhf", peer.get("toy"), 300)
-        seconds = cpu_time(partial(bands, experiment, sc.Asymptotic()))
+        seconds = unremembered(experiment, partial(bands, experiment, sc.Asymptotic()))
         work = f"Asymptotic limit with bands, {channels} channels"
         yield Row(work, seconds, "pyhf", peer.get("limit"), 10)
 
@@ -100,7 +115,7 @@ def rows() -> Iterator[Row]:
         experiment = shared_channels(channels, shared)
         size = f"{channels} channel{'s' * (channels > 1)}, {2 * channels + shared} nuisances"
         yield Row(f"One toy of q̃, {size}", toy_time(experiment, max(20_000 // channels, 400)))
-        seconds = cpu_time(partial(bands, experiment, sc.Asymptotic()))
+        seconds = unremembered(experiment, partial(bands, experiment, sc.Asymptotic()))
         yield Row(f"Asymptotic limit with bands, {size}", seconds)
         seconds = cpu_time(partial(sc.upper_limit, experiment, method=sc.Toys(rng=0)))
         yield Row(f"Toy limit, {size}", seconds)

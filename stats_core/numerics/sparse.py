@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -14,10 +15,8 @@ Indices: TypeAlias = NDArray[np.intp]
 
 Kind = TypeVar("Kind")
 
-_DENSE_SHARE = 0.12
-"""From this share of filled entries, a dense product is faster than a sparse one."""
-_DENSE_SIZE = 600
-"""And up to this many entries it always is."""
+_SPARSE_ENTRY, _SPARSE_CALL = 8, 60_000
+"""What an entry of a sparse product costs, and the call itself, in entries of a dense one."""
 
 
 def stacked(items: Sequence[Kind]) -> Kind:
@@ -70,25 +69,42 @@ class Entries:
         value = np.bincount(which, self.value, len(places)).astype(float)
         return Entries(*np.divmod(places, width), value)[value != 0]
 
-    def matrix(self, rows: int, columns: int) -> Floats:
-        """Dense or sparse, whichever multiplies faster. Use it for nothing but `@` and `.T`."""
-        result: Any
-        if rows * columns <= max(_DENSE_SIZE, len(self) / _DENSE_SHARE):
-            result = self.dense(rows, columns)
-        else:
-            result = scipy.sparse.csr_array((self.value, (self.row, self.column)), (rows, columns))
-        return result  # type: ignore[no-any-return]
+    def matrix(self, rows: int, columns: int) -> "Matrix":
+        return Matrix(self, (rows, columns))
 
-    def transposed(self, rows: int, columns: int) -> Floats:
+    def transposed(self, rows: int, columns: int) -> "Matrix":
         """The transpose of `matrix`."""
-        return Entries(self.column, self.row, self.value).matrix(columns, rows)
+        return Matrix(Entries(self.column, self.row, self.value), (columns, rows))
 
     def dense(self, rows: int, columns: int) -> Floats:
         flat = np.bincount(self.row * columns + self.column, self.value, rows * columns)
         return flat.astype(float, copy=False).reshape(rows, columns)
 
 
-def adding(group: Indices, groups: int) -> Floats:
+class Matrix:
+    """Multiplies as a dense or a sparse matrix, whichever is faster for the batch in hand."""
+
+    def __init__(self, entries: Entries, shape: tuple[int, int]) -> None:
+        self._entries, self._shape = entries, shape
+        self._waste = shape[0] * shape[1] - _SPARSE_ENTRY * len(entries)
+
+    @cached_property
+    def dense(self) -> Floats:
+        return self._entries.dense(*self._shape)
+
+    @cached_property
+    def sparse(self) -> Any:
+        entries = self._entries
+        return scipy.sparse.csr_array((entries.value, (entries.row, entries.column)), self._shape)
+
+    def __matmul__(self, other: Floats) -> Floats:
+        # Even one column has to fetch the whole of a dense matrix, which costs as much as a few.
+        dense = self._waste * (other.shape[-1] + 2 if other.ndim > 1 else 3) < _SPARSE_CALL
+        result: Floats = self.dense @ other if dense else self.sparse @ other
+        return result
+
+
+def adding(group: Indices, groups: int) -> Matrix:
     """The matrix that adds up rows by their group."""
     return Entries.of(group, np.arange(len(group))).matrix(groups, len(group))
 

@@ -10,20 +10,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 
-from stats_core.types import Floats
+from stats_core.types import Bools, Floats
 
 ZERO = 1e-60
 """Stands for zero in a fit, so that a linear factor has a logarithm."""
 
 RIPPLES = 7
 _LEAST_FACTOR = 1e-9
-"""An interpolation that dips towards zero levels off at this."""
+"""An interpolation that passes through zero skips what is smaller than this."""
 
 # Rows give the value less one, the slope and the curvature of a polynomial at +1 and at -1.
 _CODE4 = np.linalg.inv(
@@ -101,44 +100,52 @@ class Blend(Feature):
 
 @dataclass(frozen=True)
 class Code4(Feature):
-    """ln of pyhf's code4: exponentials outside -1 and 1, and a polynomial of degree 6 between."""
+    """ln|f| for pyhf's code4: exponentials outside -1 and 1, and a polynomial between."""
 
     up: float
     down: float
 
     @cached_property
-    def _polynomials(self) -> list[Floats]:
+    def _polynomials(self) -> Floats:
+        """The coefficients of f and of its derivatives, shaped (orders, powers, curves)."""
         rise, fall, up, down = np.log(self.up), np.log(self.down), self.up, self.down
         ends = [up - 1, down - 1, rise * up, -fall * down, rise**2 * up, fall**2 * down]
-        value = np.concatenate([[np.ones_like(rise)], np.tensordot(_CODE4, ends, 1)])
-        return [np.asarray(polynomial.polyder(value, order), dtype=float) for order in range(3)]
+        value = np.concatenate([[np.ones_like(rise)], np.tensordot(_CODE4, ends, 1)])[..., 0]
+        orders = [polynomial.polyder(value, order) for order in range(3)]
+        return np.array([np.pad(each, ((0, order), (0, 0))) for order, each in enumerate(orders)])
 
-    def _inner(self, t: Floats, order: int) -> Floats:
-        *lower, highest = self._polynomials[order]
-        result: Floats = highest * np.ones_like(t)
-        for coefficient in reversed(lower):
-            result *= t
-            result += coefficient
+    @cached_property
+    def _outer_slopes(self) -> tuple[Any, Any]:
+        return np.log(self.up), -np.log(self.down)
+
+    def _inner(self, x: Floats, orders: int) -> Floats:
+        powers = _powers(x.clip(-1, 1), len(_CODE4) + 1)
+        result: Floats = np.einsum("okf,kfb->ofb", self._polynomials[:orders], powers)
+        np.copysign(np.maximum(np.abs(result[0]), _LEAST_FACTOR), result[0], out=result[0])
         return result
 
-    def _factor(self, t: Floats) -> tuple[Floats, Any]:
-        """The polynomial held above zero, and where it was so already."""
-        value = self._inner(t, 0)
-        return np.maximum(value, _LEAST_FACTOR), value > _LEAST_FACTOR
+    def negative(self, x: Floats) -> Bools:
+        """Where the factor is below zero, as happens between two very unequal ends."""
+        return np.asarray((self._inner(x, 1)[0] < 0) & (np.abs(x) < 1))
 
     def value(self, x: Floats) -> Floats:
-        t = x.clip(-1, 1)
-        return np.asarray(np.log(self._factor(t)[0]) + (x - t) * self._outer_slope(x))
-
-    def _outer_slope(self, x: Floats) -> Floats:
-        return np.asarray(np.where(x > 0, np.log(self.up), -np.log(self.down)))
+        outer = x * np.where(x > 0, *self._outer_slopes)
+        return np.asarray(np.where(np.abs(x) < 1, np.log(np.abs(self._inner(x, 1)[0])), outer))
 
     def derivatives(self, x: Floats) -> tuple[Any, Any]:
-        t = x.clip(-1, 1)
-        factor, above = self._factor(t)
-        inverse = (above & (x == t)) / factor
-        slope = self._inner(t, 1) * inverse
-        return np.where(x == t, slope, self._outer_slope(x)), self._inner(t, 2) * inverse - slope**2
+        inner, inside = self._inner(x, 3), np.abs(x) < 1
+        slope, bend = inner[1:] * (inside / inner[0])
+        return np.where(inside, slope, np.where(x > 0, *self._outer_slopes)), bend - slope**2
+
+
+def _powers(t: Floats, count: int) -> Floats:
+    powers = np.empty((count, *t.shape))
+    powers[0], done = 1, 1
+    while done < count:
+        new = powers[done : 2 * done]
+        np.multiply(powers[: len(new)], powers[done - 1] * t, out=new)
+        done *= 2
+    return powers
 
 
 def _ripple_polynomials() -> Floats:
@@ -166,11 +173,7 @@ class Ripple(Feature):
 
     def _series(self, coefficients: Floats, x: Floats) -> Floats:
         t = x[: len(x) // RIPPLES].clip(-1, 1).ravel()
-        powers = np.empty((coefficients.shape[1], len(t)))
-        powers[0] = 1
-        for lower, power in pairwise(powers):
-            np.multiply(lower, t, out=power)
-        return (coefficients @ powers).reshape(x.shape)
+        return (coefficients @ _powers(t, coefficients.shape[1])).reshape(x.shape)
 
     def value(self, x: Floats) -> Floats:
         return self._series(self._VALUES, x)

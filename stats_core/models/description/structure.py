@@ -85,7 +85,7 @@ class Process:
     signal: bool = False
     shifts: tuple[Shift, ...] = ()
     clipped: bool = False
-    """Whether the shifted rate is held at or above zero."""
+    """Whether its shifted rate and its factors are held at or above zero."""
     normalised: bool = False
     """Whether its shifts and `LogShape`s are scaled to leave its total as it is."""
 

@@ -132,7 +132,11 @@ def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
     if len(signal_bins) != 1 or not plain.all() or len(terms.adding(every)) or terms.rate.min() < 0:
         return None
     table = terms.multiplying(every)
-    if terms.signal[table.row].any() or not np.isnan(terms.total).all():
+    if (
+        terms.signal[table.row].any()
+        or len(terms.weights["shape"])
+        or not np.isnan(terms.total).all()
+    ):
         return None
     (main,) = signal_bins
     n, s = counts[main], float(terms.rate[terms.signal].sum())

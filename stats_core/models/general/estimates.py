@@ -147,7 +147,7 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
         for p, value in zip(parameters, values, strict=False)
     ]
     health = Health(named(np.abs(basis) @ fit.at_bound), named(loose), named(beyond))
-    deviance = max(float(np.vstack(fit.objective.misfits(fit.objective.at(x))).sum()), 0.0)
+    deviance = fit.objective.deviance(fit.objective.at(x)).item()
     return Estimates(names, values[:-1], float(values[-1]), covariance, deviance, health, fit)
 
 

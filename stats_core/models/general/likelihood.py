@@ -11,12 +11,15 @@ from stats_core.models.base import Data, Fit
 from stats_core.models.description import Description
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.maximise import maximise
+from stats_core.models.general.fitting.newton import NEXT_TO_NONE
 from stats_core.models.general.fitting.objective import NO_EVENTS, Objective
 from stats_core.models.general.fitting.space import Space
 from stats_core.models.general.yields.kernel import exact_yields
 from stats_core.models.general.yields.reduce import simplify
 from stats_core.numerics import poisson
 from stats_core.types import Bools, Floats
+
+_REMEMBERED = 16
 
 
 class Likelihood:
@@ -29,6 +32,7 @@ class Likelihood:
         self.description = description
         self.terms = simplify(description, rotate=rotate)
         self.has_signal = bool(self.terms.signal.any())
+        self._remembered: dict[object, Floats] = {}
         measured = [parameter.measured for parameter in self.terms.parameters]
         self.observed = Data(description.counts[None], np.array([measured], dtype=float))
 
@@ -91,20 +95,33 @@ class Likelihood:
         if np.any(mu):
             self.need_signal()
         (size,) = np.broadcast_shapes((len(data.n),), (len(data.aux),), np.shape(mu))
-        every_mu = np.broadcast_to(mu, size)
-        x = np.empty((self.space.size, size))
-        for part in self._chunks(size):
-            x[:, part] = maximise(self.objective(data, part, None), every_mu[part])
+        x = self._maximised(data, np.broadcast_to(mu, size), can_fall=False)
         return Fit(mu, _with_zeros(x[:-1].T))
 
     def fit_free(self, data: Data, *, non_negative: bool) -> Fit:
         self.need_signal()
-        terms, size = self.terms, max(len(data.n), len(data.aux))
-        can_fall = not non_negative and self._signal_has_background
-        x = np.empty((len(terms.parameters) + 1, size))
-        for part in self._chunks(size):
-            x[:, part] = maximise(self.objective(data, part, ZERO), can_fall=can_fall)
+        x = self._maximised(data, None, can_fall=not non_negative and self._signal_has_background)
         return Fit(_with_zeros(x[-1]), _with_zeros(x[:-1].T))
+
+    def forget(self) -> None:
+        """Drop the remembered fits, so that they can be timed."""
+        self._remembered = {}
+
+    def _maximised(self, data: Data, mu: Floats | None, *, can_fall: bool) -> Floats:
+        """Every question begins with the same few fits to one outcome, so those are remembered."""
+        size, key = max(len(data.n), len(data.aux)) if mu is None else len(mu), None
+        if size == 1:
+            key = data.n.tobytes(), data.aux.tobytes(), None if mu is None else mu.item(), can_fall
+        if (x := self._remembered.get(key)) is None:
+            x = np.empty((self.space.size, size))
+            for part in self._chunks(size):
+                objective = self.objective(data, part, ZERO if mu is None else None)
+                x[:, part] = maximise(
+                    objective, None if mu is None else mu[part], can_fall=can_fall
+                )
+            if key is not None:
+                self._remembered = dict([*self._remembered.items(), (key, x)][-_REMEMBERED:])
+        return x
 
     @cached_property
     def _signal_has_background(self) -> bool:
@@ -124,8 +141,10 @@ class Likelihood:
         new, old, aux = (self.space.place(a) for a in (fit.nuisance, reference.nuisance, data.aux))
         new, old, aux = np.broadcast_arrays(new + NO_EVENTS, old + NO_EVENTS, aux)
         total = self.space.each(lambda c, *arrays: c.change(*arrays), old, new, aux).sum(axis=0)
+        held_up = self.space.signed[:, 0] | (np.minimum(fit.mu, reference.mu)[..., None] < 0)
+        n = np.where(held_up & (data.n < NEXT_TO_NONE), 0.0, data.n)
         with np.errstate(invalid="ignore"):
-            terms = poisson.half_deviance(data.n, *means, means[0] - means[1])
+            terms = poisson.half_deviance(n, *means, means[0] - means[1])
             total = total + np.where(means[0] == means[1], 0.0, terms).sum(axis=-1)
         # An outcome that is impossible at both points prefers neither.
         return np.where(np.isnan(total), 0.0, 2 * total)

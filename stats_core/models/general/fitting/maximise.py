@@ -10,8 +10,9 @@ from stats_core.models.general.fitting.newton import TIGHT, settle
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.types import Bools, Floats
 
-_LOOSE = 1e-10
-"""The error in -2 ln L that serves a toy which cannot tie with the observed data."""
+_LOOSE = ((1e-10, 1e-6), (1e-10, 1e-8))
+"""The error in -2 ln L that serves an outcome which cannot tie with another: for toys and then for
+observed data, in small models and then in large ones."""
 _STALLED = 1e-6
 """A fit has ended if a whole further descent gains less than this."""
 _ATTEMPTS = 30
@@ -85,8 +86,9 @@ def converge(objective: Objective, start: Floats) -> tuple[Floats, Bools]:
     """The maximum uphill from `start`, by all means, and whether each outcome has reached it."""
     space = objective.space
     # Outcomes tie only if all their measurements are counts, or if they hold no sign of a signal.
-    may_tie = objective.thorough or bool((space.free | space.counted).all())
-    tolerance = np.where(may_tie | ~(objective.n * space.has_signal).any(axis=0), TIGHT, _LOOSE)
+    may_tie = (space.free | space.counted).all() | ~(objective.n * space.has_signal).any(axis=0)
+    loose = _LOOSE[objective.thorough][space.large]
+    tolerance = np.where(may_tie, TIGHT, loose)
     x, converged = settle(objective, start, tolerance)
     if converged.all():
         return x, converged

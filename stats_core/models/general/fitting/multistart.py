@@ -6,12 +6,12 @@ are let go. Where that gives a better fit, the search begins again from it.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from stats_core.models.general.fitting.newton import settle
-from stats_core.models.general.fitting.objective import Objective
+from stats_core.models.general.fitting.objective import Objective, Point
 from stats_core.models.general.fitting.other_maxima import doubts_of
 from stats_core.models.general.fitting.space import Space
 from stats_core.numerics.sparse import Indices
@@ -22,6 +22,8 @@ from stats_core.types import Bools, Floats
 class _Effort:
     doubt: float
     """The least doubt that is followed up."""
+    grave: float
+    """An outcome with a doubt this high gets the full search. Others get one plain start a side."""
     moves: int
     """How many of the most doubtful moves are tried, each on its own."""
     distances: tuple[float, ...]
@@ -30,12 +32,21 @@ class _Effort:
     """Further starts, with all parameters moved at once."""
 
 
-_TOYS = _Effort(doubt=0.6, moves=4, distances=(0.4, np.inf), scattered=4)
-_THOROUGH = _Effort(doubt=0.3, moves=16, distances=(0.4, 1.5, np.inf), scattered=32)
+_EFFORTS = (
+    (_Effort(0.6, 0, 4, (0.4, np.inf), 4), _Effort(0.8, 3, 3, (0.7, 2.5), 0)),
+    (_Effort(0.3, 0, 16, (0.4, 1.5, np.inf), 32), _Effort(0.5, 1.2, 12, (0.4, 1.5, 3.0), 12)),
+)
+"""For toys and then for observed and Asimov data, in small models and then in large ones."""
+_PLAIN_DISTANCE = 0.7
+_SAME = 0.1
+"""A rival that comes within this many errors of the fit, in every parameter, will end there."""
+_UNFORESEEN = 10.0
+"""A rival is given up if this many times the gain that its step promises would not be enough."""
 
 _ROUGH = 1e-5
 _FOLLOWING = 0.01
 """The errors in -2 ln L at which a rival stops, and its first stage."""
+_LOOSE, _VALLEY = 0.6, 0.3
 _ROUNDS = 20
 _GAIN = 1e-7
 """A fall in -ln L that is more than rounding."""
@@ -55,25 +66,22 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
     changed, doubts = np.zeros(best.shape[1], dtype=bool), doubts_of(objective.space)
     if not doubts.possible:
         return best, changed
-    effort = _THOROUGH if objective.thorough else _TOYS
-    if doubts.folds if objective.thorough else doubts.products:
+    effort = _EFFORTS[objective.thorough][objective.space.large]
+    if not objective.space.large and (doubts.folds if objective.thorough else doubts.products):
         # Maxima may then lie along valleys so flat that little bend is needed to part them.
         effort = replace(effort, doubt=effort.doubt / 5)
-    best, rows = (
-        best.copy(),
-        np.flatnonzero(doubts.rough(objective, objective.at(best)) > effort.doubt),
-    )
+    best, rows = best.copy(), np.flatnonzero(doubts.rough(objective, best) > effort.doubt)
     for _ in range(_ROUNDS):
         if not len(rows):
             break
         improved = np.zeros_like(changed)
-        for tried, x in _Round(
-            objective.take(rows), effort, start[:, rows], best[:, rows]
-        ).starts():
+        search_round = _Round(objective.take(rows), effort, start[:, rows], best[:, rows])
+        for tried, x in search_round.starts():
             outcomes = rows[tried]
             part = objective.take(outcomes)
-            rival, _ = settle(part, x, _ROUGH)
-            change = part.change(part.at(best[:, outcomes]), part.at(rival))
+            rival, _ = settle(part, x, _ROUGH, partial(search_round.hopeless, tried))
+            old, new = part.at(best[:, outcomes]), part.at(rival)
+            change = np.where(_absurd(part, new) & ~_absurd(part, old), 0, part.change(old, new))
             # In order of rising gain, since the last of several values for one outcome is kept.
             winners = np.argsort(-change)
             winners = winners[change[winners] < -_GAIN]
@@ -83,18 +91,43 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
     return best, changed
 
 
+def _absurd(objective: Objective, point: Point) -> Bools:
+    """Where a background that should be positive cancels more events than its count's error.
+
+    Interpolation can take a tiny sample below zero, and its factors can then blow it up until it
+    hides a signal. That is no account of the data, so it does not count as a rival maximum.
+    """
+    terms = objective.space.terms
+    negative = point.cells.yields < -np.sqrt(objective.n + 1)[terms.bin]
+    return np.asarray(negative[(terms.rate >= 0) & ~terms.signal].any(axis=0))
+
+
 class _Round:
     """The rivals of one fit for each outcome."""
 
     def __init__(self, objective: Objective, effort: _Effort, start: Floats, best: Floats) -> None:
         self.objective, self.space = objective, objective.space
         self.effort, self.start = effort, start
+        self.fitted = best
         self.best = np.maximum(best, self.space.low)  # rivals start with mu >= 0
         fit, doubts = objective.at(best), doubts_of(self.space)
-        self.deviance = np.abs(np.vstack(objective.misfits(fit)).sum(axis=0))
+        self.deviance = objective.deviance(fit)
         self.errors = doubts.errors(objective, fit)
         self.doubt = doubts(objective, fit, self.deviance, self.errors)
-        self.doubt *= (self.doubt > effort.doubt) & (self.deviance > 2 * _GAIN)
+        self.doubt *= self.deviance > 2 * _GAIN
+        if objective.thorough and self.space.large:
+            # Normalisations that can stand in for each other make a flat valley.
+            loose = (self.errors / np.abs(best + self.space.unit * 0.1))[:-1].clip(max=1)
+            self.doubt[:, :-1] += (
+                _LOOSE
+                * (loose > _VALLEY)
+                * (self.space.free & self.space.linear)[:-1]
+                * (self.deviance > 2 * _GAIN)
+            )
+        self.grave = self.doubt.max(axis=(0, 1)) > effort.grave
+        self.doubt *= self.doubt > effort.doubt / np.where(
+            self.grave & self.space.large & objective.thorough, 2, 1
+        )
 
     def starts(self) -> Iterator[tuple[Indices, Floats]]:
         """Outcomes, which may repeat, and a start for each."""
@@ -106,23 +139,45 @@ class _Round:
             parts = [self._single(rows), self._scattered(rows), *self._by_bin(rows)]
             yield np.concatenate([r for r, _ in parts]), np.hstack([x for _, x in parts])
 
+    def hopeless(
+        self, tried: Indices, left: Indices, part: Objective, point: Point, x: Floats, gain: Floats
+    ) -> Bools:
+        """Which of the rivals that are `left` are returning to the fit, or settling below it."""
+        rows = tried[left]
+        returning = (np.abs(x - self.fitted[:, rows]) <= _SAME * self.errors[:, rows]).all(axis=0)
+        return np.asarray(
+            returning | (part.deviance(point) - _UNFORESEEN * gain > self.deviance[rows])
+        )
+
     def _single(self, rows: Indices) -> tuple[Indices, Floats]:
         doubt = self.doubt[..., rows].reshape(-1, len(rows))
         ranked = np.argsort(-doubt, axis=0)[: self.effort.moves]
         rank, outcome = np.nonzero(np.take_along_axis(doubt, ranked, axis=0))
         side, position = np.divmod(ranked[rank, outcome], self.space.size)
-        moves = (np.arange(self.space.size)[:, None] == position) * (2 * side - 1)
-        distances = np.repeat(self.effort.distances, len(side))
-        rows = np.tile(rows[outcome], len(self.effort.distances))
-        moves = np.tile(moves, len(self.effort.distances))
+        rows, moves = (
+            rows[outcome],
+            (np.arange(self.space.size)[:, None] == position) * (2 * side - 1),
+        )
+        grave, count = self.grave[rows], len(self.effort.distances)
+        chosen = np.concatenate([np.flatnonzero(~grave), np.flatnonzero(grave).repeat(count)])
+        rows, moves, plain = rows[chosen], moves[:, chosen], (~grave).sum()
+        distances = np.concatenate(
+            [[_PLAIN_DISTANCE] * plain, np.tile(self.effort.distances, grave.sum())]
+        )
         x = np.where(moves != 0, self._moved(rows, moves, distances), self.best[:, rows])
-        return rows, self._follow(rows, x, moves != 0)
+        if grave.any():
+            held = replace(self.objective.take(rows[plain:]), held=moves[:, plain:] != 0)
+            x[:, plain:] = settle(held, x[:, plain:], _FOLLOWING)[0]
+        return rows, x
 
     def _scattered(self, rows: Indices) -> tuple[Indices, Floats]:
+        rows = rows[self.grave[rows]]
         draws = np.tile(_draws(self.space.size, self.effort.scattered), len(rows))
         rows = np.repeat(rows, self.effort.scattered)
         moved = self._moved(rows, np.sign(draws), np.abs(draws))
-        return rows, np.where(self.errors[:, rows] > 0, moved, self.start[:, rows])
+        # In a large model, moving everything would only add noise that must be fitted away.
+        chosen = self.doubt[..., rows].any(axis=0) if self.space.large else self.errors[:, rows] > 0
+        return rows, np.where(chosen, moved, self.best[:, rows])
 
     def _by_bin(self, rows: Indices) -> Iterator[tuple[Indices, Floats]]:
         """With the shared parameters held, every bin finds its own best side at once."""
@@ -164,9 +219,6 @@ class _Round:
         typical = np.maximum(self.start[:, rows], fitted)
         scaled = np.where(sides > 0, typical + 2 * reach, typical * 0.1 ** np.minimum(distances, 2))
         return np.where(space.linear, scaled, shifted).clip(space.low, space.high)
-
-    def _follow(self, rows: Indices, x: Floats, held: Bools) -> Floats:
-        return settle(replace(self.objective.take(rows), held=held), x, _FOLLOWING)[0]
 
 
 @lru_cache(maxsize=8)

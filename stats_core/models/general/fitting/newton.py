@@ -4,7 +4,10 @@ Outcomes that are slow to settle correct the Gauss-Newton Hessian from their own
 L-BFGS (Nocedal, Math. Comp. 35 (1980) 773).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +20,13 @@ from stats_core.types import Bools, Floats
 TIGHT = 1e-12
 """The error in -2 ln L at which equal outcomes still tie."""
 
+_ITERATIONS = 60
 _PLAIN_STEPS = 4
 """Steps before L-BFGS begins."""
-_NEAR = 0.03
+_NEAR = 0.3
 """The decrement from which the objective is near enough to a quadratic for L-BFGS."""
+_CAUTION = 10.0
+"""The factor by which convergence may be slower than it seemed."""
 _MEMORY = 5
 _RIDGE = 1e-11
 """The share of the Hessian's diagonal that is added to it, so that it is never singular."""
@@ -38,15 +44,17 @@ _AT_BOUND = 1e-15
 """And a parameter whose distance from its lower bound is below this, so measured, is on it."""
 _GIVES = (0.1, 3e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7)
 """`Objective.give` in each round of `settle`."""
-_NEXT_TO_NONE = 1e-7
+NEXT_TO_NONE = 1e-7
 """An Asimov count below this is too small to hold its mean above zero."""
 
+Hopeless = Callable[[Indices, Objective, Point, Floats, Floats], Bools]
+"""Given which outcomes are left, their next parameters and their decrements: which to give up."""
 _History = list[tuple[Floats, Floats]]
 """Earlier steps, each with the change that it made in the gradient."""
 
 
 def descend(
-    objective: Objective, start: Floats, tolerance: Floats | float = TIGHT, iterations: int = 60
+    objective: Objective, start: Floats, tolerance: Floats | float, hopeless: Hopeless | None = None
 ) -> tuple[Floats, Bools]:
     """The minimum downhill from `start`, and whether each outcome has converged to it."""
     result, converged = start.copy(), np.zeros(start.shape[1], dtype=bool)
@@ -54,7 +62,8 @@ def descend(
     tolerance, before = tolerance + np.zeros(len(rows)), np.zeros(len(rows))
     history: _History = []
     last, remember = (start, start), np.zeros(len(rows), dtype=bool)
-    for iteration in range(iterations):
+    direct = remember
+    for iteration in range(_ITERATIONS):
         gradient, curvature = objective.expand(point)
         history = (
             [*history[1 - _MEMORY :], (point.x - last[0], gradient - last[1])]
@@ -64,11 +73,16 @@ def descend(
         history = [(moved * remember, change) for moved, change in history]
         step = _newton_step(objective, point.x, gradient, curvature, history)
         # What is left after this step shrinks about as fast as it did over the one before.
-        close = step.decrement**2 <= tolerance * np.maximum(
-            step.decrement, 0.1 * before * step.safe
+        left = step.decrement * np.minimum(1, _CAUTION * step.decrement / (before + 1e-100))
+        # L-BFGS can misjudge a step, so it must promise little twice running.
+        left = np.where(
+            remember,
+            np.maximum(step.decrement, before / _CAUTION**2),
+            np.where(step.safe & direct, left, step.decrement),
         )
-        # L-BFGS can misjudge that, so only a plain step may be the last.
-        done = close & ~remember
+        done = left <= tolerance
+        if hopeless is not None:
+            done |= hopeless(rows, objective, point, step.apply(step.length), step.decrement)
         keep = np.flatnonzero(~done)
         if len(ending := np.flatnonzero(done)):
             result[:, rows[ending]], converged[rows[ending]] = step.take(ending).end(), True
@@ -80,9 +94,8 @@ def descend(
         point, direct, stuck = _search_line(objective, point, step, curvature, keep)
         if stuck.all() and not history:
             break
-        last, before = (step.x, step.gradient), np.minimum(step.decrement, 1) * direct
-        near = ~stuck & (direct | (step.decrement < _NEAR**2)) & (step.decrement < _NEAR)
-        remember = near & ~close[keep] & (iteration + 1 >= _PLAIN_STEPS)
+        last, before = (step.x, step.gradient), np.minimum(step.decrement, 1)
+        remember = ~stuck & (step.decrement < _NEAR) & (iteration + 1 >= _PLAIN_STEPS)
     result[:, rows] = point.x
     return result, converged
 
@@ -259,20 +272,21 @@ def _judge(objective: Objective, old: Point, new: Point, promised: Floats) -> tu
 
 
 def settle(
-    objective: Objective, start: Floats, tolerance: Floats | float = TIGHT, iterations: int = 60
+    objective: Objective, start: Floats, tolerance: Floats | float, hopeless: Hopeless | None = None
 ) -> tuple[Floats, Bools]:
     """`descend`, with the means of empty bins held at zero or above by ever stiffer supports."""
     if (
         objective.signed is None
-        or not (empty := objective.signed & (objective.n < _NEXT_TO_NONE)).any()
+        or not (empty := objective.signed & (objective.n < NEXT_TO_NONE)).any()
     ):
-        return descend(objective, start, tolerance, iterations)
+        return descend(objective, start, tolerance, hopeless)
     x, converged = start.copy(), np.zeros(start.shape[1], dtype=bool)
     rows, tolerance = np.arange(len(converged)), tolerance + np.zeros(len(converged))
     objective = replace(objective, n=objective.n * ~empty, support=np.zeros_like(objective.n))
     for give in _GIVES:
         objective = replace(objective, give=give)
-        x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], iterations)
+        among = hopeless and partial(_among, hopeless, rows)
+        x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], among)
         means = objective.at(x[:, rows]).means
         force = objective.force(means)
         keep = np.flatnonzero(dot(force, np.abs(means)) > 10 * tolerance[rows])
@@ -280,3 +294,7 @@ def settle(
             break
         rows, objective = rows[keep], replace(objective, support=force).take(keep)
     return x, converged
+
+
+def _among(hopeless: Hopeless, rows: Indices, left: Indices, *state: Any) -> Bools:
+    return hopeless(rows[left], *state)

@@ -130,6 +130,11 @@ class Objective:
         )
         return 2 * counts, 2 * measurements
 
+    def deviance(self, point: Point) -> Floats:
+        """The sum of the `misfits`."""
+        counts, measurements = self.misfits(point)
+        return np.asarray(np.abs(counts.sum(axis=0) + measurements.sum(axis=0)))
+
     def rounding(self, point: Point) -> Floats:
         """The rounding error on a `change` from this point."""
         result: Floats = 1e-14 * (1 + np.abs(self.n - point.means).sum(axis=0))
@@ -174,7 +179,9 @@ class Objective:
         slopes = kernel.slopes(point.x)
         pulled, shares = kernel.pull(point.cells, first)
         gradient, own = self.constraints(point.x)
-        own = np.maximum(own + kernel.bending(slopes, pulled, shares), _LEAST_OWN * own)
+        own = np.maximum(
+            own + kernel.bending(point.cells, slopes, first, pulled, shares), _LEAST_OWN * own
+        )
         pulled *= slopes.first
         gradient += kernel.by_parameter @ pulled
         return gradient, self.curvature(point, slopes, second, own)

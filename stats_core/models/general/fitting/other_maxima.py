@@ -18,13 +18,18 @@ import numpy as np
 from stats_core.models.description.features import Share
 from stats_core.models.general.fitting.objective import Objective, Point
 from stats_core.models.general.fitting.space import Space
-from stats_core.numerics.sparse import Entries
+from stats_core.numerics.sparse import Entries, Matrix
 from stats_core.types import Floats
 
 _PROBES = np.array([-3.0, -1.5, -0.7, -0.3, 0.3, 0.7, 1.5, 3.0])
 """Where asymmetric factors and shifts are looked at, in errors. They bend most within one."""
 _FAR = 3.0
 """How many errors away the rough doubt looks."""
+_NEAR_CORNER = 0.2
+"""Two maxima that are closer than this to a corner, in errors, differ too little to matter."""
+_HELD = 1e-3
+"""A mean below this share of its bin's size is being held up."""
+_FEW_SLOPES = 10_000
 _PASSES = 3
 """How often the errors of free parameters are worked out, each time from those before."""
 
@@ -56,7 +61,9 @@ class Doubts:
         """Whether a yield has two linear factors or a formula, or the signal a free factor."""
         self._curved = np.flatnonzero([f.curved and type(f) is not Share for f in terms.features])
         self._reaches_zero = bool((space.linear & ~space.free & ~space.counted).any())
-        self.folds = bool(len(self._curved) or self.products or self._opposed())
+        self.folds = bool(
+            len(self._curved) or self.products or space.kernel.morphs or self._opposed()
+        )
         """Whether a mean can turn back: by an asymmetric factor, opposed ones, or a product."""
         shifted = terms.adding(terms.owner >= 0).row
         scaled = np.isin(shifted, powers.row).any() or len(on_signal) > 0
@@ -75,12 +82,14 @@ class Doubts:
             terms.bin[rises.row] * self.space.size + rises.column, return_inverse=True
         )
         slopes = Entries(rises.row, key, rises.value).matrix(len(terms.bin), len(keys))
-        return bool((slopes @ slopes.T).min() < -1e-12)
+        each = slopes.dense if len(terms.bin) * len(keys) < _FEW_SLOPES else slopes.sparse
+        return bool((each @ each.T).min() < -1e-12)
 
-    def rough(self, objective: Objective, fit: Point) -> Floats:
+    def rough(self, objective: Objective, x: Floats) -> Floats:
         """A quick stand-in for each outcome's greatest doubt, which errs on the high side."""
         if not self._tame:
-            return np.full(fit.x.shape[1], np.inf)
+            return np.full(x.shape[1], np.inf)
+        fit = objective.at(x)
         excess, means = objective.n - fit.means, np.abs(fit.means)
         pulled = (excess / means)[self.space.terms.bin] * fit.cells.yields
         along = (self._squares @ (pulled * self._far_bend)).max(axis=0)
@@ -110,6 +119,8 @@ class Doubts:
         # A yield at zero would hide its other factors, so it is lifted by one error.
         lifted = np.where(errors > 0, np.maximum(fit.x, errors), fit.x)
         cells, excess = kernel.at(lifted), objective.n / fit.means - 1
+        if objective.signed is not None:  # an empty bin that is held at zero pushes upwards
+            excess[objective.signed & (objective.n == 0) & (fit.means < _HELD * space.events)] = 1
         by_feature, pulled = kernel.pull(cells, excess)
         # A yield may grow until it makes up all the events, or until that costs too much.
         room = objective.n[space.terms.bin] / (np.abs(cells.yields) + 1e-30)
@@ -129,15 +140,29 @@ class Doubts:
                 (excess[space.terms.bin] * cells.factor) ** 2 * variance
             )
         doubt = np.maximum(along, across) + np.sqrt(crossed.clip(0))
+        if cells.shifted is not None:
+            # Clipping bends a yield by all its slope at once, wherever a shift brings it to zero.
+            distance = np.maximum(np.abs(cells.shifted), self._nearest_corner)
+            doubt += self._shift_squares @ (
+                (excess[space.terms.bin] * cells.factor).clip(0) / (2 * distance)
+            )
         result: Floats = doubt + self._asymmetric(lifted, by_feature)
         return result
 
     @cached_property
-    def _shift_squares(self) -> Floats:
+    def _shift_squares(self) -> Matrix:
         space = self.space
         down, up = space.moves(space.terms.adding(space.terms.owner >= 0))
         squares = replace(up, value=np.maximum(up.value**2, down.value**2))
         return squares.transposed(space.kernel.cells, space.size)
+
+    @cached_property
+    def _nearest_corner(self) -> Floats:
+        """Infinite for a cell that no shift can bring to be clipped."""
+        terms, largest = self.space.terms, np.zeros(self.space.kernel.cells)
+        np.maximum.at(largest, terms.weights["shift"].row, np.abs(terms.weights["shift"].value))
+        reached = terms.clipped & (terms.rate < 2 * _FAR * largest)
+        return np.where(reached, _NEAR_CORNER * largest, np.inf)[:, None]
 
     def errors(self, objective: Objective, fit: Point) -> Floats:
         """The error of each parameter: from its constraint, or if it has none from the counts."""
@@ -159,7 +184,7 @@ class Doubts:
         return errors
 
     @cached_property
-    def _probes(self) -> tuple[Floats, Floats]:
+    def _probes(self) -> tuple[Floats, Matrix]:
         """Where each parameter is probed, and the matrix that sums its features there."""
         space, curved = self.space, self._curved
         places = space.nominal + space.reach * _PROBES

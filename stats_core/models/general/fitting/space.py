@@ -11,13 +11,14 @@ from stats_core.models.description.constraints import Constraint
 from stats_core.models.description.features import ZERO, Logarithm, Share
 from stats_core.models.general.yields.kernel import Kernel, exact_yields
 from stats_core.models.general.yields.terms import Terms
-from stats_core.numerics.sparse import Entries, as_rows, stacked
+from stats_core.numerics.sparse import Entries, Matrix, as_rows, stacked
 from stats_core.types import Bools, Floats
 
 _STRIDE = 1.5
 """The most that one step may change the logarithm of a yield."""
 _CHUNK_ELEMENTS = 250_000
 """About as many numbers as stay in a processor's cache."""
+_LARGE = 30
 _CHUNKS = (8, 4096)
 
 
@@ -27,6 +28,8 @@ class Space:
     def __init__(self, terms: Terms) -> None:
         self.terms, self.kernel = terms, Kernel(terms)
         self.size = self.kernel.size
+        self.large = self.size > _LARGE
+        """Whether each parameter tends to do little, and each fit costs much."""
         parameters = terms.parameters
         kinds = defaultdict(list)
         for row, parameter in enumerate(parameters):
@@ -74,7 +77,7 @@ class Space:
         return Entries(table.row, self.kernel.owner[table.column], table.value)
 
     @cached_property
-    def rising(self) -> Floats:
+    def rising(self) -> Matrix:
         """The matrix that sums, for each linear parameter, the cells that grow with it."""
         return self.powers[self.powers.value > 0].transposed(self.kernel.cells, self.size)
 
@@ -104,14 +107,14 @@ class Space:
     @cached_property
     def log_moves(self) -> tuple[Entries, Entries]:
         """The `moves` of the logarithms of the yields."""
-        return self.moves(self.kernel.multiplying)
+        return self.moves(Entries.joined(self.kernel.multiplying, self.terms.weights["shape"]))
 
     @cached_property
     def stride(self) -> Floats:
         """A move of each parameter that multiplies no yield by more than about four."""
         steepest = np.full(self.size, 1e-9)
         for side in self.log_moves:
-            np.maximum.at(steepest, side.column, np.abs(side.value))
+            np.maximum.at(steepest, side.column, np.abs(side.value.clip(-1)))
         return np.asarray(_STRIDE * (self.reach + ZERO) / steepest[:, None])
 
     @cached_property
@@ -120,6 +123,8 @@ class Space:
         terms, cells = self.terms, self.terms.rate < 0
         cells[terms.weights["bin shift"].row] = True
         cells[terms.weights["shift"].row] |= ~terms.clipped[terms.weights["shift"].row]
+        dipping = terms.multiplying(terms.dipping).row
+        cells[dipping] |= ~terms.clipped[dipping]
         return np.bincount(terms.bin, cells, terms.bins)[:, None] > 0
 
     @cached_property

@@ -12,26 +12,30 @@ import numpy as np
 
 from stats_core.models.description import Description
 from stats_core.models.description.features import ZERO, Logarithm
-from stats_core.models.general.yields.terms import Features, Table, Terms, tabulate
-from stats_core.numerics.sparse import Entries, Indices, adding, as_rows
+from stats_core.models.general.yields.terms import Features, Signs, Table, Terms, tabulate
+from stats_core.numerics.sparse import Entries, Indices, Matrix, adding, as_rows
 from stats_core.types import Floats
 
 _LARGEST_EXPONENT = 200.0
-_ROUNDING = 1e-3
+_ROUNDING = 0.1
 """The corner of a clipped rate is rounded off over this share of its largest shift."""
+_UNNOTICED = 0.02
+"""But over no more than this share of its bin's background, or of the square root of that."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The yield of each cell, with what its derivatives need where there are shifts or shapes."""
+    """The yield of each cell. The other arrays are None in a model that has no use for them."""
 
     yields: Floats
-    factor: Floats | None = None
+    factor: Any = None
     """The product of its factors."""
-    gain: Floats | None = None
+    gain: Any = None
     """How the clipped, shaped and normalised rate follows a shift."""
-    shaped: Floats | None = None
+    shaped: Any = None
     """That rate."""
+    shifted: Any = None
+    """And the rate before it was clipped."""
 
 
 class Slopes(NamedTuple):
@@ -45,16 +49,13 @@ class _Weights:
     """A table as a matrix, in both directions."""
 
     def __init__(self, table: Entries, rows: int, columns: int) -> None:
-        self._table, self._shape = table, (rows, columns)
-        self.forward = table.matrix(rows, columns)
-
-    @cached_property
-    def backward(self) -> Floats:
-        return self._table.transposed(*self._shape)
+        self.forward, self.backward = table.matrix(rows, columns), table.transposed(rows, columns)
 
 
 class Kernel:
-    def __init__(self, terms: Terms) -> None:
+    """Unless it is `rounded`, clipping makes sharp corners, at which fits are slow."""
+
+    def __init__(self, terms: Terms, *, rounded: bool = True) -> None:
         self.terms, self.size = terms, len(terms.parameters) + 1
         self.cells, self.columns = len(terms.rate), len(terms.features) + 1
         self.owner = np.append(terms.owner, self.size - 1)
@@ -70,8 +71,8 @@ class Kernel:
         if self.cells == len(terms.total):
             tables["factor"] = Entries.joined(tables["factor"], tables.pop("sample factor"))
         self._normalised = ~np.isnan(terms.total)[:, None]
-        self._morphs = bool(terms.clipped.any() or self._normalised.any() or len(tables["shape"]))
-        if not self._morphs:
+        self.morphs = bool(terms.clipped.any() or self._normalised.any() or len(tables["shape"]))
+        if not self.morphs:
             tables["bin shift"] = Entries.joined(tables["bin shift"], tables.pop("shift"))
         self._weights: Mapping[Table, _Weights] = {
             name: _Weights(
@@ -80,10 +81,9 @@ class Kernel:
             for name, table in tables.items()
             if len(table) or name == "factor"
         }
-        self.shifted = self._morphs or "bin shift" in self._weights
-        corner, shifts = np.zeros(self.cells), terms.weights["shift"]
-        np.maximum.at(corner, shifts.row, np.abs(shifts.value))
-        self._corner = _ROUNDING * corner[:, None] + ZERO
+        self.shifted = self.morphs or "bin shift" in self._weights
+        self._signs = Signs(terms, terms.dipping) if terms.dipping.any() else None
+        self._corner = _corners(terms) * rounded + ZERO if self.morphs else np.empty(0)
 
     @property
     def cost(self) -> int:
@@ -97,23 +97,25 @@ class Kernel:
             factor += (weights["sample factor"].forward @ values)[self.terms.sample]
         np.exp(np.minimum(factor, _LARGEST_EXPONENT, out=factor), out=factor)
         factor[self.signal] *= x[-1]
+        if self._signs is not None:
+            factor *= self._signs(x)
         if not self.shifted:
             factor *= self.rate
             return Cells(factor)
-        shaped, gain = self._morphed(values) if self._morphs else (None, None)
+        shaped, gain, shifted = self._morphed(values) if self.morphs else (None, None, None)
         rate = self.rate if shaped is None else shaped
         if "bin shift" in weights:
             rate = rate + weights["bin shift"].forward @ values
-        return Cells(rate * factor, factor, gain, shaped)
+        return Cells(rate * factor, factor, gain, shaped, shifted)
 
-    def _morphed(self, values: Floats) -> tuple[Floats, Floats]:
+    def _morphed(self, values: Floats) -> tuple[Floats, Floats, Floats]:
         terms, weights = self.terms, self._weights
         rate = self.rate + np.zeros(values.shape[1])
         if "shift" in weights:
             rate += weights["shift"].forward @ values
         gain = (rate * (0.5 / self._corner) + 0.5).clip(0, 1)
         gain[~terms.clipped] = 1
-        rate = np.where(gain < 1, self._corner * gain**2, rate)
+        shifted, rate = rate, np.where(gain < 1, self._corner * gain**2, rate)
         scale: Any = 1.0
         if "shape" in weights:
             scale = np.exp((weights["shape"].forward @ values).clip(max=_LARGEST_EXPONENT))
@@ -122,7 +124,7 @@ class Kernel:
             scale = (
                 scale * np.where(self._normalised, terms.total[:, None] / totals, 1)[terms.sample]
             )
-        return rate * scale, gain * scale
+        return rate * scale, gain * scale, shifted
 
     def slopes(self, x: Floats) -> Slopes:
         first = np.empty((self.columns, x.shape[1]))
@@ -164,15 +166,26 @@ class Kernel:
         return np.array([not feature.slight for feature in self.terms.features], dtype=bool)
 
     @cached_property
-    def _squares(self) -> Floats:
+    def _squares(self) -> Matrix:
         table = self.multiplying
         logarithmic = np.append(self.terms.of_kind(Logarithm), True)[table.column]
         squares = table.times(table.value - logarithmic)
         return squares[squares.value != 0].transposed(self.cells, self.columns)
 
-    def bending(self, slopes: Slopes, pulled: Floats, shares: Floats) -> Floats:
+    @cached_property
+    def _morph_squares(self) -> list[Matrix]:
+        tables = self.terms.weights["shift"], self.terms.weights["shape"]
+        return [table.times(table.value).transposed(self.cells, self.columns) for table in tables]
+
+    def bending(
+        self, cells: Cells, slopes: Slopes, per_bin: Floats, pulled: Floats, shares: Floats
+    ) -> Floats:
         """Roughly, the second derivative along each parameter of what `pull` was given."""
         result = self._squares @ shares
+        if cells.shifted is not None:
+            corner = (np.abs(cells.shifted) < self._corner) * (0.5 / self._corner)
+            per_cell, (shifts, shapes) = per_bin[self.terms.bin] * cells.factor, self._morph_squares
+            result += shifts @ (per_cell * corner) + shapes @ (per_cell * cells.shaped)
         result *= slopes.first
         result *= slopes.first
         for rows, second in slopes.second:
@@ -182,6 +195,14 @@ class Kernel:
     @cached_property
     def jacobian(self) -> "Jacobian":
         return Jacobian(self)
+
+
+def _corners(terms: Terms) -> Floats:
+    widths, shifts = np.zeros(len(terms.rate)), terms.weights["shift"]
+    np.maximum.at(widths, shifts.row, _ROUNDING * np.abs(shifts.value))
+    events = np.bincount(terms.bin, np.abs(terms.rate) * ~terms.signal, terms.bins)[terms.bin]
+    most = np.where(terms.signal, np.inf, _UNNOTICED * np.minimum(events, np.sqrt(events)))
+    return np.asarray(terms.clipped * most.clip(0.01 * widths, widths))[:, None]
 
 
 class Jacobian:
@@ -202,11 +223,14 @@ class Jacobian:
         first_slot[self.local] = np.arange(len(self.local)) - self.home
         first_slot[self.shared] = len(self.local) + np.arange(len(self.shared)) * terms.bins
 
-        # Sources are the yields, then the factors, then those times the gains.
-        tables = [kernel.multiplying, terms.weights["bin shift"], terms.weights["shift"]]
-        morphs = kernel.at(np.ones((kernel.size, 1))).gain is not None
-        offsets = [0, kernel.cells, kernel.cells * (1 + morphs)]
-        sources = offsets[-1] + kernel.cells if kernel.shifted else kernel.cells
+        # Each table weighs one of the sources that `__call__` lists.
+        weights = terms.weights
+        tables = [kernel.multiplying, weights["bin shift"], weights["shift"], weights["shape"]]
+        blocks = [0, 1, 1 + kernel.morphs, 3]
+        offsets, sources = (
+            np.multiply(blocks, kernel.cells),
+            kernel.cells * (1 + kernel.shifted + 2 * kernel.morphs),
+        )
         table = Entries.joined(*tables)
         source = table.row + np.repeat(offsets, [len(each) for each in tables])
         slot = first_slot[kernel.owner[table.column]] + terms.bin[table.row]
@@ -225,7 +249,11 @@ class Jacobian:
         """Shaped (local, batch) and (shared, bins, batch)."""
         sources = cells.yields
         if cells.factor is not None:
-            gained = [] if cells.gain is None else [cells.factor * cells.gain]
+            gained = (
+                []
+                if cells.gain is None
+                else [cells.factor * cells.gain, cells.factor * cells.shaped]
+            )
             sources = np.concatenate([sources, cells.factor, *gained])
         flat, split = self._direct @ sources, len(self.local)
         local, shared = flat[:split], flat[split:].reshape(len(self.shared), self._bins, -1)
@@ -254,7 +282,7 @@ def yields_at(
     """
     terms = tabulate(description, merge=False)
     x = np.array([[values.get(p.name, p.nominal)] for p in terms.parameters] + [[mu]], dtype=float)
-    events = exact_yields(Kernel(terms), x)[:, 0]
+    events = exact_yields(Kernel(terms, rounded=False), x)[:, 0]
     each = iter(np.split(events, np.flatnonzero(np.diff(terms.sample)) + 1))
     return tuple(
         tuple(

@@ -19,7 +19,7 @@ from stats_core.models.description.features import (
     Logarithm,
     Ripple,
 )
-from stats_core.models.general.yields.terms import Features, Terms, tabulate, tidied
+from stats_core.models.general.yields.terms import Features, Signs, Terms, tabulate, tidied
 from stats_core.numerics.sparse import Entries, Indices, runs, stacked
 from stats_core.types import Floats
 
@@ -68,6 +68,8 @@ def _without_fixed(terms: Terms) -> Terms:
     tables = terms.weights
     whole = np.exp(total(tables["sample factor"], len(terms.total)).clip(max=300))
     outer = whole[terms.sample] * np.exp(total(tables["factor"]).clip(max=300))
+    if (dips := terms.dipping & folded).any():
+        outer *= Signs(terms, dips)(x)[:, 0]
     inner = outer * np.exp(total(tables["shape"]).clip(max=100))
     rate = (terms.rate + total(tables["shift"])) * inner + total(tables["bin shift"]) * outer
     if np.abs(rate).max() > _MOST_EVENTS:

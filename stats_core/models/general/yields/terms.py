@@ -13,7 +13,7 @@ import numpy as np
 
 from stats_core.models.description import Channel, Description, Parameter, Process
 from stats_core.models.description.factors import Stage
-from stats_core.models.description.features import Feature, Identity, Logarithm, Share
+from stats_core.models.description.features import Code4, Feature, Identity, Logarithm, Share
 from stats_core.numerics.sparse import Entries, Indices, as_rows, runs, stacked
 from stats_core.types import Bools, Floats
 
@@ -64,14 +64,23 @@ class Terms:
         result[self.owner[self.of_kind(Logarithm)]] = True
         return result
 
+    @cached_property
+    def dipping(self) -> Bools:
+        """Which features belong to a factor that is negative somewhere."""
+        result = self.of_kind(Code4)
+        if curves := [feature for feature in self.features if isinstance(feature, Code4)]:
+            x = np.linspace(-1, 1, 201) + np.zeros((len(curves), 1))
+            result[result] = stacked(curves).negative(x).any(axis=1)
+        return result
+
     def multiplying(self, features: Bools) -> Entries:
-        """The weights of these features in the logarithm of each cell's yield."""
-        shape, factor, whole = (self._among(name, features) for name in TABLES[1:2] + TABLES[3:])
+        """The weights of these features in the logarithm of each cell's product of factors."""
+        factor, whole = self._among("factor", features), self._among("sample factor", features)
         sizes = np.bincount(self.sample, minlength=len(self.total))
         lengths = sizes[whole.row]
         cells = runs((np.cumsum(sizes) - sizes)[whole.row], lengths)
         each = Entries(cells, whole.column.repeat(lengths), whole.value.repeat(lengths))
-        return Entries.joined(shape, factor, each)
+        return Entries.joined(factor, each)
 
     def adding(self, features: Bools) -> Entries:
         """The weights of these features in each cell's shift."""
@@ -139,6 +148,24 @@ class Features:
             if bend is not None:
                 bends.append((rows, bend))
         return bends
+
+
+class Signs:
+    """The sign that some `dipping` features give to each cell. A clipped one gets 0 for -1."""
+
+    def __init__(self, terms: Terms, chosen: Bools) -> None:
+        features = [
+            f for f, c in zip(terms.features, chosen, strict=True) if c and isinstance(f, Code4)
+        ]
+        self._curves, self._owners = stacked(features), terms.owner[chosen]
+        table = terms.multiplying(chosen)
+        table = replace(table, column=(np.cumsum(chosen) - 1)[table.column])
+        self._uses = table.matrix(len(terms.rate), len(features))
+        self._flipped = np.where(terms.clipped, 0.0, -1.0)[:, None]
+
+    def __call__(self, x: Floats) -> Floats:
+        flips = self._uses @ self._curves.negative(x[self._owners]).astype(float)
+        return np.where(flips % 2 == 1, self._flipped, 1.0)
 
 
 def tabulate(description: Description, *, merge: bool) -> Terms:

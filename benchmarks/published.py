@@ -1,0 +1,98 @@
+"""Published likelihoods beside pyhf with JAX, and RooFit.
+
+Usage: python benchmarks/published.py FOLDER [NAME ...]
+
+Each folder in FOLDER holds one analysis: a workspace with any patches, or a datacard with its
+histograms. Workspaces are also given to the peers that are set: COUNTLAB_JAX_PYTHON has pyhf and
+JAX, and COUNTLAB_ROOT_PYTHON has ROOT.
+"""
+
+import math
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from general import unremembered
+from harness import Row, cpu_time, report, run_peer
+
+import stats_core as sc
+from stats_core.io import points, to_text
+from stats_core.models.general import General
+from stats_core.statistics import STATISTICS
+
+TOYS, PEER_TOYS = 400, 12
+
+
+def command_time(*command: str) -> float:
+    def spent() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = spent()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return spent() - before
+
+
+def analysis_rows(folder: Path) -> Iterator[Row]:
+    files = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    main = next(
+        (name for name in ("BkgOnly.json", "workspace.json", "card.txt") if name in files), ""
+    )
+    if not main:
+        return
+    others = {
+        k: v for k, v in files.items() if k.startswith("patch") or k.endswith((".root", ".csv"))
+    }
+    try:
+        loaders = list(points({main: files[main], **others}).values())
+        experiment = loaders[len(loaders) // 2]().experiment
+        limit = sc.upper_limit(experiment, method=sc.Asymptotic()).observed
+    except sc.InputError as error:
+        print(f"{folder.name} is left out. {error}", file=sys.stderr)
+        return
+    model, data, mu = experiment.model, experiment.data, np.array([limit])
+    assert isinstance(model, General)
+    toys = model.sample(mu.item(), model.fit(data, mu).nuisance[0], TOYS, np.random.default_rng(0))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        path, peer, root = Path(scratch, "workspace.json"), {}, {}
+        if main.endswith(".json"):
+            path.write_text(to_text(experiment, "workspace"), encoding="utf-8")
+            peer = run_peer("jax", "pyhf_published.py", str(path), str(limit), str(PEER_TOYS))
+            root = run_peer("root", "roofit_published.py", str(path))
+        if peer and not math.isclose(peer["observed"], mu.item(), rel_tol=0.01):
+            print(f"{folder.name}: pyhf finds {peer['observed']}, and we {limit}.", file=sys.stderr)
+
+        def row(work: str, seconds: float, key: str, target: float) -> Row:
+            name = f"{folder.name}: {work}"
+            return Row(name, seconds, "pyhf", peer[key], target) if peer else Row(name, seconds)
+
+        def bands() -> None:
+            sc.upper_limit(experiment, method=sc.Asymptotic()).compute_expected()
+
+        fit = partial(model.fit_free, data, non_negative=True)
+        yield row("one fit", unremembered(experiment, fit), "fit", 5)
+        yield row("asymptotic limit with bands", unremembered(experiment, bands), "limit", 10)
+        seconds = cpu_time(partial(STATISTICS["qtilde"], model, toys, mu), spend=1) / TOYS
+        yield row("one toy of q̃", seconds, "toy", 100)
+        if root:
+            command = "-m", "countlab", "limit", str(path), "--method", "asymptotic"
+            seconds = command_time(sys.executable, *command)
+            yield Row(f"{folder.name}: the command", seconds, "RooFit, one fit", root["total"], 2)
+
+
+def rows(folder: Path, *names: str) -> Iterator[Row]:
+    for each in sorted(folder.iterdir()):
+        if each.is_dir() and (not names or each.name in names):
+            yield from analysis_rows(each)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    report(rows(Path(sys.argv[1]), *sys.argv[2:]))
