@@ -171,8 +171,10 @@ def _attach(use: Use, uses: list[Use], values: list[Use]) -> None:
         use.owner = next(iter(named[::-1] + [each for each in uses if each.role == subject]), None)
         if not use.owner:
             use.settle("", f"{use.column.name} is an uncertainty on {subject}, which has no column")
-    elif before:
-        use.owner = before[-1]
+    elif quantities := [each for each in before if each.role not in LABELS]:
+        use.owner = before[-1] if before[-1].role == "point" else quantities[-1]
+    elif (first := next((e for e in values if e.role not in LABELS), use)).role == "b":
+        use.owner = first  # errors that open a table, just before the background
     else:
         use.settle("", f"{use.column.name} looks like an uncertainty, but follows no quantity")
 

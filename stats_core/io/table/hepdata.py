@@ -15,6 +15,8 @@ _MAX_YAML_BYTES = 1_000_000
 _MAX_DEPTH = 20
 _MAX_VALUES = 100_000
 
+_CSV_START = re.compile(r'\s*+(sep=.\s*+)?"?#:')
+
 Rows = Iterator[tuple[str, list[str]]]
 
 
@@ -29,13 +31,17 @@ def is_yaml(text: str) -> bool:
 
 
 def is_csv(text: str) -> bool:
-    return text.lstrip().startswith("#:")
+    return bool(_CSV_START.match(text))
 
 
 def csv_rows(text: str) -> Rows:
     """Each block of the file holds one dependent variable, after the same independent ones."""
+    text = text[text.index("#:") :].lstrip()
+    rows_only = re.sub(r'(?m)^"?#.*', "", text)
+    separator = next((each for each in "\t;" if each in rows_only), ",")  # a spreadsheet's choice
     try:
-        lines = list(csv.reader(io.StringIO(text)))
+        reader = csv.reader(io.StringIO(text), delimiter=separator)
+        lines = [[" ".join(cell.split()) for cell in line] for line in reader]
     except csv.Error as error:
         raise InputError("file", f"Invalid CSV: {error}.") from None
     check_size("values", len(lines) * max(map(len, lines)), 10 * _MAX_VALUES)

@@ -19,7 +19,7 @@ ROWS_ARE: tuple[RowsAre, ...] = get_args(RowsAre)
 
 _FEW = 4
 """Up to this count, two regions may well have the same count and background."""
-_TOTAL = re.compile(r"(grand )?(totals?|sum|all|combined)\W*", re.IGNORECASE)
+_TOTAL = re.compile(r"\b(grand )?(totals?|sum|all|combined)\b", re.IGNORECASE)
 
 
 def names(labels: list[Use], size: int, stem: str = "row") -> list[str]:
@@ -59,15 +59,16 @@ def without_sums(rows: list[Region], notes: list[str]) -> list[Region]:
             else:
                 index += 1
     for row in kept:
-        if _TOTAL.fullmatch(row.name) and len(kept) > 1:
-            if row.n != sum(other.n for other in kept if other is not row):
-                raise InputError(
-                    "region",
-                    f"{row.where}: {shown(row.name)} is not the sum of the other rows. "
-                    "Remove it, or rename it if it is a region.",
-                )
+        others = [other for other in kept if other is not row] if _TOTAL.search(row.name) else []
+        if others and row.n == sum(other.n for other in others):
             notes.append(f"{shown(row.name)} is the sum of the other rows, so it is left out.")
-            return [other for other in kept if other is not row]
+            return others
+        if others and _TOTAL.fullmatch(row.name.rstrip(":.")):
+            raise InputError(
+                "region",
+                f"{row.where}: {shown(row.name)} is not the sum of the other rows. "
+                "Remove it, or rename it if it is a region.",
+            )
     return kept
 
 
@@ -85,6 +86,8 @@ def _is_sum(table: Floats, index: int, *, is_whole: bool) -> bool:
         sums = np.concatenate([np.cumsum(run, axis=0)[1:] for run in runs])
     value, rounding = table[index]
     slack = np.minimum(sums[:, 1] + rounding, 0.05 * value) + np.array([1e-9, 0.005, 0.005]) * value
+    if is_whole and value[0] > _FEW:
+        slack[:, 1] = np.inf  # so many events and their background do not add up by chance
     return bool(value[2] > 0 and (np.abs(sums[:, 0] - value) <= slack).all(axis=1).any())
 
 

@@ -71,6 +71,10 @@ FORMS = {
     "cuts": "Njets,HT low,HT high,n,s,b,1σ (68%),note\n2,100,200,12,4.5,9.1,2.5,ok\n"
     "2,200,300,3,3,1.4,0.5,\n",
     "two sides": "n,s,b,up,down\n12,4.5,9.1,+2.5,-2.5\n3,3,1.4,+0.5,−0.5\n",
+    "reversed": "syst,stat,b,s,n,SR\n2,1.5,9.1,4.5,12,A\n0.4,0.3,1.4,3,3,B\n",
+    "HEPData's CSV, saved by a spreadsheet": "sep=;\n#: name: Table 1;;;\n;;;\nSR;Data;;\nA;12;;\n"
+    "B;3;;\n \nSR;SM; error + ;error -\nA;9,1;2,5;-2,5\nB;1,4;0,5;-0,5\n;;;\nSR;Signal;;\nA;4,5;;\n"
+    "B;3;;\n",
     "ranges": "MET,n,s,b,sigma_b\n100-200,12,4.5,9.1,2.5\n>200,3,3,1.4,0.5\n",
     "the error of the data": "n,err,b,err,s\n12,3.5,9.1,2.5,4.5\n3,1.7,1.4,0.5,3\n",
     "results": "n,s,b,unc,S/B,p-value,Z,UL obs,Data/MC\n12,4.5,9.1,2.5,.5,.2,.7,11,1.3\n"
@@ -259,6 +263,11 @@ def test_an_added_error_column_is_never_dropped_silently(header, added):
 def test_an_added_sum_never_changes_a_result(label, at):
     rows = [*ROWS[:at], f"{label},55,14.7,43.8,4.8", *ROWS[at:]]
     assert outcome(HEADINGS[0], rows) == outcome(HEADINGS[0], ROWS)
+
+
+@pytest.mark.parametrize("row", ["Total SR,55,14.7,50,5", "Inclusive,55,20,43.8,5"])
+def test_a_sum_is_left_out_though_one_of_its_numbers_is_not_a_sum(row):
+    assert outcome(HEADINGS[0], [*ROWS, row]) == outcome(HEADINGS[0], ROWS)
 
 
 def test_sums_of_some_rows_are_left_out_too():
