@@ -9,7 +9,7 @@ from stats_core.inference import checks
 from stats_core.inference.limit_search import first_guesses, unbounded
 from stats_core.methods.base import OBSERVED, Limit, Question, Target
 from stats_core.methods.toys import to_seed
-from stats_core.models.base import Experiment, HasPosterior, able
+from stats_core.models.base import Experiment, HasPosterior, PosteriorQuantile, able
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics.crossing import PRECISION, highest_crossings
 from stats_core.numerics.roots import Indices
@@ -27,6 +27,8 @@ class BayesianLimit(Finding):
     cl: float
     observed: float
     error: float
+    r_hat: float | None = None
+    """The convergence check of the chains, if there were any. It is at most 1.05."""
 
     def subject(self, unit: str) -> str:
         return f"{percent(self.cl)} Bayesian upper limit {unit}"
@@ -39,7 +41,11 @@ class BayesianLimit(Finding):
 
     def rows(self) -> list[tuple[str, str]]:
         events = with_error(self.observed * self.experiment.signal)
-        return [("observed", f"{with_error(self.observed, self.error)}  ({events} events)")]
+        chains = [("chains", f"converged (R-hat {self.r_hat:.3f})")] if self.r_hat else []
+        return [
+            ("observed", f"{with_error(self.observed, self.error)}  ({events} events)"),
+            *chains,
+        ]
 
 
 def bayesian_limit(
@@ -47,7 +53,8 @@ def bayesian_limit(
 ) -> BayesianLimit:
     """The mu below which the posterior holds the probability `cl`.
 
-    With several nuisance parameters the integral is by Monte Carlo, and `rng` is its seed.
+    With several nuisance parameters the integral is by Monte Carlo, and `rng` is its seed. Chains
+    that do not converge give an error, never a limit.
     """
     question, alpha = (
         checks.ask(experiment, "qm", "fitted", None, observed=True),
@@ -55,12 +62,14 @@ def bayesian_limit(
     )
     model, generator = experiment.model, np.random.default_rng(to_seed(rng))
     if own := able(model, HasPosterior):
-        value, error = Limit(*own.posterior_quantile(question.data, 1 - alpha, generator, progress))
-    elif question.channel:
-        value, error = _one_channel(question, question.channel, alpha)
+        found = own.posterior_quantile(question.data, 1 - alpha, generator, progress)
     else:
-        value, error = _by_grid(question, alpha)
-    return BayesianLimit(experiment=experiment, cl=float(cl), observed=value or 0.0, error=error)
+        channel = question.channel
+        limit = _one_channel(question, channel, alpha) if channel else _by_grid(question, alpha)
+        found = PosteriorQuantile(limit.value or 0.0, limit.error)
+    return BayesianLimit(
+        experiment=experiment, cl=float(cl), observed=found.mu, error=found.error, r_hat=found.r_hat
+    )
 
 
 def _one_channel(question: Question, model: OneChannel, alpha: float) -> Limit:

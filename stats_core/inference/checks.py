@@ -11,7 +11,8 @@ from stats_core import errors, statistics
 from stats_core.errors import InputError, TooLargeError
 from stats_core.methods import auto
 from stats_core.methods.base import ENSEMBLES, Ensemble, Method, Question
-from stats_core.models.base import Experiment
+from stats_core.models.base import Experiment, able
+from stats_core.models.general.bayes.prior import NodePrior
 from stats_core.models.general.convert import for_default
 from stats_core.models.single.base import OneChannel
 from stats_core.statistics.base import Use
@@ -55,10 +56,12 @@ def as_read_by(method: Method | None, question: Question) -> Question:
     return replace(question, experiment=for_default(question.experiment))
 
 
-def counts_note(question: Question) -> str:
-    if question.has_whole_counts:
-        return ""
-    return "A count is fractional, so these are Asimov data, which only asymptotics can test."
+def reading_note(question: Question) -> str:
+    """What the reader must know of how the counts were taken."""
+    if not question.has_whole_counts:
+        return "A count is fractional, so these are Asimov data, which only asymptotics can test."
+    prior = able(question.prior, NodePrior) if question.statistic.marginal else None
+    return prior.note if prior else ""
 
 
 def signal_strength(

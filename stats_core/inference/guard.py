@@ -59,18 +59,14 @@ def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Ex
         return None
     if ensemble == "fitted" and data.n.size > 1:
         nuisance = model.fit_free(data, non_negative=False).nuisance
-    columns = np.vstack(np.broadcast_arrays(data.n, *model.yields(nuisance)))
-    rows = columns.T[columns[1] > 0].tolist()
-    if not rows:
+    columns = np.vstack(np.broadcast_arrays(data.n, *model.yields(nuisance))).clip(0)
+    n, s, b = columns[:, columns[1] > 0]
+    if not n.size:
         return None
-    if len(rows) == 1:
-        ((n, s, b),) = rows
-        return Experiment(Known(s), Data(np.array([[n]]), np.array([[b]])))
-    channels = (
-        Channel(f"{index}", n, (Process("signal", s, signal=True), Process("background", b)))
-        for index, (n, s, b) in enumerate(rows)
-    )
-    frozen = General(Description(tuple(channels)))
+    if n.size == 1:
+        return Experiment(Known(s.item()), Data(n[None], b[None]))
+    processes = Process("signal", tuple(s), signal=True), Process("background", tuple(b))
+    frozen = General(Description((Channel("frozen", tuple(n), processes),)))
     return Experiment(frozen, frozen.observed)
 
 

@@ -191,7 +191,7 @@ def _significance(distribution: Distribution, tested: Floats, **settings: Any) -
     log_p0, is_bound = _resolve(distribution, tails.discovery_tail(distribution, tested, at).item())
     upper = question.statistic.tests_background
     error = math.exp(log_p0) * distribution.relative_error(tested.item(), 0, at.item(), upper=upper)
-    z, note = z_of(log_p0), checks.counts_note(question)
+    z, note = z_of(log_p0), checks.reading_note(question)
     if is_bound:
         note = _bound_note(math.exp(log_p0), "p0 is a 95% upper bound", "a value")
     elif z == math.inf:
@@ -245,7 +245,7 @@ def _exclusion(distribution: Distribution, tested: Floats, **settings: Any) -> H
     )
     p_mu, cl_b, cls = np.exp(tails.with_ratio(np.array([log_p_mu, log_cl_b]))).tolist()
     errors = [distribution.relative_error(tested.item(), mu, at.item()) for mu in (*tested, 0.0)]
-    note = checks.counts_note(distribution.question)
+    note = checks.reading_note(distribution.question)
     if is_bound or cl_b_is_bound:
         named = "p_mu, CLb and CLs" if cl_b_is_bound else "p_mu and CLs"
         note = _bound_note(p_mu, f"{named} are upper bounds", "values")

@@ -119,7 +119,7 @@ def _interval(
         experiment=question.experiment,
         cl=float(cl),
         method=method,
-        note=checks.counts_note(question),
+        note=checks.reading_note(question),
         best=best,
         lower=lower + 0.0,
         upper=upper,

@@ -250,7 +250,7 @@ def _note(question: Question, method: Method, limit: Limit) -> str:
             "The toys stopped short of 1% on this limit, and its error shows what they reached. "
             "For more, give Toys a size."
         )
-    return checks.counts_note(question)
+    return checks.reading_note(question)
 
 
 def expected_limits(

@@ -1,13 +1,15 @@
 """What a file was understood to hold, and the limits and error locations common to readers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Experiment
-from stats_core.models.general import Channel, Description, to_experiment
+from stats_core.models.general import Description, to_experiment
+from stats_core.models.general.controls import control_channels, has_signal, marked, region
 
 MAX_BYTES = 50_000_000
 MAX_PROCESSES = 50_000
@@ -86,6 +88,12 @@ class Analysis:
         """All channels together."""
         return replace(to_experiment(self.description), has_data=self.has_data)
 
+    @cached_property
+    def controls(self) -> tuple[str, ...]:
+        """The channels that are taken as control regions, with or without a trace of signal."""
+        parts = (part for part in self.parts if any(map(has_signal, part.channels)))
+        return tuple(name for part in parts for name in control_channels(part))
+
     @property
     def regions(self) -> dict[str, Description]:
         """Each bin with a signal, or histogram of a datacard, and the controls that share with it.
@@ -96,16 +104,26 @@ class Analysis:
         for whole in self.parts:
             # Combine morphs a histogram as a whole, so its bins cannot be taken apart.
             part = whole if self.format == "datacard" else whole.by_bin()
-            controls = {c.name: c.parameter_names for c in part.channels if not _has_signal(c)}
-            for channel in filter(_has_signal, part.channels):
-                used = channel.parameter_names
-                linked = (name for name, parameters in controls.items() if parameters & used)
-                regions[channel.name] = part.select(channel.name, *linked)
+            taken = [each for each in whole.channels if each.name in self.controls]
+            bins = {name for each in taken for name in (each.name, *each.bin_names)}
+            controls = {c.name for c in part.channels if c.name in bins or not has_signal(c)}
+            for channel in part.channels:
+                if channel.name not in controls:
+                    regions[channel.name] = region(part, channel.name, controls)
         return regions
 
-
-def _has_signal(channel: Channel) -> bool:
-    return any(process.signal and process.rates.any() for process in channel.processes)
+    def with_controls(self, names: Iterable[str] | None) -> "Analysis":
+        """With these control regions, or those that it finds, and a note if any holds signal."""
+        found = self if names is None else replace(self, parts=marked(self.parts, names))
+        channels = (each for part in found.parts for each in part.channels)
+        traces = [
+            each.name for each in channels if each.name in found.controls and has_signal(each)
+        ]
+        note = (
+            f"Control regions, though they hold some signal: {listed(traces)}. They give the "
+            "marginal prior and have no limit of their own. To choose others, use --controls."
+        )
+        return replace(found, notes=(*found.notes, note)) if traces else found
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from stats_core.io.analysis import Analysis
-from stats_core.models.base import Data, Experiment
+from stats_core.models.base import Data, Described, Experiment, able
 from stats_core.models.general import (
     Description,
     Gaussian,
@@ -23,9 +23,13 @@ from stats_core.models.general import (
     Shift,
     SplitGaussian,
     nominal_yields,
+    to_description,
 )
+from stats_core.models.general.controls import control_channels
 from stats_core.report.numbers import significant
 from stats_core.types import Floats
+
+_BLIND_ROUNDS = 30
 
 
 class Yields(NamedTuple):
@@ -160,7 +164,24 @@ def _constraint_and_effect(
 
 
 def blinded(experiment: Experiment) -> Experiment:
-    """The experiment with the nominal background in place of each count that may hold signal."""
+    """The experiment with the nominal background in place of each count of a signal region.
+
+    Free normalisations are fitted to the control regions, which keep their counts.
+    """
     model, data = experiment.model, experiment.data
     signal, background = model.yields(model.nominal(data))
-    return Experiment(model, Data(np.where(signal > 0, background.round(9), data.n), data.aux))
+    hidden = signal > 0
+    description = to_description(experiment) if able(model, Described) else None
+    if description and any(not (p.constraint or p.fixed) for p in description.parameters):
+        names, channels = control_channels(description), description.channels
+        hidden = hidden & np.repeat(
+            [c.name not in names for c in channels], [c.size for c in channels]
+        )
+        # Start from what the file expects, since that fit has seen the counts.
+        background = sum(_stacked([description])[1].values(), 0 * signal)
+        for _ in range(_BLIND_ROUNDS):
+            trial, last = Data(np.where(hidden, background.clip(0), data.n), data.aux), background
+            if np.allclose(background := model.yields(model.nominal(trial))[1], last, rtol=1e-6):
+                break
+    counts = np.where(hidden, background.clip(0).round(9), data.n)
+    return Experiment(model, Data(counts, data.aux))

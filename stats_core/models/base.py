@@ -10,7 +10,7 @@ Observed and Asimov data are a batch of one, which broadcasts against many value
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -39,6 +39,13 @@ class Fit:
     """Signal strengths, which broadcast to (batch,)."""
     nuisance: Floats
     """Nuisance parameters, shaped (batch, parameters)."""
+
+
+class PosteriorQuantile(NamedTuple):
+    mu: float
+    error: float
+    r_hat: float | None = None
+    """Gelman and Rubin's measure for mu, if chains were run. It is near 1 once they converge."""
 
 
 class Prior(Protocol):
@@ -96,8 +103,8 @@ class HasPosterior(Protocol):
 
     def posterior_quantile(
         self, data: Data, cl: float, rng: np.random.Generator, progress: Progress | None
-    ) -> tuple[float, float]:
-        """The mu below which the posterior holds `cl`, and the standard error of that value."""
+    ) -> PosteriorQuantile:
+        """The mu below which the posterior holds `cl`."""
 
 
 @runtime_checkable

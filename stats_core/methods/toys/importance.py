@@ -12,6 +12,7 @@ import numpy as np
 from stats_core.methods.base import Question
 from stats_core.methods.toys.tally import ErrorFloor
 from stats_core.models.base import Data, Fit, Model, ToyHints, able
+from stats_core.models.general.bayes.control_prior import ControlPrior
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import log_sum
 from stats_core.statistics.marginal import Qm
@@ -93,8 +94,12 @@ class Plain(ToyPool):
         question, (at,) = self.question, self.ensembles.values()
         if not question.statistic.marginal:
             return question.model.sample(at.mu.item(), at.nuisance[0], size, rng)
-        signal, background = question.model.yields(question.prior.sample(size, rng))
-        return Data(rng.poisson(at.mu * signal + background).astype(float), question.data.aux)
+        mu, control = at.mu.item(), able(question.prior, ControlPrior)
+        prior = control.population(rng, mu) if control else question.prior
+        signal, background = question.model.yields(prior.sample(size, rng))
+        return Data(
+            rng.poisson((mu * signal + background).clip(0)).astype(float), question.data.aux
+        )
 
 
 class MixedPool(ToyPool):

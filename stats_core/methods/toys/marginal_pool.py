@@ -20,9 +20,9 @@ from stats_core.methods.toys.importance import MixedPool, Plain, log_count_ratio
 from stats_core.methods.toys.tally import ErrorFloor
 from stats_core.models.base import Data, Fit, Prior, able, prior_of
 from stats_core.models.general import General, to_description
+from stats_core.models.general.bayes.control_prior import ControlPrior
 from stats_core.models.general.bayes.prior import (
     ConstraintPrior,
-    ControlPrior,
     NodePrior,
     too_precise,
 )
@@ -62,7 +62,7 @@ class _Plane:
         return cls(weights, max((n @ weights).item(), 1e-9), 1 if excess else -1)
 
     def __call__(self, means: Floats) -> Aim:
-        counts = means = means + 1e-100
+        counts = means = means.clip(0) + 1e-100
         tilt, tolerance = np.zeros(len(means)), 1e-3 / math.sqrt(1 + self.total)
         for _ in range(_NEWTON_STEPS):
             total = counts @ self.weights
@@ -118,7 +118,7 @@ class MarginalPool(MixedPool):
     def _source(self, mu: float, rng: np.random.Generator, *, centred: bool) -> _Source:
         if (prior := able(self.prior, NodePrior)) is None:
             return _Source(mu, self.prior.sample)
-        start = prior.population(rng)
+        start = prior.population(rng, mu)
         population = start.tilted(self._aim(mu, start.nuisance).cost, 1.0)
         draws = effective_size(population.log_weights)
         if movable := able(prior, ConstraintPrior):
@@ -135,7 +135,7 @@ class MarginalPool(MixedPool):
 
     def _aim(self, mu: float, nuisance: Floats) -> Aim:
         signal, background = self.model.yields(nuisance)
-        return self.guide(mu * signal + background)
+        return self.guide((mu * signal + background).clip(0))
 
     def _draw_from(
         self, source: int, hypotheses: tuple[Fit, ...], size: int, rng: np.random.Generator
@@ -143,17 +143,27 @@ class MarginalPool(MixedPool):
         plain = len(self.ensembles)
         nuisance = (self.moved[source - plain] if source >= plain else self.prior).sample(size, rng)
         signal, background = self.model.yields(nuisance)
-        means = [at.mu * signal + background for at in (*hypotheses, *self.ensembles.values())]
-        shifts = [np.zeros(size)] * len(means)
+        nodes = able(self.prior, NodePrior)
+
+        def under(mu: float) -> tuple[Floats, Floats]:
+            """The expected counts, and ln of the prior that goes with them over that of mu = 0."""
+            shift = np.zeros(size)
+            if nodes and mu:
+                shift = nodes.log_signal_weight(mu, signal, background) - nodes.log_signal_mass(mu)
+            return (mu * signal + background).clip(0), shift
+
+        means, shifts = map(list, zip(*(under(at.mu.item()) for at in hypotheses), strict=True))
+        means += [(mu * signal + background).clip(0) for mu in self.ensembles]
+        shifts += [np.zeros(size)] * plain
         for mu, _, log_ratio in self.moved:
-            usual = mu * signal + background
+            usual, shift = under(mu)
             aim = self.guide(usual)
             if self.linear:
                 means.append(np.where(usual > 0, aim.counts, 0.0))
             else:
-                matching = self._matching(self.target.n, signal, background)
+                matching = self._matching(self.target.n, signal, background).clip(0)
                 means.append((np.maximum if self.excess else np.minimum)(matching, usual))
-            shifts.append(log_ratio(nuisance, aim.cost) if log_ratio else shifts[0])
+            shifts.append(shift + log_ratio(nuisance, aim.cost) if log_ratio else shift)
         own = means[len(hypotheses) + source]
         n = rng.poisson(own).astype(float)
         logs = [log_count_ratio(n, each, own) for each in means]
@@ -164,7 +174,7 @@ def plain_floor(question: Question, mu: float, true_mu: float, *, excess: bool) 
     """What a prior that is held as a sample leaves uncertain in a tail of plain toys."""
     error = 0.0
     if question.statistic.marginal and (prior := able(question.prior, ControlPrior)):
-        population = prior.population(np.random.default_rng(0))
+        population = prior.population(np.random.default_rng(0), true_mu)
         guide = _guide(question, prior, mu, question.data.n, excess=excess)
         aim = guide(prior.likelihood.means(np.array(true_mu), population.nuisance))
         error = _tail_error(population, aim)

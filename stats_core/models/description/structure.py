@@ -112,6 +112,8 @@ class Channel:
     name: str
     observed: Values
     processes: tuple[Process, ...]
+    control: bool | None = None
+    """Whether it is a control region. If None, its name and its share of the signal decide."""
 
     def __post_init__(self) -> None:
         meaning = f"It is the number of events seen in {self.name!r}."
@@ -275,7 +277,12 @@ class Description:
     def by_bin(self) -> "Description":
         """The same model with each bin as a channel of its own."""
         channels = tuple(
-            Channel(name, n, tuple(_process_in_bin(each, index) for each in channel.processes))
+            Channel(
+                name,
+                n,
+                tuple(_process_in_bin(each, index) for each in channel.processes),
+                channel.control,
+            )
             for channel in self.channels
             for index, (name, n) in enumerate(zip(channel.bin_names, channel.counts, strict=True))
         )

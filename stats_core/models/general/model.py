@@ -7,15 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from stats_core.models.base import Data
+from stats_core.models.base import Data, PosteriorQuantile
 from stats_core.models.description import Description, Poisson
+from stats_core.models.general.bayes.control_prior import ControlPrior
 from stats_core.models.general.bayes.posterior import upper_quantile
-from stats_core.models.general.bayes.prior import (
-    ConstraintPrior,
-    ControlPrior,
-    NodePrior,
-    check_controls,
-)
+from stats_core.models.general.bayes.prior import ConstraintPrior, NodePrior
 from stats_core.models.general.estimates import Estimates, estimate
 from stats_core.models.general.fitting.multistart import slowdown
 from stats_core.models.general.likelihood import Likelihood
@@ -42,14 +38,13 @@ class General(Likelihood):
         return self._prior(self.observed)
 
     def _prior(self, observed: Data) -> NodePrior:
-        if all(parameter.constraint is not None for parameter in self.terms.parameters):
-            return ConstraintPrior(self, observed)
-        check_controls(self.space)
-        return ControlPrior(self, observed)
+        constrained = all(parameter.constraint is not None for parameter in self.terms.parameters)
+        chosen = self.terms.parameters and any(each.control for each in self.description.channels)
+        return (ControlPrior if chosen or not constrained else ConstraintPrior)(self, observed)
 
     def posterior_quantile(
         self, data: Data, cl: float, rng: np.random.Generator, progress: Progress | None
-    ) -> tuple[float, float]:
+    ) -> PosteriorQuantile:
         return upper_quantile(self, data, cl, rng, progress)
 
     def estimates(self, mu: float | None = None, *, non_negative: bool = True) -> Estimates:

@@ -7,6 +7,7 @@ however much narrower than the priors the data make it.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from stats_core.models.general.fitting.space import Space
 from stats_core.types import Bools, Floats
 
 FIRST_STEP = 0.5
+CONVERGED = 1.05
+"""The highest R-hat of chains that have converged."""
 _WARM_UP = 24
 _MAX_LEAPS = 64
 _MAX_BOUNCES = 12
@@ -26,13 +29,46 @@ _QUARTER_TURN = 1.5
 """The path, in standard deviations, after which a normal law has forgotten its start."""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Masked(Objective):
+    """The likelihood of the constraints and of the `control` bins alone."""
+
+    control: Bools
+
+    def pulling(self, point: Point) -> Floats:
+        """The counts towards which the other bins pull."""
+        return point.means
+
+    def gradient(self, point: Point) -> Floats:
+        n = np.where(self.control, self.n, self.pulling(point))
+        return Objective.gradient(replace(self, n=n), point)
+
+    def change(self, old: Point, new: Point) -> Floats:
+        return super().change(old, replace(new, means=np.where(self.control, new.means, old.means)))
+
+    def information(self, point: Point, scale: Floats) -> Floats:
+        means = np.where(self.control, point.means, 1e100)  # a bin informs as 1 / its mean
+        return super().information(replace(point, means=means), scale)
+
+    def impossible(self, point: Point) -> Bools:
+        return super().impossible(replace(point, means=np.where(self.control, point.means, 1.0)))
+
+
 def draw_chains(
-    space: Space, data: Data, mu: Floats, rng: np.random.Generator, *, mu_floats: bool
+    space: Space, data: Data, mu: Floats, rng: np.random.Generator, *, control: Bools | None = None
 ) -> Iterator[Floats]:
-    """The state of every chain after each move, without end. Each starts at one value of `mu`."""
+    """The state of every chain after each move, without end. Each starts at one value of `mu`.
+
+    Given `control` bins, only they count, and mu stays where it is.
+    """
     n, aux = data.n.T.repeat(len(mu), axis=1), space.place(data.aux).repeat(len(mu), axis=1)
-    objective = Objective(space, n, aux, ZERO if mu_floats else None)
-    sampler = Sampler(objective, _resampled_fits(objective, mu, rng), rng, FIRST_STEP)
+    objective = starting = Objective(space, n, aux, ZERO)
+    if control is not None:
+        objective = Masked(space, n, aux, None, control=control[:, None])
+        # Dropping bins changes how a histogram is normalised, which a mere start can bear.
+        fewer = Space(space.terms.keeping(control[space.terms.bin]))
+        starting = Objective(fewer, n * control[:, None], aux, None)
+    sampler = Sampler(objective, _resampled_fits(starting, mu, rng), rng, FIRST_STEP)
     for move in range(_WARM_UP):
         if move % (_WARM_UP // 3) == 0:
             sampler.measure()
@@ -40,6 +76,20 @@ def draw_chains(
     while True:
         sampler.move()
         yield sampler.point.x.copy()
+
+
+def r_hat(draws: Floats) -> Floats:
+    """Gelman and Rubin's split R-hat of draws shaped (moves, chains, ...). It falls to 1.
+
+    It compares the spread of all draws with that within half a chain.
+    """
+    half = len(draws) // 2
+    halves = np.concatenate([draws[:half], draws[-half:]], axis=1)
+    within = halves.var(axis=0, ddof=1).mean(axis=0)
+    between = halves.mean(axis=0).var(axis=0, ddof=1)
+    moving = within > (1e-12 * np.abs(halves).max(axis=(0, 1))) ** 2
+    ratio = (half - 1) / half + between / np.where(moving, within, np.inf)
+    return np.asarray(np.sqrt(np.maximum(ratio, 1.0)))
 
 
 def _resampled_fits(objective: Objective, mu: Floats, rng: np.random.Generator) -> Floats:

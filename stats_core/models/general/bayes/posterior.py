@@ -7,18 +7,23 @@ import numpy as np
 from scipy import special
 
 from stats_core.errors import InputError
-from stats_core.models.base import Data
-from stats_core.models.general.bayes.hmc import draw_chains
+from stats_core.models.base import Data, PosteriorQuantile
+from stats_core.models.general.bayes.hmc import CONVERGED, draw_chains, r_hat
 from stats_core.models.general.bayes.prior import ConstraintPrior
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size, log_sum
 from stats_core.numerics.roots import Bracket, narrow
-from stats_core.types import Floats, Progress
+from stats_core.types import Bools, Floats, Progress
 
 PRECISION = 0.003
 """The relative error that is aimed for. Large models stop sooner, and report what they reached."""
 
+_BLOCK = 16
+_OVERTIME = 4
+"""Chains that have not converged may run this many times as long."""
+_DRIFT = 4.0
+"""In standard errors."""
 _REPLICAS = 8
 _LEAST_EFFECTIVE_NODES = 500
 _NODES = (4096, 32768)
@@ -35,36 +40,59 @@ def upper_quantile(
     cl: float,
     rng: np.random.Generator,
     progress: Progress | None = None,
-) -> tuple[float, float]:
-    """The mu below which the posterior holds `cl`, and the standard error of that value."""
+) -> PosteriorQuantile:
+    """The mu below which the posterior holds `cl`."""
     grid, deviance = _profile(model, data)
     constrained = all(parameter.constraint for parameter in model.terms.parameters)
     if model.terms.bins == 1 and constrained:
         for size in _NODES:
             limit, error = _by_prior_nodes(ConstraintPrior(model, data), cl, grid[-1], size, rng)
             if error < PRECISION * limit:
-                return limit, error
+                return PosteriorQuantile(limit, error)
             if error > 4 * PRECISION * limit:  # more nodes would not be enough
                 break
     mass = np.cumsum(np.diff(grid, prepend=grid[0]) * np.exp(-0.5 * deviance))
     chains = int(np.clip(model.space.chunk, *_CHAINS))
     starts = np.interp(rng.random(chains) * mass[-1], mass, grid)
-    moves = draw_chains(model.space, data, starts, rng, mu_floats=True)
+    moves = draw_chains(model.space, data, starts, rng)
     cost = model.space.kernel.cost + 200
     most = int(np.clip(_WORK / (chains * cost), *_MOVES))
-    draws = np.empty((0, chains))
+    draws, made, least = np.empty((0, chains)), 0, 0
     while True:
-        draws = np.vstack([draws, *(x[-1] for x in islice(moves, 16))])
+        draws, made = np.vstack([draws, *(x[-1] for x in islice(moves, _BLOCK))]), made + _BLOCK
         limit = float(np.quantile(draws, cl))
         # Chains are independent, however slowly each mixes, so their spread gives the error.
         shift = (draws < limit).mean(axis=0).std(ddof=1) / math.sqrt(chains)
         levels = np.clip([cl - 3 * shift, cl + 3 * shift], 0, 1)
         error = np.ptp(np.quantile(draws, levels)).item() / 6
-        done = max(len(draws) / most, (PRECISION * limit / error) ** 2 if error else 1)
+        done = max(made / most, (PRECISION * limit / error) ** 2 if error else 1)
+        if done >= 1 and made >= least:
+            # Ranks make it fit any shape (Vehtari et al., arXiv:1903.08008).
+            ranks = draws.ravel().argsort().argsort().reshape(draws.shape)
+            mixing = r_hat(special.ndtri((ranks + 0.5) / draws.size)).item()
+            drifting = _drifts(draws < limit)
+            if mixing <= CONVERGED and not drifting:
+                return PosteriorQuantile(limit, error, mixing)
+            if made >= _OVERTIME * most:
+                raise _unconverged(mixing)
+            draws, least = draws[drifting * len(draws) :], 2 * made  # a drift was still warm-up
         if progress is not None:
             progress(min(done, 1))
-        if done >= 1:
-            return limit, error
+
+
+def _drifts(below: Bools) -> bool:
+    """Whether the chains' second halves lie to one side of their first halves."""
+    first, second = (half.mean(axis=0) for half in np.array_split(below, 2))
+    return bool(abs(np.mean(second - first)) > _DRIFT * np.std(second - first) / len(first) ** 0.5)
+
+
+def _unconverged(mixing: float) -> InputError:
+    return InputError(
+        "experiment",
+        f"The chains of the Bayesian limit did not converge (R-hat is {mixing:.2f}, or they still "
+        "drift). The posterior may have separate peaks, or a parameter that nothing bounds. Bound "
+        "the free parameters, or quote a frequentist limit.",
+    )
 
 
 def _profile(model: Likelihood, data: Data) -> tuple[Floats, Floats]:

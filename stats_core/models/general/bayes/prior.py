@@ -11,35 +11,23 @@ from scipy import special
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Data
 from stats_core.models.description import Constraint
-from stats_core.models.general.bayes.hmc import draw_chains
-from stats_core.models.general.bayes.tempering import FAMILIES, Draws, Guide, temper, towards
-from stats_core.models.general.fitting.space import Space
+from stats_core.models.general.bayes.tempering import Draws, Guide, temper
 from stats_core.models.general.likelihood import Likelihood
-from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size, log_sum
 from stats_core.types import Bools, Floats
 
 _NODES = 4096
-_POOL = 16384
-_NUDGE = 1e-7
-"""The relative move of a free parameter that shows which counts it changes."""
 _LEAST_EFFECTIVE_NODES = 20
 _AMPLE_EFFECTIVE_NODES = 400
 _NODE_SETS_KEPT = 8
 
 
 class _Nodes(NamedTuple):
-    """Yields outside the control channels at weighted points of a prior."""
+    """Yields at weighted points of a prior."""
 
     signal: Floats
     background: Floats
     log_weights: Floats
-
-    def log_terms(self, n: Floats, mu: float) -> Floats:
-        """ln[P(n | node) * weight] without the factorials, shaped (outcomes, nodes)."""
-        means = mu * self.signal + self.background
-        result: Floats = n @ np.log(means.clip(1e-300)).T - means.sum(axis=1) + self.log_weights
-        return result
 
 
 class NodePrior(ABC):
@@ -49,11 +37,21 @@ class NodePrior(ABC):
         self.likelihood, self.observed = likelihood, observed
         self._means: tuple[Floats, Floats] | None = None
         self._node_sets: dict[float, _Nodes] = {}
+        self.control: Bools = np.zeros(likelihood.terms.bins, dtype=bool)
+        """The bins whose counts are part of the prior."""
 
-    @cached_property
-    def control(self) -> Bools:
-        """The channels whose counts are part of the prior."""
-        return np.zeros(self.likelihood.terms.bins, dtype=bool)
+    @property
+    def note(self) -> str:
+        """What the reader of a marginal result must know of the prior."""
+        return ""
+
+    def log_signal_weight(self, mu: float, signal: Floats, background: Floats) -> Floats:
+        """How the signal in the control bins changes ln of the prior, at points of these yields."""
+        return np.zeros(len(signal))
+
+    def log_signal_mass(self, mu: float) -> float:
+        """ln of the mean of that weight."""
+        return 0.0
 
     @abstractmethod
     def sample(self, size: int, rng: np.random.Generator) -> Floats: ...
@@ -62,12 +60,14 @@ class NodePrior(ABC):
     def _mean_yields(self) -> tuple[Floats, Floats]: ...
 
     def mean_yields(self) -> tuple[Floats, Floats]:
-        self._means = self._means or self._mean_yields()
+        if self._means is None:
+            signal, background = self._mean_yields()
+            self._means = signal.clip(0), background.clip(0)
         return self._means
 
     @abstractmethod
-    def population(self, rng: np.random.Generator) -> Draws:
-        """Draws from the prior, from which `temper` can start."""
+    def population(self, rng: np.random.Generator, mu: float) -> Draws:
+        """Draws from the prior that goes with this signal, from which `temper` can start."""
 
     @abstractmethod
     def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
@@ -89,7 +89,7 @@ class NodePrior(ABC):
             rows, nodes = np.flatnonzero(mu == value), self._nodes_for(value)
             distinct, inverse = np.unique(n[rows], axis=0, return_inverse=True)
             parts = np.array_split(distinct, -(-len(distinct) // 256))
-            sums = [log_sum(nodes.log_terms(part, value)) for part in parts]
+            sums = [log_sum(self._log_terms(nodes, part, value)) for part in parts]
             result[rows] = np.concatenate(sums)[inverse]
         constant: Floats = special.gammaln(n + 1).sum(axis=1)
         return result - constant
@@ -106,7 +106,13 @@ class NodePrior(ABC):
         return float(np.linalg.norm(shares))
 
     def _terms(self, nodes: _Nodes, mu: float) -> Floats:
-        return nodes.log_terms(self.observed.n[:, ~self.control], mu).ravel()
+        return self._log_terms(nodes, self.observed.n[:, ~self.control], mu).ravel()
+
+    def _log_terms(self, nodes: _Nodes, n: Floats, mu: float) -> Floats:
+        """ln[P(n | node) * weight] without the factorials, shaped (outcomes, nodes)."""
+        means = (mu * nodes.signal + nodes.background)[:, ~self.control].clip(1e-300)
+        weights = nodes.log_weights + self.log_signal_weight(mu, nodes.signal, nodes.background)
+        return np.asarray(n @ np.log(means).T - means.sum(axis=1) + weights)
 
     def _nodes_for(self, mu: float) -> _Nodes:
         """Those of background alone while they serve, so that their noise cancels in a ratio."""
@@ -125,8 +131,7 @@ class NodePrior(ABC):
     def _node_set(self, anchor: float) -> _Nodes:
         if (nodes := self._node_sets.pop(anchor, None)) is None:
             points, log_weights = self.nodes(_NODES, np.random.default_rng(0), anchor)
-            signal, background = (part[:, ~self.control] for part in self.likelihood.yields(points))
-            nodes = _Nodes(signal, background, log_weights)
+            nodes = _Nodes(*self.likelihood.yields(points), log_weights)
         self._node_sets = dict([*self._node_sets.items(), (anchor, nodes)][-_NODE_SETS_KEPT:])
         return nodes
 
@@ -185,7 +190,7 @@ class ConstraintPrior(NodePrior):
                 values[outside] = self.quantiles(column, rng.uniform(1e-9, 1 - 1e-9, outside.sum()))
         return result.T
 
-    def population(self, rng: np.random.Generator) -> Draws:
+    def population(self, rng: np.random.Generator, mu: float) -> Draws:
         return Draws.of_prior(self.sample(_NODES, rng))
 
     def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
@@ -231,73 +236,6 @@ class ConstraintPrior(NodePrior):
             )
         means, signal = factor * rate, space.terms.signal
         return kernel.by_bin @ (means * signal), kernel.by_bin @ (means * ~signal)
-
-
-class ControlPrior(NodePrior):
-    """A free parameter has no constraint, so the channels without signal stand in for one.
-
-    The prior is the posterior given those channels and every constraint, held as a fixed sample.
-    """
-
-    @cached_property
-    def control(self) -> Bools:
-        return ~self.likelihood.space.has_signal[:, 0]
-
-    @cached_property
-    def _pool(self) -> Floats:
-        terms, control = self.likelihood.terms, self.control
-        space = Space(terms.keeping(control[terms.bin]))
-        data = Data(self.observed.n * control, self.observed.aux)
-        rng, chains = np.random.default_rng(0), FAMILIES
-        draws = draw_chains(space, data, np.zeros(chains), rng, mu_floats=False)
-        return np.concatenate([next(draws)[:-1].T for _ in range(_POOL // chains)])
-
-    def sample(self, size: int, rng: np.random.Generator) -> Floats:
-        return self._pool[rng.integers(_POOL, size=size)]
-
-    def population(self, rng: np.random.Generator) -> Draws:
-        return Draws.of_prior(self._pool)
-
-    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
-        """They come from every step on the way from the prior to the posterior."""
-        start, guide = self.population(rng), towards(self.observed.n, ~self.control)
-        steps = [start, *self.temper(start, guide, mu, rng)]
-        shares = [size // len(steps)] * (len(steps) - 1) + [size // 2]
-        parts = [step.resampled(share, rng) for step, share in zip(steps, shares, strict=True)]
-        points = np.vstack([part.nuisance for part in parts])
-        cost = guide(self.likelihood.means(np.array(mu), points)).cost
-        densities = np.array([part.log_ratio(points, cost) for part in parts])
-        return points, -log_sum(densities.T + np.log(shares))
-
-    def _anchor(self, mu: float) -> float:
-        """Nodes take long to make, so one set serves a range of one statistical error."""
-        error = poisson.signal_error(self.mean_yields()[0], self.observed.n)
-        return float(error * np.ceil(mu / error))
-
-    def _mean_yields(self) -> tuple[Floats, Floats]:
-        signal, background = self.likelihood.yields(self._pool)
-        return signal.mean(axis=0), background.mean(axis=0)
-
-
-def check_controls(space: Space) -> None:
-    """Refuse free parameters that the channels without signal do not determine."""
-    terms = space.terms
-    free = np.flatnonzero((space.free & (space.linear | np.isinf(space.high - space.low)))[:-1])
-    if not len(free):
-        return
-    x = space.typical.repeat(len(free) + 1, axis=1)
-    x[free, np.arange(len(free))] += _NUDGE * np.maximum(np.abs(x[free, -1]), space.unit[free, 0])
-    means = space.kernel.by_bin @ space.kernel.at(x).yields * ~space.has_signal
-    effect = means[:, :-1] - means[:, -1:]
-    effect /= np.abs(effect).max(axis=0).clip(1e-300)
-    if np.linalg.matrix_rank(effect, tol=100 * _NUDGE) < len(free):
-        unseen = np.abs(np.linalg.svd(effect)[2][-1]).argmax()
-        raise InputError(
-            "statistic",
-            f"Marginalising needs a prior for {terms.parameters[free[unseen]].name!r}, which "
-            "floats freely and is not measured by any channel without signal. Give it a "
-            "constraint or such a control channel, or use a profile statistic.",
-        )
 
 
 def too_precise() -> TooLargeError:

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import special
 
 from stats_core.models.base import Data
-from stats_core.models.general.bayes.hmc import FIRST_STEP, Sampler
-from stats_core.models.general.fitting.objective import Objective, Point
+from stats_core.models.general.bayes.hmc import FIRST_STEP, Masked, Sampler
+from stats_core.models.general.fitting.objective import Point
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size, log_sum
@@ -108,22 +108,19 @@ class Draws:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Tilted(Objective):
-    """-ln(prior) + power * cost. The counts of the `control` channels belong to the prior."""
+class _Tilted(Masked):
+    """-ln(prior) + power * cost."""
 
-    control: Bools
     guide: Guide
     power: float
 
-    def gradient(self, point: Point) -> Floats:
-        # A cost is a deviance at the easiest counts, so it pulls as those counts would.
-        pulling = point.means + self.power * (self.guide(point.means.T).counts.T - point.means)
-        return Objective.gradient(replace(self, n=np.where(self.control, self.n, pulling)), point)
+    def pulling(self, point: Point) -> Floats:
+        """A cost is a deviance at the easiest counts, so it pulls as those counts would."""
+        return point.means + self.power * (self.guide(point.means.T).counts.T - point.means)
 
     def change(self, old: Point, new: Point) -> Floats:
-        held = replace(new, means=np.where(self.control, new.means, old.means))
         rise = self.guide(new.means.T).cost - self.guide(old.means.T).cost
-        return super().change(old, held) + self.power * rise
+        return super().change(old, new) + self.power * rise
 
 
 def temper(
@@ -162,10 +159,10 @@ def temper(
 
 def _next_power(population: Draws, cost: Floats) -> float:
     def loss(log_rise: Floats, _: object = None) -> Floats:
-        kept = effective_size(-np.exp(log_rise) * cost) / len(cost)
+        kept = effective_size(population.log_weights - np.exp(log_rise) * cost) / effective
         return np.array([_KEPT_SHARE - kept])
 
-    most = np.log([1 - population.power])
+    effective, most = effective_size(population.log_weights), np.log([1 - population.power])
     if loss(most) <= 0:
         return 1.0
     log_rise = narrow(loss, Bracket.between(most - 100, most), np.array([0.05])).low

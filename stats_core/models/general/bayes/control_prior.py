@@ -1,0 +1,149 @@
+"""The prior where a parameter floats freely, so that control regions must stand in for one."""
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from textwrap import shorten
+
+import numpy as np
+from scipy import special
+
+from stats_core.errors import InputError
+from stats_core.models.base import Data
+from stats_core.models.general.bayes.hmc import CONVERGED, draw_chains, r_hat
+from stats_core.models.general.bayes.prior import NodePrior
+from stats_core.models.general.bayes.tempering import FAMILIES, Draws, towards
+from stats_core.models.general.controls import TRACE, control_channels, sensitivities
+from stats_core.models.general.fitting.space import Space
+from stats_core.models.general.likelihood import Likelihood
+from stats_core.numerics import poisson
+from stats_core.numerics.logs import log_sum
+from stats_core.types import Bools, Floats
+
+_MOVES = 64
+"""The draws that are kept of each chain."""
+_THINNINGS = (1, 3, 9)
+_NUDGE = 1e-7
+"""The relative move of a free parameter that shows which counts it changes."""
+_SIDEBANDS = (0, TRACE, 0.1, 0.25)
+"""The shares of the sensitivity to mu that the emptiest bins may take with them into the prior, in
+turn, until they determine the free parameters."""
+
+
+class ControlPrior(NodePrior):
+    """The posterior given the control bins and every constraint, held as a fixed sample.
+
+    It is drawn without signal. What signal those bins hold changes the draws' weights.
+    """
+
+    def __init__(self, likelihood: Likelihood, observed: Data) -> None:
+        super().__init__(likelihood, observed)
+        self.control = _control_bins(likelihood)
+        self._traces = self.control & likelihood.space.has_signal[:, 0]
+
+    @property
+    def note(self) -> str:
+        description, start, names = self.likelihood.description, 0, []
+        for channel in description.channels:
+            taken = int(self.control[start : (start := start + channel.size)].sum())
+            whole = taken == channel.size
+            names += [channel.name + f" ({taken} of its bins)" * (not whole)] * bool(taken)
+        note = f"The prior comes from the control regions {shorten(', '.join(names), 200)}."
+        if (worst := self._chains[1]) > CONVERGED:
+            note += f" Its chains mixed slowly (R-hat {worst:.2f}), so it may be off."
+        return note if names else ""
+
+    @cached_property
+    def _chains(self) -> tuple[Floats, float]:
+        """The draws, and the worst R-hat of the background in a bin that has signal."""
+        likelihood, rng = self.likelihood, np.random.default_rng(0)
+        moves = draw_chains(
+            likelihood.space, self.observed, np.zeros(FAMILIES), rng, control=self.control
+        )
+        for step in _THINNINGS:
+            draws = np.array([x[:-1].T for x in islice(moves, step - 1, step * _MOVES, step)])
+            worst = r_hat(likelihood.yields(draws)[1][..., ~self.control]).max(initial=1)
+            if worst <= CONVERGED:
+                break
+        return draws.reshape(_MOVES * FAMILIES, -1), float(worst)
+
+    @cached_property
+    def _yields(self) -> tuple[Floats, Floats]:
+        return self.likelihood.yields(self._chains[0])
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        return self._chains[0][rng.integers(_MOVES * FAMILIES, size=size)]
+
+    def log_signal_weight(self, mu: float, signal: Floats, background: Floats) -> Floats:
+        n, added = self.observed.n[:, self._traces], mu * signal[:, self._traces]
+        without = background[:, self._traces].clip(1e-300)
+        halves = poisson.half_deviance(n, (without + added).clip(1e-300), without, added)
+        return np.asarray(-halves.sum(axis=1))
+
+    def log_signal_mass(self, mu: float) -> float:
+        weights = self.log_signal_weight(mu, *self._yields)
+        return float(log_sum(weights) - np.log(len(weights)))
+
+    def population(self, rng: np.random.Generator, mu: float) -> Draws:
+        weights = self.log_signal_weight(mu, *self._yields)
+        return replace(Draws.of_prior(self._chains[0]), log_weights=special.log_softmax(weights))
+
+    def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
+        """They come from every step on the way from the prior to the posterior."""
+        start, guide = self.population(rng, mu), towards(self.observed.n, ~self.control)
+        steps = [start, *self.temper(start, guide, mu, rng)]
+        shares = [size // len(steps)] * (len(steps) - 1) + [size // 2]
+        parts = [step.resampled(share, rng) for step, share in zip(steps, shares, strict=True)]
+        points = np.vstack([part.nuisance for part in parts])
+        signal, background = self.likelihood.yields(points)
+        cost = guide((mu * signal + background).clip(0)).cost
+        densities = np.array([part.log_ratio(points, cost) for part in parts])
+        densities += self.log_signal_weight(mu, signal, background) - self.log_signal_mass(mu)
+        return points, -log_sum(densities.T + np.log(shares))
+
+    def _anchor(self, mu: float) -> float:
+        """Nodes take long to make, so one set serves a range of one statistical error."""
+        error = poisson.signal_error(self.mean_yields()[0], self.observed.n)
+        return float(error * np.ceil(mu / error))
+
+    def _mean_yields(self) -> tuple[Floats, Floats]:
+        signal, background = self._yields
+        return signal.mean(axis=0) * ~self.control, background.mean(axis=0)
+
+
+def _control_bins(likelihood: Likelihood) -> Bools:
+    space, channels = likelihood.space, likelihood.description.channels
+    names, sizes = control_channels(likelihood.description), [each.size for each in channels]
+    regions = np.repeat([each.name in names for each in channels], sizes) | ~space.has_signal[:, 0]
+    # Only a histogram has sidebands: a single count is a region, or it is not.
+    open_to = np.repeat([each.size > 1 and each.control is None for each in channels], sizes)
+    signal, background = likelihood.yields(space.typical[:-1, 0])
+    order = np.argsort(signal / (background.clip(0) + 1), kind="stable")
+    shares = sensitivities(signal, background) * (open_to & ~regions)
+    together = np.cumsum(shares[order])[np.argsort(order)]
+    for share in _SIDEBANDS:
+        control = regions | (open_to & (together <= share))
+        if (unseen := _undetermined(space, control)) is None:
+            return np.asarray(control)
+    raise InputError(
+        "statistic",
+        f"Marginalising needs a prior for {unseen!r}, which floats freely and is not measured by "
+        "any control region. Give it a constraint, name a control region for it with `controls`, "
+        "or use a profile statistic.",
+    )
+
+
+def _undetermined(space: Space, control: Bools) -> str | None:
+    """A free parameter that these bins do not determine without signal, if there is one."""
+    free = np.flatnonzero((space.free & (space.linear | np.isinf(space.high - space.low)))[:-1])
+    if not len(free):
+        return None
+    x = space.typical.repeat(len(free) + 1, axis=1)
+    x[free, np.arange(len(free))] += _NUDGE * np.maximum(np.abs(x[free, -1]), space.unit[free, 0])
+    x[-1] = 0
+    means = space.kernel.by_bin @ space.kernel.at(x).yields * control[:, None]
+    effect = means[:, :-1] - means[:, -1:]
+    effect /= np.abs(effect).max(axis=0).clip(1e-300)
+    if np.linalg.matrix_rank(effect, tol=100 * _NUDGE) == len(free):
+        return None
+    return space.terms.parameters[int(free[np.abs(np.linalg.svd(effect)[2][-1]).argmax()])].name

@@ -1,0 +1,39 @@
+"""The convergence check on chains."""
+
+import numpy as np
+import pytest
+
+import stats_core as sc
+from stats_core.models.general import Channel, Description, Process, to_experiment
+from stats_core.models.general.bayes import posterior
+from stats_core.models.general.bayes.hmc import r_hat
+
+TWO_BINS = Channel("both", (3, 5), (Process("s", (1, 2), signal=True), Process("b", (3, 4))))
+
+
+def test_r_hat_measures_the_spread_between_chains():
+    noise = np.random.default_rng(0).standard_normal((200, 400))
+    assert r_hat(noise) == pytest.approx(1, abs=0.002)
+    assert r_hat(noise + np.resize([-1, 1], 400)) == pytest.approx(np.sqrt(2), rel=0.01)
+    assert r_hat(noise + np.repeat([-1, 1], 100)[:, None]) == pytest.approx(np.sqrt(2), rel=0.01)
+    assert r_hat(np.ones((20, 4))) == 1
+
+
+def test_a_bayesian_limit_reports_its_check():
+    found = sc.bayesian_limit(to_experiment(Description([TWO_BINS])))
+    assert 1 <= found.to_dict()["r_hat"] <= 1.05
+    assert "converged (R-hat 1.0" in repr(found)
+    assert sc.bayesian_limit(sc.known(s=1, b=3, n=2)).r_hat is None
+
+
+@pytest.mark.parametrize("fault", ["stuck", "drifting"])
+def test_chains_that_do_not_converge_give_no_limit(monkeypatch, fault):
+    def chains(space, data, starts, rng):
+        for move in range(10**6):
+            noise = rng.random(len(starts))
+            yield (starts + 0.01 * noise if fault == "stuck" else noise + 0.01 * move)[None]
+
+    monkeypatch.setattr(posterior, "draw_chains", chains)
+    monkeypatch.setattr(posterior, "_MOVES", (64, 64))
+    with pytest.raises(sc.InputError, match="did not converge"):
+        sc.bayesian_limit(to_experiment(Description([TWO_BINS])))
