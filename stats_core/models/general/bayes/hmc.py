@@ -14,7 +14,7 @@ import numpy as np
 from stats_core.models.base import Data
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.maximise import maximise
-from stats_core.models.general.fitting.objective import Objective, Point
+from stats_core.models.general.fitting.objective import NO_EVENTS, Objective, Point
 from stats_core.models.general.fitting.space import Space
 from stats_core.types import Bools, Floats
 
@@ -25,13 +25,18 @@ _WARM_UP = 24
 _MAX_LEAPS = 64
 _MAX_BOUNCES = 12
 _ACCEPTANCE = 0.8
+_SHORT_SHARE, _SHORTENING = 0.15, 30.0
+"""This share of moves takes steps up to this many times shorter, to get through narrow places."""
 _QUARTER_TURN = 1.5
 """The path, in standard deviations, after which a normal law has forgotten its start."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Masked(Objective):
-    """The likelihood of the constraints and of the `control` bins alone."""
+    """The likelihood of the constraints and of the `control` bins alone.
+
+    An empty bin's mean counts as zero where it would be negative, as it does in marginal toys.
+    """
 
     control: Bools
 
@@ -39,19 +44,27 @@ class Masked(Objective):
         """The counts towards which the other bins pull."""
         return point.means
 
+    def _held(self, means: Floats) -> Floats:
+        return np.where(self.n > 0, means, np.maximum(means, NO_EVENTS))
+
     def gradient(self, point: Point) -> Floats:
         n = np.where(self.control, self.n, self.pulling(point))
+        n = np.where(point.means > 0, n, point.means)
         return Objective.gradient(replace(self, n=n), point)
 
     def change(self, old: Point, new: Point) -> Floats:
-        return super().change(old, replace(new, means=np.where(self.control, new.means, old.means)))
+        before = np.where(self.control, self._held(old.means), 1.0)
+        after = np.where(self.control, self._held(new.means), 1.0)
+        return super().change(replace(old, means=before), replace(new, means=after))
 
     def information(self, point: Point, scale: Floats) -> Floats:
         means = np.where(self.control, point.means, 1e100)  # a bin informs as 1 / its mean
         return super().information(replace(point, means=means), scale)
 
     def impossible(self, point: Point) -> Bools:
-        return super().impossible(replace(point, means=np.where(self.control, point.means, 1.0)))
+        return super().impossible(
+            replace(point, means=np.where(self.control & (self.n > 0), point.means, np.inf))
+        )
 
 
 def draw_chains(
@@ -62,7 +75,8 @@ def draw_chains(
     Given `control` bins, only they count, and mu stays where it is.
     """
     n, aux = data.n.T.repeat(len(mu), axis=1), space.place(data.aux).repeat(len(mu), axis=1)
-    objective = starting = Objective(space, n, aux, ZERO)
+    starting = Objective(space, n, aux, None)
+    objective = Masked(space, n, aux, ZERO, control=np.ones((len(n), 1), dtype=bool))
     if control is not None:
         objective = Masked(space, n, aux, None, control=control[:, None])
         # Dropping bins changes how a histogram is normalised, which a mere start can bear.
@@ -177,7 +191,9 @@ class Sampler:
         momentum = self.rng.standard_normal(u.shape)
         energy = 0.5 * (momentum**2).sum(axis=0) - u[self.logged].sum(axis=0)
         leaps = min(math.ceil(self.path / self.step), _MAX_LEAPS)
-        step = self.step * self.rng.uniform(0.6, 1.2, u.shape[1])
+        chains = len(energy)
+        shortening = _SHORTENING ** (np.minimum(self.rng.random(chains) / _SHORT_SHARE, 1) - 1)
+        step = self.step * self.rng.uniform(0.6, 1.2, chains) * shortening
         lost = np.zeros(u.shape[1], dtype=bool)
         new = old
         with np.errstate(all="ignore"):  # a trajectory that diverges is rejected below

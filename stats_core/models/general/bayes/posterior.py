@@ -28,7 +28,7 @@ _REPLICAS = 8
 _LEAST_EFFECTIVE_NODES = 500
 _NODES = (4096, 32768)
 _NEGLIGIBLE_DEVIANCE = 20.0
-_OFFSETS = 0.05 * 1.2 ** np.arange(160)
+_OFFSETS = 0.15 * 1.4 ** np.arange(96)
 """Distances from the best mu at which the likelihood is looked at, in statistical errors."""
 _CHAINS, _MOVES, _WORK = (128, 1024), (64, 1024), 3e8
 """The ranges of the chains and of their moves, and the yields that they may evaluate in all."""

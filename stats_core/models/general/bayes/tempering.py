@@ -31,7 +31,7 @@ LEAST_MASS = 1e-300
 
 _KEPT_SHARE = 0.7
 """The effective share of the draws that each step keeps."""
-_MOVES = 2
+_MOVES = 3
 _DRAWS = (2048, 8192)
 _YIELDS_AT_ONCE = 500_000
 
