@@ -121,7 +121,7 @@ class Analysis:
         ]
         note = (
             f"Control regions, though they hold some signal: {listed(traces)}. They give the "
-            "marginal prior and have no limit of their own. To choose others, use --controls."
+            "marginal prior and have no limit of their own. Choose others with the option controls."
         )
         return replace(found, notes=(*found.notes, note)) if traces else found
 

@@ -53,6 +53,8 @@ class Options(TypedDict, total=False):
     """The covariance or correlation matrix of a table's backgrounds."""
     member: str | None
     """Which file of an archive to read, if several could be."""
+    controls: Sequence[str] | None
+    """The channels to take as control regions. By default their share of the signal decides."""
     default_bounds: bool | None
     """Whether to keep parameters in the ranges that pyhf or Combine gives them by default."""
 

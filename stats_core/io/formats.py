@@ -129,6 +129,8 @@ def _completed(source: Source, file: File, point: str, reader: Callable[[], Anal
             analysis = with_matrix(analysis, file.given(matrix))
         if (signal := options.get("signal")) is not None:
             analysis = with_signal(analysis, signal)
+        controls = options.get("controls")
+        analysis = analysis.with_controls([controls] if isinstance(controls, str) else controls)
     if options.get("default_bounds"):
         parts = tuple(part.with_suggested_bounds() for part in analysis.parts)
         analysis = replace(analysis, parts=parts)

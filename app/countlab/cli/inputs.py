@@ -122,6 +122,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--covariance", metavar="FILE", help="the matrix of a table's backgrounds")
     group.add_argument("--member", metavar="NAME", help="the file to read from an archive")
     group.add_argument(
+        "--controls",
+        metavar="A,B",
+        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        help='the channels to take as control regions, or "" for none that holds signal',
+    )
+    group.add_argument(
         "--default-bounds",
         action="store_true",
         help="keep parameters in pyhf's or Combine's default ranges",
@@ -221,7 +227,7 @@ def _regions(path: str, analysis: Analysis, attempt: Attempt) -> list[Item]:
     ]
     names = [name for channel in channels for name in channel.bin_names]
     if controls := [name for name in names if name not in regions]:
-        notes = (*notes, f"Channels without signal have no row of their own: {listed(controls)}.")
+        notes = (*notes, f"Control regions have no row of their own: {listed(controls)}.")
     found = []
     for name, region in regions.items():
         with attempt(), located(f"{path}: region {name!r}"):

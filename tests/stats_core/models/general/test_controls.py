@@ -142,6 +142,20 @@ tt_norm rateParam * tt 1 [0,5]
 """
 
 
+def test_a_card_with_a_trace_gives_the_regions_of_one_without():
+    analysis = sc.load(CARD.format(0.1))
+    assert analysis.controls == ("CR",)
+    assert "Control regions, though they hold some signal: 'CR'" in analysis.notes[-1]
+    limits = [sc.upper_limit(to_experiment(each)).observed for each in analysis.regions.values()]
+    exact = [
+        sc.upper_limit(sc.on_off(s=s, tau=200 / b, n=n, m=200)).observed
+        for s, b, n in ((6, 20, 22), (5, 5, 6))
+    ]
+    assert limits == pytest.approx(exact, rel=0.02)
+    assert list(sc.load(CARD.format(0.1), controls=[]).regions) == ["SR_lo", "SR_hi", "CR"]
+    assert list(sc.load(CARD.format(0.1), controls=["CR", "SR_lo"]).regions) == ["SR_hi"]
+
+
 def test_blinding_keeps_a_control_region_and_forgets_the_rest():
     card = CARD.format(0.1).replace("6 200\n", "6 300\n")
     first, second = (sc.blinded(sc.read(card.replace("22 6", n))) for n in ("22 6", "90 0"))
