@@ -82,6 +82,8 @@ class MarkerLimits:
     cls: float | None = None
     pcl: float | None = None
     note: str = ""
+    nearest: float | None = None
+    """Without a count: the nearest q, to one decimal, that stands for one."""
 
 
 def _ask(experiment: Experiment, statistic: str) -> Question:
@@ -243,12 +245,15 @@ def marker_count(experiment: Experiment, statistic: str, q: float) -> MarkerLimi
     """Counting up from 0 at the nominal aux, the last n before the statistic falls below `q`."""
     question, cut = _ask(experiment, statistic), ties.lowest_tie(_checked(q))
     n = np.concatenate([np.arange(128), np.rint(np.geomspace(128, _LAST_COUNT, 128))])
-    fallen = _value_at(question, n) < cut
+    values = _value_at(question, n)
+    fallen = values < cut
+    low, high = np.floor(10 * values.min() + 1.5) / 10, np.floor(10 * values[0]) / 10
     if fallen[0]:
-        return MarkerLimits(None, note="No count gives so high a q, not even n = 0.")
+        note = "No count gives so high a q, not even n = 0."
+        return MarkerLimits(None, note=note, nearest=float(high) if low <= high else None)
     if not fallen.any():
         note = "No count gives so low a q: the statistic levels off, or turns back, at large n."
-        return MarkerLimits(None, note=note)
+        return MarkerLimits(None, note=note, nearest=float(low) if low <= high else None)
     while True:
         low, high = n[fallen.argmax() - 1], n[fallen.argmax()]
         if high - low == 1:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
 from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
-from stats_core.report.numbers import bounded, with_error
+from stats_core.report.numbers import EVIDENCE, bounded, sigmas, with_error
 from stats_core.results import Probabilities
 from stats_core.statistics import STATISTICS, profile
 from stats_core.types import Floats, Progress
@@ -56,6 +57,12 @@ class Significance(_Test):
     def statistics_only(self) -> bool:
         return exceeds(self.p0, self.lhc.p0) or exceeds(self.lhc.z, self.z)
 
+    @cached_property
+    def deficit(self) -> float:
+        """How many sigma, asymptotically, the data lie below the background. 0 if under three."""
+        depth = 0.0 if self.z else -signed_significance(self.experiment)
+        return depth if depth >= EVIDENCE else 0.0
+
     def subject(self, unit: str) -> str:
         return "Significance"
 
@@ -70,10 +77,13 @@ class Significance(_Test):
 
     def cells(self) -> dict[str, str]:
         p0, z = self.tails().values()
+        none = (
+            f"a deficit of about {sigmas(self.deficit, 1)} sigma" if self.deficit else "no excess"
+        )
         return {
             "q": with_error(self.q),
             "p0": with_error(p0, self.p0_error),
-            "Z": with_error(z, self.z_error) if self.z else "0 (no excess)",
+            "Z": with_error(z, self.z_error) if self.z else f"0 ({none})",
         }
 
 

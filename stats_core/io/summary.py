@@ -105,6 +105,7 @@ def parameter_summaries(description: Description) -> list[ParameterSummary]:
     channels: defaultdict[str, set[str]] = defaultdict(set)
     changes: defaultdict[str, set[float]] = defaultdict(set)
     additive: set[str] = set()
+    sides: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
     for channel in description.channels:
         for process in channel.processes:
             for name in (name for each in process.modifiers for name in each.names):
@@ -112,16 +113,32 @@ def parameter_summaries(description: Description) -> list[ParameterSummary]:
                 channels[name].add(channel.name)
             for name, change in _changes(process):
                 changes[name].add(change)
+            for each in process.modifiers:
+                if isinstance(each, LogNormal | NormSys):
+                    sides[each.parameter].append((each.down or 1 / each.up, each.up))
             additive.update(name for shift in process.shifts for name in shift.names)
-    return [
-        ParameterSummary(
-            each.name,
-            *_constraint_and_effect(each, changes[each.name], additive=each.name in additive),
-            shorten(", ".join(processes[each.name]), 60, placeholder=" …"),
-            len(channels[each.name]),
+    summaries = []
+    for parameter in description.parameters:
+        name = parameter.name
+        kind, effect = _constraint_and_effect(parameter, changes[name], additive=name in additive)
+        if effect and name not in additive:
+            effect = _both_sides(sides[name]) or effect
+        on = shorten(", ".join(processes[name]), 60, placeholder=" …")
+        summaries.append(ParameterSummary(name, kind, effect, on, len(channels[name])))
+    return summaries
+
+
+def _both_sides(factors: list[tuple[float, float]]) -> str:
+    """The changes at -1 and +1 sigma, as in "-10% / +40%". Nothing if one number says both."""
+    if all(math.isclose(down * up, 1) or math.isclose(down + up, 2) for down, up in factors):
+        return ""
+    spans = (
+        dict.fromkeys(
+            f"{'+' * (x > 1)}{significant(100 * (x - 1))}%" for x in (min(side), max(side))
         )
-        for each in description.parameters
-    ]
+        for side in zip(*factors, strict=True)
+    )
+    return " / ".join(" to ".join(span) for span in spans)
 
 
 def _changes(process: Process) -> Iterator[tuple[str, float]]:

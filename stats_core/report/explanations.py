@@ -38,15 +38,13 @@ class Cautions(NamedTuple):
     formulas_mislead: bool
     """The limit is asymptotic, and the default method's would not be."""
     beats_known_signal: bool
-    signed_z: float
-    """Negative for a deficit."""
 
 
 def shift_in_words(name: str, shift: float) -> str:
     if shift == math.inf:
         return f"{name} exists, where the profile interval is empty"
     if shift == -1:
-        return "interval is empty"
+        return f"{name} is an empty interval"
     if shift >= 1:
         return f"{name} is {1 + shift:,.1f} times as high"
     return f"{name} is {abs(shift):.0%} {'higher' if shift > 0 else 'lower'}"
@@ -101,22 +99,34 @@ def marginal_cause(limit: ExpectedLimits, prior: PriorSummary) -> str:
     return " ".join(sentences)
 
 
-def bayesian_cause(limit: ExpectedLimits, prior: PriorSummary) -> str:
-    if limit.rule != "cls":
+def expected_cause(limit: ExpectedLimits, prior: PriorSummary) -> str:
+    """Why the marginal median differs from a profile one."""
+    fitted = limit.expected_kind == "post-fit"
+    basis = f"{significant(prior.fitted)} fitted to the data" if fitted else "nominal background"
+    return (
+        "Its expected limit takes the background from the prior, whose mean is "
+        f"{significant(prior.mean)}, and the profile's takes the {basis}."
+    )
+
+
+def bayesian_cause(limit: ExpectedLimits, prior: PriorSummary, shift: float) -> str:
+    """The first two effects only ever raise its limit."""
+    if shift > 0 and limit.rule != "cls":
         return (
             "It is a probability for the signal, which cannot be negative, so after a low count it "
             f"stays near the CLs limit and not the {RULES[limit.rule]} one."
         )
-    if prior.uncertain_signal:
+    if shift > 0 and prior.uncertain_signal:
         return (
             "It averages over the uncertainties, and a prior that is flat in μ gives more weight "
             "to low signal efficiencies, which leave more room for μ."
         )
-    if limit.experiment.data.n.size == 1:
+    if limit.experiment.data.n.size == 1 and not prior.uncertain_signal:
         return "For one count it equals the marginal CLs limit, and differs for the same reason."
     return (
         "It integrates the likelihood of these counts over μ and the priors, while CLs sums over "
-        "the counts that might have been seen. With several channels the two need not agree."
+        "the counts that might have been seen. With several channels, or an uncertain "
+        "signal, the two need not agree."
     )
 
 
@@ -145,8 +155,8 @@ def advice(
         sentences.append(
             "With this excess, give the significance and the Feldman-Cousins interval too."
         )
-    elif (z := cautions.signed_z) <= -EVIDENCE:
-        sentences.insert(0, f"Check the background first: the data lie {-z:.1f}σ below it.")
+    elif discovery and (depth := discovery.deficit):
+        sentences.insert(0, f"Check the background first: the data lie {depth:.1f}σ below it.")
     return " ".join(sentences)
 
 

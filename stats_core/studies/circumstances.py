@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stats_core.inference.hypotests import signed_significance
 from stats_core.inference.limits import ExpectedLimits, upper_limit
 from stats_core.methods import auto
 from stats_core.models.general.convert import for_discovery
@@ -36,7 +35,6 @@ def cautions(limit: ExpectedLimits) -> Cautions:
         formulas_mislead=limit.method.approximate
         and not auto.choose(question, None, blind=blind).approximate,
         beats_known_signal=_beats_known_signal(limit),
-        signed_z=0.0 if blind else signed_significance(limit.experiment),
     )
 
 

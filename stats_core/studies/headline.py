@@ -58,4 +58,5 @@ def find_headline(
         return Headline(limit, None)
     name = statistic if "discovery" in STATISTICS[statistic].uses else "q0"
     found = significance(experiment, name, method, ensemble=ensemble, progress=excess)
+    _ = found.deficit  # a fit, which must be done here and not where a page draws
     return Headline(limit, found)

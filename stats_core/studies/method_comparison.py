@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from stats_core.errors import InputError
 from stats_core.inference.bayesian import bayesian_limit
@@ -55,6 +55,8 @@ class Disagreement(NamedTuple):
     z_shift: float
     size: str
     cause: str
+    expected_shift: float = 0.0
+    """That of the median expected limit, beside an observed one."""
 
     @property
     def name(self) -> str:
@@ -74,6 +76,9 @@ class MethodComparison(ExperimentResult):
     """
     disagreements: tuple[Disagreement, ...]
     advice: str
+
+    expected_tolerance: ClassVar[float] = 0.1
+    """For medians beside observed limits. They move in steps of a whole event, so it is wider."""
 
     def title(self) -> str:
         return f"{percent(self.cl)} {self.rule} upper limit on mu, by each method"
@@ -189,26 +194,31 @@ def _disagreements(
 ) -> Iterator[Disagreement]:
     reference = profile.observed or profile.expected
     for other in others:
-        shift = _limit_shift(reference, other.observed or other.expected)
+        shift = _limit_shift(reference, other.observed or other.expected, LIMIT_TOLERANCE)
         z_shift = _z_shift(profile.significance, other.significance)
-        if not (shift or z_shift):
+        medians = profile.expected, other.expected, MethodComparison.expected_tolerance
+        expected_shift = _limit_shift(*medians) if profile.observed else 0.0
+        if not (shift or z_shift or expected_shift):
             continue
         name = "limit" if profile.observed else "expected limit"
         sizes = [explanations.shift_in_words(name, shift)] if shift else []
+        if expected_shift and abs(expected_shift - shift) > MethodComparison.expected_tolerance:
+            whose = "its " * bool(sizes)
+            sizes.append(explanations.shift_in_words(f"{whose}expected limit", expected_shift))
         if z_shift and profile.significance and other.significance:
             own, base = (sigmas(each.z, 2) for each in (other.significance, profile.significance))
             sizes.append(f"Z is {own}, against {base}")
         size = ", and ".join(sizes)
-        cause = _cause(other.procedure, limit)
-        yield Disagreement(other.procedure, shift, z_shift, f"Its {size}.", cause)
+        cause = _cause(other.procedure, limit, shift, expected_shift, alone=not (shift or z_shift))
+        yield Disagreement(other.procedure, shift, z_shift, f"Its {size}.", cause, expected_shift)
 
 
-def _limit_shift(reference: Limit | None, other: Limit | None) -> float:
+def _limit_shift(reference: Limit | None, other: Limit | None, tolerance: float) -> float:
     if reference is None or other is None:
         return 0.0
     base = reference.value or 0.0
     gap = (other.value or 0.0) - base
-    if abs(gap) <= max(LIMIT_TOLERANCE * base, 2 * math.hypot(reference.error, other.error)):
+    if abs(gap) <= max(tolerance * base, 2 * math.hypot(reference.error, other.error)):
         return 0.0
     return gap / base if base else math.inf
 
@@ -224,13 +234,19 @@ def _z_shift(reference: Significance | None, other: Significance | None) -> floa
     return 0.0 if allowed_by_a_bound or abs(gap) <= tolerance else gap
 
 
-def _cause(procedure: Procedure, limit: ExpectedLimits) -> str:
+def _cause(
+    procedure: Procedure, limit: ExpectedLimits, shift: float, expected_shift: float, *, alone: bool
+) -> str:
+    """`alone` says that the expected limit is all that differs."""
     if procedure == "lhc":
         return explanations.LHC_CAUSE
     if procedure == "asymptotic":
         return explanations.asymptotic_cause(limit, *circumstances.sparsest(limit))
-    cause = explanations.marginal_cause if procedure == "marginal" else explanations.bayesian_cause
-    return cause(limit, circumstances.prior_summary(limit))
+    prior = circumstances.prior_summary(limit)
+    if procedure == "bayesian":
+        return explanations.bayesian_cause(limit, prior, shift)
+    causes = [] if alone else [explanations.marginal_cause(limit, prior)]
+    return " ".join(causes + [explanations.expected_cause(limit, prior)] * bool(expected_shift))
 
 
 def _summary(answer: MethodAnswer) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from countlab.plots.chart import Chart
+from countlab.plots.layers import Layer
 from countlab.plots.render.tex import as_text
 from countlab.ui.text import shown
 from stats_core.report.numbers import Bound
@@ -29,20 +30,34 @@ def _attributes(cell: Any) -> str:
 
 
 def chart_rows(chart: Chart) -> Rows:
-    """Return every layer's numbers, one point to a row."""
+    """Return every layer's numbers, one point to a row, under the names of the chart's axes."""
     series = [
-        (as_text(layer.label) or f"{type(layer).__name__.lower()} {index}", layer.numbers())
-        for index, layer in enumerate(chart.layers, 1)
+        (as_text(name) or chart.y.name, _quantities(chart, layer))
+        for name, layer in zip(chart.layout.series(), chart.layers, strict=True)
     ]
     names = list(dict.fromkeys(name for _, columns in series for name in columns))
-    axes = {"x": as_text(chart.x.label), "y": as_text(chart.y.label)}
-    header = [f"{name}: {axes[name]}" if axes.get(name) else name for name in names]
     rows = []
     for title, columns in series:
         for values in zip(*columns.values(), strict=True):
             point = dict(zip(columns, values, strict=True))
             rows.append([title, *(point.get(name) for name in names)])
-    return Rows(["series", *header], rows)
+    return Rows(["series", *names], rows)
+
+
+def _quantities(chart: Chart, layer: Layer) -> dict[str, Any]:
+    """Return what a layer shows, without what only says how it is drawn."""
+    numbers, x, y = layer.numbers(), chart.x.name or "x", chart.y.name or "y"
+    if np.any(numbers.get("base", 0)):  # a floating bar is a range
+        numbers |= {"low": numbers["base"], "high": numbers.pop("y")}
+    if places := dict(enumerate(chart.x.categories or (), 1)):
+        numbers |= {
+            key: [places.get(round(at)) for at in numbers[key]]
+            for key in numbers.keys() & {"x", "x0", "x1"}
+        }
+    names = {"x": x, "x0": x, "x_end": f"{x}, to", "x1": f"{x}, to", "y": y, "y0": y}
+    names |= {"y1": f"{y}, to", "low": f"{y}, low", "high": f"{y}, high", "text": "label"}
+    names["z"] = as_text(layer.label) or "value"
+    return {names[key]: column for key, column in numbers.items() if key in names}
 
 
 def _plain(value: Any) -> Any:
@@ -61,7 +76,10 @@ def _as_plain(rows: Rows) -> Rows:
     return Rows(header, body)
 
 
-def as_csv(rows: Rows) -> bytes:
+def as_csv(rows: Rows, inputs: dict[str, Any]) -> bytes:
+    """Each row ends with the inputs, so that it stays meaningful once pasted among others."""
+    header = [*rows.header, *(f"input: {name}" for name in inputs)]
+    rows = Rows(header, [[*row, *inputs.values()] for row in rows.rows])
     return _as_plain(rows).csv().encode("utf-8-sig")  # the mark makes Excel read Greek letters
 
 

@@ -41,10 +41,10 @@ def test_maths_is_typeset_and_spelled_out():
 
 def test_a_spreadsheet_runs_no_cell():
     rows = Rows(["=1+1", md("$p_0$")], [["@SUM(A1)", -1.5], ["\t-cmd", np.float64(0.1) / 3]])
-    assert list(csv.reader(io.StringIO(as_csv(rows).decode("utf-8-sig")))) == [
-        ["'=1+1", "p_0"],
-        ["'@SUM(A1)", "-1.5"],
-        ["'\t-cmd", repr(0.1 / 3)],
+    assert list(csv.reader(io.StringIO(as_csv(rows, {"rule": "cls"}).decode("utf-8-sig")))) == [
+        ["'=1+1", "p_0", "input: rule"],
+        ["'@SUM(A1)", "-1.5", "cls"],
+        ["'\t-cmd", repr(0.1 / 3), "cls"],
     ]
 
 
@@ -52,6 +52,6 @@ def test_a_chart_gives_its_numbers_as_strict_json():
     layers = [Line([1, 2], [np.inf, np.nan], label="a"), Steps([0, 1], [7], label="b")]
     assert json.loads(as_json(chart_rows(Chart(layers, x=Axis(r"$\mu$"))), {"s": 1})) == {
         "inputs": {"s": 1},
-        "columns": ["series", "x: μ", "y", "x_end"],
+        "columns": ["series", "μ", "y", "μ, to"],
         "rows": [["a", 1, "inf", None], ["a", 2, None, None], ["b", 0, 7, 1]],
     }

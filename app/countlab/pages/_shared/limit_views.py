@@ -24,6 +24,9 @@ def significance_tile(headline: sc.Headline) -> Markup:
         return Markup()
     lhc = _in_sigmas(found.lhc) if found.lhc.z else f"p = {number(found.lhc.p0)}"
     detail = md("$p_0$ {{p}}, {{how}}", p=equation(found.tails()["p0"]), how=found.method.name)
+    if found.deficit:
+        below = f"About {sigmas(found.deficit, 1)}σ below the background, so check that first."
+        return tile("A deficit", below)
     figure = _in_sigmas(found) if found.z else "No excess"
     return tile(figure, detail if found.p0 else found.note, lhc * found.statistics_only)
 
@@ -52,7 +55,7 @@ def early_sentence(
     if banded:
         return sentence(banded, interval)
     return _sentence(headline, interval, expected=False) + Markup(
-        '<p class="note">The expected limit is added when its calculation finishes.</p>'
+        '<p class="note">The expected limit is not calculated yet.</p>'
     )
 
 
@@ -61,19 +64,23 @@ def _sentence(found: sc.Headline, interval: sc.Interval | None, *, expected: boo
     return copyable(sc.statement(*found, interval if excess else None, expected=expected))
 
 
+def units(signal: float, strength: Markup) -> dict[str, float]:
+    """The headings of a limit's columns, with their scales. With s = 1, mu is the events."""
+    return {"Events": signal} if signal == 1 else {strength: 1.0, "Events": signal}
+
+
 def method_rows(methods: sc.MethodComparison) -> Rows:
     seen = methods.answers[0].observed is not None
-    header = ["Method", *([md("$Z$"), md("$p_0$")] if seen else [])]
-    header += [md(r"$\mu_\mathrm{up}$"), "Events", *([md(r"$\mu_\mathrm{exp}$")] if seen else [])]
-    return Rows(header, [_method_row(each, methods.signal, seen) for each in methods.answers])
-
-
-def _method_row(answer: sc.MethodAnswer, signal: float, seen: bool) -> list[Any]:
-    cells: list[Any] = [tint(answer.label, PROCEDURE_COLOURS[answer.procedure])]
-    cells += significance_cells(answer.significance) * seen
-    main = answer.observed if seen else answer.expected
-    columns = [(main, 1.0), (main, signal), *[(answer.expected, 1.0)] * seen]
-    return cells + [limit_cell(limit.value, scale) if limit else "" for limit, scale in columns]
+    scales = units(methods.signal, md(r"$\mu_\mathrm{up}$"))
+    expected = "Expected" if methods.signal == 1 else md(r"$\mu_\mathrm{exp}$")
+    rows = []
+    for answer in methods.answers:
+        main = answer.observed if seen else answer.expected
+        columns = [(main, scale) for scale in scales.values()] + [(answer.expected, 1.0)] * seen
+        name = tint(answer.label, PROCEDURE_COLOURS[answer.procedure])
+        limits = [limit_cell(limit.value, scale) if limit else "" for limit, scale in columns]
+        rows.append([name, *significance_cells(answer.significance) * seen, *limits])
+    return Rows(["Method", *[md("$Z$"), md("$p_0$")] * seen, *scales, *[expected] * seen], rows)
 
 
 def limit_cell(value: float | None, scale: float = 1.0) -> float | str:
@@ -99,7 +106,8 @@ def verdict(methods: sc.MethodComparison) -> Markup:
     )
     agreed = f"The limits agree within {sc.LIMIT_TOLERANCE:.0%}"
     if methods.answers[0].significance:
-        agreed += f", and the significances within {sc.Z_TOLERANCE:g}"
+        expected = f"the expected ones within {sc.MethodComparison.expected_tolerance:.0%}"
+        agreed += f", {expected}, and the significances within {sc.Z_TOLERANCE:g}"
     detail = Markup("<ul>{}</ul>").format(items) if items else Markup("<p>{}.</p>").format(agreed)
     return Markup("<p><strong>{}</strong></p>{}").format(methods.advice, detail)
 

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from countlab.pages._shared import limit_work
-from countlab.pages.analysis import preview, scripts, state, views, work
+from countlab.pages.analysis import numbers, preview, scripts, state, views, work
 from countlab.plots.analysis import yields_chart
 from countlab.ui import (
     Background,
@@ -131,6 +131,7 @@ PAGE = Page(
                     "Yields against observations",
                     lambda reading: yields_chart(reading.yields),
                     python=scripts.yields,
+                    numbers=numbers.yields,
                 ),
                 Grid(
                     Table("channels", "Events in each channel", views.yield_rows),
@@ -167,6 +168,7 @@ PAGE = Page(
                     "Limits by channel",
                     views.region_figure,
                     python=scripts.regions,
+                    numbers=numbers.limits,
                     below=views.region_figure_note,
                 ),
                 Table("regions", "Results by channel", views.region_rows, below=views.region_note),

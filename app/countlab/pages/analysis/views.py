@@ -36,7 +36,7 @@ KEY = legend(
 _FORMATS = {"datacard": "Combine datacard", "workspace": "pyhf workspace", "table": "yield table"}
 _MAX_PROCESS_COLUMNS = 4
 _MAX_REMARKS = 3
-_WAITING = "This follows when the calculation finishes."
+_WAITING = "This is not calculated yet."
 
 
 def _many(count: int, noun: str) -> str:
@@ -94,7 +94,7 @@ def provisional(quick: sc.Headline, headline: sc.Headline | None = None) -> Mark
         return Markup()
     return md(
         "**Provisional.** These numbers are asymptotic, which misleads at low counts. "
-        "The final ones replace them when their calculation finishes."
+        "The final ones are not calculated yet."
     )
 
 
@@ -107,7 +107,7 @@ def profile_tile(
     limit = (banded or headline or quick).limit
     how = limit.method.name if headline else "asymptotic, provisional"
     # Asking for a band that is not there yet would compute it on the event loop.
-    expected = "to follow" if headline and not banded else limit_text(limit.median.value)
+    expected = "not calculated yet" if headline and not banded else limit_text(limit.median.value)
     if banded and exceeds(limit.median.value, limit.lhc.median.value):
         expected += f" (statistics only; LHC convention {limit_text(limit.lhc.median.value)})"
     lhc = _amount(reading, observed(limit.lhc)) * limit.statistics_only
@@ -118,7 +118,7 @@ def marginal_tile(
     reading: Reading, quick: sc.Headline, methods: sc.MethodComparison | None = None
 ) -> Markup:
     if not methods:
-        return limit_views.tile("…", "Under way.")
+        return limit_views.tile("…", "Not calculated yet.")
     [found] = (each for each in methods.answers if each.procedure == "marginal")
     if not (found.observed and found.expected):
         return limit_views.tile("None", found.refusal)
@@ -162,7 +162,11 @@ def method_rows(quick: sc.Headline, methods: sc.MethodComparison | None = None) 
 
 
 def method_notes(quick: sc.Headline, methods: sc.MethodComparison | None = None) -> str:
-    return limit_views.method_notes(methods) if methods else "The other methods are under way."
+    return (
+        limit_views.method_notes(methods)
+        if methods
+        else "The other methods are not calculated yet."
+    )
 
 
 def verdict(quick: sc.Headline, methods: sc.MethodComparison | None = None) -> str:

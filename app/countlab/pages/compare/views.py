@@ -1,13 +1,14 @@
 """The Compare page's numbers: briefly under each plot, and in full to download."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from markupsafe import Markup
 
 import stats_core as sc
 from countlab.plots.palette import BACKGROUND, BAD, SIGNAL
-from countlab.ui import Rows, link, md, number, table, tint
+from countlab.ui import Rows, link, md, number, setter, table, tint
 from stats_core.inference.comparison import (
     Estimate,
     MarkerLimits,
@@ -78,16 +79,29 @@ def tail_table(
     return html + _tally("μ = 1 excluded?", {r: _VERDICTS[said] for r, said in verdicts.items()})
 
 
-def limits_link(text: str, experiment: sc.Experiment, n: int | None) -> Markup:
-    inputs = {**experiment.inputs, "n": n}
-    return link(text, "/limits", **{key: x for key, x in inputs.items() if x is not None})
+def limits_link(
+    text: str, experiment: sc.Experiment, n: int | None, cl: float, min_power: float
+) -> Markup:
+    """Without a count, the Limits page asks for one."""
+    inputs = {**experiment.inputs, "n": "" if n is None else n, "cl": cl, "min_power": min_power}
+    return link(text, "/limits", **inputs)
 
 
-def limits_row(name: str, experiment: sc.Experiment, limits: Mapping[str, MarkerLimits]) -> Markup:
+def limits_row(
+    name: str,
+    experiment: sc.Experiment,
+    limits: Mapping[str, MarkerLimits],
+    cl: float,
+    min_power: float,
+) -> Markup:
     found = limits[name]
+    onward = partial(limits_link, experiment=experiment, n=found.n, cl=cl, min_power=min_power)
     if found.n is None:
-        return md("No limits. {{why}}", why=found.note)
-    heading = md("Limit on μ, {{n}}", n=limits_link(f"n = {found.n}", experiment, found.n))
+        step = onward("Give a count in Limits")
+        if found.nearest is not None:
+            step = setter(f"Move q to {found.nearest:g}", "q", found.nearest)
+        return md("No limits. {{why}} {{step}}.", why=found.note, step=step)
+    heading = md("Limit on μ, {{n}}", n=onward(f"n = {found.n}"))
     values = {rule: getattr(found, rule) for rule in RULES}
     return _tally(
         heading, {r: tint("empty", BAD) if v is None else number(v) for r, v in values.items()}

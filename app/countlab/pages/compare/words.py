@@ -44,14 +44,19 @@ SECOND_SENTENCE = md(
 
 
 def onward_links(
-    s: float, b: float, tau: float, sigma_rel: float, limits: Mapping[str, MarkerLimits]
+    s: float,
+    b: float,
+    tau: float,
+    sigma_rel: float,
+    cl: float,
+    min_power: float,
+    limits: Mapping[str, MarkerLimits],
 ) -> Markup:
+    control, relative = limits["gamma-marginal"].n, limits["log-normal-marginal"].n
     return md(
         "Open these inputs in Limits, with the {{control}} or the {{relative}}.",
-        control=limits_link("control region", on_off(s, b, tau), limits["gamma-marginal"].n),
-        relative=limits_link(
-            "log-normal", log_normal(s, b, sigma_rel), limits["log-normal-marginal"].n
-        ),
+        control=limits_link("control region", on_off(s, b, tau), control, cl, min_power),
+        relative=limits_link("log-normal", log_normal(s, b, sigma_rel), relative, cl, min_power),
     )
 
 

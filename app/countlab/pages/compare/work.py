@@ -116,14 +116,25 @@ def _python(
     logarithmic: bool,
     toys: int,
     seed: int,
+    marker: str,
+    cl: float,
+    min_power: float,
 ) -> str:
+    asked, limits = f"experiment, {statistic!r}", marker == "q"
     return script(
         design_line(experiment),
-        f"print(read_marker(experiment, {statistic!r}, {observed!r}, {toys=}, {seed=}))",
-        f"distribution = spectrum(experiment, {statistic!r}, {toys=}, {seed=})",
+        f"print(read_marker({asked}, {observed!r}, {toys=}, {seed=}))",
+        f"print(marker_power({asked}, {cl=}, {toys=}, {seed=}))",
+        *[f"print(marker_limits({asked}, {observed!r}, {cl=}, {min_power=}))"] * limits,
+        f"distribution = spectrum({asked}, {toys=}, {seed=})",
         chart=distribution_chart,
         of=f"distribution, {statistic!r}, {observed!r}, log={logarithmic}",
-        uses=[comparison.read_marker, sc.spectrum],
+        uses=[
+            comparison.read_marker,
+            comparison.marker_power,
+            sc.spectrum,
+            *[comparison.marker_limits] * limits,
+        ],
     )
 
 

@@ -66,7 +66,7 @@ CURVES = [
             below=views.signal_note,
             height=240,
         ),
-        Table("worst-cases", "Worst cases", views.worst_rows, below=views.worst_note),
+        Table("worst-cases", "Your case, and the worst", views.worst_rows, below=views.worst_note),
     ),
 ]
 
@@ -130,7 +130,10 @@ PAGE = Page(
     order=3,
     state=CoverageState,
     results={
-        **{each.__name__: Inline(each) for each in (constraint, *work.ARGUMENTS, views.chosen)},
+        **{
+            each.__name__: Inline(each)
+            for each in (constraint, *work.RANGES, *work.ARGUMENTS, views.chosen)
+        },
         **{job.__name__: Background(job, shared=True) for job in work.JOBS},
     },
     controls=[

@@ -8,6 +8,7 @@ import stats_core as sc
 from countlab.pages._shared.background import DesignState
 
 MAX_REPEATS = 400
+MAX_B = 1000
 THRESHOLDS = {"5%": 0.05, "3sigma": 0.0013498980316300933, "5sigma": 2.866515718791933e-07}
 """The p0 below which a discovery is claimed."""
 
@@ -20,7 +21,7 @@ class CoverageState(DesignState):
     signal = param.Number(
         10, bounds=(0, 1000), softbounds=(0, 30), step=0.1, label=r"$\mu s$, true signal"
     )
-    b = param.Number(1, bounds=(0.01, 1000), softbounds=(0.1, 100), label="b, true background")
+    b = param.Number(1, bounds=(0.01, MAX_B), softbounds=(0.1, 100), label="b, true background")
     rule: Any = param.Selector(
         objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label="Limit"
     )
@@ -29,10 +30,17 @@ class CoverageState(DesignState):
         label=r"$\alpha$, threshold for a discovery",
     )
     b_max = param.Number(
-        30, bounds=(1, 1000), softbounds=(1, 1000), label="Largest b on the curves and map"
+        30,
+        bounds=(1, MAX_B),
+        softbounds=(1, MAX_B),
+        label="Largest b on the curves and map",
+        doc="They run further if your b does.",
     )
     min_power = param.Number(
-        sc.MIN_POWER, bounds=(0.01, 0.9), label=r"$M_\mathrm{min}$, least power for PCL"
+        sc.MIN_POWER,
+        bounds=(0, 1),
+        inclusive_bounds=(False, False),
+        label=r"$M_\mathrm{min}$, least power for PCL",
     )
     procedure: Any = param.Selector(
         objects={name.capitalize(): name for name in sc.PROCEDURES},

@@ -49,61 +49,67 @@ def _listed(parts: Sequence[Markup]) -> Markup:
     return Markup("; ").join(parts)
 
 
-def summary(by_background: list[sc.Coverage], discoveries: list[sc.FalseDiscoveryRate]) -> Markup:
-    first, loosest = by_background[0], max(discoveries, key=lambda each: each.worst)
-    lows = [
+def summary(at_truth: list[sc.Coverage], false_at_truth: list[sc.FalseDiscoveryRate]) -> Markup:
+    first, loosest = at_truth[0], max(false_at_truth, key=lambda each: each.worst)
+    shares = [
         md("{{name}} **{{low}}**", low=_percent(each.worst, each.cl), name=_name(each.procedure))
-        for each in by_background
+        for each in at_truth
     ]
     excess = loosest.worst / loosest.alpha
-    claims = md("None makes many more false discoveries than it promises.")
+    claims = md("None makes many more false discoveries there than it promises.")
     if excess > 1 + _SLACK:
         claims = md(
-            "{{name}} makes up to **{{excess}}×** as many false discoveries as it promises.",
+            "{{name}} makes **{{excess}}×** as many false discoveries there as it promises.",
             name=_name(loosest.procedure),
             excess=number(excess),
         )
     return md(
-        "How often a {{limit}} covers a true signal of {{signal}} events, at the worst background: "
-        "{{lows}}. {{claims}}",
+        "How often a {{limit}} covers a true signal of {{signal}} events at your background, "
+        "$b$ = {{b}}: {{shares}}. {{claims}}",
         limit=first.limit_name,
         signal=f"{first.mu.flat[0]:g}",
-        lows=_listed(lows),
+        b=f"{first.b.flat[0]:g}",
+        shares=_listed(shares),
         claims=claims,
     )
 
 
 def worst_rows(
     at_truth: list[sc.Coverage],
+    false_at_truth: list[sc.FalseDiscoveryRate],
     by_background: list[sc.Coverage],
     by_signal: list[sc.Coverage],
     discoveries: list[sc.FalseDiscoveryRate],
 ) -> Rows:
+    """The verdicts are for the visitor's own b and signal. The worst cases follow them."""
+
     def verdict(excess: float) -> str:
         return "fails" if excess > 1 + _SLACK else "sound"
 
     def share(result: sc.Coverage) -> str:
         return number(result.worst, 4 if result.cl < 0.995 else 6)
 
-    excesses = [each.worst / each.alpha for each in discoveries]
-    lows = [min(a.worst, b.worst) for a, b in zip(by_background, by_signal, strict=True)]
+    here, most = ([x.worst / x.alpha for x in each] for each in (false_at_truth, discoveries))
     return Rows(
         ["", *(_name(each.procedure) for each in at_truth)],
         [
-            ["At the markers", *map(share, at_truth)],
-            [md("Lowest over $b$"), *map(share, by_background)],
+            ["Your coverage", *map(share, at_truth)],
+            ["Verdict on limits", *(verdict((1 - x.worst) / (1 - x.cl)) for x in at_truth)],
+            [md(r"Your false discoveries / $\alpha$"), *here],
+            ["Verdict on discoveries", *map(verdict, here)],
+            [md("Lowest coverage over $b$"), *map(share, by_background)],
             ["Lowest over the signal", *map(share, by_signal)],
-            ["Verdict on limits", *(verdict((1 - low) / (1 - at_truth[0].cl)) for low in lows)],
-            [md(r"Most false discoveries / $\alpha$"), *excesses],
-            ["Verdict on discoveries", *map(verdict, excesses)],
+            [md(r"Most false discoveries / $\alpha$"), *most],
         ],
     )
 
 
-def worst_note() -> Markup:
+def worst_note(least_b: float, largest_b: float) -> Markup:
     return md(
-        "“Sound” is wrong at most {{factor}} times as often as stated, on these curves.",
+        "“Sound” is wrong at most {{factor}} times as often as stated, at your $b$ and signal. "
+        "The last three rows are the curves' worst points, for $b$ from {{span}}.",
         factor=f"{1 + _SLACK:g}",
+        span=f"{least_b:g} to {largest_b:g}",
     )
 
 

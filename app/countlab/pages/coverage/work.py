@@ -1,6 +1,8 @@
 """The Coverage page's jobs, and the Python that repeats them. Both read the same arguments."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 import stats_core as sc
 from countlab.pages._shared.background import design
 from countlab.pages._shared.scripts import Spaced, call, design_line, script
-from countlab.pages.coverage.state import MAX_REPEATS, THRESHOLDS
+from countlab.pages.coverage.state import MAX_B, MAX_REPEATS, THRESHOLDS
 from countlab.plots import coverage as charts
 from countlab.plots.chart import Chart
 from stats_core.types import Progress
@@ -45,29 +47,52 @@ def truth(constraint: Keywords, b: float, signal: float, limit: Keywords) -> Key
     return {"experiment": design(constraint), "b": b, "mu": signal, **limit}
 
 
-def over_b(constraint: Keywords, b_max: float, signal: float, limit: Keywords) -> Keywords:
-    return {"experiment": design(constraint), "b": _backgrounds(b_max), "mu": signal, **limit}
+def least_b(b: float) -> float:
+    """Where the curves start. They always reach the visitor's own b."""
+    return _LEAST_B if b >= _LEAST_B else _LEAST_B / 10
 
 
-def without_signal(constraint: Keywords, b_max: float, threshold: str) -> Keywords:
-    alpha = THRESHOLDS[threshold]
-    return {"experiment": design(constraint), "b": _backgrounds(b_max), "alpha": alpha}
+def largest_b(b: float, b_max: float) -> float:
+    return float(b_max if b <= b_max else min(_beyond(b), MAX_B))
 
 
-def over_signal(constraint: Keywords, b: float, limit: Keywords) -> Keywords:
-    """The signals run well past the limits that background alone would give."""
+def largest_signal(constraint: Keywords, b: float, signal: float) -> float:
+    """Well past the limits that background alone would give, and past the visitor's signal."""
     band = sc.expected_limits(design(constraint, b=b), method=sc.Asymptotic()).expected
     largest = float(f"{min(max(1.5 * (band[-1] or 0), 20), 2000):.1g}")
+    return largest if signal <= largest else _beyond(signal)
+
+
+def _beyond(value: float) -> float:
+    """A round number above `value`. There are few, so that a slider seldom changes the range."""
+    decade = 10.0 ** math.floor(math.log10(value))
+    return next(step * decade for step in (2, 5, 10, 20) if step * decade > 1.1 * value)
+
+
+def backgrounds(least_b: float, largest_b: float) -> Spaced:
+    return Spaced("geomspace", least_b, largest_b, _POINTS)
+
+
+def over_b(constraint: Keywords, backgrounds: Spaced, signal: float, limit: Keywords) -> Keywords:
+    return {"experiment": design(constraint), "b": backgrounds, "mu": signal, **limit}
+
+
+def without_signal(constraint: Keywords, backgrounds: Spaced, threshold: str) -> Keywords:
+    return {"experiment": design(constraint), "b": backgrounds, "alpha": THRESHOLDS[threshold]}
+
+
+def over_signal(constraint: Keywords, b: float, largest_signal: float, limit: Keywords) -> Keywords:
     # With more counts each point is dearer, and the teeth between points fade.
-    mu = Spaced("linspace", 0, largest, int(np.clip(_POINTS * (20 / b) ** 1.5, 12, _POINTS)))
+    points = int(np.clip(_POINTS * (20 / b) ** 1.5, 12, _POINTS))
+    mu = Spaced("linspace", 0, largest_signal, points)
     return {"experiment": design(constraint), "b": b, "mu": mu, **limit}
 
 
 def over_plane(
-    mapped: Keywords, b_max: float, signal: float, limit: Keywords, threshold: str
+    mapped: Keywords, backgrounds: Spaced, signal: float, limit: Keywords, threshold: str
 ) -> Keywords:
     strength = Spaced("geomspace", *_STRENGTHS[next(iter(mapped))], _MAP_ROWS)
-    grid = {"b": _backgrounds(b_max, _MAP_COLUMNS), "strength": strength}
+    grid = {"b": replace(backgrounds, points=_MAP_COLUMNS), "strength": strength}
     return {
         "experiment": design(mapped),
         **grid,
@@ -82,12 +107,15 @@ def repeated(truth: Keywords, seed: int) -> Keywords:
     return truth | {"size": MAX_REPEATS, "rng": seed}
 
 
-def _backgrounds(b_max: float, points: int = _POINTS) -> Spaced:
-    return Spaced("geomspace", _LEAST_B, b_max, points)
-
-
 def at_truth(truth: Keywords, progress: Progress) -> list[sc.Coverage]:
     return sc.each_procedure(sc.coverage, progress=progress, **truth)
+
+
+def false_at_truth(
+    constraint: Keywords, b: float, threshold: str, progress: Progress
+) -> list[sc.FalseDiscoveryRate]:
+    here = {"experiment": design(constraint), "b": b, "alpha": THRESHOLDS[threshold]}
+    return discoveries(here, progress)
 
 
 def by_background(over_b: Keywords, progress: Progress) -> list[sc.Coverage]:
@@ -110,8 +138,9 @@ def runs(repeated: Keywords, progress: Progress) -> list[sc.Repeats]:
     return sc.each_procedure(sc.repeat_experiment, progress=progress, **repeated)
 
 
+RANGES = least_b, largest_b, largest_signal, backgrounds
 ARGUMENTS = limit, mapped, here, truth, over_b, without_signal, over_signal, over_plane, repeated
-JOBS = at_truth, by_background, by_signal, discoveries, maps, runs
+JOBS = at_truth, false_at_truth, by_background, by_signal, discoveries, maps, runs
 
 
 def by_background_script(over_b: Keywords, b: float) -> str:

@@ -1,12 +1,10 @@
 """The Limits page's results as text and tables."""
 
-import math
-
 from markupsafe import Markup
 
 import stats_core as sc
 from countlab.pages._shared.background import DesignState
-from countlab.pages._shared.limit_views import drawn_with, limit_cell, tile
+from countlab.pages._shared.limit_views import drawn_with, limit_cell, tile, units
 from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, link, md, number, table, tint
 from stats_core.numerics.ties import exceeds
@@ -20,21 +18,18 @@ def limit_tile(headline: sc.Headline) -> Markup:
     how = f"{level(limit.cl)}, {sc.RULES[limit.rule]}, {limit.method.name}"
     if value is None:
         return tile("Empty", md("Every signal is excluded: {{how}}", how=how))
-    detail = md(
-        r"{{kind}}$\mu$ < {{mu}} at {{how}}",
-        kind="Median " * limit.blind,
-        mu=limit_text(value, error),
-        how=how,
-    )
+    strength = md(r"$\mu$ < {{mu}} at ", mu=limit_text(value, error)) if limit.signal != 1 else ""
+    detail = md("{{kind}}{{mu}}{{how}}", kind="Median, " * limit.blind, mu=strength, how=how)
+    events = limit_text(value, error) if limit.signal == 1 else number(value * limit.signal)
     replaced = f"{number(lhc * limit.signal)} events" if lhc else "an empty interval"
-    return tile(f"{number(value * limit.signal)} events", detail, replaced * exceeds(value, lhc))
+    return tile(f"{events} events", detail, replaced * exceeds(value, lhc))
 
 
 def interval_tile(interval: sc.Interval | None, s: float) -> Markup:
     if interval is None:
         return Markup()
     detail = md(
-        r"$\mu$ from {{lower}} to {{upper}} at {{level}}; best fit {{best}}",
+        (r"$\mu$ from {{lower}} to {{upper}} at " * (s != 1)) + "{{level}}; best fit {{best}}",
         lower=interval.lower,
         upper=limit_text(interval.upper, interval.error),
         level=level(interval.cl),
@@ -51,17 +46,26 @@ def provisional(rough: sc.UpperLimit, headline: sc.Headline | None = None) -> Ma
     if headline is not None:
         return Markup()
     return md(
-        "**Provisional:** the asymptotic limit is {{events}} events. Toys are running.",
+        "**Provisional:** the asymptotic limit is {{events}} events. The final one needs toys.",
         events=limit_text(rough.observed and rough.observed * rough.signal),
     )
 
 
-def trust_summary(trust: sc.Reliability | str, rule: str) -> Markup:
+def coverage_link(limit: sc.ExpectedLimits) -> Markup:
+    """To the same design. Where limits are in events, the true signal is the expected limit."""
+    inputs = dict(limit.inputs)
+    if "m" in inputs:
+        inputs["b"] = float(f"{inputs['m'] / inputs['tau']:.12g}")
+    design = {key: value for key, value in inputs.items() if key in DesignState.param}
+    signal = limit.signal if limit.signal != 1 else float(f"{limit.median.value or 1:.2g}")
+    settings = {"cl": limit.cl, "rule": limit.rule, "min_power": limit.min_power}
+    return link("Coverage", "/coverage", **design, signal=signal, **settings)
+
+
+def trust_summary(trust: sc.Reliability | str, banded: sc.Headline) -> Markup:
+    onward = coverage_link(banded.limit)
     if isinstance(trust, str):
-        return md("{{why}} See also {{page}}.", why=trust, page=link("Coverage", "/coverage"))
-    design = {key: value for key, value in trust.inputs.items() if key in DesignState.param}
-    b_max = math.ceil(1.5 * trust.b[1] + 1)
-    onward = link("Coverage", "/coverage", **design, cl=trust.cl, rule=rule, b_max=b_max)
+        return md("{{why}} See also {{page}}.", why=trust, page=onward)
     rows = [
         [
             tint(name.capitalize(), PROCEDURE_COLOURS[name]),
@@ -84,11 +88,12 @@ def trust_summary(trust: sc.Reliability | str, rule: str) -> Markup:
 def band_rows(banded: sc.Headline) -> Rows:
     limit = banded.limit
     names = [f"{k:+d}σ".replace("-", "−") if k else "Median" for k in sc.BAND_SIGMAS]
+    scales = units(limit.signal, md(r"Limit on $\mu$"))
     rows = [
-        [name, limit_cell(mu), limit_cell(mu, limit.signal)]
+        [name, *(limit_cell(mu, scale) for scale in scales.values())]
         for name, mu in zip(names, limit.expected, strict=True)
     ]
-    header = ["Without signal", md(r"Limit on $\mu$"), "Events"]
+    header = ["Without signal", *scales]
     if any(limit.expected_statistics_only):
         header.append("Events, LHC convention")
         for row, mu in zip(rows, limit.lhc.expected, strict=True):
@@ -116,8 +121,9 @@ def power_note(power: sc.PowerCurve, s: float) -> Markup:
     opening = "The chance of excluding a signal that is not there. "
     if power.floor is None:
         return md(opening + "It is never below the minimum, so PCL has no floor.")
+    amount = "{{events}} events" if s == 1 else r"$\mu$ = {{mu}} ({{events}} events)"
     return md(
-        opening + r"PCL excludes nothing below $\mu$ = {{mu}} ({{events}} events).{{how}}",
+        opening + "PCL excludes nothing below " + amount + ".{{how}}",
         mu=power.floor,
         events=power.floor * s,
         how=drawn_with(power.method),

@@ -41,7 +41,7 @@ async def download(
             rows = current(block.rows)
         else:
             rows = current(block.numbers) if block.numbers else chart_rows(current(block.chart))
-        content = as_csv(rows) if kind == "csv" else as_json(rows, inputs)
+        content = (as_csv if kind == "csv" else as_json)(rows, inputs)
     return {"file": {"name": f"{block.name}.{kind}", "data": base64.b64encode(content).decode()}}
 
 

@@ -76,7 +76,7 @@ def test_the_quick_answer_is_marked_until_the_final_one_comes():
     assert "asymptotic, provisional" in views.profile_tile(reading, quick)
     assert views.provisional(quick, final) == ""
     assert "μ &lt; 3.00" in views.profile_tile(reading, quick, final)
-    assert "expected to follow" in views.profile_tile(reading, quick, final)
+    assert "expected not calculated yet" in views.profile_tile(reading, quick, final)
 
 
 def test_a_channel_keeps_its_control_region():

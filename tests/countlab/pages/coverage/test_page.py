@@ -16,14 +16,14 @@ def rows(download):
 
 def test_the_coverage_curves_open_on_the_failures_and_follow_the_controls(visit):
     tab = visit("/coverage")
-    assert "2.25× as many false discoveries" in tab.text()
+    assert "covers a true signal of 10 events at your background, b = 1:" in tab.text()
     assert "Verdict on limits sound sound fails fails" in " ".join(tab.text("worst-cases").split())
     for name, value in {"model": "known", "rule": "plain", "b": 3, "signal": 5}.items():
         tab.set(name, value)
     tab.settle()
     # At a mean of 8, counts up to 3 have a tail below 5%.
     exact = f"{stats.poisson.sf(3, 8):.4f}"
-    assert f"markers {exact} {exact} {exact}" in " ".join(tab.text("worst-cases").split())
+    assert f"Your coverage {exact} {exact} {exact}" in " ".join(tab.text("worst-cases").split())
     tab.set("b", -1)
     tab.settle()
     assert tab.error("b")
@@ -40,6 +40,16 @@ def test_students_repeat_the_experiment_and_count_the_misses(visit):
     tab.settle()
     assert " of 1 limits missed" in tab.text()
     assert tab.query()["seed"] == "1"
+
+
+def test_the_answer_is_for_the_visitor_s_own_background_which_the_curves_reach():
+    call = evaluator(coverage.PAGE, model="known", rule="plain", b=60, signal=400)
+    counts = np.arange(1000)
+    covers = stats.poisson.pmf(counts, 460)[stats.poisson.cdf(counts, 460) >= 0.05].sum()
+    assert f"b = 60: Default {covers:.1%}" in call(coverage.views.summary).striptags()
+    assert np.max(call(coverage.work.over_b)["b"]) > 60
+    assert np.max(call(coverage.work.over_signal)["mu"]) > 400
+    assert np.min(evaluator(coverage.PAGE, b=0.02)(coverage.work.over_b)["b"]) < 0.02
 
 
 def test_a_short_run_stays_on_its_plot():
