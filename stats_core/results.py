@@ -17,6 +17,7 @@ from stats_core.report.tables import LimitBand, Rows, printable
 Strengths: TypeAlias = dict[str, float | LimitBand | None]
 Probabilities: TypeAlias = dict[str, float | Bound]
 
+_MOST_ROWS = 24
 _LONGEST_VALUE = 160
 
 
@@ -49,11 +50,24 @@ class Result:
     def _table(self) -> Rows:
         return Rows([], self.rows())
 
-    def __repr__(self) -> str:
+    def _short_table(self) -> Rows:
+        table = self._table()
+        if len(rows := list(table.rows)) <= _MOST_ROWS:
+            return table
+        half = _MOST_ROWS // 2
+        gap = ["…", f"{len(rows) - 2 * half:,} more rows: print the result to see all"]
+        gap += [""] * (len(rows[0]) - len(gap))
+        return Rows(table.header, [*rows[:half], gap, *rows[-half:]])
+
+    def __str__(self) -> str:
         return f"{self.title()}\n{indent(self._table().text(), '  ')}"
 
+    def __repr__(self) -> str:
+        """What a notebook or a prompt shows: at most a screenful."""
+        return f"{self.title()}\n{indent(self._short_table().text(), '  ')}"
+
     def _repr_html_(self) -> str:
-        cells = self._table().html(html.escape, lambda _: ' style="text-align:left"')
+        cells = self._short_table().html(html.escape, lambda _: ' style="text-align:left"')
         return f"<table><caption>{html.escape(self.title())}</caption>{cells}</table>"
 
 

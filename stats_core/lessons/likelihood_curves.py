@@ -30,6 +30,8 @@ class Curve(Result):
     def __repr__(self) -> str:
         return f"Curve(peak={self.peak:.4g}, mean={self.mean:.4g}, std={self.std:.4g})"
 
+    __str__ = __repr__
+
     @property
     def scaled(self) -> Floats:
         """The curve with its peak at 1."""

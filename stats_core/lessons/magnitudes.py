@@ -117,6 +117,8 @@ class Estimates(Result):
     def __repr__(self) -> str:
         return f"Estimates(mean={self.mean.round(4)}, std={self.std.round(4)})"
 
+    __str__ = __repr__
+
     @property
     def mean(self) -> Floats:
         """The mean over surveys."""

@@ -17,7 +17,7 @@ _TOYS_DRAWN = 10_000
 
 
 def add_argument(group: "argparse._ArgumentGroup") -> None:
-    group.add_argument("--plot", metavar="FILE", help="also draw it, as .pdf, .svg or .png")
+    group.add_argument("--plot", metavar="FILE", help="also draw it, as .pdf, .svg, .png or .html")
 
 
 def check_path(path: str) -> None:

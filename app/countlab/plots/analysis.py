@@ -41,7 +41,10 @@ def yields_chart(stack: Stack) -> Chart:
     if stack.signal is not None:
         base, top = top, top + stack.signal
         layers.append(Bars(x, top, base=base, colour=SIGNAL, label=r"Signal, $\mu = 1$", alpha=0.7))
-    layers += [ErrorBars(x, *stack.interval), Points(x, stack.n, size=8, label="Observed")]
+    layers += [
+        Points(x, stack.n, size=8, label="Observed"),
+        ErrorBars(x, *stack.interval, label="Observed"),
+    ]
     highest, lowest = max(top.max(), stack.interval[1].max()), top[top > 0].min(initial=np.inf)
     log = bool(top.max() > _LOG_RATIO * lowest)
     y = Axis("Events", lowest / 10, 2 * highest, log=True) if log else Axis("Events", 0)

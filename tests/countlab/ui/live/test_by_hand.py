@@ -209,7 +209,7 @@ def test_a_projector_shows_what_the_teaching_guide_points_to(visit):
     tab.settle()
     size = "(element) => parseFloat(getComputedStyle(element).fontSize)"
     figure = tab.block("gamma-marginal")
-    assert figure.locator("td").first.evaluate(size) > figure.locator("h2").evaluate(size)
+    assert figure.locator("tbody td").first.evaluate(size) > figure.locator("h2").evaluate(size)
     assert tab.page.locator("header").evaluate("(header) => header.scrollWidth <= innerWidth")
     expect(tab.slider("q")).to_be_in_viewport()
 
@@ -219,6 +219,11 @@ def test_a_projector_shows_what_the_teaching_guide_points_to(visit):
         for each in figures.all():
             expect(each).to_be_in_viewport(ratio=1)
 
+    tab.set("q", 12)
+    tab.settle()
+    overflows = "(all) => all.some((each) => each.scrollWidth > each.clientWidth)"
+    assert not tab.page.locator(".scroller:visible").evaluate_all(overflows)
+    assert tab.page.locator(".stacked").count() == 0
     figures_in_view(4)
     address = tab.page.url.partition("?")[0]
     tab.page.goto(f"{address}volume?model=banana")  # as the guide's links do

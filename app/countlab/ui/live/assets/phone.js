@@ -37,14 +37,14 @@ for (const type of ["touchend", "touchcancel"]) {
   addEventListener(type, () => touch && endTouch(type == "touchend" && !touch.scrolls), true)
 }
 
-// A table too wide for a narrow screen would be cut mid-digit. Each of its rows becomes a block, in
+// A table too wide for a narrow place would be cut mid-digit. Each of its rows becomes a block, in
 // which every cell carries its heading. Observers measure after layout, and so force none.
-const narrow = matchMedia("(max-width: 900px)")
+const NARROW_PIXELS = 600
 
 const tableSizes = new ResizeObserver((entries) => {
   for (const {target: table} of entries) {
     if (!table.isConnected) tableSizes.unobserve(table)
-    else if (narrow.matches && table.offsetWidth > table.parentElement.clientWidth + 1) stackRows(table)
+    else if (table.parentElement.clientWidth < Math.min(table.offsetWidth - 1, NARROW_PIXELS)) stackRows(table)
   }
 })
 
@@ -55,11 +55,19 @@ function stackRows(table) {
   table.classList.add("stacked")
 }
 
+// Headings that hold menus must stay in sight, so such a table scrolls.
 function watchTables() {
-  for (const table of narrow.matches ? $$(".scroller > table:not(.stacked)") : []) tableSizes.observe(table)
+  for (const table of $$(".scroller > table:not(.stacked, :has(select))")) tableSizes.observe(table)
 }
 
-narrow.addEventListener("change", watchTables)
 document.addEventListener("DOMContentLoaded", () => {
-  new MutationObserver(watchTables).observe($("#content"), {childList: true, subtree: true})
+  const content = $("#content")
+  let width = 0
+  new MutationObserver(watchTables).observe(content, {childList: true, subtree: true})
+  addEventListener("resize", () => {
+    if (width == content.clientWidth) return // a phone's address bar changes only the height
+    width = content.clientWidth
+    for (const table of $$(".stacked")) table.classList.remove("stacked")
+    watchTables()
+  })
 }, {once: true})

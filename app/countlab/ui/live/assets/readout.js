@@ -50,7 +50,8 @@ function distanceTo(item, axes, pointer) {
 // The x of the item nearest the pointer, and each series' value there.
 function valuesNear(plot, axes, pointer) {
   const series = plot.layers.map(([kind, label, colour], index) => {
-    const data = plot.shown[index] && ITEMS[kind] && plot.doc.get_model_by_name(`layer ${index}`).data
+    const repeats = label.endsWith(", tail") // it shades a part of another series
+    const data = plot.shown[index] && !repeats && ITEMS[kind] && plot.doc.get_model_by_name(`layer ${index}`).data
     const items = (data ? ITEMS[kind](data) : []).filter(({y}) => !Number.isNaN(y))
     for (const item of items) item.distance = distanceTo(item, axes, pointer)
     return {label, colour, items: items.sort((a, b) => a.distance - b.distance)}
