@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from stats_core.inference import checks, tails
+from stats_core.inference.default_bounds import with_bounds_note
 from stats_core.inference.guard import Guarded, guard_for
 from stats_core.methods import auto
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
@@ -187,6 +188,8 @@ def _guarded(
     }
     own, frozen = stages(progress, 3, guard is not None)
     lhc = test(chosen.distribution(equivalent, own), tested, **settings)
+    fitted_at = 0.0 if question.statistic.tests_background else tested.item()
+    lhc = replace(lhc, note=with_bounds_note(lhc.note, equivalent, fitted_at))
     p_value, *_ = lhc.tails().values()
     if guard is None or p_value == 1:  # nothing is weaker than that
         return lhc

@@ -10,6 +10,7 @@ from scipy import special
 
 from stats_core import errors
 from stats_core.inference import checks
+from stats_core.inference.default_bounds import with_bounds_note
 from stats_core.inference.guard import Guard, Guarded, beside, guard_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
 from stats_core.methods import auto
@@ -228,6 +229,7 @@ def upper_limit(
     own, frozen = stages(progress, 3, asked.guard is not None)
     (limit,) = asked.at_levels([OBSERVED], own)
     note = _note(asked.question, asked.method, limit)
+    note = with_bounds_note(note, asked.question, limit.value or 0.0)
     settings: dict[str, Any] = vars(asked) | {"guard": None, "note": note}
     lhc = UpperLimit(**settings, observed=limit.value, error=limit.error)
     if (guard := asked.guard) is None:

@@ -100,6 +100,22 @@ def test_combines_ranges_apply_only_when_asked():
     assert [(each.low, each.high) for each in bounded] == [(-7, 7), (0.6, 1.4)]
 
 
+def test_a_result_names_a_parameter_that_goes_beyond_combines_range():
+    # Without signal, k fits n = 900 at (sqrt(9 + 4 * 36) - 3) / 2 = 4.7, past its 4 sigma.
+    card = (
+        "observation 900\nbin a a a\nprocess s b c\nprocess 0 1 2\nrate 50 100 1\n"
+        "k rateParam a b 1\nk param 1 0.2\nx lnN - - 1.1\n"
+    )
+    free, bounded = (
+        sc.significance(sc.read(card, default_bounds=each), method=sc.Asymptotic())
+        for each in (False, True)
+    )
+    assert "'k' beyond the range" in free.note
+    assert "beyond" not in bounded.note
+    assert bounded.q > free.q + 100
+    assert "'k' beyond" in sc.upper_limit(sc.read(card), method=sc.Asymptotic()).note
+
+
 def test_a_negative_rate_counts_towards_its_bin():
     card = "bin a\nobservation 0\nbin a a a\nprocess s b nlo\nprocess 0 1 2\nrate 2 3 -0.5\n"
     assert sc.read(card).inputs == sc.known(s=2, b=2.5, n=0).inputs
