@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
 import param
 
 import stats_core as sc
@@ -120,9 +121,10 @@ class LimitsState(BackgroundState):
             return self.m / self.tau, math.sqrt(self.m or 1) / self.tau
         if model == "plus_minus":
             given = parse_fields({"b": self.background})
-            return given["b"], given.get("sigma_b", 0.0)
+            return given["b"], float(np.max(given.get("sigma_b", 0)))  # the larger of two sides
         if model == "log_normal":
-            return self.b, self.b * parse_fields({"sigma_rel": self.sigma_rel})["sigma_rel"]
+            given = parse_fields({"sigma_rel": self.sigma_rel})
+            return self.b, self.b * float(np.max(given["sigma_rel"]))
         return self.b, self.sigma_b if model == "gaussian" else None
 
     def write_as(self, b: float, error: float, previous: str) -> dict[str, Any]:

@@ -56,6 +56,8 @@ def coverage_link(limit: sc.ExpectedLimits) -> Markup:
     inputs = dict(limit.inputs)
     if "m" in inputs:
         inputs["b"] = float(f"{inputs['m'] / inputs['tau']:.12g}")
+    if isinstance(sides := inputs.get("sigma_rel"), tuple):
+        inputs["sigma_rel"] = max(sides)
     design = {key: value for key, value in inputs.items() if key in DesignState.param}
     signal = limit.signal if limit.signal != 1 else float(f"{limit.median.value or 1:.2g}")
     settings = {"cl": limit.cl, "rule": limit.rule, "min_power": limit.min_power}

@@ -53,6 +53,11 @@ def test_an_empty_control_sample_stays_uncertain():
     assert (values["b"], values["sigma_b"]) == ("0", "0.25")
 
 
+def test_an_asymmetric_error_carries_its_larger_side():
+    _, values = converse("", {"set": {"background": "50 +3 -5"}}, *given_as("gaussian"))
+    assert (values["b"], values["sigma_b"]) == ("50", "5")
+
+
 def test_a_design_keeps_its_error_too():
     _, values = converse("b=50&tau=2", *given_as("log_normal"), page=coverage.PAGE)
     assert values["sigma_rel"] == "0.1"
