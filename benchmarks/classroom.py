@@ -1,10 +1,10 @@
-"""A class of sixty against a server that this script starts on loopback. Prints a Markdown table.
+"""Classes against a server that this script starts on loopback. Prints Markdown tables.
 
-    python benchmarks/classroom.py [--students 60] [--seconds 30] [--procs 2]
+    python benchmarks/classroom.py [--students 100] [--followers 300] [--seconds 30] [--procs 2]
 
-Each class joins at once, and then every student moves a slider every 2 s. The first class has
-the server to itself. Each later one has a heavy visitor beside it. Needs Linux, for its
-measure of memory (PSS, which counts shared pages once).
+In the room, the followers watch a presenter who moves a slider twice a second. In each other
+class, every student moves a slider every 2 s: alone, or beside a heavy visitor. Needs Linux, for
+its measure of memory (PSS, which counts shared pages once).
 """
 
 import argparse
@@ -19,9 +19,10 @@ import sys
 import time
 
 import psutil
-from light_tab import LightTab
+from light_tab import Follower, LightTab, room_socket
 
 MOVE_EVERY_SECONDS = 2
+PRESENTER_SECONDS = 0.5
 SLIDERS = {"s": (2, 30), "b": (5, 60), "tau": (0.3, 5), "sigma_rel": (0.05, 0.5), "q": (-8, 8)}
 
 
@@ -90,14 +91,18 @@ class Meter:
         return total
 
 
+def random_move(rng):
+    name = rng.choice(list(SLIDERS))
+    return {"set": {name: f"{rng.uniform(*SLIDERS[name]):.2f}"}}
+
+
 async def play(tab, rng, moves, updates, limits):
     """Move on a fixed timetable. Delay counts from when a move was due, so a backlog shows."""
     first = time.monotonic() + rng.uniform(0, MOVE_EVERY_SECONDS)
     for move in range(moves):
         due = first + move * MOVE_EVERY_SECONDS
         await asyncio.sleep(due - time.monotonic())
-        name = rng.choice(list(SLIDERS))
-        await tab.ask({"set": {name: f"{rng.uniform(*SLIDERS[name]):.2f}"}})
+        await tab.ask(random_move(rng))
         updates.append(time.monotonic() - due)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(tab.idle.wait(), due + MOVE_EVERY_SECONDS - time.monotonic())
@@ -152,7 +157,7 @@ async def hold_class(url, meter, args, heavy, seed):
     for tab in tabs:
         assert not tab.errors, tab.errors
         tab.close()
-    await asyncio.sleep(10)  # sessions are swept, and Panel collects its garbage 5 s later
+    await asyncio.sleep(args.rest)  # sessions are swept, and Panel collects its garbage 5 s later
     return {
         "All have their plots after": f"{joined:.1f} s",
         "All have their limits after": f"{complete:.1f} s",
@@ -171,36 +176,100 @@ async def hold_class(url, meter, args, heavy, seed):
     }
 
 
+async def hold_room(url, meter, args):
+    watching = asyncio.create_task(meter.watch())
+    socket, answer = await room_socket(url, {"start": True})
+    code, secret = answer["started"].values()
+    presenter = await LightTab.open(url)
+    await presenter.ask({"stage": [code, secret, "projector"]})
+
+    started, cpu = time.monotonic(), meter.serving_cpu()
+    arrivals = (Follower.open(url, code, f"student{index}") for index in range(args.followers))
+    followers = await asyncio.gather(*arrivals)
+    async with asyncio.timeout(120):
+        while not all(follower.frames for follower in followers):
+            await asyncio.sleep(0.05)
+    joined, join_cpu = time.monotonic() - started, meter.serving_cpu() - cpu
+
+    rng, moves, first, cpu = random.Random("room"), [], time.monotonic(), meter.serving_cpu()
+    for move in range(int(args.seconds / PRESENTER_SECONDS)):
+        due = first + move * PRESENTER_SECONDS
+        await asyncio.sleep(due - time.monotonic())
+        moves.append((due, (await presenter.ask(random_move(rng)))["query"]))
+    await asyncio.sleep(MOVE_EVERY_SECONDS)
+    move_cpu = meter.serving_cpu() - cpu
+
+    def delays(complete):
+        """A move that a follower skips counts as one that never came."""
+        for follower in followers:
+            arrived = {
+                query: at for at, (query, done), _ in follower.frames[::-1] if done or not complete
+            }
+            yield from (arrived.get(query, float("inf")) - due for due, query in moves)
+
+    plots, limits = list(delays(complete=False)), list(delays(complete=True))
+    sent = sum(size for _, _, size in followers[0].frames[1:])
+    watching.cancel()
+    for each in socket, presenter, *followers:
+        each.close()
+    await asyncio.sleep(args.rest)
+    return {
+        "All have their plots after": f"{joined:.1f} s",
+        "Server CPU a join": f"{1000 * join_cpu / args.followers:.0f} ms",
+        "Plot update, median": percentile(plots, 50),
+        "Plot update, 95%": percentile(plots, 95),
+        "Updates within 300 ms": f"{statistics.mean(delay <= 0.3 for delay in plots):.1%}",
+        "Limits follow, 95%": percentile(limits, 95),
+        "Server CPU a move, for all followers": f"{1000 * move_cpu / len(moves):.0f} ms",
+        "Sent to each follower, a move": f"{sent / len(moves) / 1000:.0f} kB",
+        "Memory at its peak": f"{meter.peak:.0f} MB",
+    }
+
+
+def print_table(columns):
+    print("\n| Class | " + " | ".join(name for name, _ in columns) + " |")
+    print("|---" + "|--:" * len(columns) + "|")
+    for row in columns[0][1]:
+        print(f"| {row} | " + " | ".join(column[row] for _, column in columns) + " |")
+
+
 async def hold_classes(url, meter, args):
     await asyncio.sleep(5)  # the server starts its first job workers
     columns = []
     for seed, name in enumerate(args.classes):
         print(f"Class {seed + 1} of {len(args.classes)}: {name}", file=sys.stderr)
-        columns.append(await hold_class(url, meter, args, HEAVY_VISITORS[name], seed))
-    return columns
+        if name == "Room":
+            print_table([(name, await hold_room(url, meter, args))])
+        else:
+            columns.append((name, await hold_class(url, meter, args, HEAVY_VISITORS[name], seed)))
+    if columns:
+        print_table(columns)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--students", type=int, default=60, choices=range(1, 201), metavar="1-200")
+    parser.add_argument("--students", type=int, default=100, choices=range(1, 201), metavar="1-200")
+    parser.add_argument(
+        "--followers", type=int, default=300, choices=range(1, 451), metavar="1-450"
+    )
     parser.add_argument("--seconds", type=int, default=30, choices=range(2, 301), metavar="2-300")
     parser.add_argument("--procs", type=int, default=2)
     parser.add_argument(
-        "--classes", nargs="+", choices=HEAVY_VISITORS, default=[*HEAVY_VISITORS, "Alone"]
+        "--rest", type=int, default=10, help="seconds between classes, in which memory is freed"
     )
+    parser.add_argument("--store", default="", help="a redis:// address, for the server")
+    classes = [*HEAVY_VISITORS, "Room"]
+    parser.add_argument("--classes", nargs="+", choices=classes, default=classes)
     args = parser.parse_args()
     command = [sys.executable, "-m", "countlab", "serve", "--no-browser", "--address=127.0.0.1"]
     command += ["--port=0", f"--procs={args.procs}"]
+    command += [f"--store={args.store}"] * bool(args.store)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = re.search(r"http://\S+", server.stdout.readline())[0]
-            columns = asyncio.run(hold_classes(url, Meter(server.pid, args.procs), args))
+            asyncio.run(hold_classes(url, Meter(server.pid, args.procs), args))
         finally:
             server.terminate()
-    print("| Class | " + " | ".join(args.classes) + " |")
-    print("|---" + "|--:" * len(columns) + "|")
-    for row in columns[0]:
-        print(f"| {row} | " + " | ".join(column[row] for column in columns) + " |")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ import gzip
 import html
 import json
 import re
+import time
+from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
 from tornado.httpclient import AsyncHTTPClient
@@ -27,7 +29,7 @@ class LightTab:
     """Speaks Bokeh's protocol, and within it that of countlab/ui/live/assets/live.js."""
 
     @classmethod
-    async def open(cls, url):
+    async def open(cls, url, *, content=True):
         """Load the page and its scripts with an empty cache, and wait for its first content."""
         tab = cls()
         page = gzip.decompress(await _fetch(url)).decode()
@@ -46,7 +48,8 @@ class LightTab:
         tab._answers, tab.idle = asyncio.Queue(), asyncio.Event()
         tab._listener = asyncio.create_task(tab._listen())
         tab.errors = []
-        await tab.ask({"query": parts.query})
+        if content:
+            await tab.ask({"query": parts.query})
         return tab
 
     async def ask(self, request):
@@ -81,3 +84,43 @@ class LightTab:
     async def _read(self):
         _header, _metadata, content = [await self._socket.read_message() for _ in range(3)]
         return content
+
+
+async def room_socket(url, message):
+    """Open a room's socket, as countlab/rooms/assets/room.js does, and return its first answer."""
+    socket = await websocket_connect(urljoin(url, "room/ws").replace("http", "ws", 1))
+    socket.protocol.set_nodelay(True)
+    await socket.write_message(json.dumps(message))
+    return socket, json.loads(await socket.read_message())
+
+
+class Follower:
+    """A student on the first page, who notes when each frame of the room arrives."""
+
+    @classmethod
+    async def open(cls, url, code, name):
+        follower = cls()
+        follower.frames = []
+        follower._tab = await LightTab.open(url, content=False)
+        follower._socket, _ = await room_socket(url, {"code": code, "student": name})
+        await follower._socket.write_message(json.dumps({"follow": "/"}))
+        follower._listener = asyncio.create_task(follower._listen())
+        return follower
+
+    def close(self):
+        self._listener.cancel()
+        self._socket.close()
+        self._tab.close()
+
+    async def _listen(self):
+        while message := await self._socket.read_message():
+            if isinstance(message, bytes):
+                self.frames.append((time.monotonic(), _shown(message), len(message)))
+                await self._socket.write_message('{"drawn": true}')
+
+
+@lru_cache(maxsize=64)
+def _shown(frame):
+    """Return a frame's query, and whether its limits are there. Equal frames are read once."""
+    reply = json.loads(gzip.decompress(frame))
+    return reply["query"], reply["progress"] is None

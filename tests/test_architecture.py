@@ -20,7 +20,10 @@ CORE += " inference lessons io report studies"
 LAYERS = [
     *(f"stats_core.{name}" for name in CORE.split()),
     "stats_core",
-    *(f"countlab.{name}" for name in ["plots", "jobs", "store", "ui", "pages", "server", "cli"]),
+    *(
+        f"countlab.{name}"
+        for name in ["plots", "jobs", "store", "ui", "pages", "rooms", "server", "cli"]
+    ),
     "countlab",
 ]
 PUBLIC_MODULES = """

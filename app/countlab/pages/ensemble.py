@@ -34,6 +34,7 @@ from countlab.ui import (
     Text,
     When,
 )
+from stats_core.report.numbers import percent
 from stats_core.types import Progress
 
 MAX_STUDENTS = 500
@@ -76,7 +77,7 @@ def histogram_chart(ensemble: sc.OnOffEnsemble, students: int) -> Chart:
             Bars(centres, counts, 0.9 * width, colour=palette.BACKGROUND, label="The class"),
             Steps(edges, expected, colour=palette.INK, label="Exact"),
         ],
-        x=Axis("$q_p$", low=edges[0], high=edges[-1]),
+        x=Axis("$q_0$, evidence for a signal", low=edges[0], high=edges[-1]),
         y=Axis("Students", low=0, high=1.15 * max(counts.max(), expected.max(), 1)),
         title="The statistic of each experiment",
     )
@@ -165,7 +166,7 @@ def own_results(ensemble: sc.OnOffEnsemble) -> Markup:
 
     one = Markup(
         '<template data-experiment="{0}"><p><strong>You are #{0}.</strong> You counted n = {1:g}, '
-        "and m = {2:g} in the control region, which gives q = {3:.2f}.</p><p>{4}</p><p>{5}</p>"
+        "and m = {2:g} in the control region, which gives q₀ = {3:.2f}.</p><p>{4}</p><p>{5}</p>"
         "</template>"
     )
     return Markup("").join(
@@ -178,7 +179,7 @@ def every_experiment(ensemble: sc.OnOffEnsemble, people: list[str]) -> Rows:
     limits = [ensemble.s * ensemble.limits[name].limits for name in _METHODS]
     columns = ensemble.n.astype(int), ensemble.m.astype(int), ensemble.q, *limits
     return Rows(
-        ["Student", "n", "m", "q", "Marginal limit, events", "Profile limit, events"],
+        ["Student", "n", "m", "q0", "Marginal limit, events", "Profile limit, events"],
         [[who, *(column[i].item() for column in columns)] for i, who in enumerate(people)],
     )
 
@@ -191,8 +192,8 @@ def notice(ensemble: sc.OnOffEnsemble, cl: float) -> Markup:
         "**{{p}}** of the time, and the {{marginal}} limit **{{m}}**.\n"
         "- When the control region counts nothing, the marginal's prior has a mean background of "
         "1/τ. If the truth is far below that, too much is subtracted and the limit is too low.",
-        cl=chance(cl),
-        alpha=chance(1 - cl),
+        cl=percent(cl),
+        alpha=percent(1 - cl),
         p=chance(1 - ensemble.coverage["profile"]),
         m=chance(1 - ensemble.coverage["marginal"]),
     )
@@ -200,9 +201,9 @@ def notice(ensemble: sc.OnOffEnsemble, cl: float) -> Markup:
 
 MATHS = r"""
 Each student draws $n \sim \mathrm{Poisson}(s + b)$ and $m \sim \mathrm{Poisson}(\tau b)$. Their
-statistic compares the true signal with none, with $b$ profiled under each:
+statistic compares no signal with the one that fits best, with $b$ profiled under each:
 
-$$q_p = -2 \ln \frac{\max_b L(s, b)}{\max_b L(0, b)} .$$
+$$q_0 = -2 \ln \frac{\max_b L(0, b)}{\max_{s \ge 0,\, b} L(s, b)} .$$
 
 The exact curve is the sum of $P(n)\,P(m)$ over every pair in a bin, times the number of students.
 The two end bins also hold what lies beyond them. The long-run rates are the same sum, over the
@@ -247,7 +248,7 @@ PAGE = lesson(
     headlines=[headline],
     figures=[
         Grid(
-            _figure("statistics", "Everybody's $q_p$", histogram_chart),
+            _figure("statistics", "Everybody's $q_0$", histogram_chart),
             _figure("limits", "Everybody's limits", limits_chart),
         ),
         Text(who_missed),
@@ -256,7 +257,7 @@ PAGE = lesson(
     notice=notice,
     tries=[
         Try("Strengthen the control region", "Do both methods keep the promise now?", {"tau": 5}),
-        Try("Ask for 68% only", "About a third of the class should now miss.", {"cl": 0.68}),
+        Try("Ask for 68% only", "Many more of the class should now miss.", {"cl": 0.68}),
     ],
     maths=MATHS,
     small_print=[Fold("Every experiment", Table("experiments", "The results", every_experiment))],

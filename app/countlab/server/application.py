@@ -16,6 +16,7 @@ from tornado.routing import Matcher, Rule
 
 from countlab.server import compat, handlers
 from countlab.server.login.handlers import login_rules
+from countlab.server.rooms import room_rules
 from countlab.server.site import Site
 from countlab.server.static import script_rules
 
@@ -81,6 +82,7 @@ def make_application(routes: Routes, site: Site) -> BokehTornado:
         (f"(?:{root})?/health", handlers.Health),  # some checks do not know the prefix
         (f"{root}/probe", handlers.Probe),
         *script_rules(root),
+        *room_rules(root, site),
         *(login_rules(root, site.logins) if site.logins else []),
     ]
     for path, context in application.applications.items():

@@ -14,6 +14,7 @@ from tornado.httpserver import HTTPServer
 from tornado.ioloop import IOLoop
 
 from countlab import jobs
+from countlab.rooms.extension import with_rooms
 from countlab.server import compat, logs
 from countlab.server.application import Routes, make_application
 from countlab.server.processes import STOP_SIGNALS, Sockets, listen, supervise
@@ -33,7 +34,7 @@ def serve(settings: Settings, routes: Routes | None = None) -> None:
     if routes is None:
         from countlab import pages
 
-        routes = pages.routes()
+        routes = pages.routes(extension=with_rooms(site.store))
         pages.warm_up()
         jobs.preload_in_workers("countlab.server.preload")
     logs.set_up(settings)

@@ -11,7 +11,7 @@ from stats_core.models.constructors import on_off
 from stats_core.numerics import poisson
 from stats_core.progress import stages
 from stats_core.results import Result
-from stats_core.statistics.profile import Qp
+from stats_core.statistics.profile import Q0
 from stats_core.studies.coverage.procedures import Procedure
 from stats_core.studies.coverage.rates import coverage
 from stats_core.studies.coverage.repeats import Repeats, repeat_experiment
@@ -32,7 +32,7 @@ class OnOffEnsemble(Result):
     n: Floats
     m: Floats
     q: Floats
-    """Each experiment's profile statistic q_p, for the true signal against none."""
+    """Each experiment's discovery statistic q_0."""
     edges: Floats
     """Of the bins of q. The first and the last bin also hold what lies beyond them."""
     probabilities: Floats
@@ -91,14 +91,14 @@ def on_off_ensemble(
     }
 
     def statistic(n: Floats, m: Floats) -> Floats:
-        return Qp()(experiment.model, Data(n[:, None], m[:, None]), np.ones(1))
+        return Q0()(experiment.model, Data(n[:, None], m[:, None]), np.zeros(1))
 
     (every_n, p_n), (every_m, p_m) = _outcomes(s + b), _outcomes(tau * b)
     every_q = statistic(np.repeat(every_n, every_m.size), np.tile(every_m, every_n.size))
     weights = np.outer(p_n, p_m).ravel()
     tails = [_BEYOND_EACH_END, 1 - _BEYOND_EACH_END]
     low, high = np.quantile(every_q, tails, weights=weights, method="inverted_cdf")
-    edges = np.linspace(low - 0.01, high + 0.01, _BINS + 1)
+    edges = np.linspace(max(low - 0.01, 0), high + 0.01, _BINS + 1)
     n, m = limits["profile"].n, np.rint(tau * limits["profile"].measured_b)
     return OnOffEnsemble(
         s=float(s),

@@ -55,6 +55,18 @@ def test_answers_on_coverage(tau, procedure):
     states(3, f"{sc.coverage(experiment, b=1, procedure=procedure).worst:.1%}")
 
 
+def test_the_misses_that_a_class_can_expect():
+    def missing(tau):
+        covering = sc.on_off_ensemble(s=10, b=1, tau=tau, size=1).coverage
+        return 1 - covering["marginal"], 1 - covering["profile"]
+
+    marginal, profile = missing(0.2)
+    expected = f"{60 * marginal:.1f} misses by the marginal limit and {60 * profile:.1f} by"
+    assert expected in " ".join(GUIDE.split())
+    rates = "{:.1%} of the time for the marginal, and {:.1%}".format(*missing(5))
+    assert rates in PAGES["/ensemble"].prediction.because
+
+
 def test_answers_on_the_lessons():
     states(4, f"= {volume.compare(volume.Banana(h=0)).marginal.area_limit:.3f}")
     urn = basu.Urn(100, 10)

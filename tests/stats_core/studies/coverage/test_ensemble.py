@@ -22,7 +22,7 @@ def q_by_search(n, m):
         options = {"xatol": 1e-10}
         return optimize.minimize_scalar(cost, bounds=(1e-12, 100), options=options).fun
 
-    return 2 * (best(S) - best(0))
+    return 2 * (best(0) - best(max(n - m / TAU, 0)))
 
 
 def test_each_experiment_has_its_own_statistic_and_limits(ensemble):

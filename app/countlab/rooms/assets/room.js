@@ -1,0 +1,187 @@
+// This tab's place in a room, and its socket (member.py). A role is {code, secret} or {code, following}.
+
+const ROLE = "countlab room"
+const PRESENTED = "countlab presented room" // all tabs know it, so that any can take the stage
+const ROOM_PATIENCE_MS = 8_000
+
+const randomId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("")
+const keptJson = (storage, key) => stored(() => JSON.parse(window[storage].getItem(key)))
+const keepJson = (storage, key, value) => stored(() => window[storage].setItem(key, JSON.stringify(value)))
+
+const PlainSocket = Object.getPrototypeOf(WebSocket) // failure.js reloads the page when one of its own closes
+const tabId = randomId()
+let roomSettings, roomSocket, roomTimer, roomStatus, roomIsDown, hasStage
+let role = firstRole()
+
+function firstRole() {
+  if (window.top != window || opening.has("embed")) return null // a figure on a slide stays as its link has it
+  const code = query.get("room")
+  query.delete("room")
+  if (code) return {code, following: true}
+  const kept = keptJson("sessionStorage", ROLE)
+  // A student who asks for another page has gone exploring.
+  if (kept?.following) kept.following = performance.getEntriesByType("navigation")[0]?.type == "reload"
+  const presented = keptJson("localStorage", PRESENTED)
+  return kept ?? (presented && {...presented, backstage: true})
+}
+
+// One id for each browser, so that scanning the code again gives no second vote.
+function studentId() {
+  const kept = keptJson("localStorage", "countlab student")
+  if (kept?.code == role.code) return kept.id
+  keepJson("localStorage", "countlab student", {code: role.code, id: tabId})
+  return tabId
+}
+
+function changeRole(changed) {
+  role = changed
+  keepJson("sessionStorage", ROLE, role)
+  showRoom()
+}
+
+const tellRoom = (message) => roomSocket?.readyState == WebSocket.OPEN && roomSocket.send(JSON.stringify(message))
+const joinAddress = () => new URL("join", location.href).href
+
+function connectRoom(first) {
+  disconnectRoom()
+  const socket = new PlainSocket(new URL("room/ws", location.href).href.replace("http", "ws"))
+  const greeting = () => (role.secret ? {...role, link: `${joinAddress()}/${role.code}`} : {code: role.code, student: studentId()})
+  roomSocket = socket
+  roomTimer = setTimeout(loseRoom, ROOM_PATIENCE_MS)
+  socket.onopen = () => tellRoom(first ?? greeting())
+  socket.onclose = loseRoom
+  socket.onmessage = ({data}) => {
+    clearTimeout(roomTimer)
+    if (typeof data == "string") hear(JSON.parse(data))
+    else drawFrame(data)
+  }
+}
+
+function disconnectRoom() {
+  clearTimeout(roomTimer)
+  if (roomSocket) Object.assign(roomSocket, {onopen: null, onmessage: null, onclose: null}).close()
+  roomSocket = asksForFrames = null
+}
+
+function loseRoom() {
+  disconnectRoom()
+  if (!role) return complain("The room's connection did not get through. Try again.")
+  roomIsDown = true
+  roomTimer = setTimeout(connectRoom, 2 * RETRY_MS * (1 + Math.random()))
+  showRoom()
+}
+
+function leaveRoom() {
+  disconnectRoom()
+  if (role?.secret && keptJson("localStorage", PRESENTED)?.code == role.code) keepJson("localStorage", PRESENTED, null)
+  roomStatus = roomIsDown = hasStage = null
+  changeRole(null)
+}
+
+function complain(text) {
+  if ($("#room-dialog").open) $("#room-error").textContent = text
+  else toast(text)
+}
+
+function hear(message) {
+  if (message.started) {
+    keepJson("localStorage", PRESENTED, message.started)
+    role = message.started
+    roomActions.present()
+    connectRoom()
+  } else if (message.ended || message.outside) {
+    const unnoticed = role?.backstage && !roomStatus
+    const text = message.outside ? message.refused : "The room has ended. This page goes on working."
+    if (message.ended) $("#room-dialog").close()
+    leaveRoom()
+    if (!unnoticed) complain(text)
+  } else if (message.retry) {
+    loseRoom()
+    if (!role) complain(message.refused)
+  } else if (message.refused) complain(message.refused)
+  else if ("qr" in message) $("#room-qr").src = message.qr
+  else if ("follows" in message) framesAreCurrent = message.follows !== null
+  else {
+    roomIsDown = message.down
+    roomStatus = message.down ? roomStatus : message
+    if (message.stage == tabId) hasStage = true
+    else if (hasStage && message.stage) [hasStage, role.backstage] = [false, true]
+    changeRole(role)
+  }
+}
+
+const isOnStage = () => Boolean(role?.secret && !role.backstage)
+const stageRequest = () => ({stage: [role.code, role.secret, tabId]})
+
+const roomActions = {
+  start: () => connectRoom({start: true}),
+  present() {
+    changeRole({...role, backstage: false})
+    request(stageRequest())
+  },
+  explore: () => changeRole({...role, following: false}),
+  rejoin: () => changeRole({...role, following: true}),
+  leave() {
+    $("#room-dialog").close()
+    leaveRoom()
+  },
+  end: () => confirm("End this room for everybody?") && tellRoom({end: true}),
+  vote: (button) => tellRoom({vote: button.value, page: roomSettings.path}),
+  reveal: () => tellRoom({reveal: roomSettings.path}),
+  again: () => tellRoom({again: roomSettings.path}),
+  round: () => tellRoom({round: true}),
+}
+
+function barText() {
+  if (!role) return ""
+  if (roomIsDown) return `Room ${role.code} cannot be reached. Until it can, this page works on its own.`
+  if (role.backstage) return roomStatus ? `Room ${role.code} does not see this tab.` : ""
+  if (roomStatus?.tooLarge) return `The presenter's view is too large to send to the room.`
+  if (role.secret) return ""
+  if (!role.following) return `You are exploring on your own.`
+  return roomStatus?.page ? `Following room ${role.code}` : `Waiting for the presenter of room ${role.code}…`
+}
+
+function showRoom() {
+  const student = Boolean(role && !role.secret)
+  const states = {
+    outside: !role,
+    presenter: isOnStage(),
+    backstage: role?.backstage,
+    student,
+    following: student && role.following && !roomIsDown,
+    exploring: student && !role.following,
+    ...showActivities(student),
+  }
+  for (const element of $$("[data-for]")) element.hidden = !element.dataset.for.split(" ").some((name) => states[name])
+  for (const element of $$("[data-room=code]")) setText(element, role?.code ?? "")
+  const here = roomStatus?.here ?? 0
+  setText($("#room-here"), `${here} ${here == 1 ? "student is" : "students are"} here.`)
+  setText($("#room-bar p"), barText())
+  $("#room-bar").hidden = !barText()
+  $("#room-bar").classList.toggle("trouble", Boolean(roomIsDown || roomStatus?.tooLarge))
+  follow()
+}
+
+// A screen reader says a status again whenever it is written.
+function setText(element, text) {
+  if (element.textContent != text) element.textContent = text
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  roomSettings = JSON.parse($("#room-bar").dataset.settings)
+  $("#room-address").textContent = joinAddress().replace("http://", "")
+  $("#room-local").hidden = !isLocal()
+  $("#room").onclick = () => {
+    $("#room-error").textContent = ""
+    $("#room-dialog").showModal()
+  }
+  placeActivities()
+  changeRole(role)
+  if (role) connectRoom()
+}, {once: true}) // Panel sends the event again
+
+document.addEventListener("click", ({target}) => {
+  const button = target.closest("[data-act]")
+  if (button) roomActions[button.dataset.act](button)
+})
