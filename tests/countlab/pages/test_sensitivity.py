@@ -1,6 +1,7 @@
 """The Sensitivity page, and the links and extreme settings that it shares with Coverage."""
 
 import csv
+import inspect
 import io
 
 import numpy as np
@@ -68,4 +69,4 @@ def test_the_ends_of_the_controls_draw_and_can_be_reproduced(page, values):
         elif isinstance(block, Table):
             assert "nan" not in repr(call(block.rows))
         elif isinstance(block, Text) and callable(text := block.content):
-            assert "map" in text.__qualname__ or "nan" not in call(text)
+            assert "maps" in inspect.signature(text).parameters or "nan" not in call(text)

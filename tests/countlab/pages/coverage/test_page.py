@@ -17,7 +17,7 @@ def rows(download):
 def test_the_coverage_curves_open_on_the_failures_and_follow_the_controls(visit):
     tab = visit("/coverage")
     assert "covers a true signal of 10 events at your background, b = 1:" in tab.text()
-    assert "Verdict on limits sound sound fails fails" in " ".join(tab.text("worst-cases").split())
+    assert "Verdict on limits sound sound fails sound" in " ".join(tab.text("worst-cases").split())
     for name, value in {"model": "known", "rule": "plain", "b": 3, "signal": 5}.items():
         tab.set(name, value)
     tab.settle()

@@ -165,7 +165,7 @@ def test_downloads_sharing_and_copying_work_on_plain_http_under_a_prefix(visit, 
         for kind, start in {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG"}.items():
             assert tab.download("gamma-marginal", kind).startswith(start)
         rows = csv.reader(io.StringIO(tab.download("gamma-marginal", "csv").decode("utf-8-sig")))
-        tail = [float(y) for series, _, y in rows if series == "Background only, tail"]
+        tail = [float(y) for series, _, y, *_inputs in rows if series == "Background only, tail"]
         assert sum(tail) == pytest.approx(OPENING["gamma-marginal"][0], abs=2e-4)
         assert json.loads(tab.download("gamma-marginal", "json"))["inputs"]["seed"] == 7
 
