@@ -36,7 +36,7 @@ class Analysis:
     """The contents of a datacard, workspace or yield table, with the file's own names."""
 
     format: str
-    parts: tuple[Description, ...]
+    parts: tuple[Description, ...] = field(repr=False)
     """Pieces that share no parameter: one for each row of a table, or else just one."""
     notes: tuple[str, ...] = ()
     """Sentences for the user on each choice that reading involved."""

@@ -33,7 +33,7 @@ class LivePlot:
         self._name = name
         self._blank: _Blank | None = None
         self._sent: dict[tuple[str, str], Any] = {}
-        self._names: dict[str, Any] = {}
+        self._names: object = None
 
     def update(self, chart: Chart) -> dict[str, Any]:
         """Return the Bokeh patch that shows `chart`, and a new document if its style changed."""
@@ -42,8 +42,9 @@ class LivePlot:
         if blank is not self._blank:
             self._blank, self._sent = blank, {}
             update = {"document": blank.document, "themed": blank.themed}
-        if (names := _names(chart)) != self._names:
-            self._names = update["names"] = names
+        names = [layer.label for layer in chart.layers], chart.x.categories, blank
+        if names != self._names:
+            self._names, update["names"] = names, _names(chart)
         events = []
         buffers: dict[str, str] = {}
         for name, attribute, value in plot_values(chart):

@@ -137,6 +137,7 @@ def _shell(page: Page, pages: tuple[Page, ...], one_route: bool, added: Parts) -
         ),
         "failure_script": _joined(["failure.js"]),
         "script": _joined(_SCRIPTS) + added.script,
+        "embed_style": _joined(["embed.css"]),
         "style": _joined(_STYLES) + added.style,
     }
 

@@ -9,6 +9,7 @@ function showEmbedded() {
   const figure = $$("figure").find((each) => each.dataset.name == opening.get("embed"))
   if (!figure) return opening.get("embed") && toast("This page has no such figure to embed, so all of it is shown.")
   html.classList.add("embedded")
+  $("#embed-style").media = "all"
   figure.classList.add("chosen")
   const names = (opening.get("sliders") ?? "").split(",")
   for (const control of $$("#controls .control")) {
