@@ -16,8 +16,6 @@ from stats_core.report.numbers import with_error
 from stats_core.results import ExperimentResult
 from stats_core.types import Floats
 
-_ROWS_SHOWN = 20
-
 
 class FittedParameter(NamedTuple):
     value: float
@@ -59,11 +57,8 @@ class FitResult(ExperimentResult):
 
     def rows(self) -> list[tuple[str, str]]:
         mu = _with_its_error(self.mu, self.mu_error) if self.mu_error else f"held at {self.mu:g}"
-        ranked = list(self.parameters.items())
-        if len(ranked) > _ROWS_SHOWN:  # free parameters, and then the most pulled
-            ranked.sort(key=lambda item: -np.inf if item[1].pull is None else -abs(item[1].pull))
-        rows = [(name, _with_its_error(each.value, each.error)) for name, each in ranked]
-        return [("mu", mu), *_first(rows, "parameters")]
+        rows = [(name, _with_its_error(p.value, p.error)) for name, p in self.parameters.items()]
+        return [("mu", mu), *rows]
 
 
 class Impact(NamedTuple):
@@ -103,8 +98,7 @@ class Impacts(ExperimentResult, Sequence[Impact]):
         return f"Shifts of mu = {best}, with each parameter up and down by its fitted error"
 
     def rows(self) -> list[tuple[str, str]]:
-        rows = [(each.name, f"{each.up:+.3g}  {each.down:+.3g}") for each in self]
-        return _first(rows, "impacts")
+        return [(each.name, f"{each.up:+.3g}  {each.down:+.3g}") for each in self]
 
 
 def fit(experiment: Experiment, mu: float | None = None, *, non_negative: bool = True) -> FitResult:
@@ -197,8 +191,3 @@ def _named(names: Sequence[str]) -> str:
 
 def _with_its_error(value: float, error: float) -> str:
     return f"{with_error(value)} ± {with_error(error)}"
-
-
-def _first(rows: list[tuple[str, str]], whole: str) -> list[tuple[str, str]]:
-    more = len(rows) - _ROWS_SHOWN
-    return rows[:_ROWS_SHOWN] + [("…", f"{more} more, in .{whole}")] * (more > 0)

@@ -47,7 +47,7 @@ class Rows:
         columns = []
         for index, cells in enumerate(zip(*self.rows, strict=True)):
             texts = [*self.header[index : index + 1], *map(_rounded, cells)]
-            pad = str.ljust if isinstance(cells[0], str) else str.rjust
+            pad = str.ljust if _are_words(cells) else str.rjust
             width = max(map(len, texts))
             columns.append([pad(text, width) for text in texts])
         return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
@@ -61,7 +61,7 @@ class Rows:
 
     def latex(self) -> str:
         """A tabular that needs no package. The header is taken to be LaTeX already."""
-        sides = "".join("l" if isinstance(cell, str) else "r" for cell in self.rows[0])
+        sides = "".join("l" if _are_words(cells) else "r" for cells in zip(*self.rows, strict=True))
         lines = (self.header, *(map(_tex, row) for row in self.rows))
         first, *body = (" & ".join(cells) + r" \\" for cells in lines)
         rule, ends = r"\hline", (rf"\begin{{tabular}}{{{sides}}}", r"\end{tabular}")
@@ -79,6 +79,10 @@ class Rows:
             for first, *rest in self.rows
         )
         return f"<thead><tr>{header}</tr></thead><tbody>{body}</tbody>"
+
+
+def _are_words(cells: Sequence[Any]) -> bool:
+    return isinstance(next((cell for cell in cells if cell != ""), ""), str)
 
 
 def count(events: float) -> int | float:

@@ -19,6 +19,7 @@ _COMMANDS = {
     "test": ("questions", "is one signal strength excluded? p_mu, CLb and CLs"),
     "limit": ("questions", "the upper limit, observed and expected"),
     "interval": ("questions", "the Feldman-Cousins interval"),
+    "fit": ("fits", "the best fit: mu, pulls, impacts and goodness of fit"),
     "coverage": ("studies", "how often each method's limit holds the truth"),
     "sensitivity": ("studies", "the expected significance and limit against exposure"),
     "show": ("files", "what a datacard, workspace or table was understood to hold"),
