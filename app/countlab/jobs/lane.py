@@ -7,10 +7,12 @@ from collections.abc import Hashable
 class Lane:
     """Places for jobs that have run for under `seconds`. A visitor holds at most one of them.
 
-    Waiting visitors take turns, however many jobs each has queued.
+    Waiting visitors take turns, however many jobs each has queued. An `express` lane is only for
+    functions that have been light so far, and its jobs get the processor before all others.
     """
 
-    def __init__(self, places: int, seconds: float) -> None:
+    def __init__(self, places: int, seconds: float, *, express: bool = False) -> None:
+        self.express = express
         self.places = places
         self.seconds = seconds
         self._holders: set[Hashable] = set()

@@ -15,6 +15,8 @@ from countlab.jobs.lane import Lane
 from countlab.jobs.worker import Worker
 from stats_core.types import Progress
 
+LIGHT_CPU_SECONDS = 0.2
+EXPRESS_SECONDS = 0.5
 QUICK_SECONDS = 2
 MEDIUM_SECONDS = 30
 MAX_SECONDS = 300
@@ -27,8 +29,12 @@ _MEND = "Ask for less, or run it from the command line or Python, which have no 
 
 
 def default_lanes(places: int = 1, seconds: float = MAX_SECONDS) -> list[Lane]:
-    """Lanes for quick, medium and long jobs, where no job may take over `seconds`."""
-    shorter = [Lane(2 * places, QUICK_SECONDS), Lane(places, MEDIUM_SECONDS)]
+    """Lanes for light, quick, medium and long jobs, where no job may take over `seconds`."""
+    shorter = [
+        Lane(2 * places, EXPRESS_SECONDS, express=True),
+        Lane(2 * places, QUICK_SECONDS),
+        Lane(places, MEDIUM_SECONDS),
+    ]
     return [*(lane for lane in shorter if lane.seconds < seconds), Lane(places, seconds)]
 
 
@@ -49,12 +55,13 @@ class _Job:
 class Pool:
     """Runs jobs in worker processes.
 
-    Nobody knows in advance how long a job takes, so each starts in the first lane and moves on
-    when it outlasts that lane's time. If the next lane is full it is stopped, and starts afresh
-    when its turn comes. So a short job never waits for a long one to end.
+    Nobody knows in advance how long a job takes, so each starts in the first ordinary lane and
+    moves on when it outlasts that lane's time. If the next lane is full it is stopped, and starts
+    afresh when its turn comes. So a short job never waits for a long one to end.
 
-    Nor does it wait while sixty long ones each try the first lane: until a function is known to be
-    quick, all its calls share a single place there.
+    Nor does it wait while sixty long ones each try that lane: until a function is known to be
+    quick, all its calls share a single place there. Once it is known to be light, it starts in the
+    express lane, so that a class's small jobs keep their pace beside one visitor's large one.
     """
 
     def __init__(self, lanes: Sequence[Lane]) -> None:
@@ -63,6 +70,7 @@ class Pool:
         self._idle: list[Worker] = []
         self._callers: list[Hashable] = []
         self._quick_kinds: set[str] = set()
+        self._light_kinds: set[str] = set()
         self._shared: dict[bytes, _Job] = {}
         # Results are kept pickled: their size is known, and no visitor can alter another's.
         self._cache: LRUCache[bytes, bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
@@ -97,7 +105,7 @@ class Pool:
 
     async def warm_up(self) -> None:
         """Start a worker now, so that the first job does not wait for imports."""
-        self._idle.append(await self._take_worker())
+        self._idle.append(await self._take_worker(yields=True))
 
     def close(self) -> None:
         """End every worker at once."""
@@ -132,7 +140,7 @@ class Pool:
         return result
 
     async def _execute(self, job: _Job) -> Any:
-        ahead = list(self.lanes)
+        ahead = [lane for lane in self.lanes if job.kind in self._light_kinds or not lane.express]
         try:
             while ahead:
                 outcome = await self._attempt(job, ahead)
@@ -150,25 +158,29 @@ class Pool:
     async def _attempt(self, job: _Job, ahead: list[Lane]) -> asyncio.Future[Any] | None:
         """Run the job from its start, using up lanes while they have room. None if unfinished."""
         lane = ahead.pop(0)
-        on_trial = ahead and lane is self.lanes[0] and job.kind not in self._quick_kinds
+        quick = next(each for each in self.lanes if not each.express)
+        on_trial = ahead and lane is quick and job.kind not in self._quick_kinds
         holder = job.kind if on_trial else job.owner
         await lane.enter(holder)
         worker = outcome = None
         try:
-            worker = await self._take_worker()
+            worker = await self._take_worker(yields=not lane.express)
             outcome = worker.begin(job.call)
             started = time.monotonic()
             while not (await asyncio.wait([outcome], timeout=POLL_SECONDS))[0]:
                 job.fraction = max(job.fraction, worker.fraction)
                 if time.monotonic() - started > lane.seconds:
-                    self._quick_kinds.discard(job.kind)
+                    worker.give_way()
+                    (self._light_kinds if lane.express else self._quick_kinds).discard(job.kind)
                     if not (ahead and ahead[0].has_place_for(job.owner)):
                         return None
                     await ahead[0].enter(job.owner)
                     lane.leave(holder)
                     lane, holder = ahead.pop(0), job.owner
-            if lane is self.lanes[0]:
+            if lane is quick:
                 self._quick_kinds.add(job.kind)
+            if worker.cpu_seconds < LIGHT_CPU_SECONDS:
+                self._light_kinds.add(job.kind)
             return outcome
         finally:
             try:
@@ -177,9 +189,10 @@ class Pool:
             finally:
                 lane.leave(holder)
 
-    async def _take_worker(self) -> Worker:
-        while self._idle:
-            if (worker := self._idle.pop()).usable:
+    async def _take_worker(self, *, yields: bool) -> Worker:
+        for worker in self._resting(yields)[::-1]:
+            self._idle.remove(worker)
+            if worker.usable:
                 return worker
             self._discard(worker)
         worker = Worker()
@@ -189,13 +202,19 @@ class Pool:
         except BaseException:
             self._discard(worker)
             raise
+        if yields:
+            worker.give_way()
         return worker
+
+    def _resting(self, yields: bool) -> list[Worker]:
+        return [worker for worker in self._idle if worker.yields == yields]
 
     async def _release(self, worker: Worker, outcome: asyncio.Future[Any] | None) -> None:
         if outcome is not None and not outcome.done():
             await worker.stop(outcome)
         # Spare workers would hold memory after a burst of work is over.
-        if not worker.usable or len(self._idle) >= self.lanes[0].places:
+        spare = 1 if worker.yields else self.lanes[0].places
+        if not worker.usable or len(self._resting(worker.yields)) >= spare:
             self._discard(worker)
         else:
             self._idle.append(worker)

@@ -9,15 +9,18 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 from countlab.jobs.errors import JobError
 
-NICENESS = 10
+NICENESS = 2
+YIELDING_NICENESS = 15  # a twentieth of the other's share of a busy core
 MAX_BYTES = 2**30
 GRACE_SECONDS = 0.5
 MAX_TEMPORARY_PATH = 71  # a socket's path may have 103 bytes, of which multiprocessing adds 32
@@ -58,7 +61,11 @@ def shorten_temporary_folder() -> None:
 class _Status(ctypes.Structure):
     """Memory that the server and a worker share."""
 
-    _fields_ = (("fraction", ctypes.c_double), ("cancelled", ctypes.c_bool))
+    _fields_ = (
+        ("fraction", ctypes.c_double),
+        ("cpu_seconds", ctypes.c_double),
+        ("cancelled", ctypes.c_bool),
+    )
 
 
 class Worker:
@@ -70,6 +77,7 @@ class Worker:
         self._executor = ProcessPoolExecutor(1, _context, _set_up, (self._status,))
         self._process: BaseProcess | None = None
         self._broken = False
+        self.yields = False
 
     @property
     def usable(self) -> bool:
@@ -82,6 +90,19 @@ class Worker:
     def fraction(self) -> float:
         """How much of its job the worker last reported done."""
         return float(self._status.fraction)
+
+    @property
+    def cpu_seconds(self) -> float:
+        """What its last job took. Unlike the time on the clock, a busy server does not raise it."""
+        return float(self._status.cpu_seconds)
+
+    def give_way(self) -> None:
+        """Lower its priority. That is for good, since only root may raise one."""
+        if not self.yields and self._process and self._process.pid and sys.platform != "win32":
+            with suppress(OSError):  # it has just died
+                niceness = os.nice(0) + YIELDING_NICENESS
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
+        self.yields = True
 
     async def launch(self) -> None:
         """Start the process. The first launch blocks on imports, so it happens in a thread."""
@@ -151,4 +172,8 @@ def _perform(call: Callable[..., Any]) -> Any:
         reports = "progress" in inspect.signature(call).parameters
     except ValueError:  # some built-in functions have no signature
         reports = False
-    return call(progress=_report) if reports else call()
+    started = time.process_time()
+    try:
+        return call(progress=_report) if reports else call()
+    finally:
+        _status.cpu_seconds = time.process_time() - started

@@ -72,6 +72,40 @@ def test_a_worker_has_a_lower_priority_than_the_server(play):
     assert play(lambda pool: pool.run(partial(os.nice, 0), "a")) > min(os.nice(0), 18)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness")
+def test_light_jobs_pass_heavy_ones_and_get_the_processor_first(play, gated):
+    async def scenario(pool):
+        niceness = partial(os.nice, 0)
+        on_trial = await pool.run(niceness, "student")
+        heavy = gated("a")
+        task = asyncio.create_task(pool.run(heavy.call, "heavy"))
+        await until(heavy.starts)
+        assert await pool.run(niceness, "student") < on_trial  # with the only other place taken
+        assert psutil.Process(heavy.starts()[0]).nice() == on_trial
+        heavy.release()
+        await task
+
+    play(scenario, [Lane(1, 60, express=True), Lane(1, 60)])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness")
+def test_a_light_function_that_takes_long_gives_way_without_starting_again(play, gated):
+    async def scenario(pool):
+        light, long = gated("light"), gated("long")
+        light.release()
+        await pool.run(light.call, "a")
+        task = asyncio.create_task(pool.run(long.call, "a"))
+        await until(long.starts)
+        assert long.starts() != light.starts()
+        lowest = psutil.Process(light.starts()[0]).nice()
+        await until(lambda: psutil.Process(long.starts()[0]).nice() == lowest)
+        long.release()
+        await task
+        assert len(long.starts()) == 1
+
+    play(scenario, [Lane(1, 0.1, express=True), Lane(1, 60)])
+
+
 def test_an_input_error_comes_back_intact(play):
     with pytest.raises(TooLargeError, match=r"^n must be at most 1e\+12") as caught:
         play(lambda pool: pool.run(partial(count, "n", 1e13, ""), "a"))
