@@ -69,7 +69,7 @@ from stats_core.studies.coverage.rates import (
     false_discovery_rate,
 )
 from stats_core.studies.coverage.repeats import Repeats, repeat_experiment
-from stats_core.studies.headline import Headline, find_headline
+from stats_core.studies.headline import Headline, find_headline, toy_seconds
 from stats_core.studies.limit_curves import (
     LimitsByCount,
     LimitScan,
@@ -184,6 +184,7 @@ __all__ = [
     "significance",
     "spectrum",
     "statement",
+    "toy_seconds",
     "toys",
     "upper_limit",
     "write",

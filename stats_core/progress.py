@@ -1,10 +1,12 @@
 """One progress report for work that has several stages."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
 from stats_core.types import Progress
+
+_EARLIEST, _NOTICEABLE = 0.01, 2.0
+_UNITS = ((3600, "h"), (60, "min"), (1, "s"))
 
 
 def stages(progress: Progress | None, *weights: float) -> list[Progress]:
@@ -18,9 +20,25 @@ def stages(progress: Progress | None, *weights: float) -> list[Progress]:
     return [partial(report, *stage) for stage in zip(accumulate(weights), weights, strict=True)]
 
 
-def open_ended(progress: Progress | None, share: float) -> Iterator[Progress]:
-    """Reports for stages whose number is not known. Each takes this `share` of what is left."""
-    left = 1.0
-    while True:
-        yield stages(progress, 1 - left, share * left, (1 - share) * left)[1]
-        left *= 1 - share
+class OpenEnded:
+    """Reports for stages whose number is not known."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress, self._left = progress, 1.0
+
+    def stage(self, share: float) -> Progress:
+        """The report for the next stage, which takes this share of what is left."""
+        left, self._left = self._left, self._left * (1 - share)
+        return stages(self._progress, 1 - left, left - self._left, self._left)[1]
+
+
+def time_left(elapsed: float, fraction: float) -> str:
+    """As "about 40 s left". It is empty while it is too early to say, or too short to matter."""
+    left = elapsed * (1 - fraction) / fraction if fraction >= _EARLIEST else 0.0
+    return f"about {duration(left)} left" if min(elapsed, left) >= _NOTICEABLE else ""
+
+
+def duration(seconds: float) -> str:
+    """A rough time, with no more digits than an estimate has."""
+    size, unit = next((each for each in _UNITS if seconds >= 1.5 * each[0]), _UNITS[-1])
+    return f"{float(f'{seconds / size:.1g}'):.0f} {unit}"

@@ -45,7 +45,8 @@ PUBLIC = {
         each_procedure expected_limits false_discovery_rate find_headline gaussian hypotest
         interval known likelihood_curves likelihoods limit_scan limits_by_count load log_normal
         map_files on_off one_channel power power_curve read reliability repeat_experiment scan
-        sensitivity signed_significance significance spectrum statement toys upper_limit write
+        sensitivity signed_significance significance spectrum statement toy_seconds toys upper_limit
+        write
         OnOffEnsemble on_off_ensemble
     """,
     "stats_core.inference.comparison": "read_marker",

@@ -222,3 +222,14 @@ def _tidy(text: str) -> str:
     text = re.sub(r"[×x*·] ?10\^", "×10^", text)
     text = PLUS_MINUS.sub("±", re.sub("[−–‐‒]", "-", text).replace("’", "'"))
     return _DECORATION.sub("", text).strip()
+
+
+def parse_signal(entries: Iterable[str]) -> dict[str, list[float]]:
+    """Events by the name of a bin or a channel, from entries such as "SR[0]=3" or "SR=3,1.5"."""
+    found = {}
+    for entry in entries:
+        name, _, events = entry.rpartition("=")
+        if not name:
+            raise InputError("signal", f'signal must be like "SR[0]=3.5", got {entry!r:.60}.')
+        found[name.strip()] = [parse_number("signal", each) for each in events.split(",")]
+    return found

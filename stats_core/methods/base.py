@@ -262,6 +262,10 @@ class Method(ABC):
         """The method that does the work. A `blind` question does not test the observed counts."""
         return self
 
+    def seconds(self, question: Question) -> float:
+        """Roughly the time that sampling for one limit takes on one core."""
+        return 0.0
+
     def limited_to(self, toys: int) -> "Method":
         """The method with this many toys, if it would otherwise choose their number itself."""
         return self

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from stats_core.numerics.roots import Indices
-from stats_core.progress import open_ended
+from stats_core.progress import OpenEnded
 from stats_core.types import Floats, Progress
 
 PRECISION = 1e-6
@@ -117,7 +117,8 @@ def highest_crossings(
     `evaluate(which, x)` gives the curves numbered `which` at `x`. For curves with teeth,
     `envelope(which, left, right)` bounds them from above between two evaluated points.
     """
-    for report in open_ended(progress, share=0.25):
+    reports = OpenEnded(progress)
+    while True:
         wanted = [
             (index, x)
             for index, curve in enumerate(curves)
@@ -130,7 +131,7 @@ def highest_crossings(
             curves[index].values[x] = value
         if envelope is not None:
             _clear_steps(curves, envelope)
-        report(1)
+        reports.stage(0.25)(1)
     return [curve.crossing() for curve in curves]
 
 

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from stats_core.inference import checks
 from stats_core.inference.hypotests import Significance, significance
 from stats_core.inference.limits import (
+    BAND_LEVELS,
     MIN_POWER,
     ExpectedLimits,
     Rule,
@@ -11,7 +13,9 @@ from stats_core.inference.limits import (
     upper_limit,
 )
 from stats_core.io.summary import blinded
+from stats_core.methods import auto
 from stats_core.methods.base import Ensemble, Method
+from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.statistics import STATISTICS
@@ -48,7 +52,7 @@ def find_headline(
             blinded(experiment), *settings, min_power=min_power, progress=progress
         )
         return Headline(limits, None)
-    observed, expected, excess = stages(progress, 1, 3 * band, discovery)
+    observed, expected, excess = stages(progress, 1, len(BAND_LEVELS) * band, 0.3 * discovery)
     limit = upper_limit(
         experiment, *settings, ensemble=ensemble, min_power=min_power, progress=observed
     )
@@ -60,3 +64,22 @@ def find_headline(
     found = significance(experiment, name, method, ensemble=ensemble, progress=excess)
     _ = found.deficit  # a fit, which must be done here and not where a page draws
     return Headline(limit, found)
+
+
+def toy_seconds(experiment: Experiment, method: Method | None = None, above: float = 0.0) -> float:
+    """Roughly the time that toys take for one profile limit, on one core. 0 if it takes none.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment.
+    method
+        As for `upper_limit`.
+    above
+        A time up to which 0 will do. That spares finding out which method the default takes.
+    """
+    question = checks.ask(experiment, "qtilde", "fitted", "exclusion")
+    if auto.checked(method).guarded and Toys(rng=0).seconds(question) <= above:
+        return 0.0
+    seconds = auto.choose(question, method).seconds(question)
+    return seconds * (seconds > above)

@@ -9,9 +9,11 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from stats_core.errors import whole
+from stats_core.progress import time_left
 from stats_core.types import Progress
 
 _QUIET_SECONDS = 0.5
+_LOG_SECONDS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,21 +37,25 @@ def executor(args: argparse.Namespace) -> AbstractContextManager[Executor | None
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error, if that is a terminal and the work turns out to be long."""
-    start, bar = time.monotonic(), None
+    """Progress on standard error once the work is long: a bar, or in a log a line now and then."""
+    start = logged = time.monotonic()
+    bar = None
 
     def report(fraction: float) -> None:
-        nonlocal bar
-        if bar is None:
-            if time.monotonic() - start < _QUIET_SECONDS or not sys.stderr.isatty():
-                return
+        nonlocal bar, logged
+        now, fraction = time.monotonic(), min(fraction, 1.0)
+        if not sys.stderr.isatty():
+            if now - logged >= _LOG_SECONDS:
+                logged, left = now, time_left(now - start, fraction)
+                print(f"{fraction:.0%} done{', ' * bool(left)}{left}", file=sys.stderr, flush=True)
+        elif now - start >= _QUIET_SECONDS:
             from tqdm import tqdm
 
-            layout = "{percentage:3.0f}%|{bar}| {remaining} left"
-            bar = stack.enter_context(
-                tqdm(total=1.0, initial=fraction, bar_format=layout, leave=False, miniters=0)
-            )
-        bar.update(min(max(fraction, bar.n), 1.0) - bar.n)
+            layout = "{percentage:3.0f}%|{bar}| {desc}"
+            if bar is None:
+                bar = stack.enter_context(tqdm(total=1, bar_format=layout, leave=False, miniters=0))
+            bar.set_description_str(time_left(now - start, fraction), refresh=False)
+            bar.update(max(fraction - bar.n, 0))
 
     with ExitStack() as stack:
         yield report

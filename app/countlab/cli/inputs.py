@@ -14,8 +14,8 @@ from stats_core.io.analysis import listed, located
 from stats_core.io.background import CONSTRAINTS, parse_fields, readings
 from stats_core.io.quantities import (
     PLUS_MINUS,
-    parse_number,
     parse_share,
+    parse_signal,
 )
 from stats_core.io.summary import Yields, region_yields
 from stats_core.models.general import to_experiment
@@ -170,7 +170,7 @@ def analyses(
             advice = 'Put a value and its uncertainty in quotes, as in --b "9.1 +- 2.2".'
         raise sc.InputError(given[0], advice)
     options: Any = {name: getattr(args, name, None) for name in Options.__annotations__}
-    options["signal"] = args.signal and dict(map(_signal, args.signal))
+    options["signal"] = args.signal and parse_signal(args.signal)
     found = []
     for path in args.files:
         with attempt():
@@ -188,13 +188,6 @@ def analyses(
 
 def labels_of(path: str, analysis: Analysis) -> dict[str, str]:
     return {"file": path} | ({"point": analysis.point} if analysis.point else {})
-
-
-def _signal(text: str) -> tuple[str, list[float]]:
-    name, _, events = text.rpartition("=")
-    if not name:
-        raise sc.InputError("signal", f'--signal must be like "SR[0]=3.5", got {text!r}.')
-    return name.strip(), [parse_number("--signal", each) for each in events.split(",")]
 
 
 def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:

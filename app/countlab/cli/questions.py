@@ -1,8 +1,9 @@
 """`countlab significance`, `test`, `limit` and `interval`, for one experiment or many."""
 
 import argparse
+import sys
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import stats_core as sc
@@ -11,8 +12,13 @@ from countlab.cli.answers import Answer, answer
 from countlab.cli.failures import Failures, orderly_termination
 from countlab.cli.reports import print_answers
 from stats_core import statistics
+from stats_core.progress import duration
 from stats_core.studies.batch import outcomes
 
+_LONG = 3.0
+"""The seconds of toys that are worth a provisional answer."""
+_SEARCHES = {"limit": 6.0, "interval": 2.0, "test": 0.3, "significance": 0.3}
+"""The toys of each command, in units of those of one limit."""
 _STOPPED = BrokenExecutor("The command was stopped first.")
 
 
@@ -112,6 +118,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _answer_one(args: argparse.Namespace, item: inputs.Item) -> None:
+    _preview(args, item)
     with executors.executor(args) as executor:
         with executors.progress_bar() as progress:
             found = answer(args, _method(args, executor), item.experiment, progress)
@@ -119,6 +126,26 @@ def _answer_one(args: argparse.Namespace, item: inputs.Item) -> None:
         if args.plot:
             with executors.progress_bar() as progress:
                 plot_option.chart_of(found.result, args.seed, progress).save(args.plot)
+
+
+def _preview(args: argparse.Namespace, item: inputs.Item) -> None:
+    """If toys will take long, give the asymptotic answer first, where no script will read it."""
+    if args.rule == "bayesian":
+        return
+    searches = _SEARCHES[args.command]
+    with suppress(sc.InputError):  # the answer itself says what is wrong, if anything is
+        experiment = sc.blinded(item.experiment) if args.blind else item.experiment
+        if seconds := searches * sc.toy_seconds(experiment, _method(args, None), _LONG / searches):
+            alone = argparse.Namespace(**vars(args) | {"compare": False})
+            print(
+                "Provisional, until the toys are done:",
+                answer(alone, sc.Asymptotic(), item.experiment).result,
+                f"The toys take about {duration(seconds)} on one core. --jobs shares them out, "
+                "and --method asymptotic skips them.",
+                sep="\n",
+                file=sys.stderr,
+                flush=True,
+            )
 
 
 def _answer_many(

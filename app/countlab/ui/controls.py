@@ -91,7 +91,10 @@ class Button(Block):
 
 @dataclass(eq=False)
 class Upload(Block):
-    """A file, whose bytes go to the parameter `name` and whose name goes to `name_to`."""
+    """A file, whose bytes go to the parameter `name` and whose name goes to `name_to`.
+
+    Several arrive as one tar archive, with " / " between their names.
+    """
 
     name: str
     _: KW_ONLY

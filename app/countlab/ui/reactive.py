@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import logging
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
@@ -57,6 +58,8 @@ class Outcome:
     error: sc.InputError | None = None
     task: asyncio.Task[None] | None = None
     fraction: float = 0.0
+    started: float = 0.0
+    """When its job first reported, so that time spent waiting for a worker does not count."""
 
     @property
     def cancelled(self) -> bool:
@@ -209,7 +212,7 @@ class Results:
 
     async def _run(self, call: Function, share: bool, outcome: Outcome, delay: float) -> None:
         def advance(fraction: float) -> None:
-            outcome.fraction = fraction
+            outcome.fraction, outcome.started = fraction, outcome.started or time.monotonic()
             self._on_change()
 
         await asyncio.sleep(delay)

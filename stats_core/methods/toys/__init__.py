@@ -21,7 +21,13 @@ from stats_core.methods.base import (
     Target,
     none_seen_bound,
 )
-from stats_core.methods.toys.crossing import LIMIT_PRECISION, ToyTest, find_crossing, mixed_pool
+from stats_core.methods.toys.crossing import (
+    LIMIT_PRECISION,
+    ToyTest,
+    find_crossing,
+    mixed_pool,
+    planned_toys,
+)
 from stats_core.methods.toys.importance import Plain, ToyPool, position, toy_cost
 from stats_core.methods.toys.marginal_pool import plain_floor
 from stats_core.methods.toys.run import Run
@@ -29,7 +35,7 @@ from stats_core.methods.toys.tally import Tail, TailTable, Tally
 from stats_core.models.general.bayes.tempering import LEAST_MASS
 from stats_core.numerics import ties
 from stats_core.numerics.crossing import MarginCurve
-from stats_core.progress import open_ended, stages
+from stats_core.progress import OpenEnded, stages
 from stats_core.types import Floats, Progress, Seed
 
 MAX_TOYS = 10**10
@@ -40,6 +46,8 @@ P_VALUE_PRECISION = 0.02
 _FIRST_WORK, _FIRST_TOYS = 400_000, (200, 10_000)
 _MOST_WORK, _MOST_TOYS = 20_000_000, (1000, 1_000_000)
 _SPARE, _MOST_GROWTH = 1.2, 30
+_SECONDS_FOR_A_COST = 3e-7
+"""For one toy from each of a pool's three sources."""
 _TABLES_KEPT = 16
 
 
@@ -86,6 +94,10 @@ class Toys(Method):
     def distribution(self, question: Question, progress: Progress | None = None) -> Distribution:
         return _Sampled(question, self, progress)
 
+    def seconds(self, question: Question) -> float:
+        cost = toy_cost(question)
+        return _SECONDS_FOR_A_COST * cost * sum(planned_toys(cost, self.size))
+
     def limited_to(self, toys: int) -> Method:
         return Toys(self.size or toys, self.rng, executor=self.executor)
 
@@ -106,7 +118,7 @@ class _Sampled(Distribution):
 
     def __init__(self, question: Question, toys: Toys, progress: Progress | None) -> None:
         super().__init__(question)
-        self.toys, self._reports = toys, open_ended(progress, share=0.5)
+        self.toys, self._reports = toys, OpenEnded(progress)
         self._observed: dict[float, float] = {}
         self._tables: dict[tuple[float, ...], TailTable] = {}
         self._tails: dict[tuple[float, ...], Tail] = {}
@@ -183,7 +195,9 @@ class _Sampled(Distribution):
         size = toys.size or int(np.clip(_FIRST_WORK // cost, *_FIRST_TOYS))
         most = int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
         while size > run.size:
-            run.extend(sums, size, next(self._reports))
+            # A long run may follow a first look. Given a size, the other hypothesis follows.
+            share = 0.5 if toys.size else 0.9 if run.size else max(size / most, 0.05)
+            run.extend(sums, size, self._reports.stage(share))
             # Tables make whole curves, so they stop at the first size. Single tails may go on.
             if isinstance(sums, Tally) and not (toys.size or given_up):
                 shortfall = self._shortfall(sums, mu)

@@ -19,7 +19,7 @@ from stats_core.methods.toys.tally import Tail, TailTable, Tally
 from stats_core.numerics import ties
 from stats_core.numerics.crossing import MarginCurve
 from stats_core.numerics.noisy_crossing import FALL, UNSURE, Margin, NoisySearch
-from stats_core.progress import open_ended
+from stats_core.progress import OpenEnded
 from stats_core.types import Progress
 
 LIMIT_PRECISION = 0.01
@@ -31,6 +31,8 @@ _FREE_WORK, _MOST_FREE_TOYS = 200_000, 20_000
 _MOST_WORK, _MOST_TOYS = 40_000_000, (1000, 400_000)
 _SPARE, _MOST_GROWTH = 1.3, 50
 """A stage has this many times the toys that it should need, within this factor of the last."""
+_FIRST_POINTS, _POINTS, _USUAL_TOYS = 6, 4, 5000
+"""What a search usually takes, from which its progress is judged."""
 _POOL_REACH = 0.6
 """How far from its own mu a pool is used, in units of the curve's scale."""
 _QUANTILE_SHIFTS = (-3.5, -2, 2, 3.5)
@@ -86,6 +88,18 @@ class ToyTest:
         return max(min(log_p, 0.0) - math.log(self.alpha), _LOWEST_MARGIN)
 
 
+def _sizes(cost: int, wanted: int | None) -> tuple[int, int]:
+    """The toys from each source for one mu: at first, and at most."""
+    first = min(wanted or _FIRST_TOYS, _FIRST_TOYS if cost < _DEAR else _FIRST_DEAR_TOYS)
+    return first, wanted or int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
+
+
+def planned_toys(cost: int, wanted: int | None) -> tuple[int, int]:
+    """The toys from each source that a search usually takes: in its first stage, and after it."""
+    first, most = _sizes(cost, wanted)
+    return _FIRST_POINTS * first, _POINTS * (wanted or min(most, _USUAL_TOYS)) * (most > first)
+
+
 def find_crossing(
     test: ToyTest, curve: MarginCurve, progress: Progress, wanted: int | None
 ) -> Limit:
@@ -96,12 +110,13 @@ def find_crossing(
     lattice = question.channel is not None and question.channel.discrete
     search = NoisySearch(curve, toothed=question.data.n.size <= _TOOTHED_CHANNELS, lattice=lattice)
     cost = toy_cost(question)
-    size = min(wanted or _FIRST_TOYS, _FIRST_TOYS if cost < _DEAR else _FIRST_DEAR_TOYS)
-    most = wanted or int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
-    x, reports = curve.first[1], open_ended(progress, share=0.1)
+    size, most = _sizes(cost, wanted)
+    x, reports, to_come = curve.first[1], OpenEnded(progress), sum(planned_toys(cost, wanted))
     pools: dict[float, ToyPool] = {}
 
     def margin(x: float) -> Margin:
+        nonlocal to_come
+        to_come = max(to_come - size, size)
         near = (
             pool
             for anchor, pool in pools.items()
@@ -110,7 +125,7 @@ def find_crossing(
         pool = next(near, None) or pools.setdefault(
             x, mixed_pool(question, abs(x), test.seed, level)
         )
-        return test.margin(pool, abs(x), size, next(reports))
+        return test.margin(pool, abs(x), size, reports.stage(size / (size + to_come)))
 
     while True:
         pools.clear()
@@ -130,3 +145,4 @@ def find_crossing(
             shifts = np.append(tails / FALL, floor.sigmas) * curve.scale
             return Limit(found, math.hypot(error, *shifts))
         size = min(math.ceil(wanted or needed), _MOST_GROWTH * size, most)
+        to_come = _POINTS * size

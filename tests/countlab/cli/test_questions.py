@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import stats_core as sc
-from countlab.cli import executors
+from countlab.cli import executors, main, questions
 
 ON_OFF = "--s 10 --n 25 --m 20 --tau 1"
 TABLE = "region,n,s,b\n=cmd|1,0,2,0.4\nSR_2 & 50%,8,4,3\n"
@@ -211,3 +211,19 @@ def test_a_limit_imports_no_large_library():
     large = {"panel", "bokeh", "holoviews", "matplotlib", "openpyxl", "pandas", "scipy.stats"}
     assert "1.731" in run.stdout
     assert not large & set(run.stdout.split())
+
+
+def test_long_toys_are_preceded_by_the_asymptotic_answer(capsys, monkeypatch):
+    arguments = ["test", "--n", "4", "--b", "3", "--s", "5", "--sigma-s-rel", "20%", "--json"]
+    assert main(arguments) == 0
+    quick = capsys.readouterr()
+    assert quick.err == ""
+    monkeypatch.setattr(questions, "_LONG", 0.0)
+    assert main(arguments) == 0
+    slow = capsys.readouterr()
+    assert slow.out == quick.out
+    assert slow.err.startswith("Provisional, until the toys are done:\nTest of mu = 1")
+    assert "asymptotic)" in slow.err
+    assert "The toys take about" in slow.err
+    assert main([*arguments, "--method", "asymptotic"]) == 0
+    assert capsys.readouterr().err == ""

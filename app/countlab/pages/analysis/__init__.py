@@ -26,12 +26,13 @@ from stats_core.io import MAX_BYTES
 
 FORMATS = md(
     """
-- **Combine counting datacards**, with `lnN`, `gmN` and `rateParam` lines.
-- **pyhf workspaces**, with any modifier but `histosys`. Each bin is a channel.
+- **Combine datacards**, of counts or of shapes. Choose a card together with its ROOT or CSV files.
+- **pyhf workspaces**, alone or together with a patch or a patch set, or as HEPData's .tar.gz.
 - **Yield tables** as CSV, xlsx, LaTeX, a HEPData download, or text pasted from a spreadsheet or
-  a PDF, with a header like `region,n,s,b,sigma_b`. Without `s`, limits are in events.
+  a PDF, with a header like `region,n,s,b,sigma_b`. Without `s`, limits are in events. Choose a
+  covariance matrix together with its table.
 
-A file may have 5 MB, 200 channels and 500 nuisance parameters. Whatever cannot be modelled is
+The files may have 50 MB, 5,000 bins and 2,000 nuisance parameters. Whatever cannot be modelled is
 refused with its name and line. A link to this page holds its settings, and never your file.
 """
 )
@@ -81,7 +82,8 @@ PAGE = Page(
     },
     controls=[
         "example",
-        Upload("content", label="Or upload your file", name_to="filename", max_bytes=MAX_BYTES),
+        Upload("content", label="Or upload your files", name_to="filename", max_bytes=MAX_BYTES),
+        When(lambda reading=None: reading and len(reading.points) > 1, Text(views.point_menu)),
         Control("text", rows=12, placeholder="region,n,s,b,sigma_b"),
         When(
             state.has_source,
@@ -91,14 +93,12 @@ PAGE = Page(
             ),
             Control("row", slider=False, when=lambda reading: not reading.combined),
         ),
+        "method",
+        Group("More", Control("cl", slider=False), "rule", "tested", folded=True),
         Group(
-            "More",
-            Control("cl", slider=False),
-            "rule",
-            "tested",
-            "rows_are",
-            "sheet",
-            "measurement",
+            "How the files are read",
+            *("controls", "mass", "signal", "member", "measurement", "default_bounds"),
+            *("rows_are", "sheet"),
             folded=True,
         ),
     ],

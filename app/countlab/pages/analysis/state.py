@@ -8,8 +8,10 @@ import param
 
 import stats_core as sc
 from countlab.pages._shared.background import CONSTRAINTS
+from countlab.pages._shared.method import selector
 from countlab.ui import State
 from stats_core.io import Options
+from stats_core.io.quantities import parse_number, parse_signal
 
 OWN = "own"
 EXAMPLES = {
@@ -18,7 +20,10 @@ EXAMPLES = {
 }
 _HEAD = 10_000
 """The characters of a text in which its headings lie."""
-PRIVATE = ("text", "columns", "sheet", "measurement")
+_OF_THE_FILE = ("columns", "point", "controls", "signal", "member")
+"""The choices that name something in the file, and so go when another file comes."""
+PRIVATE = ("text", *_OF_THE_FILE, "sheet", "measurement", "mass")
+_FRESH = dict.fromkeys(_OF_THE_FILE, "")
 
 
 class AnalysisState(State):
@@ -62,19 +67,30 @@ class AnalysisState(State):
     )
     sheet = param.String(label="Sheet of a workbook", doc="If several hold a table.")
     measurement = param.String(label="Measurement of a workspace", doc="If not the first.")
+    method = selector()
+    point = param.String(doc="The signal point, if not the first.")
+    controls = param.String(
+        label="Control regions", doc='Names between commas, or "none". If empty, they are found.'
+    )
+    mass = param.String(label="Mass of a datacard", doc="What stands for MASS in its shapes lines.")
+    signal = param.String(
+        label="Signal, if the file has none", doc="Events by bin, as SR[0]=3; CR=0.1,0.2"
+    )
+    member = param.String(label="File of an archive", doc="If several could be read.")
+    default_bounds = param.Boolean(False, label="Keep pyhf's or Combine's default ranges")
 
     _words = ""
 
     def shareable(self) -> bool:
         """Only a built-in example, just as it comes."""
-        typed = self.sheet or self.measurement or self.columns
+        typed = any(getattr(self, name) for name in PRIVATE[1:])
         return self.content is None and self.text in EXAMPLES.values() and not typed
 
     @param.depends("example", watch=True)
     def _show_example(self) -> None:
         if self.example != OWN:
             self.param.update(
-                text=EXAMPLES[self.example], content=None, filename="", row=1, columns=""
+                text=EXAMPLES[self.example], content=None, filename="", row=1, **_FRESH
             )
         elif self.text in EXAMPLES.values():
             self.text = ""
@@ -82,14 +98,14 @@ class AnalysisState(State):
     @param.depends("content", watch=True)
     def _use_upload(self) -> None:
         if self.content is not None:
-            self.param.update(example=OWN, text="", row=1, columns="")
+            self.param.update(example=OWN, text="", row=1, **_FRESH)
 
     @param.depends("text", watch=True)
     def _use_text(self) -> None:
         # The roles outlast a change of numbers or a new row, but not of headings.
         words = re.sub(r"[\d.]+", "", self.text[:_HEAD])
         if not (self._words and words.startswith(self._words)):
-            self.columns = ""
+            self.param.update(**_FRESH)
         self._words = words
         if self.text.strip() and self.text != EXAMPLES.get(self.example):
             known = (name for name, text in EXAMPLES.items() if text == self.text)
@@ -114,12 +130,28 @@ def source(
     rows_are: str,
     sheet: str,
     measurement: str,
+    controls: str,
+    mass: str,
+    signal: str,
+    member: str,
+    default_bounds: bool,
 ) -> Source:
     if not has_source(content, text):
         raise sc.InputError("text", "Choose a file, paste one here, or start from an example.")
     roles = {int(number): role for number, role in re.findall(r"(\d{1,3})=(\w+)", columns)}
     menus = {"constraint": constraint, "rows_are": rows_are}
     chosen = {name: value for name, value in menus.items() if value != "auto"}
-    typed = {"columns": roles, "sheet": sheet.strip(), "measurement": measurement.strip()}
+    typed = {
+        "columns": roles,
+        "sheet": sheet.strip(),
+        "measurement": measurement.strip(),
+        "signal": parse_signal(filter(str.strip, signal.split(";"))),
+        "member": member.strip(),
+        "default_bounds": default_bounds,
+    }
     options = cast(Options, chosen | {name: value for name, value in typed.items() if value})
+    if mass.strip():
+        options["mass"] = parse_number("mass", mass)
+    if names := [name.strip() for name in controls.split(",") if name.strip()]:
+        options["controls"] = [] if names == ["none"] else names
     return Source(text.encode(errors="replace") if content is None else content, options)

@@ -47,12 +47,26 @@ def understood(reading: Reading, filename: str) -> Markup:
     return md(
         "We read {{name}} as a **{{format}}** with {{channels}}, {{backgrounds}} "
         "and {{parameters}}.",
-        name=filename[:100] or "the text",
+        name=filename[:200].replace(" / ", ", ") or "the text",
         format=_FORMATS[reading.analysis.format],
         channels=_many(len(reading.yields.channels), "channel"),
         backgrounds=_many(len(reading.yields.backgrounds), "background"),
         parameters=_many(len(reading.parameters), "nuisance parameter"),
     )
+
+
+def point_menu(reading: Reading) -> Markup:
+    """The first point has the empty value, which is the state's until the visitor chooses."""
+    options = Markup().join(
+        Markup('<option value="{}"{}>{}</option>').format(
+            name * bool(index), " selected" * (name == reading.analysis.point), name
+        )
+        for index, name in enumerate(reading.points)
+    )
+    return Markup(
+        '<div class="control menu" data-control="point" data-kind="menu"><label for="point">'
+        'Signal point, of {}</label><select id="point">{}</select><p class="error"></p></div>'
+    ).format(len(reading.points), options)
 
 
 def notes(reading: Reading) -> str:
@@ -81,6 +95,7 @@ def scope(subject: Subject, reading: Reading) -> Markup:
     if subject.region is None:
         return Markup()
     why = "Without a signal column" if reading.analysis.in_events else "With so many of them"
+    why = "Since they may hold the same events," if reading.analysis.repeats else why
     return md(
         "{{why}} the rows are not combined. The details here are for **{{name}}**, "
         "and every row has its limit further down.",
@@ -110,8 +125,9 @@ def profile_tile(
     expected = "not calculated yet" if headline and not banded else limit_text(limit.median.value)
     if banded and exceeds(limit.median.value, limit.lhc.median.value):
         expected += f" (statistics only; LHC convention {limit_text(limit.lhc.median.value)})"
-    lhc = _amount(reading, observed(limit.lhc)) * limit.statistics_only
-    return _limit_tile(reading, limit, observed(limit), expected, how, lhc)
+    lhc = _amount(reading, observed(limit.lhc)) * (limit.statistics_only and not limit.blind)
+    value = limit.median.value if limit.blind else observed(limit)
+    return _limit_tile(reading, limit, value, expected, how, lhc)
 
 
 def marginal_tile(
@@ -120,10 +136,12 @@ def marginal_tile(
     if not methods:
         return limit_views.tile("…", "Not calculated yet.")
     [found] = (each for each in methods.answers if each.procedure == "marginal")
-    if not (found.observed and found.expected):
+    if not found.expected:
         return limit_views.tile("None", found.refusal)
     expected = limit_text(found.expected.value)
-    return _limit_tile(reading, quick.limit, found.observed.value, expected, found.method)
+    return _limit_tile(
+        reading, quick.limit, (found.observed or found.expected).value, expected, found.method
+    )
 
 
 def _limit_tile(
@@ -135,7 +153,8 @@ def _limit_tile(
     lhc: str = "",
 ) -> Markup:
     figure = _amount(reading, value) if value else "Empty"
-    detail = f"{level(like.cl)}, {sc.RULES[like.rule]}, {how}; expected {expected}"
+    detail = f"{level(like.cl)}, {sc.RULES[like.rule]}, {how}; expected"
+    detail += ", since the file has no observation" if like.blind else f" {expected}"
     return limit_views.tile(figure, detail, lhc)
 
 

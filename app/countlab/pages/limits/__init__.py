@@ -186,10 +186,11 @@ PAGE = Page(
         ),
         Group("Signal", Control("s", log=True), "sigma_s_rel"),
         Group(
-            "Level and rule",
+            "Level, rule and method",
             Control("cl", slider=False),
             "rule",
             Control("min_power", slider=False),
+            "method",
             folded=True,
         ),
     ],

@@ -10,6 +10,7 @@ import param
 
 import stats_core as sc
 from countlab.pages._shared.background import CONSTRAINTS, BackgroundState, implied_model
+from countlab.pages._shared.method import selector
 from countlab.ui.state import SWITCH, parse
 from stats_core.io.background import parse_fields
 from stats_core.io.quantities import parse_number
@@ -84,6 +85,7 @@ class LimitsState(BackgroundState):
     blind = param.Boolean(False, label="Blind: expected results only")
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")
     rule: Any = param.Selector(objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label="Rule")
+    method = selector()
     min_power = param.Number(
         sc.MIN_POWER,
         bounds=(0, 1),

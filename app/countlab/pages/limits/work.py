@@ -1,6 +1,7 @@
 """The page's jobs."""
 
 import stats_core as sc
+from countlab.pages._shared.method import named
 from stats_core.types import Progress
 
 
@@ -14,17 +15,27 @@ def headline(
     rule: sc.Rule,
     cl: float,
     min_power: float,
+    method: str,
     progress: Progress,
 ) -> sc.Headline:
     return sc.find_headline(
-        experiment, rule, cl, min_power=min_power, blind=blind, band=False, progress=progress
+        experiment,
+        rule,
+        cl,
+        method=named(method),
+        min_power=min_power,
+        blind=blind,
+        band=False,
+        progress=progress,
     )
 
 
-def interval(headline: sc.Headline, progress: Progress) -> sc.Interval | None:
+def interval(headline: sc.Headline, method: str, progress: Progress) -> sc.Interval | None:
     if headline.discovery is None:
         return None
-    return sc.interval(headline.limit.experiment, headline.limit.cl, progress=progress)
+    return sc.interval(
+        headline.limit.experiment, headline.limit.cl, named(method), progress=progress
+    )
 
 
 def power(banded: sc.Headline, progress: Progress) -> sc.PowerCurve:

@@ -7,6 +7,7 @@ So a drag builds no backlog, and every reply shows the latest state.
 import asyncio
 import reprlib
 import sys
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -29,6 +30,7 @@ from countlab.ui.state import (
     parse,
     typed_form,
 )
+from stats_core.progress import time_left
 
 MAX_LINK_NOTES = 8
 _MEND_FIRST = "The results are not for what you entered. Mend the entry, or undo it."
@@ -280,6 +282,11 @@ class Visit:
 
     def _status(self) -> dict[str, Any]:
         waiting = self._results.used
+        slowest = max(
+            (outcome for outcome in waiting if outcome.task and outcome.fraction),
+            key=lambda each: (time.monotonic() - each.started) * (1 / each.fraction - 1),
+            default=None,
+        )
         errors = [outcome.error for outcome in waiting if outcome.error]
         fractions = [outcome.fraction for outcome in waiting if outcome.task]
         fractions += [0.0] * sum(not task.cancelling() for task in self._downloads)
@@ -290,5 +297,8 @@ class Visit:
             ),
             "notes": self._notes,
             "progress": sum(fractions) / len(fractions) if fractions else None,
+            "left": time_left(time.monotonic() - slowest.started, slowest.fraction)
+            if slowest
+            else "",
             "cancelled": any(outcome.cancelled for outcome in waiting),
         }

@@ -1,3 +1,6 @@
+import hashlib
+import json
+
 from countlab.pages.analysis.state import EXAMPLES
 
 NAMES = "region,n,b\n<img src=x onerror=alert(1)>,0,1\n=HYPERLINK($A$1),8,3\n"
@@ -17,7 +20,7 @@ def test_an_upload_is_answered_and_stays_private_text(visit):
     assert "HYPERLINK" not in visit(tab.page.url).page.content()
 
     tab.set("text", "imax 1\nshapes * * in.root\n")
-    tab.page.get_by_text("line 2: 'shapes' is not supported").wait_for()
+    tab.page.get_by_text("The datacard has no 'rate' line").wait_for()
     assert "3.00 events" in tab.text()
 
 
@@ -42,3 +45,37 @@ def test_a_menu_says_what_a_column_holds(visit):
     tab.page.get_by_text("has b = 9.1 ± 10.").wait_for()
     tab.set("text", "n,b,stat,theory\n12,9.1,6,8\n")
     tab.page.get_by_text("It is not clear what the column 'theory' holds").wait_for()
+
+
+def test_files_that_belong_together_are_chosen_together(visit):
+    def sample(name, events, *modifiers):
+        return {"name": name, "data": [events], "modifiers": list(modifiers)}
+
+    def patch(name, events):
+        signal = sample("signal", events, {"name": "mu", "type": "normfactor", "data": None})
+        added = [{"op": "add", "path": "/channels/0/samples/1", "value": signal}]
+        return {"metadata": {"name": name, "values": [events]}, "patch": added}
+
+    workspace = {
+        "channels": [{"name": "SR", "samples": [sample("background", 1.0)]}],
+        "observations": [{"name": "SR", "data": [0]}],
+        "measurements": [{"name": "only", "config": {"poi": "mu", "parameters": []}}],
+        "version": "1.0.0",
+    }
+    digest = hashlib.sha256(json.dumps(workspace, sort_keys=True).encode()).hexdigest()
+    patches = {
+        "metadata": {"digests": {"sha256": digest}, "labels": ["s"], "references": {}},
+        "patches": [patch("light", 1.0), patch("heavy", 4.0)],
+        "version": "1.0.0",
+    }
+    files = [
+        {"name": name, "mimeType": "application/json", "buffer": json.dumps(value).encode()}
+        for name, value in (("Übung.json", workspace), ("patchset.json", patches))
+    ]
+    tab = visit("/analysis?example=own")
+    tab.set("content", files)
+    tab.page.get_by_text("μ < 3.00").first.wait_for()  # no events exclude 2.996 / s
+    assert "We read Übung.json, patchset.json as a pyhf workspace" in tab.text()
+    tab.set("point", "heavy")
+    tab.page.get_by_text("μ < 0.749").first.wait_for()
+    assert tab.query() == {"example": "own"}

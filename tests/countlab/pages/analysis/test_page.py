@@ -22,6 +22,7 @@ process 0 1 1
 rate 2 1 5
 k rateParam * b 4
 """
+TRACE = "sr sr cr cr\nprocess s b s b\nprocess 0 1 0 1\nrate 2 1 0.01 5"
 
 
 @pytest.mark.parametrize("example", state.EXAMPLES)
@@ -130,3 +131,27 @@ def test_every_fraction_of_every_page_may_be_a_percentage():
     ]
     assert len(fractions) > 10
     assert {parse(parameter, "68.3%") for parameter in fractions} == {0.683}
+
+
+@pytest.mark.parametrize(("method", "limit"), [("default", 2.996), ("asymptotic", 1.921)])
+def test_the_chosen_method_reaches_the_results_and_their_python(method, limit):
+    call = evaluator(PAGE, text="n,s,b\n0,1,0\n", method=method)
+    assert call(work.headline).limit.observed == pytest.approx(limit, abs=1e-3)
+    assert call(work.regions)[0].result.limit.observed == pytest.approx(limit, abs=1e-3)
+    exec(call(scripts.scan), script := {})
+    assert script["limit"].observed == pytest.approx(limit, abs=1e-3)
+
+
+def test_a_card_without_an_observation_has_expected_results():
+    call = evaluator(PAGE, text=CONTROLLED.replace("observation 4 20\n", ""))
+    assert "expected, since the file has no observation" in call(views.profile_tile)
+    assert "expected, since the file has no observation" in call(views.marginal_tile)
+    assert "expected" in call(views.sentence)
+
+
+def test_the_visitor_chooses_the_control_regions():
+    card = CONTROLLED.replace("sr sr cr\nprocess s b b\nprocess 0 1 1\nrate 2 1 5", TRACE)
+    assert "Control regions, though they hold some signal: 'cr'" in evaluate(
+        PAGE, views.notes, text=card
+    )
+    assert evaluate(PAGE, work.reading, text=card, controls="none").regions == ["sr", "cr"]

@@ -95,8 +95,25 @@ function dragTo(name, location) {
   enter(name, String(Math.min(Math.max(stepped, min ?? stepped), max ?? Infinity)))
 }
 
+// Several files travel as one tar archive (POSIX ustar), named by all their names.
+function archive(files) {
+  const BLOCK = 512, NAME = 100, SIZE = 124, CHECKSUM = 148, MAGIC = 257
+  const encoder = new TextEncoder()
+  const parts = files.flatMap((file) => {
+    const header = new Uint8Array(BLOCK)
+    const put = (text, at, end) => encoder.encodeInto(text, header.subarray(at, end))
+    put(file.name, 0, NAME)
+    put(file.size.toString(8).padStart(11, "0"), SIZE)
+    put("        0", CHECKSUM) // spaces while it is summed, and then the type of a plain file
+    put("ustar\x0000", MAGIC)
+    put(`${header.reduce((sum, byte) => sum + byte).toString(8).padStart(6, "0")}\0`, CHECKSUM)
+    return [header, file, new Uint8Array((BLOCK - (file.size % BLOCK)) % BLOCK)]
+  })
+  return new File([...parts, new Uint8Array(2 * BLOCK)], files.map((file) => file.name).join(" / "))
+}
+
 function upload(name, input) {
-  const [file] = input.files
+  const file = input.files.length > 1 ? archive([...input.files]) : input.files[0]
   if (!file) return
   if (file.size > input.dataset.max) {
     request({unsent: {[name]: file.size}})

@@ -130,7 +130,7 @@ function showProblems(refused, errors, notes) {
   $("#reveal").hidden = !$("#reveal").value
 }
 
-function showStatus({refused, errors, notes, progress, cancelled, presets}) {
+function showStatus({refused, errors, notes, progress, left, cancelled, presets}) {
   showProblems(Object.entries(refused), errors, notes)
   if (progress === null) {
     jobTimer = clearTimeout(jobTimer)
@@ -139,6 +139,7 @@ function showStatus({refused, errors, notes, progress, cancelled, presets}) {
     jobTimer ??= setTimeout(() => ($("#job").hidden = false), SHORT_JOB_MS)
   }
   html.classList.toggle("working", progress !== null)
+  $("#job-text").textContent = left ? `Calculating, ${left}` : "Calculating…"
   if (progress) $("#job progress").value = progress
   else $("#job progress").removeAttribute("value")
   $("#cancelled").hidden = !cancelled || progress !== null
