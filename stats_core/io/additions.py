@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from reprlib import repr as shown
 
 import numpy as np
 
 from stats_core.errors import InputError, count
-from stats_core.io.analysis import Analysis, listed
+from stats_core.io.analysis import Analysis, listed, nearest
 from stats_core.io.summary import channel_yields
 from stats_core.models.general import Channel, Process
 from stats_core.types import Floats
@@ -35,7 +34,7 @@ def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]
     events: dict[str, float] = {}
     for name, given in signal.items():
         if name not in bins:
-            known = listed(get_close_matches(str(name)[:100], bins, 5, 0))
+            known = nearest(name, bins)
             raise InputError("signal", f"There is no bin {shown(name)}. The nearest are {known}.")
         if len(values := np.ravel(np.asarray(given, dtype=object))) != len(bins[name]):
             raise InputError(

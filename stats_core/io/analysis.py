@@ -1,9 +1,12 @@
 """What a file was understood to hold, and the limits and error locations common to readers."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from stats_core.errors import InputError, TooLargeError
@@ -16,6 +19,7 @@ MAX_PROCESSES = 50_000
 """Summed over channels: the columns of a datacard."""
 MAX_FACTORS = 5_000_000
 """Effects of one parameter on one process: in each bin, if they differ by bin."""
+_MOST_COMPARED = 5_000
 
 
 class ColumnReading(NamedTuple):
@@ -121,7 +125,7 @@ class Analysis:
         ]
         note = (
             f"Control regions, though they hold some signal: {listed(traces)}. They give the "
-            "marginal prior and have no limit of their own. Choose others with the option controls."
+            "marginal prior and have no limit of their own. Choose others with --controls."
         )
         return replace(found, notes=(*found.notes, note)) if traces else found
 
@@ -144,3 +148,25 @@ def listed(names: list[str]) -> str:
     """The first few names, for a message."""
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""
     return ", ".join(repr(name[:60]) for name in names[:5]) + more
+
+
+def nearest(wanted: str, names: Iterable[str]) -> str:
+    """The names most like one that does not exist: first by their numbers, and then by spelling."""
+
+    def numbers(name: str) -> list[float]:
+        return [float(each.replace("p", ".")) for each in re.findall(r"\d+(?:[.p]\d+)?", name)]
+
+    def likeness(name: str) -> tuple[bool, float]:
+        own = numbers(name[:200])
+        return bool(asked) and own[-len(asked) :] == asked, SequenceMatcher(
+            None, text, name[:200]
+        ).ratio()
+
+    asked = numbers(text := str(wanted)[:200])
+    return listed(sorted(islice(names, _MOST_COMPARED), key=likeness, reverse=True)[:3])
+
+
+def as_counted(events: float) -> float:
+    """A count without the noise that scaling a histogram, or single precision, leaves in it."""
+    noise = min(1e-6 * max(events, 1), 1e-3)
+    return float(round(events)) if abs(events - round(events)) <= noise else events

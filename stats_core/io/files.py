@@ -45,6 +45,9 @@ def read_bytes(path: str | os.PathLike[str], *, regular: bool = False) -> bytes:
             raise InputError("file", "It is not a file.")
         with Path(path).open("rb") as file:
             data = file.read(MAX_BYTES + 1)
+    except IsADirectoryError:
+        advice = "Give the datacard, workspace or table in it."
+        raise InputError("file", f"It is a folder. {advice}") from None
     except (OSError, ValueError) as error:
         raise InputError("file", f"Cannot be read: {getattr(error, 'strerror', error)}.") from None
     check_size("bytes", len(data), MAX_BYTES)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from reprlib import repr as shown
@@ -12,10 +11,10 @@ from typing import Unpack
 
 from stats_core.errors import InputError, choice
 from stats_core.io.additions import with_signal
-from stats_core.io.analysis import Analysis, ColumnReading, listed, located
+from stats_core.io.analysis import Analysis, ColumnReading, listed, located, nearest
 from stats_core.io.background import CONSTRAINTS
 from stats_core.io.base import File, Format, Options, contents
-from stats_core.io.covariance import with_matrix
+from stats_core.io.covariance import looks_like_matrix, with_matrix
 from stats_core.io.datacard import FORMAT as DATACARD
 from stats_core.io.opening import Source, opened
 from stats_core.io.saving import save
@@ -30,6 +29,10 @@ FORMATS = (WORKSPACE, DATACARD, TABLE)
 
 _ONLY_FOR = {"patch": WORKSPACE, "covariance": TABLE}
 """Options that change the model, so that no other format may ignore them."""
+_A_MATRIX = (
+    "This looks like a covariance matrix. Give it as the option covariance (--covariance) of its "
+    "table, whose rows are otherwise taken as independent."
+)
 
 
 def read(source: Source, **options: Unpack[Options]) -> Experiment:
@@ -78,7 +81,12 @@ def points(source: Source, **options: Unpack[Options]) -> dict[str, Callable[[],
                 raise InputError(
                     option, f"{option} is for a {owner.name}. This is a {format.name}."
                 )
-        readers = format.points(file) or {"": partial(format.read, file)}
+        try:
+            readers = format.points(file) or {"": partial(format.read, file)}
+        except InputError:
+            if format is TABLE and looks_like_matrix(file):
+                raise InputError("covariance", _A_MATRIX) from None
+            raise
         if (wanted := options.get("point")) is not None:
             readers = {wanted: readers[_point(wanted, list(readers))]}
     return {point[0]: partial(_completed, source, file, *point) for point in readers.items()}
@@ -117,8 +125,8 @@ def _point(wanted: str, names: list[str]) -> str:
             "point", "There are no signal points. A workspace needs the patch set (--patch)."
         )
     if wanted not in names:
-        nearest = listed(get_close_matches(str(wanted)[:100], names, 5, 0))
-        raise InputError("point", f"There is no point {shown(wanted)}. The nearest are {nearest}.")
+        near = nearest(wanted, names)
+        raise InputError("point", f"There is no point {shown(wanted)}. The nearest are {near}.")
     return wanted
 
 

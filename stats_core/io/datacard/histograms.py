@@ -1,14 +1,14 @@
 """The histograms that a datacard's `shapes` lines name, from ROOT and CSV files."""
 
 import io
-from collections.abc import Callable
+from contextlib import suppress
 from reprlib import repr as shown
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stats_core.errors import MAX_COUNT, InputError, number
-from stats_core.io.analysis import MAX_BYTES, check_size, located
+from stats_core.io.analysis import MAX_BYTES, check_size, located, nearest
 from stats_core.io.base import File
 from stats_core.io.datacard.header import CardLine, Column, Header
 from stats_core.io.delimited import delimited_rows
@@ -25,6 +25,7 @@ _CELL_TYPES = {
     "TH1S": ">i2",
     "TH1C": "i1",
 }
+_LISTING = {"recursive": False, "cycle": False}
 _OBJECT_HEADER = 6
 """Bytes for an object's length and version."""
 _BINNED_ONLY = "Only TH1 histograms can be read, not unbinned or parametric shapes."
@@ -37,16 +38,13 @@ class Histogram(NamedTuple):
     errors: Floats
 
 
-Store: TypeAlias = Callable[[str], Histogram | None]
-
-
 class Shapes:
     """Finds a column's histograms by the rules of ShapeTools.py."""
 
     def __init__(self, header: Header, files: Files, mass: float | str | None) -> None:
         self._files = files
         self._mass = mass if isinstance(mass, str | None) else in_full(number("mass", mass, ""))
-        self._stores: dict[str, Store] = {}
+        self._stores: dict[str, _RootFile | _Table] = {}
         self._bytes = 0
         self._lines: dict[Column, CardLine] = {}
         for line in header.lines["shapes"]:
@@ -92,7 +90,9 @@ class Shapes:
                     self._stores[path] = self._open(path, key)
                 found = self._stores[path](key)
                 if found is None and required:
-                    raise InputError("file", f"There is no histogram {key[:200]!r}.")
+                    near = nearest(key, self._stores[path].names(key))
+                    hint = f" The nearest are {near}." * bool(near)
+                    raise InputError("file", f"There is no histogram {key[:200]!r}.{hint}")
                 if found is not None and not np.abs(found.values).max() <= MAX_COUNT:
                     raise InputError("file", f"{key[:200]!r} holds NaN, or over {MAX_COUNT:g}.")
         return found
@@ -105,7 +105,7 @@ class Shapes:
             pattern = pattern.replace(f"${word}", value)
         return pattern
 
-    def _open(self, path: str, key: str) -> Store:
+    def _open(self, path: str, key: str) -> "_RootFile | _Table":
         is_table = path.lower().endswith(".csv")
         if ":" in key and not is_table:
             raise InputError("file", f"{shown(key)} is in a RooWorkspace or a tree. {_BINNED_ONLY}")
@@ -114,7 +114,7 @@ class Shapes:
         check_size("bytes of shapes", self._bytes, MAX_BYTES)
         if not is_table and not data.startswith(b"root"):
             raise InputError("file", "Shapes must be in a ROOT file, or in one that ends in .csv.")
-        return _table(data) if is_table else _RootFile(data)
+        return _Table(data) if is_table else _RootFile(data)
 
 
 class _RootFile:
@@ -146,6 +146,14 @@ class _RootFile:
             raise InputError(
                 "file", f"The ROOT file is damaged or incomplete ({reason})."
             ) from None
+
+    def names(self, like: str) -> list[str]:
+        """Those in the folder that `like` names, or else at the top."""
+        folder = like.rpartition("/")[0]
+        with suppress(Exception):  # this is only for a hint
+            if folder and self._directory.key(folder).classname().startswith("TDirectory"):
+                return [f"{folder}/{name}" for name in self._directory[folder].keys(**_LISTING)]
+        return list(self._directory.keys(**_LISTING))
 
     def _histogram(self, name: str, key: Any) -> Histogram:
         if (kind := key.classname()) not in _CELL_TYPES:
@@ -184,33 +192,35 @@ def _th1(record: bytes, cell_type: str) -> Histogram:
     return Histogram(cells[1:-1], np.sqrt(np.abs(squares if squares.size else cells))[1:-1])
 
 
-def _table(data: bytes) -> Store:
+class _Table:
     """Columns of labels, then the bin, the sum of weights and the sum of their squares.
 
     A histogram is named by its labels joined with colons, as in DataFrameWrapper.py.
     """
-    (_, headings), *rows = delimited_rows(File(data, {}).text) or [("", list[str]())]
-    if len(headings) < 4:
-        raise InputError(
-            "file", "It needs columns like channel,process,systematic,bin,sum_w,sum_ww."
-        )
-    bins: dict[tuple[str, ...], list[tuple[float, float]]] = {}
-    for where, row in rows:
-        with located(where):
-            if len(row) != len(headings):
-                raise InputError(
-                    "file", f"There are {len(row)} cells for {len(headings)} headings."
-                )
-            value = number(headings[-2], row[-2], "The last column but one is a bin's content.")
-            square = number(headings[-1], row[-1], "The last column is a bin's variance.", low=0)
-        bins.setdefault(tuple(row[:-3]), []).append((value, square**0.5))
 
-    def get(name: str) -> Histogram | None:
+    def __init__(self, data: bytes) -> None:
+        (_, headings), *rows = delimited_rows(File(data, {}).text) or [("", list[str]())]
+        if len(headings) < 4:
+            example = "channel,process,systematic,bin,sum_w,sum_ww"
+            raise InputError("file", f"It needs columns like {example}.")
+        self._columns = ":".join(headings[-2:]).lower()
+        self._bins: dict[str, list[tuple[float, float]]] = {}
+        for where, row in rows:
+            with located(where):
+                if len(row) != len(headings):
+                    raise InputError(
+                        "file", f"There are {len(row)} cells for {len(headings)} headings."
+                    )
+                value = number(headings[-2], row[-2], "The last column but one is a bin's content.")
+                square = number(headings[-1], row[-1], "The last column is its variance.", low=0)
+            self._bins.setdefault(":".join(row[:-3]), []).append((value, square**0.5))
+
+    def __call__(self, name: str) -> Histogram | None:
         labels, _, columns = name.partition(",")
-        if (columns or "sum_w:sum_ww").lower() != ":".join(headings[-2:]).lower():
-            raise InputError("file", f"The last two columns must be {columns or 'sum_w:sum_ww'}.")
-        key = labels.split(":")
-        rows = bins.get((*key, "nominal") if len(key) < 3 else tuple(key))
+        if (wanted := columns or "sum_w:sum_ww").lower() != self._columns:
+            raise InputError("file", f"The last two columns must be {wanted}.")
+        rows = self._bins.get(f"{labels}:nominal" if labels.count(":") < 2 else labels)
         return Histogram(*np.array(rows).T) if rows else None
 
-    return get
+    def names(self, like: str) -> list[str]:
+        return list(self._bins)

@@ -8,7 +8,7 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.io.additions import without_data
-from stats_core.io.analysis import Analysis, check_size, listed, located
+from stats_core.io.analysis import Analysis, as_counted, check_size, listed, located
 from stats_core.io.datacard.card import Card
 from stats_core.io.datacard.edits import edit
 from stats_core.io.datacard.header import FROM_HISTOGRAM, CardLine, Column, read_header
@@ -59,6 +59,8 @@ def read_datacard(text: str, files: Files, mass: float | str | None = None) -> A
         card.notes.append(f"These nuisance parameters change no rate: {listed(idle)}.")
     if not header.signals:
         card.notes.append("No process has an id of 0 or less, so this is a background-only card.")
+    if mass is not None and "$MASS" not in text:
+        card.notes.append("The card has no $MASS, so the mass changes nothing.")
     kept = tuple(parameter for name, parameter in parameters.by_name.items() if name in used)
     description = Description(tuple(channels), kept)
     analysis = Analysis("datacard", (description,), tuple(dict.fromkeys(card.notes)))
@@ -134,4 +136,4 @@ def _observed(
             f"The observation of bin {shown(channel)} is {in_full(stated)}, but its histogram "
             f"data_obs holds {total:g}. Correct it, or write -1."
         )
-    return tuple(data.values)
+    return tuple(map(as_counted, data.values.tolist()))

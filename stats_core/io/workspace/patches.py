@@ -41,8 +41,7 @@ class Point:
             except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
                 # The library's own message would print the whole workspace.
                 raise node.error(
-                    f"Cannot {shown(fields['op'].text())} at {fields['path'].text()[:80]!r}. "
-                    "Is this patch meant for another workspace?"
+                    f"Cannot {shown(fields['op'].text())} at {fields['path'].text()[:80]!r}."
                 ) from None
         return workspace
 

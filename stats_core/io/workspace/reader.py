@@ -4,7 +4,7 @@ from dataclasses import replace
 from reprlib import repr as shown
 
 from stats_core.errors import InputError
-from stats_core.io.analysis import MAX_PROCESSES, Analysis, check_size, listed, located
+from stats_core.io.analysis import MAX_PROCESSES, Analysis, as_counted, check_size, listed, located
 from stats_core.io.workspace.json_node import Node
 from stats_core.io.workspace.modifiers import CONSTRAINT_SETTINGS, Modifiers, Shared, binned
 from stats_core.io.workspace.patches import Point, is_patch
@@ -55,9 +55,10 @@ def read_point(document: Node, measurement: str | None, shared: Shared, point: P
     try:
         with located(f"With the patch {shown(point.name)}"):
             analysis = read_workspace(Node(point.applied(document.value), ""), measurement, shared)
-    except InputError:
+    except InputError as error:
         read_workspace(document, measurement)  # a fault of its own has a line
-        raise
+        advice = "Is this patch meant for another workspace?"
+        raise type(error)(error.field, f"{error.message} {advice}") from None
     return replace(analysis, coordinates=point.coordinates)
 
 
@@ -80,7 +81,7 @@ def _channels(root: dict[str, Node], modifiers: Modifiers, notes: list[str]) -> 
         # Fixed parameters do not count towards the limit, so this only bounds the reading.
         check_size("modifier names", len(modifiers.by_name), 4 * MAX_PARAMETERS)
         with data.located():
-            channels.append(Channel(name, binned(counts), processes))
+            channels.append(Channel(name, binned(list(map(as_counted, counts))), processes))
     if idle := [name for name in observations if name not in specifications]:
         notes.append(f"These observations belong to no channel: {listed(idle)}.")
     return channels

@@ -67,6 +67,11 @@ def test_a_matrix_as_people_have_it(table, matrix, direct_q0):
     assert q0(sc.read(table, covariance=matrix)) == pytest.approx(direct_q0, rel=1e-6)
 
 
+def test_a_matrix_given_as_the_file_is_recognised():
+    with pytest.raises(sc.InputError, match="looks like a covariance matrix"):
+        load(PLAIN)
+
+
 def test_an_upload_of_a_table_and_its_matrix():
     found = load({"a.csv": PLAIN.encode(), "b.csv": TABLE.encode()})
     assert found.description == load(TABLE, covariance=PLAIN).description

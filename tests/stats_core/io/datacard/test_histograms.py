@@ -20,7 +20,7 @@ rate 6 -1
 """
 NOMINAL, UP, DOWN = np.array([[30.0, 20, 10], [30, 24, 18], [30, 17, 7]])
 HISTOGRAMS = {
-    "data_obs": [33, 21, 12],
+    "data_obs": [33.00000000000006, 20.999998, 12],
     "sig125": [1, 2, 3],
     "bkg": NOMINAL,
     "bkg_jesUp": UP,
@@ -92,7 +92,7 @@ def test_paths_are_relative_to_the_card_and_an_upload_never_reaches_the_disk(
         ("rate 6", "rate 7", 125, "line 8: .* is 7, but its histogram holds 6"),
         ("observation 66", "observation 60", 125, "line 4: .* is 60, but .* holds 66"),
         ("", "", None, r"line 2: The card uses \$MASS"),
-        ("", "", 130, "line 2: h.root: There is no histogram 'a/sig130'"),
+        ("", "", 130, "line 2: h.root: There is no histogram 'a/sig130'. The nearest are 'a/sig"),
         ("", "", 200, "is a TH2D"),
         ("$CHANNEL/sig$MASS", "w:sig", 125, "RooWorkspace"),
         ("-1\n", "-1\njer shape - 1\n", 125, "line 9: .* no histogram 'a/bkg_jerUp'"),

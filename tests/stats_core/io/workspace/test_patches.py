@@ -136,6 +136,11 @@ def test_a_background_only_workspace_takes_a_signal_by_name():
         assert load(BACKGROUND, signal=signal).description == patched
 
 
+def test_counts_lose_the_noise_of_their_histogram():
+    noisy = encoded(background((465.00000000000006, 8.5)))
+    assert load(noisy).description.counts.tolist() == [465, 8.5]
+
+
 def test_a_normsys_of_zero_empties_its_sample():
     analysis = load(BACKGROUND.replace(b"0.95", b"0"))
     assert yields_at(analysis.description, {"jes": -1.5})[0][0] == pytest.approx([0, 0])
@@ -151,8 +156,8 @@ WRONG_PATH = encoded([{"op": "add", "path": "/channels/7/samples/0", "value": {}
         (BACKGROUND, {"patch": PATCH_SET}, "several signal points.*'m100', 'm200'"),
         (
             BACKGROUND,
-            {"patch": PATCH_SET, "point": "m20"},
-            "no point 'm20'. The nearest are 'm200'",
+            {"patch": PATCH_SET, "point": "200p0"},
+            "no point '200p0'. The nearest are 'm200'",
         ),
         (BACKGROUND, {"point": "m100"}, "needs the patch set"),
         (encoded(background((1, 1))), {"patch": PATCH_SET}, "line 4 .*digest is not that"),
