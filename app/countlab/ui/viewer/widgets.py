@@ -1,0 +1,86 @@
+"""Panel widgets for a page's controls, kept in step with its state."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import panel as pn
+import param
+
+from countlab.plots.render.tex import as_text
+from countlab.ui.controls import Control, Track
+from countlab.ui.state import State, options, typed_form
+from stats_core.report.numbers import as_typed
+
+Enter = Callable[[str, str], None]
+"""Takes a parameter's name and a value as it was typed."""
+
+WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 10)}
+_LOG_STEPS = 200
+
+
+def widget_for(control: Control, state: State, enter: Enter) -> Any:
+    parameter: Any = state.param[control.name]
+    label, kind = as_text(parameter.label), control.kind(parameter)
+
+    def bound(widget: Any, shown: Callable[[Any], Any], typed: Callable[[Any], str]) -> Any:
+        def follow(*_: object) -> None:
+            widget.value = shown(getattr(state, control.name))
+
+        def changed(event: Any) -> None:
+            if event.new != shown(getattr(state, control.name)):  # not an echo of the state
+                enter(control.name, typed(event.new))
+
+        follow()
+        state.param.watch(follow, control.name, onlychanged=False)
+        widget.param.watch(changed, "value")
+        return widget
+
+    named: dict[str, Any] = {"label": label, **WIDE}
+    if kind == "switch":
+        return bound(pn.widgets.Checkbox(**named), bool, as_typed)
+    named["description"] = as_text(parameter.doc or "") or None
+    if kind in ("buttons", "menu"):
+        choices = {as_text(text): value for text, value in options(parameter).values()}
+        return bound(pn.widgets.Select(options=choices, **named), lambda value: value, as_typed)
+    named["placeholder"] = control.placeholder
+    if control.rows > 1:
+        return bound(pn.widgets.TextAreaInput(rows=control.rows, **named), str, str)
+    field = bound(pn.widgets.TextInput(**named), typed_form, str)
+    if kind != "number" or not (track := control.track(parameter)):
+        return field
+    whole = isinstance(parameter, param.Integer)
+    slider = _log_slider(track, whole) if control.log else _slider(track)
+    return pn.Column(field, bound(*slider), margin=0, sizing_mode="stretch_width")
+
+
+_Slider = tuple[Any, Callable[[float], float], Callable[[float], str]]
+"""A slider, its position for a value, and the value at a position as it would be typed."""
+
+
+def _bare_slider(low: float, high: float, step: float) -> Any:
+    return pn.widgets.FloatSlider(
+        start=low, end=high, step=step, value=low, show_value=False, tooltips=False, **WIDE
+    )
+
+
+def _slider(track: Track) -> _Slider:
+    return (
+        _bare_slider(*track),
+        lambda value: min(max(value or 0, track.low), track.high),
+        lambda position: f"{position:.12g}",
+    )
+
+
+def _log_slider(track: Track, whole: bool) -> _Slider:
+    low, high = math.log10(track.low), math.log10(track.high)
+
+    def typed(position: float) -> str:
+        value = float(f"{10**position:.2g}")
+        return as_typed(round(value) if whole else value)
+
+    return (
+        _bare_slider(low, high, (high - low) / _LOG_STEPS),
+        lambda value: math.log10(min(max(value, track.low), track.high)),
+        typed,
+    )
