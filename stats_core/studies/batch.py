@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import closing, suppress
 from functools import partial
@@ -15,6 +15,7 @@ from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.types import Progress
 
+Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
 _REPORT_SECONDS = 0.5
@@ -59,7 +60,7 @@ def map_files(
     experiments = [read(name, **options) for name in names]
     results: list[Any] = [None] * len(names)
     errors = {}
-    with closing(outcomes(function, experiments, executor, progress)) as finished:
+    with closing(outcomes(function, experiments, executor, progress, len(names))) as finished:
         for index, outcome in finished:
             if isinstance(outcome, Exception):
                 errors[index] = outcome
@@ -72,19 +73,25 @@ def map_files(
 
 
 def outcomes(
-    function: Callable[[Experiment], Answer],
-    experiments: Sequence[Experiment],
+    function: Callable[[Task], Answer],
+    tasks: Iterable[Task],
     executor: Executor | None,
     progress: Progress | None,
+    total: int,
 ) -> Generator[tuple[int, Answer | Exception], None, None]:
-    """Each experiment's index with its answer, or with its error, as soon as that is known."""
+    """Each task's index with its answer, or with its error, as soon as that is known.
+
+    There are at most `total` tasks, which may be made one by one while the work goes on.
+    """
     if executor is not None:
-        yield from _on_executor(function, experiments, executor, progress)
+        yield from _on_executor(function, tasks, executor, progress, total)
         return
     takes_progress = "progress" in inspect.signature(function).parameters
-    for index, report in enumerate(stages(progress, *[1] * len(experiments))):
+    for index, (task, report) in enumerate(
+        zip(tasks, stages(progress, *[1] * total), strict=False)
+    ):
         extra = {"progress": report} if takes_progress else {}
-        yield index, _outcome(partial(function, experiments[index], **extra))
+        yield index, _outcome(partial(function, task, **extra))
         report(1)
 
 
@@ -100,28 +107,32 @@ def reason(error: Exception) -> str:
 
 
 def _on_executor(
-    function: Callable[[Experiment], Answer],
-    experiments: Sequence[Experiment],
+    function: Callable[[Task], Answer],
+    tasks: Iterable[Task],
     executor: Executor,
     progress: Progress | None,
+    total: int,
 ) -> Generator[tuple[int, Answer | Exception], None, None]:
     pending: dict[Future[Answer], int] = {}
     done: SimpleQueue[Future[Answer]] = SimpleQueue()
     try:
-        for index, experiment in enumerate(experiments):
+        for index, task in enumerate(tasks):
             try:
-                future = executor.submit(function, experiment)
+                future = executor.submit(function, task)
             except Exception as error:  # it broke after it took the earlier ones
                 yield index, error
             else:
                 pending[future] = index
                 future.add_done_callback(done.put)
+            while not done.empty():
+                future = done.get()
+                yield pending.pop(future), _outcome(future.result)
         while pending:
             with suppress(Empty):
                 future = done.get(timeout=_REPORT_SECONDS)
                 yield pending.pop(future), _outcome(future.result)
             if progress is not None:
-                progress(1 - len(pending) / len(experiments))
+                progress(1 - len(pending) / total)
     finally:
         for future in pending:
             future.cancel()

@@ -1,4 +1,4 @@
-"""Where long work runs, and the bar that shows how far it is."""
+"""Which method does the work, where it runs, and the bar that shows how far it is."""
 
 import argparse
 import os
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
+import stats_core as sc
 from stats_core.errors import whole
 from stats_core.progress import time_left
 from stats_core.types import Progress
@@ -16,11 +17,37 @@ _QUIET_SECONDS = 0.5
 _LOG_SECONDS = 60
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_method_arguments(group: "argparse._ArgumentGroup") -> None:
+    group.add_argument(
+        "--method",
+        choices=["exact", "toys", "asymptotic"],
+        help="default: exact where possible, and asymptotic only where that is accurate",
+    )
+    group.add_argument(
+        "--toys",
+        type=float,
+        metavar="N",
+        help="toys for each hypothesis (default: enough for 1%% on a limit)",
+    )
+    group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
+
+
+def method(args: argparse.Namespace, executor: Executor | None) -> sc.Method:
+    if args.toys is not None and args.method not in (None, "toys"):
+        raise sc.InputError("toys", f"--toys cannot go with --method {args.method}. Drop one.")
+    if args.method == "toys" or args.toys is not None:
+        return sc.Toys(args.toys, rng=args.seed, executor=executor)
+    if args.method:
+        return sc.Exact() if args.method == "exact" else sc.Asymptotic()
+    return sc.Auto(args.seed, executor=executor)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("long work (the results do not depend on these)")
     where = group.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=int, default=1, metavar="N", help="use N local processes")
     where.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster")
+    return group
 
 
 def executor(args: argparse.Namespace) -> AbstractContextManager[Executor | None]:

@@ -4,11 +4,14 @@ import signal
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 
 import stats_core as sc
 from countlab.cli.output import print_notes
 from stats_core.studies.batch import reason
+
+STOPPED = BrokenExecutor("The command was stopped first.")
 
 
 class Failures:

@@ -5,15 +5,20 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 import stats_core as sc
+from stats_core.errors import whole
 from stats_core.io import MAX_BYTES, ROLES, Analysis, Options, points
 from stats_core.io.analysis import listed, located
 from stats_core.io.background import CONSTRAINTS, parse_fields, readings
 from stats_core.io.quantities import (
     PLUS_MINUS,
+    parse_number,
     parse_share,
     parse_signal,
 )
@@ -23,6 +28,7 @@ from stats_core.models.general import to_experiment
 Attempt: TypeAlias = Callable[[], AbstractContextManager[None]]
 """Surrounds the reading of each file or region. It may let the others go on after an error."""
 
+SERIES = "numbers separated by commas, or FIRST:LAST:POINTS"
 COUNTS = {
     "n": "events observed",
     "s": "expected signal at mu = 1 (default 1, which gives limits in events)",
@@ -37,7 +43,7 @@ COUNTS = {
 
 @dataclass(frozen=True)
 class Item:
-    experiment: sc.Experiment
+    source: sc.Experiment | Analysis
     labels: dict[str, str] = field(default_factory=dict)
     """Its "file", "point" and "region", if it has them."""
     notes: tuple[str, ...] = ()
@@ -47,6 +53,10 @@ class Item:
     """Its file gives no signal."""
     coordinates: dict[str, float | str] = field(default_factory=dict)
     """Those of its signal point."""
+
+    @cached_property
+    def experiment(self) -> sc.Experiment:
+        return self.source.experiment if isinstance(self.source, Analysis) else self.source
 
     @property
     def name(self) -> str:
@@ -61,6 +71,16 @@ class Item:
 
 def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
+
+
+def series(field: str, text: str) -> list[float]:
+    if text.count(":") != 2:
+        return [parse_number(field, word) for word in text.split(",")]
+    first, last, points = (parse_number(field, word) for word in text.split(":"))
+    size = whole(
+        f"POINTS of {field}", points, "It is how many.", low=1, high=sc.MAX_COVERAGE_POINTS
+    )
+    return [float(value) for value in np.linspace(first, last, size)]
 
 
 def share(text: str) -> float:
@@ -82,22 +102,26 @@ class _Roles(argparse.Action):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("one channel, instead of a file")
+    for name, text in COUNTS.items():
+        group.add_argument(flag(name), metavar="X", help=text)
+    add_file_arguments(parser)
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files",
         nargs="*",
         metavar="FILE",
         help="Combine datacard, pyhf workspace or yield table; - is standard input",
     )
-    group = parser.add_argument_group("one channel, instead of a file")
-    for name, text in COUNTS.items():
-        group.add_argument(flag(name), metavar="X", help=text)
+    group = parser.add_argument_group("files")
     group.add_argument(
         "--constraint",
         choices=CONSTRAINTS,
         type=lambda text: text.replace("-", "_"),
-        help="how an uncertainty on b is read, here or in a yield table",
+        help="how an uncertainty on b is read, as an option or in a yield table",
     )
-    group = parser.add_argument_group("files")
     group.add_argument(
         "--column",
         dest="columns",
@@ -154,10 +178,7 @@ def items(
                 found += _regions(path, analysis, attempt)
             else:
                 labels, place = labels_of(path, analysis), analysis.coordinates
-                with located(", ".join(labels.values())):
-                    found.append(
-                        Item(analysis.experiment, labels, analysis.notes, coordinates=place)
-                    )
+                found.append(Item(analysis, labels, analysis.notes, coordinates=place))
     return found
 
 
@@ -169,21 +190,26 @@ def analyses(
         if PLUS_MINUS.match(args.files[0]):
             advice = 'Put a value and its uncertainty in quotes, as in --b "9.1 +- 2.2".'
         raise sc.InputError(given[0], advice)
-    options: Any = {name: getattr(args, name, None) for name in Options.__annotations__}
-    options["signal"] = args.signal and parse_signal(args.signal)
+    chosen = options(args)
     found = []
     for path in args.files:
         with attempt():
             if path == "-":
                 readers = points(
-                    sys.stdin.buffer.read(MAX_BYTES + 1), **options | {"folder": Path()}
+                    sys.stdin.buffer.read(MAX_BYTES + 1), **chosen | {"folder": Path()}
                 )
             else:
-                readers = points(path, **options)
+                readers = points(path, **chosen)
             for reader in readers.values():
                 with attempt():
                     found.append((path, reader()))
     return found
+
+
+def options(args: argparse.Namespace) -> Any:
+    """Those of the readers."""
+    found = {name: getattr(args, name, None) for name in Options.__annotations__}
+    return found | {"signal": args.signal and parse_signal(args.signal)}
 
 
 def labels_of(path: str, analysis: Analysis) -> dict[str, str]:

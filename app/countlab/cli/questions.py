@@ -2,24 +2,24 @@
 
 import argparse
 import sys
-from concurrent.futures import BrokenExecutor, Executor
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 
 import stats_core as sc
 from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.answers import Answer, answer
-from countlab.cli.failures import Failures, orderly_termination
+from countlab.cli.failures import STOPPED, Failures, orderly_termination
 from countlab.cli.reports import print_answers
 from stats_core import statistics
+from stats_core.io.analysis import located
 from stats_core.progress import duration
 from stats_core.studies.batch import outcomes
+from stats_core.types import Progress
 
 _LONG = 3.0
 """The seconds of toys that are worth a provisional answer."""
 _SEARCHES = {"limit": 6.0, "interval": 2.0, "test": 0.3, "significance": 0.3}
 """The toys of each command, in units of those of one limit."""
-_STOPPED = BrokenExecutor("The command was stopped first.")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,18 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--rows", action="store_true", help="each region alone, with limits in events"
     )
-    group.add_argument(
-        "--method",
-        choices=["exact", "toys", "asymptotic"],
-        help="default: exact where possible, and asymptotic only where that is accurate",
-    )
-    group.add_argument(
-        "--toys",
-        type=float,
-        metavar="N",
-        help="toys for each hypothesis (default: enough for 1%% on a limit)",
-    )
-    group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
+    executors.add_method_arguments(group)
     plot_option.add_argument(output.add_arguments(parser))
     executors.add_arguments(parser)
 
@@ -102,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
     # A patch set gives a list, even if all but one of its points failed.
     by_point = not args.point and any(item.coordinates for item in items)
     single = len(args.files) <= 1 and len(items) == 1 and not (by_region or by_point)
-    args.blind |= args.rule in sc.RULES and not any(item.experiment.has_data for item in items)
+    args.blind |= args.rule in sc.RULES and not any(item.source.has_data for item in items)
     if by_region and not all("region" in item.labels for item in items):
         raise sc.InputError("rows", "A table without s has only one row per region. Add --rows.")
     if args.compare and not (single and args.format in (None, "json")):
@@ -120,8 +109,11 @@ def run(args: argparse.Namespace) -> int:
 def _answer_one(args: argparse.Namespace, item: inputs.Item) -> None:
     _preview(args, item)
     with executors.executor(args) as executor:
-        with executors.progress_bar() as progress:
-            found = answer(args, _method(args, executor), item.experiment, progress)
+        with (
+            executors.progress_bar() as progress,
+            located(item.name) if item.name else nullcontext(),
+        ):
+            found = answer(args, executors.method(args, executor), item.experiment, progress)
         print_answers(args, [item], [found], single=True, by_region=False)
         if args.plot:
             with executors.progress_bar() as progress:
@@ -135,7 +127,9 @@ def _preview(args: argparse.Namespace, item: inputs.Item) -> None:
     searches = _SEARCHES[args.command]
     with suppress(sc.InputError):  # the answer itself says what is wrong, if anything is
         experiment = sc.blinded(item.experiment) if args.blind else item.experiment
-        if seconds := searches * sc.toy_seconds(experiment, _method(args, None), _LONG / searches):
+        if seconds := searches * sc.toy_seconds(
+            experiment, executors.method(args, None), _LONG / searches
+        ):
             alone = argparse.Namespace(**vars(args) | {"compare": False})
             print(
                 "Provisional, until the toys are done:",
@@ -152,17 +146,21 @@ def _answer_many(
     args: argparse.Namespace, items: list[inputs.Item], failures: Failures, *, by_region: bool
 ) -> None:
     """Print what has finished, however the work ends."""
-    ask = partial(answer, args, _method(args, None), with_significance=by_region)
+    ask = partial(
+        _built_and_answered, args, executors.method(args, None), with_significance=by_region
+    )
     found: dict[int, Answer | Exception] = {}
     try:
-        with executors.executor(args) as executor, executors.progress_bar() as progress:
-            experiments = [item.experiment for item in items]
-            with closing(outcomes(ask, experiments, executor, progress)) as finished:
-                found.update(finished)
+        with (
+            executors.executor(args) as executor,
+            executors.progress_bar() as progress,
+            closing(outcomes(ask, items, executor, progress, len(items))) as finished,
+        ):
+            found.update(finished)
     finally:
         answered, answers = [], []
         for index, item in enumerate(items if found else ()):
-            outcome = found.get(index, _STOPPED)
+            outcome = found.get(index, STOPPED)
             if isinstance(outcome, Exception):
                 failures.add(item.name, outcome)
             else:
@@ -175,9 +173,20 @@ def _answer_many(
         plot_option.chart_of_many(answered, answers).save(args.plot)
 
 
+def _built_and_answered(
+    args: argparse.Namespace,
+    method: sc.Method,
+    item: inputs.Item,
+    progress: Progress | None = None,
+    *,
+    with_significance: bool,
+) -> Answer:
+    """Building a large model takes a while, so that too is done by the workers."""
+    return answer(args, method, item.experiment, progress, with_significance=with_significance)
+
+
 def _check(args: argparse.Namespace) -> None:
-    if args.toys is not None and args.method not in (None, "toys"):
-        raise sc.InputError("toys", f"--toys cannot go with --method {args.method}. Drop one.")
+    executors.method(args, None)
     if args.rule not in (None, "pcl") and args.min_power != sc.MIN_POWER:
         raise sc.InputError("min_power", "--min-power is for --rule pcl. Add that, or drop it.")
     frequentist = {
@@ -190,11 +199,3 @@ def _check(args: argparse.Namespace) -> None:
     }
     if args.rule == "bayesian" and (given := [flag for flag, on in frequentist.items() if on]):
         raise sc.InputError("rule", f"{given[0]} does not apply to a Bayesian limit. Drop it.")
-
-
-def _method(args: argparse.Namespace, executor: Executor | None) -> sc.Method:
-    if args.method == "toys" or args.toys is not None:
-        return sc.Toys(args.toys, rng=args.seed, executor=executor)
-    if args.method:
-        return sc.Exact() if args.method == "exact" else sc.Asymptotic()
-    return sc.Auto(args.seed, executor=executor)

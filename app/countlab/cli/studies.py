@@ -9,12 +9,8 @@ import numpy as np
 import stats_core as sc
 from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.inputs import Item
-from stats_core.errors import whole
-from stats_core.io.quantities import parse_number
 from stats_core.progress import stages
 from stats_core.report.tables import Cell
-
-_SERIES = "numbers separated by commas, or FIRST:LAST:POINTS"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--cl", type=inputs.share, default=0.95, help="confidence level (default 0.95)"
     )
     if parser.get_default("command") == "coverage":
-        group.add_argument("--true-b", metavar="SERIES", help=f"{_SERIES} (default: nominal)")
+        group.add_argument("--true-b", metavar="SERIES", help=f"{inputs.SERIES} (default: nominal)")
         group.add_argument("--mu", metavar="SERIES", default="1", help="true mu (default 1)")
         group.add_argument(
             "--procedure", choices=sc.PROCEDURES, action="append", help="may repeat (default: all)"
@@ -40,7 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help="give the chance of p0 < ALPHA without signal, instead of the coverage",
         )
     else:
-        group.add_argument("--exposure", metavar="SERIES", help=f"{_SERIES} (default 0.1 to 100)")
+        group.add_argument(
+            "--exposure", metavar="SERIES", help=f"{inputs.SERIES} (default 0.1 to 100)"
+        )
         group.add_argument(
             "--uncertainty",
             choices=sc.UNCERTAINTIES,
@@ -65,20 +63,10 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _series(field: str, text: str) -> list[float]:
-    if text.count(":") != 2:
-        return [parse_number(field, word) for word in text.split(",")]
-    first, last, points = (parse_number(field, word) for word in text.split(":"))
-    size = whole(
-        f"POINTS of {field}", points, "It is how many.", low=1, high=sc.MAX_COVERAGE_POINTS
-    )
-    return [float(value) for value in np.linspace(first, last, size)]
-
-
 def _coverage(args: argparse.Namespace, item: Item) -> None:
     experiment, rates = sc.blinded(item.experiment), args.false_discovery is not None
-    b = None if args.true_b is None else _series("--true-b", args.true_b)
-    mu = _series("--mu", args.mu)
+    b = None if args.true_b is None else inputs.series("--true-b", args.true_b)
+    mu = inputs.series("--mu", args.mu)
     varying = (len(b or ()) > 1) + (len(mu) > 1 and not rates)
     if args.plot and varying != 1:
         raise sc.InputError("plot", "--plot needs a series in --true-b or in --mu, and not both.")
@@ -104,8 +92,8 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
 
 
 def _sensitivity(args: argparse.Namespace, item: Item) -> None:
-    experiment, goals = sc.blinded(item.experiment), _series("--z", args.z)
-    exposure = None if args.exposure is None else _series("--exposure", args.exposure)
+    experiment, goals = sc.blinded(item.experiment), inputs.series("--z", args.z)
+    exposure = None if args.exposure is None else inputs.series("--exposure", args.exposure)
     how: dict[str, Any] = {"uncertainty": args.uncertainty, "exact": not args.asimov}
     with executors.progress_bar() as progress:
         first, *reports = stages(progress, 2, *[1] * len(goals))
