@@ -80,7 +80,9 @@ def progress_bar() -> Iterator[Progress]:
 
             layout = "{percentage:3.0f}%|{bar}| {desc}"
             if bar is None:
-                bar = stack.enter_context(tqdm(total=1, bar_format=layout, leave=False, miniters=0))
+                bar = stack.enter_context(
+                    tqdm(total=1, initial=fraction, bar_format=layout, leave=False, miniters=0)
+                )
             bar.set_description_str(time_left(now - start, fraction), refresh=False)
             bar.update(max(fraction - bar.n, 0))
 
