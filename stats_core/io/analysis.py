@@ -81,9 +81,9 @@ class Analysis:
         if self.repeats:
             raise InputError(
                 "rows_are",
-                "Rows repeat a count and its background, so combining them may count events twice. "
-                "Give regions and signal points a column each, or say that the rows are separate "
-                "regions (--rows-are regions).",
+                "Rows repeat a count and its background, or lie inside each other, so combining "
+                "them may count events twice. Test them one by one (--rows), give regions and "
+                "signal points a column each, or say that they are separate (--rows-are regions).",
             )
         return whole
 

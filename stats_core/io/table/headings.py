@@ -46,8 +46,9 @@ _VOCABULARY = {
     "fitted": "fit fitted postfit",
     "prefit": "prefit mc simulation simulated",
     # What is computed from the yields, and what they were taken under.
-    "result": "limit limits ul s95 s90 n95 cl cls clb pvalue p0 significance pull ratio excess"
+    "result": "limit limits ul s95 s90 n95 cls clb pvalue p0 significance pull ratio excess"
     " chi2 ts sqrt residual",
+    "level": "cl",
     "setting": "year date lumi luminosity energy livetime xsec xs fb pb eff efficiency acc"
     " acceptance epsilon",
     "remark": "note notes comment comments remark remarks description reference",
@@ -126,6 +127,7 @@ def read_heading(text: str) -> Heading:
         return Heading(others=(text,))
     text = unicodedata.normalize("NFKC", plain(text)).replace("−", "-")
     text = PLUS_MINUS.sub(" ± ", text).lower().translate(_SYMBOLS).strip()
+    is_difference = bool(re.search(r"\w\W* - \W*\w|^[a-z.]+-[a-z.]+$", text))
     for phrase, word in _PHRASES.items():
         text = re.sub(phrase, word, text)
     facets, others = set[str](), list[str]()
@@ -139,7 +141,7 @@ def read_heading(text: str) -> Heading:
     if "error" in facets and re.search("/ ?(b|s|bkg)$", text):
         facets.add("relative")
     is_level = "error" in facets and any(word.endswith("%") for word in others)
-    subject = _subject(facets, others, text)
+    subject = _subject(facets, others, text, is_difference=is_difference)
     return Heading(
         frozenset(facets), tuple(others), subject, is_level or bool(_SCALED.search(text))
     )
@@ -162,17 +164,23 @@ def _facets(word: str) -> tuple[str, ...]:
     return ()
 
 
-def _subject(facets: set[str], others: list[str], text: str) -> str:
+def _subject(facets: set[str], others: list[str], text: str, *, is_difference: bool) -> str:
     named = [subject for subject in _SUBJECTS if subject in facets]
     is_error = bool(facets & {"error", "stat", "syst"})
     if "m" in named and (len(named) > 1 or others or "point" in facets) and "off" not in text:
         named.remove("m")  # a mass
         facets.add("point")
-    if "result" in facets or (is_error and re.search(r"\b[fp]b\b", text)):
+    if (
+        "result" in facets
+        or ("level" in facets and not is_error)
+        or (is_error and re.search(r"\b[fp]b\b", text))
+    ):
         return "result"
     names_two = len(named) > 1 or (named == ["n"] and facets & {"expected", "prefit"})
-    if names_two and not is_error and re.search(r"\w\W*[/+-]\W*\w", text):
+    if names_two and not is_error and (is_difference or re.search(r"\w\W*[/+]\W*\w", text)):
         return "result"  # such as S/B or data/MC
+    if names_two and not is_error:
+        return ""
     if "setting" in facets and not is_error:
         return "setting"
     if named == ["s"] and "point" in facets and not any(map(str.isdigit, text)):

@@ -68,9 +68,11 @@ class _Candidate(NamedTuple):
         return next(wrong, None) if self.grid.aligned else None
 
     def merit(self) -> tuple[int, bool, int]:
-        known = sum(read_heading(cell.text).is_clear for cell in self.header)
+        # A split at spaces that leaves commas in a heading has probably missed the separator.
+        texts = [cell.text for cell in self.header if not (self.grid.aligned and "," in cell.text)]
+        known = sum(read_heading(text).is_clear for text in texts)
         numbers = sum(is_numeric(cell.text) for row in self.body[:20] for cell in row)
-        return known, self.ragged is None, numbers
+        return known, not self.ragged, numbers
 
 
 def is_blank(text: str) -> bool:
@@ -105,7 +107,7 @@ def find_table(grids: Iterable[CellGrid]) -> FoundTable:
         sheets = listed([each.grid.sheet for each in found])
         raise InputError("sheet", f"The sheets {sheets} each hold a table. Choose or keep one.")
     best = max(found or others, key=_Candidate.merit, default=None)
-    if best is None or best.merit()[::2] == (0, 0):
+    if best is None or max(best.merit()[::2]) <= 0:
         raise InputError("file", f"This is not a datacard, a workspace or a yield table. {EXAMPLE}")
     if row := best.ragged:
         message = f"There are {len(row)} cells for {len(best.header)} headings"

@@ -7,7 +7,7 @@ from functools import partial
 from reprlib import repr as shown
 
 from stats_core.errors import InputError, choice
-from stats_core.io.analysis import Analysis, ColumnReading, check_size, located
+from stats_core.io.analysis import Analysis, ColumnReading, check_size, listed, located
 from stats_core.io.background import Constraint, one_channel, readings
 from stats_core.io.base import Options
 from stats_core.io.quantities import Marks, infer_marks
@@ -18,6 +18,7 @@ from stats_core.io.table.roles import LABELS, ROLES, Use, summary
 from stats_core.io.table.rows import (
     ROWS_ARE,
     RowsAre,
+    are_nested,
     may_repeat,
     names,
     signal_points,
@@ -27,6 +28,7 @@ from stats_core.io.table.rows import (
 from stats_core.io.table.yields import Region, TableRow
 from stats_core.models.general import Channel, Description, to_description
 
+_CHECK = re.compile(r"[CV]R|[Cc]ontrol|[Vv]alidation")
 _NAMED = 5
 """The most columns that a refusal lists."""
 
@@ -61,6 +63,11 @@ def _analysis(rows: list[Region], uses: list[Use], notes: list[str], options: Op
     parts = tuple(_describe(row, options.get("constraint"), notes) for row in rows)
     if in_events := rows[0].s is None:
         notes.append("There is no signal column, so limits are in events.")
+    if not in_events and (checks := [row.name for row in rows if _CHECK.match(row.name)]):
+        notes.append(
+            f"Combining counts {listed(checks)} like any signal region. In a table, no row "
+            "constrains another's background."
+        )
     if not in_events and len({(row.n, str(row)) for row in rows}) < len(rows):
         notes.append("Some rows have the same numbers. They are taken as separate regions.")
     return Analysis(
@@ -71,7 +78,8 @@ def _analysis(rows: list[Region], uses: list[Use], notes: list[str], options: Op
         columns=tuple(use.reading() for use in uses),
         errors=tuple(sum(row.b.error) / 2 if row.b and row.b.error else 0.0 for row in rows),
         stacked=is_stacked,
-        repeats=not (options.get("rows_are") or is_stacked) and may_repeat(rows),
+        repeats=not (options.get("rows_are") or is_stacked)
+        and (may_repeat(rows) or are_nested(rows, uses)),
     )
 
 

@@ -124,6 +124,20 @@ def may_repeat(rows: list[Region]) -> bool:
     return len(repeated) == len(groups) or any(rows[group[0]].n > _FEW for group in repeated)
 
 
+def are_nested(rows: list[Region], uses: list[Use]) -> bool:
+    """Whether the rows are thresholds or a cut flow, each of which holds the events of the next."""
+    headings = " ".join(use.column.heading for use in uses if use.role in LABELS)
+    thresholds = sum(bool(re.search("[>≥<≤]", row.name)) for row in rows)
+    is_named_so = thresholds == len(rows) or re.search(r"\bcuts?\b|cut.?flow", headings, re.I)
+    has_ranges = any(re.search(r"\d\W*(-|–|to|<.*<)\W*\d", row.name) for row in rows)
+    is_split = len({re.sub(r"[\d.]+", "", row.name) for row in rows}) > 1 and thresholds == len(
+        rows
+    )
+    steps = np.diff([(row.n, row.background) for row in rows], axis=0)
+    falls = len(rows) > 1 and ((steps <= 0).all() or (thresholds and (steps >= 0).all()))
+    return bool(is_named_so and falls and not has_ranges and not is_split)
+
+
 def _groups(rows: list[Region]) -> list[list[int]]:
     """The numbers of the rows that share each count and background."""
     groups: dict[Hashable, list[int]] = {}

@@ -142,6 +142,9 @@ def test_each_form_gives_the_same_two_regions(form):
         ("n,b,x,y\n12,5,3,2\n", "'x', 'y'"),
         ("n,b,m = 500 GeV\n12,5 ± 1,3\n", "'m = 500 GeV'"),
         ("n,b,σ²\n12,9,4\n", "not one standard deviation"),
+        ("n,b,error (95% CL)\n12,9,4\n", "not one standard deviation"),
+        ("Observed - Expected,Expected\n2.9,9.1\n", "No column holds the observed"),
+        ("Obs-Exp,Expected\n2.9,9.1\n", "No column holds the observed"),
         ("n,b,2 sigma\n12,9,4\n", "not one standard deviation"),
         ("n,b,95% error\n12,9,4\n", "not one standard deviation"),
         ("n,Background [x1000]\n12000,9 ± 1\n", "not in events"),
@@ -195,6 +198,21 @@ def test_repeats_that_nothing_sorts_are_not_combined():
     with pytest.raises(InputError, match="count events twice"):
         read(text)
     assert read(text, rows_are="regions").data.n.sum() == 30
+
+
+@pytest.mark.parametrize(
+    ("names", "are_nested"),
+    [
+        (("MET", ">200", ">300", ">400"), True),
+        (("Cut", "Preselection", "b-veto", "Final"), True),
+        (("MET cut", "200-300", "300-400", ">400"), False),
+        (("SR", "loose", "medium", "tight"), False),
+    ],
+)
+def test_nested_regions_are_not_combined(names, are_nested):
+    rows = ["n,s,b", "120,9,111", "40,7,35", "12,4,9"]
+    text = "\n".join(map(",".join, zip(names, rows, strict=True)))
+    assert load(text).repeats == are_nested
 
 
 def test_runs_are_named_and_stacked():
