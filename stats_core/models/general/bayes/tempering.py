@@ -33,6 +33,8 @@ _KEPT_SHARE = 0.7
 """The effective share of the draws that each step keeps."""
 _MOVES = 3
 _DRAWS = (2048, 8192)
+_DRAWS_FOR_A_METRIC = 50
+"""For each parameter."""
 _YIELDS_AT_ONCE = 500_000
 
 
@@ -134,7 +136,7 @@ def temper(
 ) -> Iterator[Draws]:
     """The population after each step from `start`, up to a power of 1 or down to `LEAST_MASS`."""
     space = likelihood.space
-    size = int(np.clip(_YIELDS_AT_ONCE // space.kernel.cells, *_DRAWS))
+    size = int(np.clip(_YIELDS_AT_ONCE // (space.kernel.cells + space.size), *_DRAWS))
     plain = likelihood.objective(observed, slice(0, size), None)
     tilted = _Tilted(
         space, plain.n, plain.aux, None, control=control[:, None], guide=guide, power=0.0
@@ -150,7 +152,8 @@ def temper(
         x = space.place(population.nuisance).clip(space.low, space.high)
         x[-1] = mu
         sampler = Sampler(replace(tilted, power=population.power), x, rng, step)
-        sampler.follow_spread()
+        # Few draws would give a metric that fits their own noise, and so bias the mass.
+        (sampler.follow_spread if size >= _DRAWS_FOR_A_METRIC * space.size else sampler.measure)()
         for _ in range(_MOVES):
             sampler.move_and_tune()
         step = sampler.step
