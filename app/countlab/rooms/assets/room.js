@@ -104,14 +104,25 @@ function hear(message) {
   else {
     roomIsDown = message.down
     roomStatus = message.down ? roomStatus : message
-    if (message.stage == tabId) hasStage = true
-    else if (hasStage && message.stage) [hasStage, role.backstage] = [false, true]
-    changeRole(role)
+    checkStage(hasStage)
   }
 }
 
+// A tab that has just asked for the stage cannot yet be `sure` that another has taken it.
+function checkStage(sure) {
+  if (role?.secret && roomStatus?.stage) {
+    hasStage = roomStatus.stage == tabId
+    if (hasStage || sure) role.backstage = !hasStage
+  }
+  changeRole(role)
+}
+
 const isOnStage = () => Boolean(role?.secret && !role.backstage)
-const stageRequest = () => ({stage: [role.code, role.secret, tabId]})
+
+function stageRequest() {
+  setTimeout(checkStage, ROOM_PATIENCE_MS, true)
+  return {stage: [role.code, role.secret, tabId]}
+}
 
 const roomActions = {
   start: () => connectRoom({start: true}),
