@@ -19,7 +19,7 @@ from countlab.ui.tables import as_csv
 from countlab.ui.text import label
 from countlab.ui.viewer.plot import Plot
 from countlab.ui.viewer.prose import Prose
-from countlab.ui.viewer.widgets import WIDE, widget_for
+from countlab.ui.viewer.widgets import WIDE, end_slider, widget_for
 from stats_core.report.numbers import as_typed
 
 _STACK: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0}
@@ -40,6 +40,7 @@ class Layout:
         self._elements: dict[str, Any] = {}
         self._prose: dict[str, Prose] = {}
         self._plots: dict[str, Plot] = {}
+        self._slider_ends: dict[str, Callable[[float], None]] = {}
         self.by_name: dict[str, pn.Column] = {}
         """The figures and tables."""
 
@@ -62,6 +63,8 @@ class Layout:
             self._elements[element].visible = shown
         for element, markup in reply.get("html", {}).items():
             self._prose[element].show(markup)
+        for element, high in reply.get("ends", {}).items():
+            self._slider_ends[element](high)
         for element, chart in reply.get("charts", {}).items():
             self._plots[element].show(chart)
 
@@ -159,7 +162,9 @@ class Layout:
 
     @_build.register
     def _control(self, block: Control, element: str) -> Any:
-        return widget_for(block, self._state, self._enter)
+        widget = widget_for(block, self._state, self._enter)
+        self._slider_ends[element] = partial(end_slider, widget, block)
+        return widget
 
     @_build.register
     def _presets(self, block: Presets, element: str) -> Any:

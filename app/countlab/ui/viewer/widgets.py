@@ -54,6 +54,12 @@ def widget_for(control: Control, state: State, enter: Enter) -> Any:
     return pn.Column(field, bound(*slider), margin=0, sizing_mode="stretch_width")
 
 
+def end_slider(widget: Any, control: Control, high: float) -> None:
+    """Move the upper end of the slider in what `widget_for` made."""
+    [slider] = widget.select(pn.widgets.FloatSlider)
+    slider.end = math.log10(high) if control.log else high
+
+
 _Slider = tuple[Any, Callable[[float], float], Callable[[float], str]]
 """A slider, its position for a value, and the value at a position as it would be typed."""
 
@@ -75,12 +81,14 @@ def _slider(track: Track) -> _Slider:
 def _log_slider(track: Track, whole: bool) -> _Slider:
     low, high = math.log10(track.low), math.log10(track.high)
 
+    slider = _bare_slider(low, high, (high - low) / _LOG_STEPS)
+
     def typed(position: float) -> str:
-        value = float(f"{10**position:.2g}")
+        value = min(float(f"{10**position:.2g}"), float(f"{10**slider.end:.12g}"))
         return as_typed(round(value) if whole else value)
 
     return (
-        _bare_slider(low, high, (high - low) / _LOG_STEPS),
+        slider,
         lambda value: math.log10(min(max(value, track.low), track.high)),
         typed,
     )

@@ -17,6 +17,11 @@ def test_an_upload_is_answered_and_stays_private_text(visit):
     assert "<img src=x onerror=alert(1)>" in tab.text("regions")
     assert b"\n'=HYPERLINK($A$1),2.26" in tab.download("regions", "csv")
     assert tab.query() == {"example": "own"}
+    header, first, _ = tab.download("channel-limits", "csv").decode("utf-8-sig").splitlines()
+    assert header.startswith("channel,observed limit in events,")
+    assert "input: cl,input: rule" in header
+    assert first.startswith("<img src=x onerror=alert(1)>,2.99573")
+    assert first.endswith("<b>x.csv")
     assert "HYPERLINK" not in visit(tab.page.url).page.content()
 
     tab.set("text", "imax 1\nshapes * * in.root\n")

@@ -77,6 +77,13 @@ def test_basu(visit):
     assert re.search(r"40\.0%.*60\.0%", lead(tab))
     tab.page.wait_for_url(re.compile("balls=10"))
     assert tab.query() == {"balls": "10", "minority": "4", "phi": "6", "drawn": "1"}
+    change(tab, "minority", 1)
+    tab.slider("minority").press("End")
+    tab.settle()
+    assert (
+        tab.control("minority").locator("[type=text]").input_value(),
+        tab.error("minority"),
+    ) == ("4", "")
     change(tab, "minority", 5)
     assert "Use 4 or fewer" in tab.error("minority")
     assert "40.0%" in lead(tab)

@@ -1,6 +1,7 @@
 """The Limits page in a browser. Expected numbers are those of the reference file exact.json."""
 
 import json
+import re
 
 import pytest
 
@@ -59,5 +60,5 @@ def test_toys_give_the_headline_first_and_the_rest_can_be_cancelled(visit):
     tab.page.get_by_text("95% CL, CLs, toys").wait_for()
     tab.press("Cancel")
     tab.settle()
-    assert "Provisional" not in tab.text()
+    assert not re.search("Provisional|running|under way|finishes", tab.text())
     assert tab.page.locator("#problems").inner_text() == ""

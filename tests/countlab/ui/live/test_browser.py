@@ -105,6 +105,11 @@ def test_dragging_the_marker_collapses_only_the_plain_limit(visit):
     assert "n = 10 Plain empty CLs 0.641 PCL 0.491" in words(tab, "gamma-marginal")
     assert "n = 10 Plain empty CLs 0.600 PCL 0.469" in words(tab, "log-normal-marginal")
 
+    # Past the last count there are no limits, and the page offers the way back.
+    tab.set("q", 25)
+    tab.block("gamma-marginal").get_by_role("button", name="Move q to 20").click()
+    expect(tab.block("gamma-marginal")).to_contain_text("Limit on μ, n = 0")
+
 
 def test_a_burst_of_moves_builds_no_backlog(visit):
     tab = visit("/?s=3")
@@ -195,7 +200,8 @@ def test_pages_come_back_after_a_restart(visit, serving):
         table = b"region,n,s,b\nAlcove,4,2,3\n"
         other.set("content", {"name": "mine.csv", "mimeType": "text/csv", "buffer": table})
         expect(other.page.locator("#content")).to_contain_text("Alcove")
-        other.page.evaluate("window.beforeRestart = true")
+        other.settle()
+        other.page.evaluate("window.beforeRestart = true; scrollTo(0, 300)")
     expect(tab.page.locator("#offline")).to_contain_text("connection was lost")
     tab.set("b", 20)  # while there is no server
     tab.set("q", 12)
@@ -205,6 +211,7 @@ def test_pages_come_back_after_a_restart(visit, serving):
         other.page.wait_for_function("!window.beforeRestart")
         expect(other.page.locator("#content")).to_contain_text("Alcove")
         expect(other.control("content")).to_contain_text("mine.csv")
+        other.page.wait_for_function("scrollY == 300")
         for each in (tab, other):
             each.page.close()
             each.faults[:] = [fault for fault in each.faults if "/health" not in fault]

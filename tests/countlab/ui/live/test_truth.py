@@ -39,6 +39,20 @@ def test_a_slip_fades_the_results_and_nothing_is_taken_from_them(visit):
     tab.settle()
     assert "We observe 37 events" in tab.text()
 
+    # Another way of giving the background says the same, and so does the link onwards.
+    tab.set("model", "plus_minus")
+    tab.set("background", "50 +- 5")
+    tab.set("model", "gaussian")
+    tab.settle()
+    assert "an expected background of 50 ± 5." in tab.text()
+    onward = page.locator("#content").get_by_role("link", name="Coverage").get_attribute("href")
+    assert "model=gaussian&b=50&sigma_b=5" in onward
+
+    page.evaluate("scrollTo(0, 500)")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_function("scrollY == 500")
+
 
 def test_what_was_pasted_or_uploaded_outlasts_back_and_a_stray_space(visit):
     tab = visit("/analysis?example=own")

@@ -104,3 +104,10 @@ def test_cancelled_work_ends_at_its_next_report():
         return await asyncio.to_thread(ended.wait, 60)
 
     assert asyncio.run(cancel())
+
+
+def test_a_slider_ends_where_other_settings_require():
+    view = countlab.view("basu", balls=500)
+    slider = view.controls.select(pn.widgets.FloatSlider)[1]
+    slider.value = slider.end
+    assert view.state.minority == 249
