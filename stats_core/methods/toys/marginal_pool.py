@@ -141,7 +141,12 @@ class MarginalPool(MixedPool):
         self, source: int, hypotheses: tuple[Fit, ...], size: int, rng: np.random.Generator
     ) -> tuple[Data, list[Floats]]:
         plain = len(self.ensembles)
-        nuisance = (self.moved[source - plain] if source >= plain else self.prior).sample(size, rng)
+        origin: Prior | Draws | _Source = self.prior
+        if source >= plain:
+            origin = self.moved[source - plain]
+        elif source and (control := able(self.prior, ControlPrior)):
+            origin = control.population(rng, self.mu)
+        nuisance = origin.sample(size, rng)
         signal, background = self.model.yields(nuisance)
         nodes = able(self.prior, NodePrior)
 
@@ -152,9 +157,8 @@ class MarginalPool(MixedPool):
                 shift = nodes.log_signal_weight(mu, signal, background) - nodes.log_signal_mass(mu)
             return (mu * signal + background).clip(0), shift
 
-        means, shifts = map(list, zip(*(under(at.mu.item()) for at in hypotheses), strict=True))
-        means += [(mu * signal + background).clip(0) for mu in self.ensembles]
-        shifts += [np.zeros(size)] * plain
+        true_mus = [*(at.mu.item() for at in hypotheses), *self.ensembles]
+        means, shifts = map(list, zip(*map(under, true_mus), strict=True))
         for mu, _, log_ratio in self.moved:
             usual, shift = under(mu)
             aim = self.guide(usual)

@@ -24,6 +24,7 @@ from stats_core.types import Floats
 MAX_CHANNELS = 5_000
 """The most bins, in all channels together."""
 MAX_PARAMETERS = 2_000
+_WHOLE = 1e-14
 _STANDARD = Gaussian()
 
 Binned = TypeVar("Binned", bound=Modifier)
@@ -117,7 +118,10 @@ class Channel:
 
     def __post_init__(self) -> None:
         meaning = f"It is the number of events seen in {self.name!r}."
-        object.__setattr__(self, "observed", as_values("observed", self.observed, meaning))
+        given = np.array(as_values("observed", self.observed, meaning))
+        # Histograms often hold whole counts with the rounding errors of a rescaling.
+        observed = np.where(np.abs(given - given.round()) < _WHOLE * given, given.round(), given)
+        object.__setattr__(self, "observed", as_values("observed", observed.tolist(), meaning))
         for extreme in (self.counts.min(), self.counts.max()):
             count("observed", extreme, meaning)
         object.__setattr__(self, "processes", tuple(self.processes))

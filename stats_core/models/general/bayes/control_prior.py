@@ -4,15 +4,15 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from textwrap import shorten
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from stats_core.errors import InputError
 from stats_core.models.base import Data
 from stats_core.models.general.bayes.hmc import CONVERGED, draw_chains, r_hat
 from stats_core.models.general.bayes.prior import NodePrior
-from stats_core.models.general.bayes.tempering import FAMILIES, Draws, towards
+from stats_core.models.general.bayes.tempering import FAMILIES, Draws, masked, stirred, towards
 from stats_core.models.general.controls import TRACE, control_channels, sensitivities
 from stats_core.models.general.fitting.space import Space
 from stats_core.models.general.likelihood import Likelihood
@@ -23,6 +23,8 @@ from stats_core.types import Bools, Floats
 _MOVES = 64
 """The draws that are kept of each chain."""
 _THINNINGS = (1, 3, 9)
+_RUNG, _MOST_RUNGS = 0.7, 16
+"""The spread of ln of the weights from one rung to the next, and the most rungs."""
 _NUDGE = 1e-7
 """The relative move of a free parameter that shows which counts it changes."""
 _SIDEBANDS = (0, TRACE, 0.1, 0.25)
@@ -30,16 +32,27 @@ _SIDEBANDS = (0, TRACE, 0.1, 0.25)
 turn, until they determine the free parameters."""
 
 
+class _Rung(NamedTuple):
+    """Draws of the prior that goes with one signal strength."""
+
+    mu: float
+    draws: Draws
+    yields: tuple[Floats, Floats]
+    log_mass: float
+
+
 class ControlPrior(NodePrior):
     """The posterior given the control bins and every constraint, held as a fixed sample.
 
-    It is drawn without signal. What signal those bins hold changes the draws' weights.
+    It is drawn without signal. What signal those bins hold changes the draws' weights. Where
+    those would grow uneven, the draws are moved, in rungs of mu that serve every later question.
     """
 
     def __init__(self, likelihood: Likelihood, observed: Data) -> None:
         super().__init__(likelihood, observed)
         self.control = _control_bins(likelihood)
         self._traces = self.control & likelihood.space.has_signal[:, 0]
+        self._rungs: tuple[_Rung, ...] = ()
 
     @property
     def note(self) -> str:
@@ -81,12 +94,31 @@ class ControlPrior(NodePrior):
         return np.asarray(-halves.sum(axis=1))
 
     def log_signal_mass(self, mu: float) -> float:
-        weights = self.log_signal_weight(mu, *self._yields)
-        return float(log_sum(weights) - np.log(len(weights)))
+        return self._reweighted(self._rung_below(mu), mu)[1]
 
     def population(self, rng: np.random.Generator, mu: float) -> Draws:
-        weights = self.log_signal_weight(mu, *self._yields)
-        return replace(Draws.of_prior(self._chains[0]), log_weights=special.log_softmax(weights))
+        return self._reweighted(self._rung_below(mu), mu)[0]
+
+    def _reweighted(self, rung: _Rung, mu: float) -> tuple[Draws, float]:
+        new, old = (self.log_signal_weight(each, *rung.yields) for each in (mu, rung.mu))
+        gain = log_sum(weights := rung.draws.log_weights + new - old).item()
+        return replace(rung.draws, log_weights=weights - gain), rung.log_mass + gain
+
+    def _rung_below(self, mu: float) -> _Rung:
+        rungs = self._rungs or (_Rung(0.0, Draws.of_prior(self._chains[0]), self._yields, 0.0),)
+        while len(rungs) < _MOST_RUNGS and (step := self._next_mu(rungs[-1])) <= mu:
+            draws, log_mass = self._reweighted(rungs[-1], step)
+            target = masked(self.likelihood, self.observed, self.control)
+            draws, _ = stirred(draws, target, step, np.random.default_rng(len(rungs)))
+            rungs = (*rungs, _Rung(step, draws, self.likelihood.yields(draws.nuisance), log_mass))
+        self._rungs = rungs
+        return max((rung for rung in rungs if rung.mu <= mu), key=lambda rung: rung.mu)
+
+    def _next_mu(self, rung: _Rung) -> float:
+        signal, background = (part[:, self._traces] for part in rung.yields)
+        means = (rung.mu * signal + background).clip(1e-9)
+        slopes = (signal * (self.observed.n[:, self._traces] / means - 1)).sum(axis=1)
+        return rung.mu + _RUNG / max(float(slopes.std()), 1e-300)
 
     def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
         """They come from every step on the way from the prior to the posterior."""

@@ -135,11 +135,9 @@ def temper(
     rng: np.random.Generator,
 ) -> Iterator[Draws]:
     """The population after each step from `start`, up to a power of 1 or down to `LEAST_MASS`."""
-    space = likelihood.space
-    size = int(np.clip(_YIELDS_AT_ONCE // (space.kernel.cells + space.size), *_DRAWS))
-    plain = likelihood.objective(observed, slice(0, size), None)
+    plain = masked(likelihood, observed, control)
     tilted = _Tilted(
-        space, plain.n, plain.aux, None, control=control[:, None], guide=guide, power=0.0
+        plain.space, plain.n, plain.aux, None, control=plain.control, guide=guide, power=0.0
     )
     population, step = start, FIRST_STEP
     while True:
@@ -148,16 +146,33 @@ def temper(
         yield population
         if population.power == 1 or population.log_mass < math.log(LEAST_MASS):
             return
-        population = population.resampled(size, rng)
-        x = space.place(population.nuisance).clip(space.low, space.high)
-        x[-1] = mu
-        sampler = Sampler(replace(tilted, power=population.power), x, rng, step)
-        # Few draws would give a metric that fits their own noise, and so bias the mass.
-        (sampler.follow_spread if size >= _DRAWS_FOR_A_METRIC * space.size else sampler.measure)()
-        for _ in range(_MOVES):
-            sampler.move_and_tune()
-        step = sampler.step
-        population = replace(population, nuisance=sampler.point.x[:-1].T)
+        population, step = stirred(
+            population, replace(tilted, power=population.power), mu, rng, step
+        )
+
+
+def masked(likelihood: Likelihood, observed: Data, control: Bools) -> Masked:
+    """-ln(prior), for as many draws as are worth moving at once."""
+    space = likelihood.space
+    size = int(np.clip(_YIELDS_AT_ONCE // (space.kernel.cells + space.size), *_DRAWS))
+    plain = likelihood.objective(observed, slice(0, size), None)
+    return Masked(space, plain.n, plain.aux, None, control=control[:, None])
+
+
+def stirred(
+    population: Draws, target: Masked, mu: float, rng: np.random.Generator, step: float = FIRST_STEP
+) -> tuple[Draws, float]:
+    """Weighted draws of the `target` as distinct ones of equal weight, and the step that suited."""
+    space, size = target.space, target.n.shape[1]
+    population = population.resampled(size, rng)
+    x = space.place(population.nuisance).clip(space.low, space.high)
+    x[-1] = mu
+    sampler = Sampler(target, x, rng, step)
+    # Few draws would give a metric that fits their own noise, and so bias the mass.
+    (sampler.follow_spread if size >= _DRAWS_FOR_A_METRIC * space.size else sampler.measure)()
+    for _ in range(_MOVES):
+        sampler.move_and_tune()
+    return replace(population, nuisance=sampler.point.x[:-1].T), sampler.step
 
 
 def _next_power(population: Draws, cost: Floats) -> float:

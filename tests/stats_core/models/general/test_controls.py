@@ -1,5 +1,7 @@
 """Control regions that hold a trace of signal, for priors and for results region by region."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -95,6 +97,18 @@ def test_the_prior_allows_for_the_signal_in_its_control_region(method):
     assert found.note == "The prior comes from the control regions CR."
 
 
+def test_the_prior_follows_a_signal_that_moves_it_by_several_errors():
+    channels = channel("search", 5, 3, 5), replace(channel("CR", 42, 9, 40), control=True)
+    experiment = to_experiment(Description(channels, [Parameter("k", None)]))
+    found = sc.hypotest(experiment, 3, "qm_prime")
+    assert found.cls == pytest.approx(marginal_cls(3, 5, 42, 9), abs=3.5 * found.cls_error)
+    assert found.cls_error < 0.1 * found.cls
+
+
+def test_a_count_with_a_rounding_error_is_whole():
+    assert Channel("any", (465.00000000000006, 2.5), ()).observed == (465, 2.5)
+
+
 def test_the_marginal_likelihood_allows_for_it_too():
     channels = channel("search", 5, 3, 5), channel("CR", 42, 4, 40)
     found = sc.likelihood_curves(to_experiment(Description(channels, [Parameter("k", None)])))
@@ -129,7 +143,8 @@ def test_the_emptiest_bins_stand_in_where_none_is_free_of_signal():
     mu, k = np.linspace(0, 4, 800)[:, None, None], np.linspace(0.7, 1.3, 300)[:, None]
     means = mu * np.array([0.5, 1, 8]) + k * np.array([400, 100, 10])
     mass = np.cumsum(stats.poisson.pmf([400, 90, 12], means).prod(axis=-1).sum(axis=1))
-    assert found.observed == pytest.approx(np.interp(0.95 * mass[-1], mass, mu.ravel()), rel=0.02)
+    expected = np.interp(0.95 * mass[-1], mass, mu.ravel())
+    assert found.observed == pytest.approx(expected, abs=3.5 * found.error)
 
 
 CARD = """bin SR_lo SR_hi CR
