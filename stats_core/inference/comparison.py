@@ -5,6 +5,7 @@ These tests are of mu = 1, with nominal ensembles, so they need no observed coun
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,14 @@ from stats_core import errors
 from stats_core.errors import InputError
 from stats_core.inference import checks, tails
 from stats_core.inference.hypotests import z_error, z_of
-from stats_core.inference.limit_search import find_limits, higher
+from stats_core.inference.limit_search import find_limits
 from stats_core.inference.limits import MIN_POWER, Rule, checked_min_power
 from stats_core.inference.spectra import DRAWABLE, ToySample, draw_toys
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Distribution, Question, Target, none_seen_bound
 from stats_core.methods.exact import Exact
 from stats_core.models.base import Data, Experiment
+from stats_core.models.single.base import OneChannel
 from stats_core.numerics import ties
 from stats_core.numerics.logs import log_conditional
 from stats_core.statistics.base import Statistic
@@ -278,11 +280,22 @@ def marker_limits(
     alpha, min_power = checks.alpha_of(cl), checked_min_power(min_power)
     targets = [Target(OBSERVED, cls=False), Target(OBSERVED, cls=True)]
     plain, cls = find_limits(question, Exact(), targets, alpha)
-    pcl = plain
-    if plain.value is None or not _is_well_above_floor(question, plain.value, min_power):
-        (floor,) = find_limits(question, Exact(), [Target(min_power, cls=False)], alpha)
-        pcl = higher(plain, floor)
-    return MarkerLimits(counted.n, plain.value, cls.value, pcl.value)
+    pcl = plain.value
+    if pcl is None or not _is_well_above_floor(question, pcl, min_power):
+        model, _ = checks.one_channel(experiment)
+        aux = experiment.data.aux.item()
+        if events := _floor(replace(model, s=1.0), aux, statistic, alpha, min_power):
+            pcl = max(pcl or 0.0, events / model.s)
+    return MarkerLimits(counted.n, plain.value, cls.value, pcl)
+
+
+@lru_cache(maxsize=1024)
+def _floor(
+    model: OneChannel, aux: float, statistic: str, alpha: float, min_power: float
+) -> float | None:
+    """The power constraint. In events it is the same for every signal and every count."""
+    question = checks.ask(model.seeing(0, aux), statistic, "nominal", "exclusion")
+    return find_limits(question, Exact(), [Target(min_power, cls=False)], alpha)[0].value
 
 
 def _is_well_above_floor(question: Question, limit: float, min_power: float) -> bool:

@@ -31,7 +31,7 @@ _MEND = "Ask for less, or run it from the command line or Python, which have no 
 def default_lanes(places: int = 1, seconds: float = MAX_SECONDS) -> list[Lane]:
     """Lanes for light, quick, medium and long jobs, where no job may take over `seconds`."""
     shorter = [
-        Lane(2 * places, EXPRESS_SECONDS, express=True),
+        *(Lane(1, EXPRESS_SECONDS, express=True) for _ in range(2 * places)),
         Lane(2 * places, QUICK_SECONDS),
         Lane(places, MEDIUM_SECONDS),
     ]
@@ -60,7 +60,7 @@ class Pool:
     afresh when its turn comes. So a short job never waits for a long one to end.
 
     Nor does it wait while sixty long ones each try that lane: until a function is known to be
-    quick, all its calls share a single place there. Once it is known to be light, it starts in the
+    quick, all its calls share a single place there. Once it is known to be light, it starts in an
     express lane, so that a class's small jobs keep their pace beside one visitor's large one.
     """
 
@@ -105,7 +105,7 @@ class Pool:
 
     async def warm_up(self) -> None:
         """Start a worker now, so that the first job does not wait for imports."""
-        self._idle.append(await self._take_worker(yields=True))
+        self._idle.append(await self._take_worker(None))
 
     def close(self) -> None:
         """End every worker at once."""
@@ -140,7 +140,11 @@ class Pool:
         return result
 
     async def _execute(self, job: _Job) -> Any:
-        ahead = [lane for lane in self.lanes if job.kind in self._light_kinds or not lane.express]
+        ahead = [lane for lane in self.lanes if not lane.express]
+        express = [lane for lane in self.lanes if lane.express]
+        if express and job.kind in self._light_kinds:
+            # Always the same worker for one visitor: its caches hold what their last move needed.
+            ahead.insert(0, express[hash(job.owner) % len(express)])
         try:
             while ahead:
                 outcome = await self._attempt(job, ahead)
@@ -164,7 +168,7 @@ class Pool:
         await lane.enter(holder)
         worker = outcome = None
         try:
-            worker = await self._take_worker(yields=not lane.express)
+            worker = await self._take_worker(lane if lane.express else None)
             outcome = worker.begin(job.call)
             started = time.monotonic()
             while not (await asyncio.wait([outcome], timeout=POLL_SECONDS))[0]:
@@ -189,8 +193,8 @@ class Pool:
             finally:
                 lane.leave(holder)
 
-    async def _take_worker(self, *, yields: bool) -> Worker:
-        for worker in self._resting(yields)[::-1]:
+    async def _take_worker(self, express: Lane | None) -> Worker:
+        for worker in self._resting(express):
             self._idle.remove(worker)
             if worker.usable:
                 return worker
@@ -202,19 +206,19 @@ class Pool:
         except BaseException:
             self._discard(worker)
             raise
-        if yields:
+        worker.lane = express
+        if express is None:
             worker.give_way()
         return worker
 
-    def _resting(self, yields: bool) -> list[Worker]:
-        return [worker for worker in self._idle if worker.yields == yields]
+    def _resting(self, express: Lane | None) -> list[Worker]:
+        return [worker for worker in self._idle if worker.lane is express]
 
     async def _release(self, worker: Worker, outcome: asyncio.Future[Any] | None) -> None:
         if outcome is not None and not outcome.done():
             await worker.stop(outcome)
         # Spare workers would hold memory after a burst of work is over.
-        spare = 1 if worker.yields else self.lanes[0].places
-        if not worker.usable or len(self._resting(worker.yields)) >= spare:
+        if not worker.usable or self._resting(worker.lane):
             self._discard(worker)
         else:
             self._idle.append(worker)

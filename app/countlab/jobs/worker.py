@@ -18,6 +18,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from countlab.jobs.errors import JobError
+from countlab.jobs.lane import Lane
 
 NICENESS = 2
 YIELDING_NICENESS = 15  # a twentieth of the other's share of a busy core
@@ -77,7 +78,8 @@ class Worker:
         self._executor = ProcessPoolExecutor(1, _context, _set_up, (self._status,))
         self._process: BaseProcess | None = None
         self._broken = False
-        self.yields = False
+        self.lane: Lane | None = None
+        """The express lane that it serves, or None once it has given way."""
 
     @property
     def usable(self) -> bool:
@@ -98,11 +100,11 @@ class Worker:
 
     def give_way(self) -> None:
         """Lower its priority. That is for good, since only root may raise one."""
-        if not self.yields and self._process and self._process.pid and sys.platform != "win32":
+        if self._process and self._process.pid and sys.platform != "win32":
             with suppress(OSError):  # it has just died
                 niceness = os.nice(0) + YIELDING_NICENESS
                 os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
-        self.yields = True
+        self.lane = None
 
     async def launch(self) -> None:
         """Start the process. The first launch blocks on imports, so it happens in a thread."""
