@@ -142,8 +142,9 @@ def test_the_emptiest_bins_stand_in_where_none_is_free_of_signal():
     assert "score (2 of its bins)" in found.note
     mu, k = np.linspace(0, 4, 800)[:, None, None], np.linspace(0.7, 1.3, 300)[:, None]
     means = mu * np.array([0.5, 1, 8]) + k * np.array([400, 100, 10])
-    mass = np.cumsum(stats.poisson.pmf([400, 90, 12], means).prod(axis=-1).sum(axis=1))
-    expected = np.interp(0.95 * mass[-1], mass, mu.ravel())
+    prior = stats.poisson.pmf([400, 90], means[..., :2]).prod(axis=-1)
+    tails = (prior * special.pdtr(12, means[..., 2])).sum(axis=1) / prior.sum(axis=1)
+    expected = np.interp(-0.05, -tails / tails[0], mu.ravel())
     assert found.observed == pytest.approx(expected, abs=3.5 * found.error)
 
 
