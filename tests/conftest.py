@@ -48,6 +48,14 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
+        if os.environ.get("COUNTLAB_TEST_BROWSER") == "firefox":  # see scripts/test-firefox
+            path = shutil.which("firefox") or shutil.which("firefox-esr")
+            assert path, "No Firefox on PATH."
+            preferences = {"network.dns.localDomains": "classroom.test", "network.proxy.type": 0}
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences
+            )
+            return
         names = (
             "chromium",
             "chromium-browser",
