@@ -14,6 +14,9 @@ import pytest
 # On small matrices, spare BLAS threads only spin. This must come before numpy is imported.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# Set by scripts/test-firefox, to use Firefox and save its downloads there.
+FIREFOX_DOWNLOADS = os.environ.get("COUNTLAB_FIREFOX_DOWNLOADS")
+
 TIMEOUT_MS = 120_000  # jobs run at low priority, so a busy machine slows them most
 
 
@@ -42,19 +45,30 @@ def server():
         yield url
 
 
+def _firefox(playwright):
+    path = shutil.which("firefox") or shutil.which("firefox-esr")
+    assert path, "No Firefox on PATH."
+    preferences = {
+        "network.dns.localDomains": "classroom.test",
+        "network.proxy.type": 0,
+        "ui.systemUsesDarkTheme": 1,  # a test cannot ask for it
+    }
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=path,
+        downloads_path=FIREFOX_DOWNLOADS,
+        firefox_user_prefs=preferences,
+    )
+
+
 # Per module, because while Playwright runs no other test can call asyncio.run.
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        if os.environ.get("COUNTLAB_TEST_BROWSER") == "firefox":  # see scripts/test-firefox
-            path = shutil.which("firefox") or shutil.which("firefox-esr")
-            assert path, "No Firefox on PATH."
-            preferences = {"network.dns.localDomains": "classroom.test", "network.proxy.type": 0}
-            yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences
-            )
+        if FIREFOX_DOWNLOADS:
+            yield _firefox(playwright)
             return
         names = (
             "chromium",
@@ -121,7 +135,11 @@ class Tab:
             control.locator("input").set_input_files(value)
         else:
             field = control.locator("[type=text], textarea")
-            field.fill(str(value))
+            if FIREFOX_DOWNLOADS:  # there `fill` is not typing, and no change event follows
+                field.select_text()
+                field.press_sequentially(str(value))
+            else:
+                field.fill(str(value))
             field.blur()
 
     def press(self, label):
@@ -146,9 +164,22 @@ class Tab:
     def download(self, name, kind):
         """The bytes of a figure or table as "svg", "pdf", "png", "csv" or "json"."""
         self.block(name).locator("summary").click()
+        button = self.block(name).locator(f'[data-download][value="{kind}"]')
+        if FIREFOX_DOWNLOADS:  # it saves the file without telling Playwright
+            button.click()
+            return self._saved(Path(FIREFOX_DOWNLOADS, f"{name}.{kind}"))
         with self.page.expect_download() as download:
-            self.block(name).locator(f'[data-download][value="{kind}"]').click()
+            button.click()
         return Path(download.value.path()).read_bytes()
+
+    def _saved(self, path):
+        for _ in range(TIMEOUT_MS // 100):
+            if path.exists() and path.stat().st_size:  # empty until it is whole
+                content = path.read_bytes()
+                path.unlink()
+                return content
+            self.page.wait_for_timeout(100)
+        raise TimeoutError(path)
 
 
 # innerText breaks the line around each formula, whose text is positioned out of sight.

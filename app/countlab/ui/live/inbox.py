@@ -34,6 +34,7 @@ _SHAPES: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(["query", "share", "job"], _is_text),
     **dict.fromkeys(["press", "download"], _is_pair),
     **dict.fromkeys(["set", "folds"], _is_table),
+    "unsent": lambda value: _is_table(value) and all(isinstance(v, int) for v in value.values()),
     "part": lambda value: _is_text(value) and value.isascii() and bool(value),
     "left": lambda value: isinstance(value, int) and 0 <= value <= MAX_REQUEST,
     "unsent": lambda value: _is_table(value) and all(isinstance(v, int) for v in value.values()),

@@ -187,6 +187,7 @@ def test_each_tab_keeps_its_link_and_signing_out_of_one_ends_the_others(server, 
     other.goto(server.url + "live")
     other.get_by_role("link", name="Sign out").click()
     expect(page.get_by_role("heading")).to_have_text("Log in", timeout=30_000)
+    assert page.evaluate("sessionStorage.length") == 0
     assert page.elsewhere == []
     assert PASSWORD not in server.log.read_text()
     assert "Traceback" not in server.log.read_text()

@@ -39,7 +39,7 @@ window.WebSocket = class extends WebSocket {
     let opened = false
     this.addEventListener("open", () => (opened = true))
     this.addEventListener("close", ({code}) => {
-      if (code == SIGNED_OUT) location.reload() // with nothing kept for whoever logs in next
+      if (code == SIGNED_OUT) dispatchEvent(new Event("countlab:signed-out"))
       else if (!isStarting()) dispatchEvent(new Event("countlab:disconnected"))
       else if (opened) fail(`The server hung up before this page was ready. Its log may say why. ${RELOAD_OR_REPORT}`)
       else explainRefusal()

@@ -43,8 +43,14 @@ function restoreScroll(complete) {
 }
 
 for (const type of SCROLL_INPUTS) addEventListener(type, () => (wantedScroll = undefined), {passive: true})
-document.addEventListener("click", ({target}) => {
-  if (target.id != "logout") return
+
+function forgetAll() {
   signingOut = true
   stored(forgetVisits)
+}
+
+document.addEventListener("click", ({target}) => target.id == "logout" && forgetAll())
+addEventListener("countlab:signed-out", () => {
+  forgetAll() // nothing is left for whoever logs in next
+  location.reload()
 })
