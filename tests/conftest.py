@@ -136,6 +136,7 @@ class Tab:
         else:
             field = control.locator("[type=text], textarea")
             if FIREFOX_DOWNLOADS:  # there `fill` is not typing, and no change event follows
+                self.page.bring_to_front()
                 field.select_text()
                 field.press_sequentially(str(value))
             else:

@@ -217,7 +217,7 @@ def test_pages_come_back_after_a_restart(visit, serving):
             each.faults[:] = [fault for fault in each.faults if "/health" not in fault]
 
 
-def test_a_phone_shows_a_slider_and_its_plot_together_in_the_dark(visit):
+def test_a_phone_shows_a_slider_and_its_plot_together_in_the_dark(visit, browser):
     tab = visit("/", viewport={"width": 390, "height": 844}, has_touch=True, color_scheme="dark")
     ink = "Bokeh.documents.at(-1).get_model_by_name('x axis').major_label_text_color"
     assert tab.page.evaluate(ink) == "#9aa2b6"
@@ -225,7 +225,8 @@ def test_a_phone_shows_a_slider_and_its_plot_together_in_the_dark(visit):
     assert tab.page.evaluate(ink) == "#6b7285"
     expect(tab.slider("s")).to_be_in_viewport()
     expect(tab.block("gamma-marginal").locator(".canvas")).to_be_in_viewport(ratio=1)
-    tab.page.get_by_role("button", name="Pages").tap()
+    menu = tab.page.get_by_role("button", name="Pages")
+    (menu.tap if browser.browser_type.name == "chromium" else menu.click)()  # Firefox has no touch
     assert tab.page.get_by_role("navigation").get_by_role("link").count() == len(all_pages())
 
 
