@@ -105,7 +105,7 @@ class EmbeddedStore:
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None or self._pid != os.getpid():  # none may cross a fork
-            connection = sqlite3.connect(self._path, LOCK_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(self._path, timeout=LOCK_SECONDS, isolation_level=None)
             connection.execute(f"PRAGMA synchronous = {'NORMAL' if self._lasting else 'OFF'}")
             self._connection, self._pid = connection, os.getpid()
         return self._connection

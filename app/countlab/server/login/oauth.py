@@ -1,6 +1,7 @@
 """The settings of an OAuth provider, checked and handed to Panel."""
 
 import os
+import secrets
 from fnmatch import fnmatchcase
 
 from panel.auth import AUTH_PROVIDERS
@@ -29,6 +30,8 @@ class OAuthUsers:
         for name in ("oauth_provider", "oauth_key", "oauth_secret", "oauth_redirect_uri"):
             setattr(config, name, getattr(settings, name) or None)
         config.oauth_extra_params = _options(settings)  # type: ignore[misc]
+        # Panel signs its token cookies with this, before our handler drops them.
+        config.cookie_secret = secrets.token_urlsafe()  # type: ignore[misc]
         tell_oauth_the_prefix(settings.root)
 
     def credential(self, name: str) -> str | None:

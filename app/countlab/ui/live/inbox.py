@@ -37,7 +37,6 @@ _SHAPES: dict[str, Callable[[Any], bool]] = {
     "unsent": lambda value: _is_table(value) and all(isinstance(v, int) for v in value.values()),
     "part": lambda value: _is_text(value) and value.isascii() and bool(value),
     "left": lambda value: isinstance(value, int) and 0 <= value <= MAX_REQUEST,
-    "unsent": lambda value: _is_table(value) and all(isinstance(v, int) for v in value.values()),
 }
 
 
