@@ -19,7 +19,7 @@ from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
 from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
-from stats_core.report.numbers import EVIDENCE, bounded, sigmas, with_error
+from stats_core.report.numbers import EVIDENCE, bounded, with_error
 from stats_core.results import Probabilities
 from stats_core.statistics import STATISTICS, profile
 from stats_core.types import Floats, Progress
@@ -78,9 +78,7 @@ class Significance(_Test):
 
     def cells(self) -> dict[str, str]:
         p0, z = self.tails().values()
-        none = (
-            f"a deficit of about {sigmas(self.deficit, 1)} sigma" if self.deficit else "no excess"
-        )
+        none = f"a deficit of about {self.deficit:.1f} sigma" if self.deficit else "no excess"
         return {
             "q": with_error(self.q),
             "p0": with_error(p0, self.p0_error),

@@ -95,8 +95,8 @@ def _background(inputs: Mapping[str, Any]) -> str:
 
 def _discovery(discovery: Significance, limit: ExpectedLimits) -> str:
     if discovery.deficit:
-        depth = sigmas(discovery.deficit, 1)
-        return f"The data lie about {depth} standard deviations below the background."
+        depth = discovery.deficit
+        return f"The data lie about {depth:.1f} standard deviations below the background."
     if discovery.z == 0:
         return "There is no excess."
     if discovery.z == math.inf:

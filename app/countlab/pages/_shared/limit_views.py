@@ -25,7 +25,7 @@ def significance_tile(headline: sc.Headline) -> Markup:
     lhc = _in_sigmas(found.lhc) if found.lhc.z else f"p = {number(found.lhc.p0)}"
     detail = md("$p_0$ {{p}}, {{how}}", p=equation(found.tails()["p0"]), how=found.method.name)
     if found.deficit:
-        below = f"About {sigmas(found.deficit, 1)}σ below the background, so check that first."
+        below = f"About {found.deficit:.1f}σ below the background, so check that first."
         return tile("A deficit", below)
     figure = _in_sigmas(found) if found.z else "No excess"
     return tile(figure, detail if found.p0 else found.note, lhc * found.statistics_only)
