@@ -90,6 +90,12 @@ from stats_core.studies.reliability import Reliability, reliability
 from stats_core.studies.sensitivity.exposure import Sensitivity, sensitivity
 from stats_core.studies.sensitivity.reach import DiscoveryReach, discovery_reach
 from stats_core.studies.sensitivity.scaling import UNCERTAINTIES, Uncertainty
+from stats_core.studies.signals.best_region import best_regions
+from stats_core.studies.signals.grid import SignalGrid, read_signals
+from stats_core.studies.signals.hepdata import hepdata_library, write_hepdata
+from stats_core.studies.signals.limits import limits_by_name, signal_limits
+from stats_core.studies.signals.look_elsewhere import GlobalSignificance, global_significance
+from stats_core.studies.signals.results import SignalLimits
 
 __all__ = [
     "BAND_SIGMAS",
@@ -115,6 +121,7 @@ __all__ = [
     "FalseDiscoveryRate",
     "Finding",
     "FitResult",
+    "GlobalSignificance",
     "GoodnessOfFit",
     "Headline",
     "HypothesisTest",
@@ -136,6 +143,8 @@ __all__ = [
     "Rule",
     "Scan",
     "Sensitivity",
+    "SignalGrid",
+    "SignalLimits",
     "Significance",
     "Spectrum",
     "TooLargeError",
@@ -143,6 +152,7 @@ __all__ = [
     "Uncertainty",
     "UpperLimit",
     "bayesian_limit",
+    "best_regions",
     "blinded",
     "combine",
     "compare_methods",
@@ -158,7 +168,9 @@ __all__ = [
     "find_headline",
     "fit",
     "gaussian",
+    "global_significance",
     "goodness_of_fit",
+    "hepdata_library",
     "hypotest",
     "impacts",
     "interval",
@@ -167,6 +179,7 @@ __all__ = [
     "likelihoods",
     "limit_scan",
     "limits_by_count",
+    "limits_by_name",
     "load",
     "log_normal",
     "map_files",
@@ -176,10 +189,12 @@ __all__ = [
     "power",
     "power_curve",
     "read",
+    "read_signals",
     "reliability",
     "repeat_experiment",
     "scan",
     "sensitivity",
+    "signal_limits",
     "signed_significance",
     "significance",
     "spectrum",
@@ -188,4 +203,5 @@ __all__ = [
     "toys",
     "upper_limit",
     "write",
+    "write_hepdata",
 ]

@@ -62,7 +62,8 @@ def test_imports_point_one_way():
 
 def test_every_imported_library_is_declared_with_a_lower_bound():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    declared = map(Requirement, project["dependencies"] + project["optional-dependencies"]["dask"])
+    extras = project["optional-dependencies"]
+    declared = map(Requirement, project["dependencies"] + extras["dask"] + extras["hepdata"])
     bounded = {canonicalize_name(each.name) for each in declared if ">=" in str(each.specifier)}
     imported = {name.partition(".")[0] for path in MODULES.values() for name in imports(path)}
     libraries = imported - sys.stdlib_module_names - {"stats_core", "countlab"}

@@ -32,7 +32,10 @@ PUBLIC = {
         likelihood_chart limits_by_count_chart power_chart scan_chart
     """,
     "countlab.plots.sensitivity": "limit_chart significance_chart",
+    "countlab.plots.signals": "contour_chart mass_chart signals_chart",
     "stats_core": """
+        GlobalSignificance SignalGrid SignalLimits best_regions global_significance hepdata_library
+        limits_by_name read_signals signal_limits write_hepdata
         FitResult GoodnessOfFit Impacts fit goodness_of_fit impacts
         Asymptotic Auto BAND_SIGMAS BatchError BayesianLimit Coverage CoverageMap DiscoveryReach
         ENSEMBLES Exact ExpectedLimits Experiment FalseDiscoveryRate Finding GUARD_NOTE Headline

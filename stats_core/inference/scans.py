@@ -95,6 +95,15 @@ def scan_of(
     return replace(curves(weaker), unguarded=curves(logs))
 
 
+def observed_cls(limit: ExpectedLimits, tested: Floats) -> Floats:
+    """The observed curve of `scan_of` alone, which takes a fraction of the time."""
+    levels, (silent,) = np.array([OBSERVED]), stages(None, 1)
+    logs = _log_tails(limit.question, limit.method, tested, levels, silent)
+    if limit.guard:
+        logs = weaker_tails(logs, _log_tails(*limit.guard, tested, levels, silent))
+    return np.asarray(np.exp(logs[-1, 0]))
+
+
 def _log_tails(
     question: Question, method: Method, tested: Floats, levels: Floats, progress: Progress
 ) -> Floats:

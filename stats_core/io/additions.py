@@ -1,5 +1,6 @@
 """What options, or a file's own gaps, add to an analysis after it is read."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from reprlib import repr as shown
@@ -12,6 +13,8 @@ from stats_core.io.summary import channel_yields
 from stats_core.models.general import Channel, Process
 from stats_core.types import Floats
 
+_ON_SIGNAL = re.compile("no signal column|background-only|^So ")
+
 
 def without_data(analysis: Analysis) -> Analysis:
     """The analysis with its background in the place of the counts that it lacks."""
@@ -20,6 +23,21 @@ def without_data(analysis: Analysis) -> Analysis:
     note = "There is no observation, so there are only expected results."
     parts = (description.with_counts(backgrounds),)
     return replace(analysis, parts=parts, notes=(*analysis.notes, note), has_data=False)
+
+
+def without_signal(analysis: Analysis) -> Analysis:
+    """The background alone, as one model."""
+    description = replace(analysis, in_events=False, repeats=False).description
+    channels = tuple(
+        replace(each, processes=tuple(p for p in each.processes if not p.signal))
+        for each in description.channels
+    )
+    part = replace(description, channels=channels).select(*(each.name for each in channels))
+    # Notes on the signal, or on the lack of one, no longer hold.
+    notes = tuple(each for each in analysis.notes if not _ON_SIGNAL.search(each))
+    return replace(
+        analysis, parts=(part,), notes=notes, in_events=False, repeats=False, stacked=False
+    )
 
 
 def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]]) -> Analysis:

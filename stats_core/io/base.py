@@ -101,6 +101,17 @@ class File:
         return self.data.startswith(b"PK\x03\x04")
 
 
+@dataclass(frozen=True)
+class Reader:
+    """Loads one signal point, whose coordinates are known beforehand."""
+
+    load: Callable[[], Analysis]
+    coordinates: dict[str, float | str]
+
+    def __call__(self) -> Analysis:
+        return self.load()
+
+
 class Format(NamedTuple):
     name: str
     recognises: Callable[[File], object]

@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stats_core.errors import InputError
+from stats_core.io.additions import without_signal
 from stats_core.io.analysis import Analysis, check_size, listed, located
 from stats_core.io.base import File
-from stats_core.io.delimited import Row, delimited_rows, filled
+from stats_core.io.delimited import Row, rows_of
 from stats_core.io.quantities import parse_number
 from stats_core.io.summary import channel_yields
-from stats_core.io.table import hepdata
-from stats_core.io.table.cells import workbook_grids
 from stats_core.models.general import MAX_PARAMETERS, Description, Process
 from stats_core.models.general.correlated import with_covariance
 from stats_core.types import Floats
@@ -36,8 +35,7 @@ def with_matrix(analysis: Analysis, files: dict[str, File]) -> Analysis:
     """The table, with the matrix in the place of its rows' own uncertainties on b."""
     if len(files) != 1:
         raise InputError("covariance", f"covariance must be one file, got {listed(list(files))}.")
-    if analysis.in_events:
-        raise InputError("s", "A covariance needs the signal in each bin. Add a column s.")
+    analysis = without_signal(analysis) if analysis.in_events else analysis
     description, [file] = _without_errors(analysis), files.values()
     names, errors = list(description.bin_names), np.array(analysis.errors, dtype=float)
     with located(file.name or "covariance"):
@@ -66,7 +64,7 @@ def looks_like_matrix(file: File) -> bool:
 
 def read_matrix(file: File) -> Matrix:
     """A square or a triangle, perhaps with labels, or one row for each pair of bins."""
-    rows = _rows(file)
+    rows = rows_of(file)
     start = next((k for k, (_, cells) in enumerate(rows) if _has_values(cells)), len(rows))
     heading, body = rows[start - 1][1] if start else [], rows[start:]
     if not body:
@@ -82,18 +80,6 @@ def read_matrix(file: File) -> Matrix:
 
 class _NotPairsError(Exception):
     """The rows are as wide as pairs are, but their first columns name different things."""
-
-
-def _rows(file: File) -> list[Row]:
-    if file.is_workbook:
-        if len(grids := [grid for grid in workbook_grids(file.data) if grid.rows]) != 1:
-            raise InputError("covariance", "The workbook must hold the matrix and no other sheet.")
-        return filled((row[0].where, [cell.text for cell in row]) for row in grids[0].rows)
-    if hepdata.is_yaml(text := file.text):
-        return filled(hepdata.yaml_rows(text))
-    if hepdata.is_csv(text):
-        return filled(hepdata.csv_rows(text))
-    return delimited_rows(text.translate(str.maketrans("[]", "  ")))  # as numpy prints an array
 
 
 def _has_values(cells: list[str]) -> bool:

@@ -1,16 +1,34 @@
 """Rows of a plain table of numbers, such as a matrix, which may be far wider than a yield table."""
 
 import csv
+import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
 from stats_core.errors import InputError
 from stats_core.io.analysis import check_size
+from stats_core.io.base import File
+from stats_core.io.table import hepdata
+from stats_core.io.table.cells import workbook_grids
 
 Row: TypeAlias = tuple[str, list[str]]
 """Where it is, and its cells."""
 
 _MAX_LINES = 1_000_000
+
+
+def rows_of(file: File) -> list[Row]:
+    """The filled rows of a workbook, of HEPData's YAML or CSV, or of text."""
+    if file.is_workbook:
+        if len(grids := [grid for grid in workbook_grids(file.data) if grid.rows]) != 1:
+            raise InputError("file", "The workbook must have only one sheet.")
+        return filled((row[0].where, [cell.text for cell in row]) for row in grids[0].rows)
+    if hepdata.is_yaml(text := file.text):
+        return filled(hepdata.yaml_rows(text))
+    if hepdata.is_csv(text):
+        return filled(hepdata.csv_rows(text))
+    is_array = re.search(r"(?m)^\s*+\[\[", text)  # as numpy prints one
+    return delimited_rows(text.translate(str.maketrans("[]", "  ")) if is_array else text)
 
 
 def delimited_rows(text: str) -> list[Row]:

@@ -13,7 +13,7 @@ from stats_core.errors import InputError, choice
 from stats_core.io.additions import with_signal
 from stats_core.io.analysis import Analysis, ColumnReading, listed, located, nearest
 from stats_core.io.background import CONSTRAINTS
-from stats_core.io.base import File, Format, Options, contents
+from stats_core.io.base import File, Format, Options, Reader, contents
 from stats_core.io.covariance import looks_like_matrix, with_matrix
 from stats_core.io.datacard import FORMAT as DATACARD
 from stats_core.io.opening import Source, opened
@@ -64,7 +64,7 @@ def load(source: Source, **options: Unpack[Options]) -> Analysis:
     return reader()
 
 
-def points(source: Source, **options: Unpack[Options]) -> dict[str, Callable[[], Analysis]]:
+def points(source: Source, **options: Unpack[Options]) -> dict[str, Reader]:
     """For each signal point by name, a function that loads it. The files are read only once.
 
     It takes what `read` takes. A file without a patch has one point, whose name is empty.
@@ -89,7 +89,12 @@ def points(source: Source, **options: Unpack[Options]) -> dict[str, Callable[[],
             raise
         if (wanted := options.get("point")) is not None:
             readers = {wanted: readers[_point(wanted, list(readers))]}
-    return {point[0]: partial(_completed, source, file, *point) for point in readers.items()}
+    return {
+        name: Reader(
+            partial(_completed, source, file, name, each), getattr(each, "coordinates", {})
+        )
+        for name, each in readers.items()
+    }
 
 
 def preview(source: Source, **options: Unpack[Options]) -> tuple[ColumnReading, ...]:

@@ -20,6 +20,7 @@ _COMMANDS = {
     "limit": ("questions", "the upper limit, observed and expected"),
     "interval": ("questions", "the Feldman-Cousins interval"),
     "fit": ("fits", "the best fit: mu, pulls, impacts and goodness of fit"),
+    "signals": ("signals", "limits and exclusion for many signal points"),
     "coverage": ("studies", "how often each method's limit holds the truth"),
     "sensitivity": ("studies", "the expected significance and limit against exposure"),
     "show": ("files", "what a datacard, workspace or table was understood to hold"),

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,4 +66,9 @@ def chart_of_many(items: Sequence[Item], answers: Sequence[Answer]) -> "Chart":
         for item, answer in zip(items, answers, strict=True)
         if isinstance(answer.result, sc.ExpectedLimits)
     ]
+    if not by_region and len(dict(limits)) > 1 and limits[0][1].rule == "cls":
+        from countlab.plots.signals import signals_chart
+
+        with suppress(sc.InputError):  # the names hold no one or two coordinates
+            return signals_chart(sc.limits_by_name(dict(limits)))
     return limits_chart(limits, in_events=by_region)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 
 from stats_core.io.analysis import Analysis, located
-from stats_core.io.base import File, Format
+from stats_core.io.base import File, Format, Reader
 from stats_core.io.workspace.json_node import Node
 from stats_core.io.workspace.modifiers import shared_samples
 from stats_core.io.workspace.patches import Point, belongs_to, looks_like_patch, points_of
@@ -29,7 +29,8 @@ def _points(file: File) -> dict[str, Callable[[], Analysis]]:
     read = partial(
         read_point, workspace, file.options.get("measurement"), shared_samples(workspace)
     )
-    return {point.name: partial(read, point) for point in _own_points(file, workspace, patches)}
+    own = _own_points(file, workspace, patches)
+    return {each.name: Reader(partial(read, each), each.coordinates) for each in own}
 
 
 def _own_points(file: File, workspace: Node, patches: list[File]) -> list[Point]:

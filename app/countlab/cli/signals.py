@@ -1,0 +1,118 @@
+"""`countlab signals`: one background, and many signal points."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import stats_core as sc
+from countlab.cli import executors, inputs, output, plot_option
+from countlab.cli.failures import STOPPED, Failures, orderly_termination
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    inputs.add_file_arguments(parser)
+    group = parser.add_argument_group("the signal points, if not a patch set or one file for each")
+    group.add_argument("--signals", metavar="FILE", help="a table of points, by bins")
+    group.add_argument("--masses", metavar="SERIES", help=f"a datacard's $MASS: {inputs.SERIES}")
+    group.add_argument("--theory", metavar="FILE", help="cross sections against the coordinate")
+    group = parser.add_argument_group("the question")
+    group.add_argument(
+        "--cl", type=inputs.share, default=0.95, help="confidence level (default 0.95)"
+    )
+    group.add_argument("--blind", action="store_true", help="pre-fit expected limits only")
+    group.add_argument(
+        "--best-region", action="store_true", help="use each point's best expected region alone"
+    )
+    group.add_argument(
+        "--global",
+        dest="global_toys",
+        type=float,
+        metavar="TOYS",
+        help="add the global significance of the largest excess, from this many toys",
+    )
+    executors.add_method_arguments(group)
+    group = output.add_arguments(parser)
+    plot_option.add_argument(group)
+    group.add_argument(
+        "--hepdata", metavar="FILE", help="also save a HEPData submission, as .tar.gz"
+    )
+    executors.add_arguments(parser).add_argument(
+        "--resume", metavar="FILE", help="keep finished points in this file, and skip those in it"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    masses = inputs.series("--masses", args.masses) if args.masses else ()
+    given = {"signals": args.signals, "masses": masses, "theory": args.theory}
+    grid = sc.read_signals(args.files, **given, **inputs.options(args))
+    _check(args, grid)
+    failures, method, excess = Failures(), executors.method(args, None), None
+    with orderly_termination(), executors.executor(args) as executor:
+        found: dict[int, Any] = {}
+        try:
+            with executors.progress_bar() as progress:
+                how: dict[str, Any] = {"blind": args.blind, "progress": progress}
+                if args.best_region:
+                    limits = sc.best_regions(grid, args.cl, executors.method(args, executor), **how)
+                else:
+                    how |= {"executor": executor, "resume": args.resume, "found": found}
+                    limits = sc.signal_limits(grid, args.cl, method, **how)
+        except (KeyboardInterrupt, SystemExit):
+            stopped = dict.fromkeys(range(len(grid.names)) if found else (), STOPPED)
+            _print(
+                args,
+                sc.SignalLimits.of(grid, stopped | found, args.cl, blind=args.blind),
+                None,
+                failures,
+            )
+            raise
+        try:
+            if args.global_toys and not limits.failures:
+                with executors.progress_bar() as progress:
+                    how = {"rng": args.seed, "executor": executor, "progress": progress}
+                    excess = sc.global_significance(
+                        grid, args.global_toys, method, by_region=args.best_region, **how
+                    )
+        finally:
+            _print(args, limits, excess, failures)
+    if args.plot and limits.points:
+        from countlab.plots.signals import signals_chart
+
+        signals_chart(limits).save(args.plot)
+    if args.hepdata and not limits.failures:
+        sc.write_hepdata(limits, args.hepdata, grid.loaders[0]())
+    return failures.status
+
+
+def _check(args: argparse.Namespace, grid: sc.SignalGrid) -> None:
+    """Refuse before the work what would fail after it."""
+    if args.blind and args.global_toys:
+        raise sc.InputError("global", "--global needs the observed counts. Drop it, or --blind.")
+    if args.plot:
+        plot_option.check_path(args.plot)
+        if len(grid.coordinates) not in (1, 2):
+            raise sc.InputError(
+                "plot",
+                f"--plot needs one or two coordinates that vary, not {len(grid.coordinates)}. "
+                "Name the files like mass_100.txt, or give the points columns of coordinates.",
+            )
+    if args.hepdata:
+        sc.hepdata_library()
+        if not (args.hepdata.endswith((".tar.gz", ".tgz")) and Path(args.hepdata).parent.is_dir()):
+            raise sc.InputError("hepdata", "--hepdata must name a .tar.gz in a folder that exists.")
+
+
+def _print(
+    args: argparse.Namespace,
+    limits: sc.SignalLimits,
+    excess: sc.GlobalSignificance | None,
+    failures: Failures,
+) -> None:
+    if limits.points and args.format == "json":
+        output.print_json(limits.to_dict() | ({"global": excess.to_dict()} if excess else {}))
+    elif limits.points:
+        notes = [*limits.remarks(), *(str(excess).splitlines() if excess else ())]
+        output.print_table(limits.records(), args.format, limits.title(), notes)
+    for name, error in limits.failures.items():
+        failures.add(name, error)
+    failures.report()

@@ -1,0 +1,115 @@
+"""A table of signal points: a row for each, with its coordinates and its events in each bin."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from reprlib import repr as shown
+from typing import NamedTuple
+
+import numpy as np
+
+from stats_core.errors import MAX_COUNT, InputError, count
+from stats_core.io.analysis import check_size, listed, located
+from stats_core.io.base import File
+from stats_core.io.delimited import Row, rows_of
+from stats_core.io.quantities import infer_marks, parse_number
+from stats_core.types import Floats
+
+MAX_POINTS = 200_000
+
+_NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
+_THEORY = re.compile(r"(xsec|cross.?section|sigma|σ|theory)(?![a-z]).*", re.IGNORECASE)
+
+
+class SignalTable(NamedTuple):
+    names: list[str]
+    coordinates: dict[str, Floats]
+    bins: list[str]
+    events: Floats
+    """Shaped (points, bins)."""
+    theory: dict[str, Floats]
+    """The cross section of each point, under its heading, if a column holds that."""
+
+
+def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
+    """Columns headed by the name of one of the `bins` hold events. The others must come first."""
+    rows, known = rows_of(file), set(bins)
+    start = next((k for k, (_, cells) in enumerate(rows) if known.intersection(cells)), None)
+    if start is None or start + 1 == len(rows):
+        raise InputError(
+            "signals",
+            f"It needs a header that names bins such as {listed(list(bins))}, "
+            "and then a row for each signal point.",
+        )
+    (where, headings), *body = rows[start:]
+    check_size("signal points", len(body), MAX_POINTS)
+    first = next(k for k, heading in enumerate(headings) if heading in known)
+    with located(where):
+        _check_headings(headings, first, bins)
+    for place, cells in (row for row in body if len(row[1]) != len(headings)):
+        raise InputError(
+            "signals", f"{place}: There are {len(cells)} cells for {len(headings)} headings."
+        )
+
+    numeric = [
+        k for k, heading in enumerate(headings) if k >= first or not _NAME.fullmatch(heading)
+    ]
+    columns = dict(
+        zip((headings[k] for k in numeric), _numbers(body, numeric, headings).T, strict=True)
+    )
+    events = np.column_stack([columns.pop(heading) for heading in headings[first:]])
+    for row, column in np.argwhere((events < 0) | (events > MAX_COUNT))[:1]:
+        with located(body[row][0]):
+            count(headings[first + column], events[row, column], "It is a number of events.")
+    theory = {name: columns.pop(name) for name in list(columns) if _THEORY.fullmatch(name)}
+    if len(theory) > 1:
+        raise InputError("signals", f"{listed(list(theory))} are all cross sections. Keep one.")
+    named = [k for k in range(first) if k not in numeric]
+    shown_columns = named or [headings.index(name) for name in columns]
+    names = [
+        ", ".join(cells[k] if named else f"{headings[k]} {cells[k]}" for k in shown_columns)
+        or f"point {number}"
+        for number, (_, cells) in enumerate(body, 1)
+    ]
+    return SignalTable(names, columns, headings[first:], events, theory)
+
+
+def read_curve(file: File) -> tuple[str, Floats]:
+    """A theory curve's heading, and its columns: a coordinate, a value and perhaps its error."""
+    rows = rows_of(file)
+    titles = [row for row in rows if not re.match(r"[-+.\d]", row[1][0])]
+    body, headings = rows[len(titles) :], titles[-1][1] if titles else []
+    width = len(body[0][1]) if body else 0
+    if width not in (2, 3) or any(len(cells) != width for _, cells in body):
+        raise InputError("theory", "It needs rows of a coordinate, a value and perhaps its error.")
+    columns = _numbers(body, list(range(width)), ["The coordinate", "The value", "The error"])
+    if (columns[:, 1] <= 0).any() or len(set(columns[:, 0])) < len(columns):
+        raise InputError("theory", "It needs one value above 0 for each coordinate.")
+    return "".join(headings[1:2]) or "Cross section", columns[columns[:, 0].argsort()].T
+
+
+def _check_headings(headings: list[str], first: int, bins: Sequence[str]) -> None:
+    """A misspelt bin must not pass for a coordinate."""
+    absent = [name for name in bins if name not in headings]
+    for index, heading in enumerate(headings):
+        if headings.index(heading) != index:
+            raise InputError("signals", f"Two columns are headed {shown(heading)}.")
+        near = get_close_matches(heading[:100], absent, 1, 0.75)
+        if heading not in bins and (index > first or near):
+            advice = f"Is it {near[0]!r}?" if near else "Coordinates go before the bins."
+            raise InputError("signals", f"There is no bin {shown(heading)}. {advice}")
+
+
+def _numbers(body: list[Row], chosen: list[int], headings: Sequence[str]) -> Floats:
+    texts = [[cells[k] for k in chosen] for _, cells in body]
+    try:
+        if np.isfinite(values := np.array(texts, dtype=float)).all():
+            return values
+    except ValueError:
+        pass  # decimal commas, or a slip whose place is found below
+    marks, parsed = infer_marks({text for row in texts for text in row}, {".": True}), []
+    for (where, _), row in zip(body, texts, strict=True):
+        with located(where):
+            pairs = zip(chosen, row, strict=True)
+            parsed.append([parse_number(headings[k], text, marks) for k, text in pairs])
+    return np.array(parsed)

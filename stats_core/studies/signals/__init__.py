@@ -1,0 +1,1 @@
+"""One background and many signal points: limits, exclusion and the look-elsewhere effect."""

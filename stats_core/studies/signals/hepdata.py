@@ -1,0 +1,137 @@
+"""A HEPData submission with the limits of a grid, its contours and the yields."""
+
+import io
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stats_core.errors import InputError
+from stats_core.io import Analysis
+from stats_core.io.saving import save
+from stats_core.io.summary import stack
+from stats_core.report.numbers import percent
+from stats_core.studies.signals.results import SignalLimits
+from stats_core.types import Floats
+
+_CONTOURS = ("observed", "expected", "-1 sigma", "+1 sigma")
+
+
+def write_hepdata(
+    limits: SignalLimits, path: str | os.PathLike[str], yields: Analysis | None = None
+) -> None:
+    """Save a .tar.gz to upload to HEPData.
+
+    Parameters
+    ----------
+    limits
+        From `signal_limits` or `best_regions`. With two coordinates, its contours are saved too.
+    path
+        The archive. If it cannot be written, an existing one is left as it was.
+    yields
+        An analysis whose counts and backgrounds are saved as well.
+    """
+    import tarfile
+    from tempfile import TemporaryDirectory
+
+    library = hepdata_library()
+    tables = [_limits(library, limits)]
+    if len(limits.coordinates) == 2:
+        tables += _contours(library, limits)
+    if yields is not None:
+        tables.append(_yields(library, yields, blind=limits.blind))
+    # The library's own Submission would write into the working folder.
+    with TemporaryDirectory() as folder, io.BytesIO() as file:
+        (Path(folder) / "submission.yaml").write_text("---\ncomment: Made with countlab.\n")
+        for table in tables:
+            table.write_yaml(folder)
+        with tarfile.open(fileobj=file, mode="w:gz") as archive:
+            for each in sorted(Path(folder).iterdir()):
+                archive.add(each, each.name)
+        save(path, file.getvalue())
+
+
+def hepdata_library() -> Any:
+    """hepdata_lib, or a refusal that says how to install it."""
+    try:
+        import hepdata_lib
+    except ModuleNotFoundError:
+        raise InputError(
+            "hepdata", "This needs hepdata_lib: install countlab with its extra, countlab[hepdata]."
+        ) from None
+    return hepdata_lib
+
+
+def _variable(library: Any, name: str, values: Any, *, independent: bool = False) -> Any:
+    variable = library.Variable(
+        name, is_independent=independent, is_binned=False, zero_uncertainties_warning=False
+    )
+    plain = np.asarray(values).tolist()
+    variable.values = [x if isinstance(x, str) or math.isfinite(x) else "-" for x in plain]
+    return variable
+
+
+def _table(library: Any, name: str, description: str, variables: list[Any]) -> Any:
+    table = library.Table(name)
+    table.description, table.location = description, "Made with countlab"
+    for variable in variables:
+        table.add_variable(variable)
+    return table
+
+
+def _limits(library: Any, limits: SignalLimits) -> Any:
+    places: dict[str, Any] = {**limits.coordinates} or {
+        "Signal point": [each.name for each in limits.points]
+    }
+    variables = [_variable(library, *each, independent=True) for each in places.items()]
+    quantity, scale = (limits.theory[:2]) if limits.theory else (r"$\mu$", 1.0)
+    methods = "; ".join(dict.fromkeys(each.method for each in limits.points if each.method))
+
+    def limit(which: str) -> Any:
+        variable = _variable(library, f"Upper limit on {quantity}", scale * limits.curve(which))
+        for qualifier in (
+            ("Limit", which),
+            ("CL", percent(limits.cl)),
+            ("Method", f"CLs, {methods}"),
+        ):
+            variable.add_qualifier(*qualifier)
+        return variable
+
+    expected, median = limit("expected"), limits.curve("expected")
+    for k in (1, 2):
+        ends: Floats = np.array([limits.curve(f"{side}{k} sigma") for side in "-+"])
+        shifts = np.subtract(ends, median, out=np.zeros_like(ends), where=np.isfinite(median))
+        band = library.Uncertainty(f"{k} sigma", is_symmetric=False)
+        band.values = list(map(tuple, (scale * shifts).T.tolist()))
+        expected.add_uncertainty(band)
+    variables += [expected] if limits.blind else [limit("observed"), expected]
+    if any(regions := [each.region for each in limits.points]):
+        variables.append(_variable(library, "Best expected region", [r or "-" for r in regions]))
+    return _table(library, "Upper limits", f"{limits.title()}.", variables)
+
+
+def _contours(library: Any, limits: SignalLimits) -> list[Any]:
+    tables = []
+    for which in _CONTOURS[limits.blind :]:
+        for number, line in enumerate(limits.contours(which), 1):
+            (x, along), (y, across) = zip(limits.coordinates, line.T, strict=True)
+            variables = [
+                _variable(library, x, along, independent=True),
+                _variable(library, y, across),
+            ]
+            name = f"Contour {which.replace('-', 'minus ').replace('+', 'plus ')} {number}"
+            words = f"The edge of the region excluded at {percent(limits.cl)} CL: {which}."
+            tables.append(_table(library, name, words, variables))
+    return tables
+
+
+def _yields(library: Any, analysis: Analysis, *, blind: bool) -> Any:
+    found = stack(analysis)
+    columns = {} if blind else {"Data": found.n}
+    columns |= {"Total background": sum(found.backgrounds.values(), 0 * found.n)}
+    columns |= found.backgrounds if len(found.backgrounds) > 1 else {}
+    variables = [_variable(library, "Region", found.channels, independent=True)]
+    variables += [_variable(library, *each) for each in columns.items()]
+    return _table(library, "Yields", "Observed events and pre-fit backgrounds.", variables)

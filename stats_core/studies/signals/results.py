@@ -1,0 +1,210 @@
+"""The limits of a grid of signal points, and what they exclude."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stats_core.errors import InputError, choice
+from stats_core.inference.limits import BAND_SIGMAS
+from stats_core.io.analysis import listed
+from stats_core.report.numbers import number, percent
+from stats_core.report.tables import Cell, LimitBand, Rows, printable
+from stats_core.results import Result, plain
+from stats_core.studies.signals.grid import SignalGrid, Theory
+from stats_core.types import Bools, Floats
+
+CURVES = {"observed": 0, **{f"{k:+d} sigma" if k else "expected": k + 3 for k in BAND_SIGMAS}}
+"""The name of each limit, with its place after the observed one."""
+
+_NO_SIGNAL = 1e3
+"""Where a limit is infinite, it is interpolated as this."""
+_MESH = 301
+
+
+class PointLimit(NamedTuple):
+    """Limits on mu. They are infinite without signal, and the observed one is NaN when blind."""
+
+    name: str
+    signal: float
+    observed: float
+    expected: LimitBand
+    lhc: float
+    """The observed limit without the statistics-only guard."""
+    method: str
+    note: str = ""
+    region: str = ""
+    """The one region that was used, if the regions were not combined."""
+    cls: float = math.nan
+    """Of mu = 1 in that region."""
+
+    @property
+    def excluded(self) -> bool:
+        return self.observed <= 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SignalLimits(Result):
+    """CLs limits on mu for each signal point. One is excluded if its limit is at most 1."""
+
+    points: tuple[PointLimit, ...]
+    coordinates: dict[str, Floats]
+    cl: float
+    blind: bool
+    theory: Theory | None = None
+    notes: tuple[str, ...] = ()
+    failures: dict[str, Exception] = field(default_factory=dict)
+    """Why each point that is missing has no limit."""
+
+    @classmethod
+    def of(
+        cls,
+        grid: SignalGrid,
+        found: Mapping[int, PointLimit | Exception],
+        cl: float,
+        *,
+        blind: bool,
+    ) -> "SignalLimits":
+        """The result for those of the grid's points that are `found`, by index."""
+        limits = {k: each for k, each in sorted(found.items()) if isinstance(each, PointLimit)}
+        failures = {grid.names[k]: e for k, e in sorted(found.items()) if isinstance(e, Exception)}
+        kept, theory = list(limits), grid.theory
+        if theory:
+            theory = Theory(theory.label, theory.values[kept], theory.errors[kept])
+        coordinates = {name: values[kept] for name, values in grid.coordinates.items()}
+        return cls(tuple(limits.values()), coordinates, cl, blind, theory, grid.notes, failures)
+
+    def curve(self, which: str = "observed") -> Floats:
+        """Each point's limit: "observed", "expected", or one of "-2 sigma" to "+2 sigma"."""
+        index = CURVES[choice("which", which, [n for n in CURVES if CURVES[n] or not self.blind])]
+        return np.array([(each.observed, *each.expected)[index] for each in self.points], float)
+
+    def excluded_ranges(self, which: str = "observed") -> list[tuple[float, float]]:
+        """Where a limit is below 1, for one coordinate. Its logarithm is interpolated linearly."""
+        (x,), heights = self._axes(1), self._heights(which)
+        x, heights = np.sort(x), heights[x.argsort()]
+
+        def edge(inside: int, outside: int) -> float:
+            if not 0 <= outside < len(x):
+                return float(x[inside])
+            return float(np.interp(0, heights[[inside, outside]], x[[inside, outside]]))
+
+        runs = [list(run) for low, run in groupby(range(len(x)), (heights <= 0).item) if low]
+        return [(edge(run[0], run[0] - 1), edge(run[-1], run[-1] + 1)) for run in runs]
+
+    def contours(self, which: str = "observed") -> list[Floats]:
+        """The lines, each (vertices, 2), on which a limit is 1, for two coordinates.
+
+        Its logarithm is interpolated linearly over triangles of points, and never beyond them.
+        """
+        import contourpy
+        from scipy.interpolate import LinearNDInterpolator
+        from scipy.spatial import QhullError
+
+        axes = self._axes(2)
+        try:
+            surface = LinearNDInterpolator(
+                np.column_stack(axes), self._heights(which), rescale=True
+            )
+        except QhullError:
+            raise InputError(
+                "signals", "The points lie on one line, so they have no contour."
+            ) from None
+        x, y = np.meshgrid(*(np.linspace(each.min(), each.max(), _MESH) for each in axes))
+        lines: Any = contourpy.contour_generator(x, y, surface(x, y), line_type="Separate").lines(0)
+        return list(lines)
+
+    @property
+    def excluded(self) -> Bools:
+        return self.curve() <= 1
+
+    def _heights(self, which: str) -> Floats:
+        return np.log(np.minimum(self.curve(which), _NO_SIGNAL))
+
+    def _axes(self, count: int) -> list[Floats]:
+        axes = list(self.coordinates.values())
+        if len(axes) != count:
+            found = listed(list(self.coordinates)) or "none"
+            raise InputError(
+                "signals", f"This needs {count} varying coordinates. There are {found}."
+            )
+        if len(set(zip(*axes, strict=True))) < len(self.points):
+            raise InputError("signals", "Two signal points have the same coordinates.")
+        return axes
+
+    def title(self) -> str:
+        by_region = ", each in its best expected region" * any(each.region for each in self.points)
+        points = f"{len(self.points):,} signal points"
+        return f"{percent(self.cl)} CLs upper limits on mu for {points}{by_region}"
+
+    def records(self) -> list[dict[str, Cell]]:
+        """A row for each point, with the columns that apply."""
+        guarded = any(each.observed > each.lhc for each in self.points)
+        by_region = any(each.region for each in self.points)
+        given = self.coordinates | ({self.theory.label: self.theory.values} if self.theory else {})
+        columns = {name: values.tolist() for name, values in given.items()}
+        records = []
+        for index, each in enumerate(self.points):
+            row: dict[str, Cell] = {"point": each.name}
+            row |= {name: values[index] for name, values in columns.items()}
+            row |= {"region": each.region} if by_region else {}
+            row |= {"s": each.signal, "observed": each.observed, "expected": each.expected}
+            row |= {"r": 1 / each.observed, "cls": each.cls} if by_region else {}
+            row |= {"lhc_observed": each.lhc} if guarded else {}
+            row |= {"excluded": "yes" if each.excluded else "no", "method": each.method}
+            hidden = ("observed", "r", "cls", "excluded") if self.blind else ()
+            records.append({name: cell for name, cell in row.items() if name not in hidden})
+        return records
+
+    def remarks(self) -> list[str]:
+        """What is excluded, and the notes."""
+        found = []
+        for which in ("observed", "expected")[self.blind :]:
+            out = (self.curve(which) <= 1).sum()
+            text = (
+                f"{which.capitalize()}: {out:,} {'point is' if out == 1 else 'points are'} excluded"
+            )
+            if len(axes := [*self.coordinates.items()]) == 1 and len(set(axes[0][1])) == len(
+                self.points
+            ):
+                spans = [
+                    f"{number(a, 4)} to {number(b, 4)}" for a, b in self.excluded_ranges(which)
+                ]
+                text += f", and so {axes[0][0]} from {' and '.join(spans)}" * bool(spans)
+            found.append(f"{text}.")
+        notes: dict[str, list[str]] = {}
+        for each in (each for each in self.points if each.note):
+            notes.setdefault(each.note, []).append(each.name)
+        return [*found, *self.notes, *(f"{listed(names)}: {note}" for note, names in notes.items())]
+
+    def to_dict(self) -> dict[str, Any]:
+        points = [
+            {
+                name: plain(list(cell) if isinstance(cell, LimitBand) else cell)
+                for name, cell in row.items()
+            }
+            | ({} if self.blind else {"excluded": each.excluded})
+            for row, each in zip(self.records(), self.points, strict=True)
+        ]
+        failures = {name: str(error) for name, error in self.failures.items()}
+        return {"cl": self.cl, "points": points, "notes": self.remarks(), "failures": failures}
+
+    def _table(self) -> Rows:
+        rows = [
+            [printable(each.name), *[each.observed] * (not self.blind), each.expected.median]
+            for each in self.points
+        ]
+        blank = [""] * (2 - self.blind)
+        rows += [
+            [printable(f"{name} failed: {why}"), *blank] for name, why in self.failures.items()
+        ]
+        return Rows(["point", *["observed"] * (not self.blind), "expected"], rows)
+
+
+def unexcluded(name: str, *, blind: bool) -> PointLimit:
+    """The result for a point with no signal."""
+    observed = math.nan if blind else math.inf
+    return PointLimit(name, 0.0, observed, LimitBand(*[math.inf] * 5), observed, "", cls=1.0)

@@ -1,0 +1,60 @@
+"""`countlab signals`, with its figures and its HEPData submission."""
+
+import math
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import stats_core as sc
+from countlab.plots.signals import signals_chart
+
+
+@pytest.fixture(autouse=True)
+def files(countlab):
+    Path("regions.csv").write_text("region,n,b\nA,0,1\nB,0,2\n")
+    Path("line.csv").write_text("mass,xsec [fb],A,B\n100,40,6,2\n200,10,1,1\n300,2,0,0\n")
+    rows = (f"{x},{y},{30 * math.exp(-x - y)},0\n" for x in range(4) for y in range(3))
+    Path("plane.csv").write_text("m1,m2,A,B\n" + "".join(rows))
+
+
+def test_limits_and_the_global_significance(countlab):
+    found = countlab(
+        "signals regions.csv --signals line.csv --method asymptotic --global 100 --json"
+    )
+    assert [each["excluded"] for each in found["points"]] == [True, False, False]
+    assert found["global"]["p0"] == 1
+    text = countlab("signals regions.csv --signals line.csv --best-region")
+    assert "1 point is excluded, and so mass from 100" in text
+    assert "--patch" in countlab("signals regions.csv", status=2)
+
+
+def test_the_figure_shows_cross_sections():
+    limits = sc.best_regions(sc.read_signals("regions.csv", signals="line.csv"))
+    drawn = {layer.label: layer for layer in signals_chart(limits).layers}
+    assert list(drawn["Theory"].y) == [40, 10, 2]
+    assert drawn["Observed"].y[:2] == pytest.approx([40 * math.log(20) / 6, 10 * math.log(20)])
+
+
+def test_files_named_by_mass_are_drawn_on_a_numeric_axis(countlab, monkeypatch):
+    saved = []
+    monkeypatch.setattr("countlab.plots.chart.Chart.save", lambda chart, _: saved.append(chart))
+    for mass in (100, 250):
+        sc.write(sc.known(s=500 / mass, b=1, n=0), f"mass_{mass}.txt")
+    countlab("limit mass_100.txt mass_250.txt --plot limits.pdf")
+    assert (saved[0].x.label, saved[0].x.low, saved[0].x.high) == ("mass", 100, 250)
+
+
+@pytest.mark.filterwarnings("ignore")  # the validator's own
+def test_the_submission_is_valid(countlab):
+    validator = pytest.importorskip("hepdata_validator.full_submission_validator")
+    for name, extra in (("line", "--blind"), ("plane", "")):
+        countlab(
+            f"signals regions.csv --signals {name}.csv --best-region {extra} --hepdata s.tar.gz"
+        )
+        check = validator.FullSubmissionValidator(autoload_remote_schemas=False)
+        assert check.validate(archive="s.tar.gz"), check.get_messages()
+    with tarfile.open("s.tar.gz") as archive:
+        assert "contour_observed_1.yaml" in archive.getnames()
+        yields = sc.load(archive.extractfile("yields.yaml").read())
+    assert list(yields.regions) == ["A", "B"]
