@@ -16,13 +16,8 @@ def server(start, tmp_path_factory):
     """Its jobs must run although its TMPDIR is as long as a batch system makes it."""
     folder = tmp_path_factory.mktemp("batch") / ("x" * 92)
     folder.mkdir()
-    with start(TMPDIR=str(folder), COUNTLAB_MAX_TABS="1") as server:
+    with start(TMPDIR=str(folder)) as server:
         yield server
-
-
-@pytest.fixture(autouse=True)
-def _wait_for_the_last_tab_to_close(server, visitor, eventually):
-    eventually(lambda: visitor.get(server.url).ok)
 
 
 def says(page, words):
@@ -66,14 +61,15 @@ def test_a_fault_while_building_the_page_is_reported(server, page):
     assert "broken on purpose" in server.log.read_text()
 
 
-def test_a_server_that_fills_up_while_the_page_loads_says_so(server, page, visitor):
-    html = visitor.get(server.url + "live").text
-    page.goto(server.url + "live")
-    works(page)
-    late = page.context.new_page()
-    late.route("**/live", lambda route: route.fulfill(body=html, content_type="text/html"))
-    late.goto(server.url + "live")
-    says(late, "--max-tabs")
+def test_a_server_that_fills_up_while_the_page_loads_says_so(start, page, visitor):
+    with start("--max-tabs=1") as server:
+        html = visitor.get(server.url + "live").text
+        page.goto(server.url + "live")
+        works(page)
+        late = page.context.new_page()
+        late.route("**/live", lambda route: route.fulfill(body=html, content_type="text/html"))
+        late.goto(server.url + "live")
+        says(late, "--max-tabs")
 
 
 def test_no_reply_is_stranded_behind_the_one_before(server, page):
@@ -83,7 +79,7 @@ def test_no_reply_is_stranded_behind_the_one_before(server, page):
         page.evaluate("dispatchEvent(new Event('online'))")  # the page then makes a request
 
 
-def test_leaving_a_page_at_any_moment_logs_nothing(server, page, visitor, eventually, tmp_path):
+def test_leaving_a_page_at_any_moment_logs_nothing(server, page, tmp_path):
     before = server.log.read_text()
     for query, moment in [
         ("", "html"),
@@ -93,7 +89,8 @@ def test_leaving_a_page_at_any_moment_logs_nothing(server, page, visitor, eventu
         page.goto(server.url + "live" + query)
         page.wait_for_selector(moment, state="attached")
         page.goto("about:blank")
-        eventually(lambda: visitor.get(server.url).ok)
+    page.goto(server.url + "live")
+    works(page)
     assert server.log.read_text() == before
 
 

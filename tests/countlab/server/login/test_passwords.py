@@ -184,9 +184,10 @@ def test_each_tab_keeps_its_link_and_signing_out_of_one_ends_the_others(server, 
     expect(other.locator("pre")).to_contain_text("pid", timeout=30_000)
     assert (page.url, other.url) == (server.url + "live?present=1", server.url)
 
+    page.wait_for_selector("html:not(.loading)", state="attached")
     other.goto(server.url + "live")
     other.get_by_role("link", name="Sign out").click()
-    expect(page.get_by_role("heading")).to_have_text("Log in", timeout=30_000)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Log in", timeout=30_000)
     assert page.evaluate("sessionStorage.length") == 0
     assert page.elsewhere == []
     assert PASSWORD not in server.log.read_text()
