@@ -23,6 +23,7 @@ from stats_core.inference.hypotests import (
     signed_significance,
     significance,
 )
+from stats_core.inference.interval_bands import ExpectedIntervals, expected_intervals
 from stats_core.inference.intervals import Interval, interval
 from stats_core.inference.limits import (
     BAND_SIGMAS,
@@ -51,6 +52,8 @@ from stats_core.models.constructors import gaussian, known, log_normal, on_off
 from stats_core.models.general import combine
 from stats_core.models.general.convert import counted
 from stats_core.models.general.correlated import correlated
+from stats_core.models.physical import in_units
+from stats_core.models.units import QUANTITIES, Unit
 from stats_core.report.statements import statement
 from stats_core.results import Finding, Result
 from stats_core.studies.batch import BatchError, map_files
@@ -86,6 +89,8 @@ from stats_core.studies.method_comparison import (
     MethodComparison,
     compare_methods,
 )
+from stats_core.studies.model_independent import ModelIndependent, model_independent
+from stats_core.studies.on_off_runs import Excess, excess, stacked
 from stats_core.studies.reliability import Reliability, reliability
 from stats_core.studies.sensitivity.exposure import Sensitivity, sensitivity
 from stats_core.studies.sensitivity.reach import DiscoveryReach, discovery_reach
@@ -105,6 +110,7 @@ __all__ = [
     "MAX_COVERAGE_POINTS",
     "MIN_POWER",
     "PROCEDURES",
+    "QUANTITIES",
     "RULES",
     "UNCERTAINTIES",
     "Z_TOLERANCE",
@@ -116,6 +122,8 @@ __all__ = [
     "CoverageMap",
     "DiscoveryReach",
     "Exact",
+    "Excess",
+    "ExpectedIntervals",
     "ExpectedLimits",
     "Experiment",
     "FalseDiscoveryRate",
@@ -134,6 +142,7 @@ __all__ = [
     "Method",
     "MethodAnswer",
     "MethodComparison",
+    "ModelIndependent",
     "OnOffEnsemble",
     "PowerCurve",
     "Procedure",
@@ -150,6 +159,7 @@ __all__ = [
     "TooLargeError",
     "Toys",
     "Uncertainty",
+    "Unit",
     "UpperLimit",
     "bayesian_limit",
     "best_regions",
@@ -163,6 +173,8 @@ __all__ = [
     "default_method",
     "discovery_reach",
     "each_procedure",
+    "excess",
+    "expected_intervals",
     "expected_limits",
     "false_discovery_rate",
     "find_headline",
@@ -173,6 +185,7 @@ __all__ = [
     "hepdata_library",
     "hypotest",
     "impacts",
+    "in_units",
     "interval",
     "known",
     "likelihood_curves",
@@ -183,6 +196,7 @@ __all__ = [
     "load",
     "log_normal",
     "map_files",
+    "model_independent",
     "on_off",
     "on_off_ensemble",
     "one_channel",
@@ -198,6 +212,7 @@ __all__ = [
     "signed_significance",
     "significance",
     "spectrum",
+    "stacked",
     "statement",
     "toy_seconds",
     "toys",

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from stats_core.report.numbers import in_full
 
 MAX_COUNT = 1e12
+MAX_SIGNAL = 1e52
+"""At mu = 1. It may be events for each cm², so only mu times it is a count."""
 
 Choice = TypeVar("Choice", bound=str)
 

@@ -112,6 +112,8 @@ class Finding(ExperimentResult):
 
     def title(self, unit: str = "on mu", *, with_method: bool = True) -> str:
         how = "; ".join(filter(None, [*self.settings(), self.method_label * with_method]))
+        if self.experiment.unit and unit == "on mu":
+            unit = f"on {printable(self.experiment.unit.of_mu)}"
         return self.subject(unit) + f" ({how})" * bool(how)
 
     @property
@@ -121,6 +123,36 @@ class Finding(ExperimentResult):
     def strengths(self) -> Strengths:
         """Its values of mu, by the names of their fields."""
         return {}
+
+    @property
+    def physical(self) -> Strengths:
+        """Those values as the physical quantity. For a half-life, an upper limit is a lower one."""
+        if (unit := self.experiment.unit) is None:
+            return {}
+        swapped = {"lower": "upper", "upper": "lower"} if unit.is_inverse else {}
+        return {
+            swapped.get(name, name): LimitBand(*map(unit.value, mu))
+            if isinstance(mu, LimitBand)
+            else unit.value(mu)
+            for name, mu in self.strengths().items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        if (unit := self.experiment.unit) is None:
+            return super().to_dict()
+        return super().to_dict() | {"physical": plain(unit._asdict() | self.physical)}
+
+    def _table(self) -> Rows:
+        table, unit = super()._table(), self.experiment.unit
+        if unit is None or not unit.is_inverse:
+            return table
+        medians = {k: v.median if isinstance(v, LimitBand) else v for k, v in self.physical.items()}
+        side = "> " * ("best" not in medians)
+        rows = [
+            (f"{unit.quantity}, {name}", f"{side}{with_error(value)} {printable(unit.unit)}")
+            for name, value in medians.items()
+        ]
+        return Rows([], [*rows, *table.rows])
 
     def tails(self) -> Probabilities:
         """Its p-values and significance, by the names of their fields."""

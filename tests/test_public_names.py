@@ -36,6 +36,8 @@ PUBLIC = {
     "stats_core": """
         GlobalSignificance SignalGrid SignalLimits best_regions global_significance hepdata_library
         limits_by_name read_signals signal_limits write_hepdata
+        Excess ExpectedIntervals ModelIndependent QUANTITIES excess expected_intervals in_units
+        Unit model_independent stacked
         FitResult GoodnessOfFit Impacts fit goodness_of_fit impacts
         Asymptotic Auto BAND_SIGMAS BatchError BayesianLimit Coverage CoverageMap DiscoveryReach
         ENSEMBLES Exact ExpectedLimits Experiment FalseDiscoveryRate Finding GUARD_NOTE Headline

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from scipy import special
 
+from stats_core import errors
 from stats_core.inference import checks, tails
 from stats_core.inference.default_bounds import with_bounds_note
 from stats_core.inference.guard import Guarded, guard_for
@@ -159,6 +160,8 @@ def significance(
     question = checks.as_read_by(
         method, checks.ask(experiment, statistic, ensemble, "discovery", observed=True)
     )
+    if mu == 1 and errors.too_many(experiment.signal):  # the usual alternative is out of reach
+        mu = 1 / experiment.signal
     simpler = question
     if statistic in ("q0", "qm_prime"):
         simpler = replace(question, experiment=for_discovery(question.experiment))

@@ -1,14 +1,14 @@
 """Two-sided confidence intervals with the ordering of Feldman and Cousins."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 from stats_core.inference import checks
-from stats_core.inference.guard import Guarded, guard_for
+from stats_core.inference.guard import Guarded
+from stats_core.inference.interval_bands import ExpectedIntervals, band_settings
 from stats_core.inference.interval_tables import next_peak
 from stats_core.inference.limit_search import first_guesses, unbounded
-from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Method, Question, Target
 from stats_core.models.base import Experiment
 from stats_core.models.single.base import is_known
@@ -29,9 +29,21 @@ class Interval(Guarded):
     lower: float
     upper: float
     error: float
+    min_power: float | None = None
+    """If set, the upper end is at least the expected one at this quantile."""
+    unconstrained: float | None = None
+    """The upper end before that power constraint."""
+    band: ExpectedIntervals = field(repr=False)
+    """The upper ends without signal. They are computed when first asked for."""
+    shows_band: bool = field(default=False, repr=False)
 
     guarded: ClassVar[tuple[str, ...]] = ("lower", "upper", "error")
     part = "interval"
+
+    @property
+    def expected(self) -> tuple[float | None, ...]:
+        """The upper end from -2 to +2 sigma, post-fit."""
+        return self.band.expected
 
     @property
     def statistics_only(self) -> bool:
@@ -39,17 +51,38 @@ class Interval(Guarded):
         return exceeds(self.lhc.lower, self.lower) or exceeds(self.upper, self.lhc.upper)
 
     def subject(self, unit: str) -> str:
-        return f"{percent(self.cl)} Feldman-Cousins interval {unit}"
+        kind = "power-constrained " * (self.min_power is not None)
+        return f"{percent(self.cl)} {kind}Feldman-Cousins interval {unit}"
 
     def strengths(self) -> Strengths:
-        return {"lower": self.lower, "best": self.best, "upper": self.upper}
+        ends: Strengths = {"lower": self.lower, "best": self.best, "upper": self.upper}
+        return ends | (self.band.strengths() if self.shows_band else {})
+
+    def with_band(self, progress: Progress | None = None) -> Self:
+        """The interval with its band computed, and shown in its table and in `to_dict`."""
+        self.band.compute_expected(progress)
+        lhc = self.unguarded and replace(self.unguarded, shows_band=True)
+        return replace(self, shows_band=True, unguarded=lhc)
+
+    def rows(self) -> list[tuple[str, str]]:
+        return super().rows() + (self.band.rows() if self.shows_band else [])
+
+    def _names(self) -> list[str]:
+        return super()._names() + ["expected"] * self.shows_band
 
     def cells(self) -> dict[str, str]:
-        return {
+        cells = {
             "lower": with_error(self.lower, self.lower and self.error),
             "best fit": with_error(self.best),
             "upper": with_error(self.upper, self.error),
         }
+        if self.unconstrained is not None:
+            cells["upper, unconstrained"] = with_error(self.unconstrained, self.error)
+        return cells
+
+    def constrained(self, floor: float) -> Self:
+        upper, least = max(self.upper, floor), self.band.min_power
+        return replace(self, upper=upper, unconstrained=self.upper, min_power=least)
 
 
 def interval(
@@ -57,6 +90,7 @@ def interval(
     cl: float = 0.90,
     method: Method | None = None,
     *,
+    min_power: float | None = None,
     progress: Progress | None = None,
 ) -> Interval:
     """The smallest interval that holds every mu accepted by the likelihood-ratio ordering.
@@ -66,30 +100,46 @@ def interval(
 
     Unless a `method` is named, the interval also holds the statistics-only one. `.lhc` is the
     result without that guard.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    cl
+        The confidence level.
+    method
+        `Exact()`, `Toys()` or `Asymptotic()`. By default one that is right for the input.
+    min_power
+        If given, the upper end is never below the expected one at this quantile, as in dark-matter
+        searches (Baxter et al., arXiv:2105.00599). They take 0.1587.
+    progress
+        Called with the fraction of the work done.
     """
     question = checks.as_read_by(
         method, checks.ask(experiment, "ttilde", "fitted", "interval", observed=True)
     )
-    chosen, guard = auto.choose(question, method), guard_for(question, method)
-    own, frozen = stages(progress, 3, guard is not None)
-    lhc = _interval(question, chosen, cl, own)
-    if guard is None:
-        return lhc
-    wider = _interval(*guard, cl, frozen, holding=(lhc.lower, lhc.upper))
-    moved = (wider.lower, wider.upper) != (lhc.lower, lhc.upper)
-    error = max(lhc.error, wider.error * moved)
-    return replace(lhc, lower=wider.lower, upper=wider.upper, error=error, unguarded=lhc).noted()
+    band = band_settings(question, method, cl, min_power)
+    own, frozen, flooring = stages(progress, 3, band.guard is not None, 3 * (min_power is not None))
+    found = lhc = _interval(question, band.method, band.lhc, own)
+    if band.guard:
+        wider = _interval(*band.guard, band, frozen, holding=(lhc.lower, lhc.upper))
+        moved = (wider.lower, wider.upper) != (lhc.lower, lhc.upper)
+        error = max(lhc.error, wider.error * moved)
+        found = replace(lhc, lower=wider.lower, upper=wider.upper, error=error, band=band)
+    if min_power is not None:
+        lhc, found = map(Interval.constrained, (lhc, found), band.floor(flooring))
+    return replace(found, unguarded=lhc).noted() if band.guard else lhc
 
 
 def _interval(
     question: Question,
     method: Method,
-    cl: float,
+    band: ExpectedIntervals,
     progress: Progress,
     holding: tuple[float, float] = (math.inf, 0.0),
 ) -> Interval:
     """The ends are sought only outside the range that the interval is `holding` anyway."""
-    alpha = checks.alpha_of(cl)
+    alpha = 1 - band.cl
     distribution = method.distribution(question)
     model, data = question.model, question.data
     best = model.fit_free(data, non_negative=True).mu.item()
@@ -117,7 +167,8 @@ def _interval(
         lower = low * (low < best) if ends[1].value is None else max(-ends[1].value, 0.0)
     return Interval(
         experiment=question.experiment,
-        cl=float(cl),
+        cl=band.cl,
+        band=band,
         method=method,
         note=checks.reading_note(question),
         best=best,

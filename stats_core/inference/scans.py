@@ -11,6 +11,7 @@ from stats_core.inference.guard import weaker_tails
 from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, limit_settings, untangled
 from stats_core.methods.base import OBSERVED, Ensemble, Method, Question
 from stats_core.models.base import Experiment
+from stats_core.models.units import Unit
 from stats_core.numerics.logs import log_conditional
 from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
@@ -55,6 +56,7 @@ class Likelihoods(Result):
     mu: Floats
     profile: Floats
     marginal: Floats
+    unit: Unit | None = None
 
 
 def scan(
@@ -147,6 +149,5 @@ def likelihoods(experiment: Experiment, mu: Sequence[float] | Floats) -> Likelih
     best = model.fit_free(data, non_negative=True)
     profile = -0.5 * model.deviance(data, model.fit(data, tested), best)
     marginal = question.prior.log_marginal(data.n, tested)
-    return Likelihoods(
-        tested, *(np.exp(log_conditional(each, each.max())) for each in (profile, marginal))
-    )
+    profile, marginal = (np.exp(log_conditional(each, each.max())) for each in (profile, marginal))
+    return Likelihoods(tested, profile, marginal, experiment.unit)

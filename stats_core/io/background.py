@@ -1,6 +1,7 @@
 """The ways to give a background, for Python, tables, the command line and pages alike."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -13,9 +14,10 @@ from stats_core.io.quantities import (
     parse_number,
     parse_quantity,
     parse_relative,
+    parse_share,
 )
 from stats_core.models.base import Experiment
-from stats_core.models.constructors import gaussian, known, log_normal, on_off, sides
+from stats_core.models.constructors import gaussian, known, log_normal, on_off, sides, tau_of
 from stats_core.types import Size
 
 Constraint: TypeAlias = Literal["on_off", "log_normal", "gaussian"]
@@ -60,6 +62,8 @@ def parse_fields(texts: Mapping[str, str], marks: Marks = POINT) -> dict[str, An
         if field in ("s", "b"):
             found[field], error = parse_quantity(field, text, marks)
             errors += [] if error is None else [(field, error)]
+        elif field == "alpha":
+            found[field] = parse_share(field, text, marks)
         elif field in ("sigma_s", "sigma_b"):
             errors.append((subject, parse_error(field, text, found.get(subject, 0), marks)))
         else:
@@ -73,6 +77,17 @@ def parse_fields(texts: Mapping[str, str], marks: Marks = POINT) -> dict[str, An
     return found
 
 
+def parse_efficiency(text: str) -> dict[str, Any]:
+    """The keywords of `in_units`, from "0.3", "30% ± 3%" or "0.3 +0.02 -0.03"."""
+    value, *rest = re.split(r"(?<![eE])(?=[-+±−])", text.strip(), maxsplit=1)
+    efficiency = parse_share("efficiency", value)
+    # After a percentage, an error is in points too. After a fraction, a percentage is relative.
+    error = rest and parse_error("efficiency", rest[0], 1 if "%" in value else efficiency)
+    if error and "%" in value and "%" not in rest[0]:
+        raise InputError("efficiency", "Write the error with % too, as in 30% ± 3%.")
+    return {"efficiency": efficiency} | ({"efficiency_error": error.over(1)} if error else {})
+
+
 def one_channel(
     *,
     s: float,
@@ -82,6 +97,7 @@ def one_channel(
     sigma_rel: Size | None = None,
     m: float | None = None,
     tau: float | None = None,
+    alpha: float | None = None,
     constraint: Constraint | None = None,
     sigma_s_rel: Size = 0.0,
     continuous: bool | None = None,
@@ -96,8 +112,8 @@ def one_channel(
     ----------
     s, n
         The expected signal at mu = 1, and the events seen.
-    b, m, tau
-        The expected background, or the control count and its relative exposure.
+    b, m, tau, alpha
+        The expected background, or the control count and its relative exposure: tau or 1 / tau.
     sigma_b, sigma_rel, sigma_s_rel
         Uncertainties: on b in events, and on b or s as a fraction. A pair (up, down) is an
         asymmetric lnN, whatever the constraint.
@@ -106,6 +122,7 @@ def one_channel(
     continuous
         As in `on_off`.
     """
+    tau = tau_of(tau, alpha)
     fields = {"b": b, "sigma_b": sigma_b, "sigma_rel": sigma_rel, "m": m, "tau": tau}
     given = [name for name, value in fields.items() if value is not None]
     common: dict[str, Any] = {"s": s, "n": n, "sigma_s_rel": sigma_s_rel}
@@ -142,6 +159,13 @@ def one_channel(
         return gaussian(b=b, sigma_b=width, **common)
     tau = b / width / width
     return on_off(tau=tau, m=tau * b, continuous=True, **common)
+
+
+def stacked_control(m: Sequence[float], tau: Sequence[float]) -> dict[str, Any]:
+    """The m and tau of several runs together. Alpha is averaged over the control events."""
+    weights = m if sum(m) else [1.0] * len(m)
+    alpha = sum(weight / each for weight, each in zip(weights, tau, strict=True)) / sum(weights)
+    return {"m": sum(m), "tau": 1 / alpha}
 
 
 def _in_events(field: str, size: Any, b: float) -> tuple[float, float]:

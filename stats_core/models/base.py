@@ -16,6 +16,7 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.models.description import Description, Poisson
+from stats_core.models.units import Unit
 from stats_core.types import Bools, Floats, Progress
 
 _Ability = TypeVar("_Ability")
@@ -164,6 +165,8 @@ class Experiment:
     data: Data
     has_data: bool = True
     """If not, the counts only stand in for data, and there are no observed results."""
+    unit: Unit | None = None
+    """What mu measures, if it is a physical quantity."""
     reading: tuple[str, ...] = ()
     """How its table was read, which each result shows."""
 

@@ -8,7 +8,7 @@ So does an asymmetric error, a pair (up, down), whose factors are 1 + up and 1 -
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, between, positive
 from stats_core.models.base import Experiment
 from stats_core.models.description import Description, LogNormal, Parameter
 from stats_core.models.general import General, to_description
@@ -23,9 +23,10 @@ from stats_core.types import Size
 def on_off(
     *,
     s: float,
-    tau: float,
+    tau: float | None = None,
     n: float,
     m: float,
+    alpha: float | None = None,
     sigma_s_rel: Size = 0,
     continuous: bool | None = None,
 ) -> Experiment:
@@ -37,8 +38,8 @@ def on_off(
     ----------
     s
         The expected signal at mu = 1.
-    tau
-        The control region's exposure divided by the signal region's.
+    tau, alpha
+        The control region's exposure divided by the signal region's, or instead its inverse.
     n, m
         The events seen in the signal region and the control region. m may be fractional.
     sigma_s_rel
@@ -47,6 +48,8 @@ def on_off(
         Whether a repeat of the measurement could give any m >= 0, as for b ± sigma, or only whole
         numbers. If it is unset, only the default method takes a fractional m as continuous.
     """
+    if (tau := tau_of(tau, alpha)) is None:
+        raise InputError("tau", "Give tau, the control region's relative exposure, or alpha.")
     plain = OnOffChannel.experiment(s=s, tau=tau, n=n, m=m, continuous=continuous)
     return _with_signal_error(plain, sigma_s_rel)
 
@@ -92,13 +95,10 @@ def _with_signal_error(experiment: Experiment, sigma_s_rel: Size) -> Experiment:
 def _with_factor(experiment: Experiment, name: str, field: str, size: Size) -> Experiment:
     """With a log-normal factor on the process `name`, which has none yet."""
     if isinstance(size, tuple | list):
-        up, down = size = sides(field, size, checked_fraction)
-        # A lower error of 100% or more would leave nothing, so it divides, as the upper multiplies.
-        factor = LogNormal(name, 1 + up, 1 - down if down < 1 else 1 / (1 + down))
-    elif (size := checked_fraction(field, size)) >= NEGLIGIBLE:
-        factor = LogNormal(name, 1 + size)
-    else:
+        size = sides(field, size, checked_fraction)
+    elif (size := checked_fraction(field, size)) < NEGLIGIBLE:
         return experiment
+    factor = log_normal_factor(name, size)
     plain = to_description(experiment)
     (channel,) = plain.channels
     processes = (replace(p, factors=(factor,)) if p.name == name else p for p in channel.processes)
@@ -108,6 +108,24 @@ def _with_factor(experiment: Experiment, name: str, field: str, size: Size) -> E
         inputs["model"] = "log_normal"
     model = General(Description(channels, (Parameter(name), *plain.parameters)), inputs)
     return Experiment(model, model.observed)
+
+
+def log_normal_factor(name: str, size: Size) -> LogNormal:
+    if not isinstance(size, tuple):
+        return LogNormal(name, 1 + size)
+    # A lower error of 100% or more would leave nothing, so it divides, as the upper multiplies.
+    up, down = size
+    return LogNormal(name, 1 + up, 1 - down if down < 1 else 1 / (1 + down))
+
+
+def tau_of(tau: float | None, alpha: float | None) -> float | None:
+    """tau, given as itself or as alpha = 1 / tau."""
+    if alpha is None:
+        return tau
+    if tau is not None:
+        raise InputError("alpha", "alpha is 1 / tau. Give one of them.")
+    meaning = "It is the signal region's exposure divided by the control region's."
+    return 1 / between("alpha", positive("alpha", alpha, meaning), meaning, 1e-18, 1e12)
 
 
 def sides(

@@ -7,13 +7,24 @@ from typing import Any
 from stats_core.inference.hypotests import Significance
 from stats_core.inference.intervals import Interval
 from stats_core.inference.limits import ExpectedLimits
-from stats_core.report.numbers import at_place, level, place_of, plus_minus, sigmas, significant
+from stats_core.report.numbers import (
+    at_place,
+    level,
+    number,
+    place_of,
+    plus_minus,
+    sigmas,
+    significant,
+)
 from stats_core.types import Size
 
 _SYMMETRIC = 0.5
 """The largest log-normal uncertainty that ± describes fairly."""
+_PLAIN = 1e-6, 1e15
+"""Outside this range a value is written with its power of ten."""
 _STATISTICS = {
     "qtilde": "the one-sided profile likelihood ratio (μ ≥ 0)",
+    "ttilde": "the two-sided profile likelihood ratio (μ ≥ 0)",
     "qmu": "the one-sided profile likelihood ratio (μ unbounded)",
     "qp": "the ratio of profile likelihoods with and without signal",
     "qm": "the ratio of marginal likelihoods with and without signal",
@@ -39,12 +50,13 @@ def statement(
             lhc["significance"] = _deviations(discovery.lhc)
     if interval is not None:
         amount = _between(limit, interval)
-        sentences.append(f"The {level(interval.cl)} Feldman-Cousins interval is {amount}.")
+        kind = "power-constrained " * (interval.min_power is not None)
+        sentences.append(f"The {level(interval.cl)} {kind}Feldman-Cousins interval is {amount}.")
         if interval.statistics_only:
             lhc["interval"] = _between(limit, interval.lhc)
     banded = expected or limit.blind
     spread = _spread(limit) if banded else 0.0
-    sentences += [_exclusion(limit, spread, banded), _method(limit)]
+    sentences += [_exclusion(limit, spread, banded), _physical(limit, banded), _method(limit)]
     if not limit.blind and limit.statistics_only:
         lhc["observed limit"] = _observed(limit.lhc, spread)
     if banded and any(limit.expected_statistics_only[1:-1]):
@@ -137,6 +149,24 @@ def _exclusion(limit: ExpectedLimits, spread: float, banded: bool) -> str:
     return f"{observed}; the expected{kind} limit is {_expected(limit, spread)}."
 
 
+def _physical(limit: ExpectedLimits, banded: bool) -> str:
+    if (unit := limit.experiment.unit) is None:
+        return ""
+
+    def amount(*mu: float | None) -> str:
+        values = sorted(unit.value(each or 0.0) or 0.0 for each in mu)
+        return (
+            f"{' to '.join(dict.fromkeys(number(each, 2) for each in values))} {unit.unit}".strip()
+        )
+
+    kind = f"{'a lower' if unit.is_inverse else 'an upper'} limit on the {unit.quantity} of"
+    if not limit.seen:
+        _, low, median, high, _ = limit.expected
+        return f"That is {kind} {amount(median)}, with a 68% range of {amount(low, high)}."
+    expected = f", where {amount(limit.median.value)} was expected" if banded else ""
+    return f"That is {kind} {amount(limit.seen.value)}{expected}." if limit.seen.value else ""
+
+
 def _expected(limit: ExpectedLimits, spread: float) -> str:
     _, low, median, high, _ = (each or 0.0 for each in limit.expected)
     error = limit.median.error
@@ -163,7 +193,7 @@ def depends_on_fit(limit: ExpectedLimits) -> bool:
 
 
 def _in_events(limit: ExpectedLimits) -> bool:
-    return bool(_background(limit.inputs))
+    return bool(_background(limit.inputs) or limit.experiment.unit)
 
 
 def _amount(limit: ExpectedLimits, mu: tuple[float, ...], spread: float, error: float) -> str:
@@ -172,13 +202,15 @@ def _amount(limit: ExpectedLimits, mu: tuple[float, ...], spread: float, error: 
     if not _in_events(limit):
         return strength
     events = " to ".join(_rounded([each * s for each in mu], spread * s, error * s)) + " events"
-    return events if s == 1 else f"{events} ({strength})"
+    return events if s == 1 or limit.experiment.unit else f"{events} ({strength})"
 
 
 def _rounded(values: Sequence[float], spread: float, error: float) -> list[str]:
     """The distinct values, to two digits of the statistical `spread` or one of their `error`."""
     if not (largest := max(values)):
         return ["0"]
+    if not _PLAIN[0] < largest < _PLAIN[1]:
+        return list(dict.fromkeys(number(each) for each in values))
     place = max(place_of(spread or largest, 2), place_of(error, 1) if error else -999)
     place = min(place, place_of(largest, 2))
     return list(dict.fromkeys(at_place(each, place) for each in values))

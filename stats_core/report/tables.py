@@ -85,6 +85,10 @@ def _are_words(cells: Sequence[Any]) -> bool:
     return isinstance(next((cell for cell in cells if cell != ""), ""), str)
 
 
+def as_tex(text: str) -> str:
+    return text.translate(_TEX_ESCAPES)
+
+
 def count(events: float) -> int | float:
     """A cell that shows a whole number of events without decimals."""
     return int(events) if events == int(events) else events

@@ -14,6 +14,7 @@ from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power_of,
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Method, Target
 from stats_core.models.base import Experiment, HasPrior, able
+from stats_core.models.units import Unit
 from stats_core.progress import stages
 from stats_core.results import Result
 from stats_core.types import Floats, Progress
@@ -62,6 +63,7 @@ class PowerCurve(Result):
     floor: float | None
     """Where the power reaches `min_power`, or None if it starts above it."""
     method: Method
+    unit: Unit | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +78,7 @@ class LimitsByCount(Result):
     observed: float | None
     """The count that was seen, or None if blind."""
     method: Method
+    unit: Unit | None = None
 
 
 def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitScan:
@@ -109,7 +112,9 @@ def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> P
     for part, report in zip(np.array_split(mu, len(scanning)), scanning, strict=True):
         parts.append(power_of(drawn, part))
         report(1)
-    return PowerCurve(mu, np.concatenate(parts), cl, min_power, floor.value, method)
+    return PowerCurve(
+        mu, np.concatenate(parts), cl, min_power, floor.value, method, limit.experiment.unit
+    )
 
 
 def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitsByCount:
@@ -142,7 +147,9 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
             targets.pop()
         report(1)
     plains, ratios, constrained = zip(*rows, strict=True)
-    return LimitsByCount(counts, plains, ratios, constrained, limit.cl, observed, method)
+    return LimitsByCount(
+        counts, plains, ratios, constrained, limit.cl, observed, method, limit.experiment.unit
+    )
 
 
 def likelihood_curves(experiment: Experiment) -> Likelihoods:
@@ -157,7 +164,7 @@ def likelihood_curves(experiment: Experiment) -> Likelihoods:
     start = max(int(np.argmax(np.maximum(found.profile, found.marginal) > _NEGLIGIBLE)) - 1, 0)
     # Keep mu = 0 in view unless that would squeeze the peak.
     kept = slice(start if found.mu[start] > top / 2 else 0, None)
-    return Likelihoods(found.mu[kept], found.profile[kept], found.marginal[kept])
+    return Likelihoods(found.mu[kept], found.profile[kept], found.marginal[kept], experiment.unit)
 
 
 def _with_count(experiment: Experiment, n: float) -> Experiment:

@@ -20,7 +20,7 @@ def test_nothing_is_lost(value):
     ("change", "message"),
     [
         ({"n": 1e12 + 1}, "at most 1e+12, got 1000000000001."),
-        ({"s": 1e12 + 1}, "to 1e+12, got 1000000000001."),
+        ({"s": 1.0000001e52}, "to 1e+52, got 1.0000001e+52."),
         ({"m": 5e11 + 1, "tau": 0.5}, "at most 1e+12, got 1000000000002."),
         ({"n": 3.0000001}, "whole number, got 3.0000001."),
         ({"sigma_s_rel": 10.000001}, "from 0 to 10, got 10.000001."),

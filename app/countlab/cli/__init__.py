@@ -21,6 +21,8 @@ _COMMANDS = {
     "interval": ("questions", "the Feldman-Cousins interval"),
     "fit": ("fits", "the best fit: mu, pulls, impacts and goodness of fit"),
     "signals": ("signals", "limits and exclusion for many signal points"),
+    "model-independent": ("summaries", "a paper's table: sigma_vis, S95, CLb and p0 by region"),
+    "excess": ("summaries", "on/off runs: the excess and Li and Ma's signed significance"),
     "coverage": ("studies", "how often each method's limit holds the truth"),
     "sensitivity": ("studies", "the expected significance and limit against exposure"),
     "show": ("files", "what a datacard, workspace or table was understood to hold"),

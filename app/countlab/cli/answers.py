@@ -30,7 +30,7 @@ def answer(
     with_significance: bool = False,
 ) -> Answer:
     if args.command == "interval":
-        return Answer(sc.interval(experiment, args.cl, method, progress=progress))
+        return Answer(_interval(args, method, experiment, progress))
     if args.rule == "bayesian":
         limit = sc.bayesian_limit(experiment, args.cl, rng=args.seed, progress=progress)
         excess = sc.significance(experiment, method=method) if with_significance else None
@@ -45,3 +45,18 @@ def answer(
     if not args.compare:
         return Answer(*found)
     return Answer(*found, sc.compare_methods(*found, progress=others), sc.statement(*found))
+
+
+def _interval(
+    args: argparse.Namespace,
+    method: sc.Method,
+    experiment: sc.Experiment,
+    progress: Progress | None,
+) -> sc.Finding:
+    settings, floor = (args.cl, method), args.min_power
+    if args.blind:
+        blind = sc.blinded(experiment)
+        return sc.expected_intervals(blind, *settings, min_power=floor, progress=progress)
+    own, band = stages(progress, 1, 3 * args.band)
+    found = sc.interval(experiment, *settings, min_power=floor, progress=own)
+    return found.with_band(band) if args.band else found

@@ -37,6 +37,7 @@ COUNTS = {
     "sigma_rel": "its relative uncertainty, 0.2 or 20%%, read as log-normal",
     "m": "events observed in the control region",
     "tau": "the control region's exposure divided by the signal region's",
+    "alpha": "instead of tau, its inverse",
     "sigma_s_rel": "relative uncertainty of the signal, log-normal",
 }
 
@@ -225,7 +226,7 @@ def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
             ". Give a file, or counts such as --s 10 --n 25 --m 20 --tau 1.",
         )
     values: dict[str, Any] = {"s": 1.0, "n": 0.0} | parse_fields(texts)
-    implied = (None, "on_off") if "tau" in values else (None,)
+    implied = (None, "on_off") if values.keys() & {"tau", "alpha"} else (None,)
     if args.constraint not in implied and not values.keys() & {"sigma_b", "sigma_rel"}:
         raise sc.InputError(
             "constraint", "--constraint shapes --sigma-b or --sigma-rel. Give one, or drop it."

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import stats_core as sc
-from stats_core.report.tables import Cell, LimitBand, Rows, printable
+from stats_core.report.tables import Cell, LimitBand, Rows, as_tex, printable
 
 _TEX_HEADINGS = {
     "n": "$n$",
@@ -19,6 +19,13 @@ _TEX_HEADINGS = {
     "p_mu": r"$p_\mu$",
     "cl_b": "CL$_b$",
     "cls": "CL$_s$",
+    "sigma_vis": r"$\sigma_\mathrm{vis}$",
+    "s95": r"$S^{95}_\mathrm{obs}$",
+    "s95_expected": r"$S^{95}_\mathrm{exp}$",
+    "s95_lhc": r"$S^{95}_\mathrm{obs}$ (LHC)",
+    "n_on": r"$n_\mathrm{on}$",
+    "n_off": r"$n_\mathrm{off}$",
+    "alpha": r"$\alpha$",
     "observed": r"Observed $\mu$",
     "expected": r"Expected $\mu$",
     "observed_events": "Observed limit",
@@ -82,4 +89,4 @@ def _flat(record: Mapping[str, Cell], heading: str) -> dict[str, Cell]:
 def _tex_heading(name: str) -> str:
     if name.startswith("lhc_"):
         return f"{_tex_heading(name.removeprefix('lhc_'))} (LHC)"
-    return _TEX_HEADINGS.get(name, name.replace("_", " ").capitalize())
+    return _TEX_HEADINGS.get(name, as_tex(name.replace("_", " ").capitalize()))

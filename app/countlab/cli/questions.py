@@ -6,7 +6,7 @@ from contextlib import closing, nullcontext, suppress
 from functools import partial
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output, plot_option
+from countlab.cli import executors, inputs, output, plot_option, units
 from countlab.cli.answers import Answer, answer
 from countlab.cli.failures import STOPPED, Failures, orderly_termination
 from countlab.cli.reports import print_answers
@@ -50,7 +50,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             action="store_true",
             help="add the other methods' results, why they differ, and a sentence for a paper",
         )
+    if command == "interval":
+        group.add_argument(
+            "--min-power",
+            type=inputs.share,
+            metavar="M",
+            help="keep the upper end above its expected value at this quantile, such as 0.1587",
+        )
+        group.add_argument("--band", action="store_true", help="add the expected upper ends")
+        group.add_argument(
+            "--blind", action="store_true", help="only those, pre-fit; n is not used"
+        )
     if command in ("limit", "interval"):
+        units.add_arguments(parser)
         level = 0.95 if command == "limit" else 0.9
         group.add_argument(
             "--cl", type=inputs.share, default=level, help="confidence level (default %(default)s)"
@@ -87,6 +99,8 @@ def run(args: argparse.Namespace) -> int:
     items = inputs.items(args, rows=args.rows, blind=args.blind, attempt=failures.skipping)
     if not items:
         return failures.status
+    if args.command in ("limit", "interval"):
+        items = units.applied(args, items)
     by_region = any("region" in item.labels for item in items)
     # A patch set gives a list, even if all but one of its points failed.
     by_point = not args.point and any(item.coordinates for item in items)

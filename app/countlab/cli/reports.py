@@ -122,6 +122,10 @@ def _row(item: Item, answer: Answer) -> dict[str, Cell]:
     if item.yields:
         row |= {"n": count(item.yields.n), "s": item.yields.s, "b": item.yields.b}
     row |= _numbers(item, answer.findings)
+    if (unit := item.experiment.unit) and (item.yields or unit.is_inverse):
+        for name, value in answer.result.physical.items():
+            median = value.median if isinstance(value, LimitBand) else value
+            row[f"{name} [{unit.unit or unit.quantity}]"] = median
     if method := answer.result.method_label:
         row["method"] = method
     return row

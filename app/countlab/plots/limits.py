@@ -1,5 +1,7 @@
 """The figures that go with an upper limit."""
 
+import math
+
 import numpy as np
 
 import stats_core as sc
@@ -14,25 +16,43 @@ CLS = r"$\mathrm{CL}_s$"
 _SYMBOLS = {**SYMBOLS, "qm": "$q_m$"}
 
 
+_PLAIN_POWERS = range(-3, 5)
+
+
+def _mu_axis(
+    unit: sc.Unit | None, top: float, usual: str = MU, lead: str = ""
+) -> tuple[str, float]:
+    """The label of an axis that reaches mu = `top`, and the power of ten that it counts in."""
+    label = lead + (unit.of_mu.replace("$", "") if unit else usual)
+    label, power = label[0].upper() + label[1:], math.floor(math.log10(top)) if top > 0 else 0
+    return (
+        (label, 1.0)
+        if power in _PLAIN_POWERS
+        else (rf"{label} $\times 10^{{{-power}}}$", 10.0**power)
+    )
+
+
 def scan_chart(result: sc.LimitScan) -> Chart:
     """The Brazil plot: CL_s against mu, or p_mu under the other rules. The limit is at alpha."""
     limit, scan = result.limit, result.scan
     alpha, by_ratio = 1 - limit.cl, limit.rule == "cls"
     observed, (low_95, low_68, median, high_68, high_95) = result.curves()
-    # The power constraint can lift a limit off the curve, so its marker stays on the line.
-    marked = [limit.seen.value] if limit.seen and limit.seen.value else []
-    seen = np.empty((2, 0)) if observed is None else np.array([scan.mu, observed])
-    lhc, _ = result.curves(lhc=True)
-    replaced = (
-        np.array([scan.mu, lhc]) if lhc is not None and limit.statistics_only else seen[:, :0]
+    label, scale = _mu_axis(
+        limit.experiment.unit, scan.mu[-1], MU + ", in events" * (limit.signal == 1)
     )
+    mu = scan.mu / scale
+    # The power constraint can lift a limit off the curve, so its marker stays on the line.
+    marked = [limit.seen.value / scale] if limit.seen and limit.seen.value else []
+    seen = np.empty((2, 0)) if observed is None else np.array([mu, observed])
+    lhc, _ = result.curves(lhc=True)
+    replaced = np.array([mu, lhc]) if lhc is not None and limit.statistics_only else seen[:, :0]
     name = CLS if by_ratio else r"$p_\mu$"
     statistic = _SYMBOLS[limit.statistic].replace("_1", r"_\mu")
     return Chart(
         [
-            Band(scan.mu, low_95, high_95, colour=BAND_95, alpha=1, label="95% expected"),
-            Band(scan.mu, low_68, high_68, colour=BAND_68, alpha=0.85, label="68% expected"),
-            Line(scan.mu, median, dash="dashed", label=f"Median expected ({limit.expected_kind})"),
+            Band(mu, low_95, high_95, colour=BAND_95, alpha=1, label="95% expected"),
+            Band(mu, low_68, high_68, colour=BAND_68, alpha=0.85, label="68% expected"),
+            Line(mu, median, dash="dashed", label=f"Median expected ({limit.expected_kind})"),
             Line(seen[0], seen[1], width=2.5, label="Observed"),
             Line(
                 replaced[0],
@@ -44,7 +64,7 @@ def scan_chart(result: sc.LimitScan) -> Chart:
             Rule(y=alpha, colour=SIGNAL, label=rf"$\alpha$ = {alpha:.3g}"),
             Points(marked, [alpha] * len(marked), colour=SIGNAL, size=9),
         ],
-        x=Axis(MU + ", in events" * (limit.signal == 1), low=0, high=scan.mu[-1]),
+        x=Axis(label, low=0, high=mu[-1]),
         y=Axis(name, low=alpha / 25, high=1.15, log=True),
         title=f"{name} scan ({statistic}, {scan.method.label})",
     )
@@ -52,11 +72,12 @@ def scan_chart(result: sc.LimitScan) -> Chart:
 
 def power_chart(curve: sc.PowerCurve) -> Chart:
     """The power against mu, and the signals that PCL does not exclude for want of it."""
-    protected = [0, curve.floor] if curve.floor else []
+    label, scale = _mu_axis(curve.unit, curve.mu[-1])
+    protected = [0, curve.floor / scale] if curve.floor else []
     return Chart(
         [
             Band(protected, 0, [1.03] * len(protected), colour=MUTED, label="Below the PCL floor"),
-            Line(curve.mu, curve.power, colour=BACKGROUND, width=2.5, label="Power"),
+            Line(curve.mu / scale, curve.power, colour=BACKGROUND, width=2.5, label="Power"),
             Rule(
                 y=curve.min_power,
                 colour=SIGNAL,
@@ -64,7 +85,7 @@ def power_chart(curve: sc.PowerCurve) -> Chart:
                 label=rf"$M_\mathrm{{min}}$ = {curve.min_power:.3g}",
             ),
         ],
-        x=Axis(MU, low=0, high=curve.mu[-1]),
+        x=Axis(label, low=0, high=curve.mu[-1] / scale),
         y=Axis(r"Power $M(\mu)$", low=0, high=1.03),
         title=f"Power at {level(curve.cl)} ({curve.method.label})",
     )
@@ -74,6 +95,8 @@ def limits_by_count_chart(limits: sc.LimitsByCount) -> Chart:
     """The plain, CL_s and power-constrained limits against the count."""
     n = limits.n
     plain, cls, pcl = (np.array(each, float) for each in (limits.plain, limits.cls, limits.pcl))
+    label, scale = _mu_axis(limits.unit, np.nanmax(cls), r"$\mu$", "Upper limit on ")
+    plain, cls, pcl = plain / scale, cls / scale, pcl / scale
     empty = n[np.isnan(plain)]
     return Chart(
         [
@@ -84,20 +107,21 @@ def limits_by_count_chart(limits: sc.LimitsByCount) -> Chart:
             Rule(x=limits.observed, colour=MUTED, label="Observed $n$"),
         ],
         x=Axis("Events seen, $n$"),
-        y=Axis(r"Upper limit on $\mu$", low=-0.04 * np.nanmax(cls)),
+        y=Axis(label, low=-0.04 * np.nanmax(cls)),
         title=f"Upper limits at {level(limits.cl)} ({limits.method.label})",
     )
 
 
 def likelihood_chart(curves: sc.Likelihoods) -> Chart:
     """The likelihood of mu, with the nuisance parameters profiled and marginalised."""
-    mu = curves.mu
+    label, scale = _mu_axis(curves.unit, curves.mu[-1])
+    mu = curves.mu / scale
     return Chart(
         [
             Line(mu, curves.profile, colour=PROFILE, width=2.5, label="Profile"),
             Line(mu, curves.marginal, colour=MARGINAL, width=2.5, dash="dashed", label="Marginal"),
         ],
-        x=Axis(MU, low=mu[0], high=mu[-1]),
+        x=Axis(label, low=mu[0], high=mu[-1]),
         y=Axis("Likelihood / its maximum", low=0, high=1.05),
         title="Profile and marginal likelihoods",
     )

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from stats_core.errors import InputError
+from stats_core.io.background import stacked_control
 from stats_core.io.table.locate import is_numeric
 from stats_core.io.table.roles import LABELS, Use
 from stats_core.io.table.yields import Region
@@ -152,8 +153,5 @@ def _varies(label: Use, group: list[int]) -> bool:
 
 def stacked(runs: list[Region]) -> Region:
     """Runs on one source as one on/off measurement, with alpha averaged over the control events."""
-    m = sum(run.control["m"] for run in runs)
-    background = sum(run.background for run in runs)
-    tau = m / background if m else len(runs) / sum(1 / run.control["tau"] for run in runs)
-    n = sum(run.n for run in runs)
-    return Region("stacked", runs[-1].where, n, None, None, {"m": m, "tau": tau})
+    control = stacked_control(*([run.control[key] for run in runs] for key in ("m", "tau")))
+    return Region("stacked", runs[-1].where, sum(run.n for run in runs), None, None, control)

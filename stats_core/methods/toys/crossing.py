@@ -6,7 +6,8 @@ tested on the same toys, so that noise makes no teeth.
 
 import math
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from stats_core.numerics import ties
 from stats_core.numerics.crossing import MarginCurve
 from stats_core.numerics.noisy_crossing import FALL, UNSURE, Margin, NoisySearch
 from stats_core.progress import OpenEnded
+from stats_core.statistics.profile import QTilde
 from stats_core.types import Progress
 
 LIMIT_PRECISION = 0.01
@@ -72,12 +74,13 @@ class ToyTest:
             tail, slope = tally.tail(), 0.0
         else:
             run.extend(table := TailTable(), size, progress)
-            at = table.quantile(0, level)
-            tail, before = table.tail(at), table.tail(ties.beyond(np.array(at)).item())
+            ranks = table if "interval" not in self.question.statistic.uses else _by_deficit(run)
+            at = ranks.quantile(0, level)
+            tail, before = table.tail(at), ranks.tail(ties.beyond(np.array(at)).item())
             # Noise moves the quantile, and matters as far as the margin depends on the level.
             # Counts make that a staircase, and a step several errors away may yet be the true one.
             shifts = max(tail.error(1, 0), before.error(1, 0), 1e-6) * np.array(_QUANTILE_SHIFTS)
-            moved = [self._value(table.tail(table.quantile(0, x))) for x in level * np.exp(shifts)]
+            moved = [self._value(table.tail(ranks.quantile(0, x))) for x in level * np.exp(shifts)]
             slope = max((np.array(moved) - self._value(tail)) / shifts, key=abs)
         error = tail.error(-self.target.cls - slope, 1) if np.isfinite(tail.log_p).all() else UNSURE
         return Margin(self._value(tail), min(error, UNSURE))
@@ -98,6 +101,14 @@ def planned_toys(cost: int, wanted: int | None) -> tuple[int, int]:
     """The toys from each source that a search usually takes: in its first stage, and after it."""
     first, most = _sizes(cost, wanted)
     return _FIRST_POINTS * first, _POINTS * (wanted or min(most, _USUAL_TOYS)) * (most > first)
+
+
+def _by_deficit(run: Run) -> TailTable:
+    """The same toys, ranked one-sidedly: only a deficit lowers an interval's upper end."""
+    pool = copy(run.pool)
+    pool.question = replace(pool.question, statistic=QTilde())
+    replace(run, pool=pool, size=0).extend(ranks := TailTable(), run.size, lambda _: None)
+    return ranks
 
 
 def find_crossing(

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from stats_core.errors import InputError, TooLargeError, count, number
+from stats_core.errors import MAX_SIGNAL, InputError, TooLargeError, between, count, number
 from stats_core.models.description.constraints import Constraint, Gaussian
 from stats_core.models.description.factors import Factor, Formula, Modifier, Shift
 from stats_core.models.description.values import Values, as_values
@@ -93,7 +93,10 @@ class Process:
     def __post_init__(self) -> None:
         meaning = f"It is the expected number of events from {self.name!r}."
         object.__setattr__(self, "rate", as_values("rate", self.rate, meaning))
-        count("rate", np.abs(self.rate).max(), meaning)
+        if self.signal:
+            between("rate", np.abs(self.rate).max(), meaning, 0, MAX_SIGNAL)
+        else:
+            count("rate", np.abs(self.rate).max(), meaning)
         object.__setattr__(self, "factors", tuple(self.factors))
         object.__setattr__(self, "shifts", tuple(self.shifts))
 

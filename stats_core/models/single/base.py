@@ -26,7 +26,7 @@ PARAMETER = "background"
 def checked_signal(s: float) -> float:
     meaning = "It is the expected signal at mu = 1; with s = 1, limits are in events."
     return errors.between(
-        "s", errors.positive("s", s, meaning), meaning, SMALLEST, errors.MAX_COUNT
+        "s", errors.positive("s", s, meaning), meaning, SMALLEST, errors.MAX_SIGNAL
     )
 
 

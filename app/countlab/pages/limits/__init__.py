@@ -115,6 +115,15 @@ def _results(prefix: str) -> list[Block]:
             Card("How far to trust it", Text(views.trust_summary)),
         ),
         Grid(power, by_count, likelihoods, columns=3),
+        Fold(
+            "Expected Feldman-Cousins intervals",
+            Table(
+                f"{prefix}interval-band",
+                "Expected upper ends",
+                views.interval_band_rows,
+                below=views.interval_band_note,
+            ),
+        ),
     ]
 
 
@@ -129,6 +138,7 @@ CONTENT = [
             Card("Feldman-Cousins interval", Text(views.interval_tile)),
             columns=3,
         ),
+        Text(views.excess_note),
         Card(
             "For your paper",
             When(_needs_toys, Text(limit_views.early_sentence)),
@@ -154,6 +164,7 @@ PAGE = Page(
     state=state.LimitsState,
     results={
         "inputs": Inline(state.inputs),
+        "unit": Inline(state.unit),
         "experiment": Inline(state.experiment),
         **{
             job.__name__: Background(job, shared=True)
@@ -162,6 +173,7 @@ PAGE = Page(
                 work.headline,
                 limit_work.banded,
                 work.interval,
+                work.interval_band,
                 limit_work.methods,
                 limit_work.scan,
                 work.power,
@@ -179,12 +191,35 @@ PAGE = Page(
             "Background",
             "model",
             *(
-                Control(name, log=name == "tau", when=_uses(name))
-                for name in ("background", "constraint", "m", "tau", "b", "sigma_rel", "sigma_b")
+                Control(name, log=name in ("tau", "alpha"), when=_uses(name))
+                for name in (
+                    "background",
+                    "constraint",
+                    "m",
+                    "tau",
+                    "alpha",
+                    "b",
+                    "sigma_rel",
+                    "sigma_b",
+                )
             ),
             When(_uses("background"), Text(views.reading, style="note")),
         ),
-        Group("Signal", Control("s", log=True), "sigma_s_rel"),
+        Group(
+            "Signal",
+            "quantity",
+            When(
+                lambda quantity: quantity == "strength",
+                Control("s", log=True),
+                Control("sigma_s_rel"),
+            ),
+            When(
+                lambda quantity: quantity != "strength",
+                Control("exposure", slider=False),
+                Control("efficiency"),
+                Text(views.unit_note, style="note"),
+            ),
+        ),
         Group(
             "Level, rule and method",
             Control("cl", slider=False),

@@ -13,7 +13,13 @@ def drawing(chart: Callable[..., Chart], curve: str) -> Callable[..., str]:
     """Return the writer of a script that draws the expression `curve` with `chart`."""
 
     def write(
-        inputs: dict[str, Any], blind: bool, rule: str, cl: float, min_power: float, method: str
+        inputs: dict[str, Any],
+        unit: dict[str, Any],
+        blind: bool,
+        rule: str,
+        cl: float,
+        min_power: float,
+        method: str,
     ) -> str:
         given = call("one_channel", **inputs)
         floor = {} if min_power == sc.MIN_POWER else {"min_power": min_power}

@@ -12,7 +12,7 @@ import stats_core as sc
 from countlab.pages._shared.background import CONSTRAINTS, BackgroundState, implied_model
 from countlab.pages._shared.method import selector
 from countlab.ui.state import SWITCH, parse
-from stats_core.io.background import parse_fields
+from stats_core.io.background import parse_efficiency, parse_fields
 from stats_core.io.quantities import parse_number
 
 MAX_COUNT = 10**9
@@ -20,6 +20,7 @@ MAX_COUNT = 10**9
 FIELDS = {
     "plus_minus": ("background", "constraint"),
     "on_off": ("m", "tau"),
+    "off_alpha": ("m", "alpha"),
     "known": ("b",),
     "log_normal": ("b", "sigma_rel"),
     "gaussian": ("b", "sigma_b"),
@@ -51,6 +52,13 @@ class LimitsState(BackgroundState):
         label=r"$\tau$, control / signal exposure",
         doc=r"The background is $m / \tau$.",
     )
+    alpha = param.Number(
+        0.5,
+        bounds=(1e-9, 1e6),
+        softbounds=(0.001, 100),
+        label=r"$\alpha$, on / off exposure",
+        doc=r"The background is $\alpha m$.",
+    )
     b = param.Number(
         9.1, bounds=(0, MAX_COUNT), softbounds=(0, 60), step=0.1, label="b, expected background"
     )
@@ -64,6 +72,7 @@ class LimitsState(BackgroundState):
         objects={
             "b ± error": "plus_minus",
             "Control region: m and τ": "on_off",
+            "Off region: m and α": "off_alpha",
             "Percentage (log-normal)": "log_normal",
             "Gaussian": "gaussian",
             "Known exactly": "known",
@@ -72,7 +81,7 @@ class LimitsState(BackgroundState):
     )
     s = param.Number(
         1,
-        bounds=(1e-9, MAX_COUNT),
+        bounds=(1e-30, 1e50),
         softbounds=(0.1, 100),
         label="s, expected signal",
         doc=r"In events, at $\mu = 1$.",
@@ -81,6 +90,22 @@ class LimitsState(BackgroundState):
         "0%",
         label=r"$\sigma_s$, its relative error",
         doc="Log-normal, as 10% or +10% -5%. Above 0%, limits take toys and some seconds.",
+    )
+    quantity: Any = param.Selector(
+        objects={
+            "Signal strength": "strength",
+            **{unit.quantity.capitalize(): name for name, unit in sc.QUANTITIES.items()},
+        },
+        label="Limit on",
+    )
+    exposure = param.Number(
+        139,
+        bounds=(1e-20, 1e50),
+        label="Exposure",
+        doc="Luminosity in fb⁻¹, area × time in cm² s, number of parents, or atoms × years.",
+    )
+    efficiency = param.String(
+        "100%", label="Efficiency", doc="As 30% or 30% +- 3%. With an error, limits take toys."
     )
     blind = param.Boolean(False, label="Blind: expected results only")
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")
@@ -108,6 +133,8 @@ class LimitsState(BackgroundState):
                 del found["b"]
         if link.keys() & {"model", "background"}:
             return found
+        if "alpha" in link:
+            return found | {"model": "off_alpha"}
         model = "on_off" if "m" in link else implied_model(link)
         if model == "gaussian":  # here an error is "b ± error", whose shape is a choice of its own
             b = found.pop("b", cls.b)
@@ -121,6 +148,8 @@ class LimitsState(BackgroundState):
     def read_as(self, model: str) -> tuple[float, float | None]:
         if model == "on_off":  # an empty control sample is still uncertain by about one event
             return self.m / self.tau, math.sqrt(self.m or 1) / self.tau
+        if model == "off_alpha":
+            return self.m * self.alpha, math.sqrt(self.m or 1) * self.alpha
         if model == "plus_minus":
             given = parse_fields({"b": self.background})
             return given["b"], float(np.max(given.get("sigma_b", 0)))  # the larger of two sides
@@ -136,11 +165,18 @@ class LimitsState(BackgroundState):
         if self.model == "on_off":
             tau = self.within("tau", (b / error or 1) / error if error else self.tau)
             return {"m": b * tau, "tau": tau}
+        if self.model == "off_alpha":
+            alpha = self.within("alpha", error / (b / error or 1) if error else self.alpha)
+            return {"m": b / alpha, "alpha": alpha}
         values = {"b": b, "sigma_b": error, "sigma_rel": f"{100 * error / (b or math.inf):.6g}%"}
         return {name: values[name] for name in FIELDS[self.model]}
 
     def withheld(self) -> set[str]:
-        return (_BACKGROUND_FIELDS - set(FIELDS[self.model])) | ({"n"} if self.blind else set())
+        unused = _BACKGROUND_FIELDS - set(FIELDS[self.model])
+        unused |= (
+            {"exposure", "efficiency"} if self.quantity == "strength" else {"s", "sigma_s_rel"}
+        )
+        return unused | ({"n"} if self.blind else set())
 
 
 def inputs(
@@ -153,6 +189,8 @@ def inputs(
     constraint: str,
     m: float,
     tau: float,
+    alpha: float,
+    quantity: str,
     b: float,
     sigma_rel: str,
     sigma_b: float,
@@ -160,8 +198,10 @@ def inputs(
     """The keywords of `one_channel`. Nothing else reads n, so a blind page cannot depend on it."""
     if n is None and not blind:
         raise sc.InputError("n", "Enter the number of events that you observed.")
+    if quantity != "strength":
+        s, sigma_s_rel = 1, "0"
     found: dict[str, Any] = {"s": s, "n": 0 if blind else n}
-    numbers = {"m": m, "tau": tau, "b": b, "sigma_b": sigma_b}
+    numbers = {"m": m, "tau": tau, "alpha": alpha, "b": b, "sigma_b": sigma_b}
     found |= {name: numbers[name] for name in FIELDS[model] if name in numbers}
     texts = {"plus_minus": {"b": background}, "log_normal": {"sigma_rel": sigma_rel}}.get(model, {})
     with _beside_its_control(model):
@@ -171,9 +211,23 @@ def inputs(
     return {name: value for name, value in found.items() if value or "sigma" not in name}
 
 
-def experiment(inputs: dict[str, Any], model: str, blind: bool) -> sc.Experiment:
+def unit(quantity: str, exposure: float, efficiency: str) -> dict[str, Any]:
+    """The keywords of `in_units`, if the limit is on a physical quantity."""
+    if quantity == "strength":
+        return {}
+    return {"quantity": quantity, "exposure": exposure, **parse_efficiency(efficiency)}
+
+
+def experiment(
+    inputs: dict[str, Any], unit: dict[str, Any], model: str, blind: bool
+) -> sc.Experiment:
     with _beside_its_control(model):
         built = sc.one_channel(**inputs)
+    try:
+        built = sc.in_units(built, **unit) if unit else built
+    except sc.InputError as error:
+        field = "efficiency" if "efficiency" in error.field else "exposure"
+        raise sc.InputError(field, error.message) from error
     return sc.blinded(built) if blind else built
 
 

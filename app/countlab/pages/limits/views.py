@@ -18,6 +18,11 @@ def limit_tile(headline: sc.Headline) -> Markup:
     how = f"{level(limit.cl)}, {sc.RULES[limit.rule]}, {limit.method.name}"
     if value is None:
         return tile("Empty", md("Every signal is excluded: {{how}}", how=how))
+    if unit := limit.experiment.unit:
+        amounts = (f"{number(unit.value(mu or 0))} {unit.unit}".strip() for mu in (value, lhc))
+        own, other = (f"{'>' if unit.is_inverse else '<'} {each}" for each in amounts)
+        detail = f"{'Median, ' * limit.blind}{unit.quantity}; {number(value * limit.signal)} events"
+        return tile(own, f"{detail[0].upper()}{detail[1:]} at {how}", other * exceeds(value, lhc))
     strength = md(r"$\mu$ < {{mu}} at ", mu=limit_text(value, error)) if limit.signal != 1 else ""
     detail = md("{{kind}}{{mu}}{{how}}", kind="Median, " * limit.blind, mu=strength, how=how)
     events = limit_text(value, error) if limit.signal == 1 else number(value * limit.signal)
@@ -25,11 +30,14 @@ def limit_tile(headline: sc.Headline) -> Markup:
     return tile(f"{events} events", detail, replaced * exceeds(value, lhc))
 
 
-def interval_tile(interval: sc.Interval | None, s: float) -> Markup:
+def interval_tile(interval: sc.Interval | None) -> Markup:
     if interval is None:
         return Markup()
+    s = interval.experiment.signal
     detail = md(
-        (r"$\mu$ from {{lower}} to {{upper}} at " * (s != 1)) + "{{level}}; best fit {{best}}",
+        (r"$\mu$ from {{lower}} to {{upper}} at " * (s != 1))
+        + "{{level}}{{pc}}; best fit {{best}}",
+        pc=", power-constrained" * (interval.min_power is not None),
         lower=interval.lower,
         upper=limit_text(interval.upper, interval.error),
         level=level(interval.cl),
@@ -59,7 +67,9 @@ def coverage_link(limit: sc.ExpectedLimits) -> Markup:
     if isinstance(sides := inputs.get("sigma_rel"), tuple):
         inputs["sigma_rel"] = max(sides)
     design = {key: value for key, value in inputs.items() if key in DesignState.param}
-    signal = limit.signal if limit.signal != 1 else float(f"{limit.median.value or 1:.2g}")
+    signal = limit.signal
+    if signal == 1 or limit.experiment.unit:
+        signal = float(f"{(limit.median.value or 0) * signal or 1:.2g}")
     settings = {"cl": limit.cl, "rule": limit.rule, "min_power": limit.min_power}
     return link("Coverage", "/coverage", **design, signal=signal, **settings)
 
@@ -87,10 +97,34 @@ def trust_summary(trust: sc.Reliability | str, banded: sc.Headline) -> Markup:
     )
 
 
+def unit_note(experiment: sc.Experiment) -> str:
+    return f"On this page, μ stands for: {experiment.unit.of_mu}." if experiment.unit else ""
+
+
+def excess_note(experiment: sc.Experiment, model: str) -> str:
+    if model != "off_alpha":
+        return ""
+    found = sc.excess(experiment)
+    excess = f"{number(found.excess)} ± {number(found.error)} events"
+    return f"The excess is {excess}, or {found.significance:+.2f}σ by Li and Ma's formula."
+
+
+def interval_band_rows(interval_band: sc.ExpectedIntervals) -> Rows:
+    return _band_rows(interval_band)
+
+
+def interval_band_note(interval_band: sc.ExpectedIntervals) -> str:
+    return f"{interval_band.subject('without signal')}. It is power-constrained under the rule PCL."
+
+
 def band_rows(banded: sc.Headline) -> Rows:
-    limit = banded.limit
+    return _band_rows(banded.limit)
+
+
+def _band_rows(limit: sc.ExpectedLimits) -> Rows:
     names = [f"{k:+d}σ".replace("-", "−") if k else "Median" for k in sc.BAND_SIGMAS]
-    scales = units(limit.signal, md(r"Limit on $\mu$"))
+    unit = limit.experiment.unit
+    scales = units(limit.signal, md("{{mu}}", mu=unit.of_mu) if unit else md(r"Limit on $\mu$"))
     rows = [
         [name, *(limit_cell(mu, scale) for scale in scales.values())]
         for name, mu in zip(names, limit.expected, strict=True)
@@ -119,8 +153,8 @@ def _band_kind(limit: sc.ExpectedLimits) -> str:
     )
 
 
-def power_note(power: sc.PowerCurve, s: float) -> Markup:
-    opening = "The chance of excluding a signal that is not there. "
+def power_note(power: sc.PowerCurve, experiment: sc.Experiment) -> Markup:
+    s, opening = experiment.signal, "The chance of excluding a signal that is not there. "
     if power.floor is None:
         return md(opening + "It is never below the minimum, so PCL has no floor.")
     amount = "{{events}} events" if s == 1 else r"$\mu$ = {{mu}} ({{events}} events)"

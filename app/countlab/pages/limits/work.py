@@ -31,11 +31,22 @@ def headline(
 
 
 def interval(headline: sc.Headline, method: str, progress: Progress) -> sc.Interval | None:
-    if headline.discovery is None:
+    if (limit := headline.limit).blind:
         return None
-    return sc.interval(
-        headline.limit.experiment, headline.limit.cl, named(method), progress=progress
+    settings = limit.experiment, limit.cl, named(method)
+    return sc.interval(*settings, min_power=_floor(limit), progress=progress)
+
+
+def interval_band(headline: sc.Headline, method: str, progress: Progress) -> sc.ExpectedIntervals:
+    limit = headline.limit
+    settings = limit.experiment, limit.cl, named(method)
+    return sc.expected_intervals(
+        *settings, min_power=_floor(limit), ensemble=limit.ensemble, progress=progress
     )
+
+
+def _floor(limit: sc.ExpectedLimits) -> float | None:
+    return limit.min_power if limit.rule == "pcl" else None
 
 
 def power(banded: sc.Headline, progress: Progress) -> sc.PowerCurve:

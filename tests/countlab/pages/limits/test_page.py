@@ -149,3 +149,12 @@ def test_a_link_s_b_and_sigma_b_are_not_called_unused(visit):
     tab = visit("/limits?n=5&b=2&sigma_b=1")
     assert "is not used" not in tab.page.inner_text("body")
     assert tab.query()["background"] == "2 ± 1"
+
+
+def test_a_limit_on_a_half_life_from_an_off_region():
+    values = {"n": 0, "model": "off_alpha", "m": 4, "alpha": 0.1, "cl": 0.9}
+    shown = everything(SEEN, quantity="half_life", exposure=1e27, efficiency="50%", **values)
+    assert "1.51e26 yr" in shown  # ln 2 × 5e26 / ln 10
+    assert "lower limit on the half-life of 1.5e26 yr" in shown
+    assert "mu = 1 means" not in shown
+    assert "The excess is -0.400 ± 0.200 events" in shown

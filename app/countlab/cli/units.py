@@ -1,0 +1,43 @@
+"""The options that put mu in physical units."""
+
+import argparse
+from dataclasses import replace
+from typing import Any
+
+import stats_core as sc
+from countlab.cli.inputs import Item
+from stats_core.io.background import parse_efficiency
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("physical units")
+    group.add_argument(
+        "--quantity",
+        choices=sc.QUANTITIES,
+        type=lambda text: text.replace("-", "_"),
+        help="what mu stands for (default with --exposure or --reference: cross_section)",
+    )
+    group.add_argument(
+        "--exposure",
+        "--luminosity",
+        type=float,
+        metavar="X",
+        help="luminosity, area × time, number of parents, or atoms × time",
+    )
+    group.add_argument("--efficiency", metavar="X", help='as 0.3 or "30%% +- 3%%" (default 1)')
+    group.add_argument(
+        "--reference", type=float, metavar="X", help="instead, the quantity's value at mu = 1"
+    )
+    group.add_argument("--unit", help="its name (default: fb, cm⁻² s⁻¹, none or yr)")
+
+
+def applied(args: argparse.Namespace, items: list[Item]) -> list[Item]:
+    given: dict[str, Any] = {
+        name: getattr(args, name) for name in ("exposure", "reference", "unit")
+    }
+    if args.efficiency is not None:
+        given |= parse_efficiency(args.efficiency)
+    if args.quantity is None and all(value is None for value in given.values()):
+        return items
+    quantity: Any = args.quantity or "cross_section"
+    return [replace(item, source=sc.in_units(item.experiment, quantity, **given)) for item in items]

@@ -1,0 +1,36 @@
+"""The physical quantities that a signal strength can stand for."""
+
+import math
+from typing import Literal, NamedTuple
+
+Quantity = Literal["cross_section", "flux", "branching_fraction", "half_life"]
+
+
+class Unit(NamedTuple):
+    """What mu measures."""
+
+    quantity: str
+    """In words."""
+    unit: str
+    is_inverse: bool = False
+    """The quantity is 1 / mu, so that an upper limit on mu is a lower limit on it."""
+
+    @property
+    def of_mu(self) -> str:
+        """Mu itself, in words: "cross-section [fb]"."""
+        name, unit = (f"1/{each}" if self.is_inverse else each for each in self[:2])
+        return f"{name} [{unit}]" if self.unit else name
+
+    def value(self, mu: float | None) -> float | None:
+        """The quantity at this mu."""
+        if mu is None or not self.is_inverse:
+            return mu
+        return 1 / mu if mu else math.inf
+
+
+QUANTITIES: dict[Quantity, Unit] = {
+    "cross_section": Unit("cross-section", "fb"),
+    "flux": Unit("flux", "cm⁻² s⁻¹"),
+    "branching_fraction": Unit("branching fraction", ""),
+    "half_life": Unit("half-life", "yr", is_inverse=True),
+}
