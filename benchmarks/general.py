@@ -1,6 +1,7 @@
 """The general model beside pyhf, and how it scales from 1 to 200 channels."""
 
 import math
+import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -15,9 +16,11 @@ from stats_core.models.general import (
     General,
     Linear,
     LogNormal,
+    NormSys,
     Parameter,
     Poisson,
     Process,
+    Shift,
     to_experiment,
 )
 
@@ -51,6 +54,23 @@ def shared_channels(channels: int, shared: int, background: float = 30) -> sc.Ex
         )
         described.append(Channel(name, rng.poisson(background), processes))
     return to_experiment(Description(tuple(described), tuple(parameters)))
+
+
+def histograms(bins: int, shared: int = 200) -> sc.Experiment:
+    """Regions of 50 bins. A tenth of the parameters scale or shift each of four samples."""
+    rng, channels = np.random.default_rng(bins), []
+    for region in range(bins // 50):
+        processes = []
+        for sample in range(4):
+            rate = rng.uniform(10, 50, 50) * (1 if sample else 1 / math.sqrt(bins))
+            names = [f"shared{index}" for index in rng.choice(shared, shared // 10, replace=False)]
+            factors = tuple(NormSys(k, *rng.uniform([1, 0.97], [1.03, 1])) for k in names[::2])
+            shifts = tuple(Shift(k, *rng.normal(0, 0.01, (2, 50)) * rate) for k in names[1::2])
+            processes.append(Process(str(sample), tuple(rate), factors, not sample, shifts))
+        counts = rng.poisson(sum(process.rates for process in processes[1:]))
+        channels.append(Channel(str(region), tuple(counts), tuple(processes)))
+    parameters = tuple(Parameter(f"shared{index}") for index in range(shared))
+    return to_experiment(Description(tuple(channels), parameters))
 
 
 def realistic() -> sc.Experiment:
@@ -119,6 +139,19 @@ def rows() -> Iterator[Row]:
         yield Row(f"Asymptotic limit with bands, {size}", seconds)
         seconds = cpu_time(partial(sc.upper_limit, experiment, method=sc.Toys(rng=0)))
         yield Row(f"Toy limit, {size}", seconds)
+
+    budget = None
+    for bins in (200, 2000):
+        tracemalloc.start()
+        experiment = histograms(bins)
+        fit = partial(experiment.model.fit_free, experiment.data, non_negative=True)
+        fit()
+        megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        seconds = unremembered(experiment, fit)
+        work = f"One fit, {bins:,} bins and 200 shared parameters, in {megabytes:.0f} MB"
+        yield Row(work, seconds, budget=budget)
+        budget = 12 * seconds
 
 
 if __name__ == "__main__":

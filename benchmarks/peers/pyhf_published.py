@@ -66,6 +66,7 @@ start = model.config.suggested_init()
 best, _ = fit(data, start)  # these two compile
 truth, _ = fit(data, best, tested)
 one_fit = statistics.median(timed(lambda: fit(data, start))[1] for _ in range(5))
+limit_with_bands()  # this compiles what it needs besides fits
 limit, limit_time = timed(limit_with_bands)
 
 pyhf.set_backend("numpy")

@@ -117,6 +117,14 @@ class HasVariances(Model, Protocol):
 
 
 @runtime_checkable
+class Refits(Protocol):
+    """Makes toys faster where fits are iterative."""
+
+    def refit(self, data: Data, mu: Floats, near: Fit) -> Fit:
+        """The conditional fit, given another fit to the same outcomes to start from."""
+
+
+@runtime_checkable
 class ToyHints(Protocol):
     """What helps to budget and to weight toys."""
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from stats_core.models.base import Data, Fit, Model
+from stats_core.models.base import Data, Fit, Model, Refits, able
 from stats_core.statistics.base import Statistic, Use
 from stats_core.types import Floats
 
@@ -48,7 +48,19 @@ class ProfileStatistic(Statistic):
         return np.where(q > 0, np.sqrt(np.abs(q)), -np.inf)
 
     def __call__(self, model: Model, data: Data, mu: Floats) -> Floats:
-        return self.value(self.score(model, data, mu))
+        return self._given(model, data, mu, self.reference(model, data))
+
+    def _given(self, model: Model, data: Data, mu: Floats, reference: Fit) -> Floats:
+        """The statistic. Toys whose best mu is on the side that gives zero need no second fit."""
+        size, refitting = len(data.n), able(model, Refits)
+        if self.signed or size == 1 or len(data.aux) != size or refitting is None:
+            return self.value(self.score(model, data, mu, reference))
+        mu, q = np.broadcast_to(mu, size), np.zeros(size)
+        if len(rows := np.flatnonzero(np.isin(np.sign(mu - reference.mu), self.sides))):
+            part = Data(data.n[rows], data.aux[rows])
+            best = Fit(reference.mu[rows], reference.nuisance[rows])
+            q[rows] = model.deviance(part, refitting.refit(part, mu[rows], best), best).clip(0)
+        return q
 
     def normal_law(self, separation: Floats) -> tuple[Floats, Floats]:
         """The large-sample mean and width of `standardise(q)` where the Asimov score is given."""
@@ -117,7 +129,7 @@ class Q0(ProfileStatistic):
 
     def __call__(self, model: Model, data: Data, mu: Floats) -> Floats:
         # Every deficit gives zero, so the harder fit at negative mu is not needed.
-        return self.value(self.score(model, data, mu, model.fit_free(data, non_negative=True)))
+        return self._given(model, data, np.zeros_like(mu), model.fit_free(data, non_negative=True))
 
 
 class Qp(ProfileStatistic):

@@ -135,6 +135,7 @@ def _one_channel(terms: Terms, counts: list[float]) -> Experiment | None:
     if (
         terms.signal[table.row].any()
         or len(terms.weights["shape"])
+        or terms.late is not None
         or not np.isnan(terms.total).all()
     ):
         return None

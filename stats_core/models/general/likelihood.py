@@ -98,6 +98,14 @@ class Likelihood:
         x = self._maximised(data, np.broadcast_to(mu, size), can_fall=False)
         return Fit(mu, _with_zeros(x[:-1].T))
 
+    def refit(self, data: Data, mu: Floats, near: Fit) -> Fit:
+        if not self.space.large:  # the usual start is as good
+            return self.fit(data, mu)
+        x = self.space.place(near.nuisance, mu)
+        for part in self._chunks(len(mu)):
+            x[:, part] = maximise(self.objective(data, part, None), mu[part], near=x[:, part])
+        return Fit(mu, _with_zeros(x[:-1].T))
+
     def fit_free(self, data: Data, *, non_negative: bool) -> Fit:
         self.need_signal()
         x = self._maximised(data, None, can_fall=not non_negative and self._signal_has_background)

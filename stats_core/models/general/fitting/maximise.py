@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from stats_core.errors import InputError
+from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.multistart import search
 from stats_core.models.general.fitting.newton import TIGHT, settle
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.types import Bools, Floats
 
-_LOOSE = ((1e-10, 1e-6), (1e-10, 1e-8))
+_LOOSE = ((1e-10, 1e-4), (1e-10, 1e-8))
 """The error in -2 ln L that serves an outcome which cannot tie with another: for toys and then for
 observed data, in small models and then in large ones."""
 _STALLED = 1e-6
@@ -19,12 +20,19 @@ _ATTEMPTS = 30
 _RETREATS = 6
 
 
-def maximise(objective: Objective, mu: Floats | None = None, *, can_fall: bool = False) -> Floats:
+def maximise(
+    objective: Objective,
+    mu: Floats | None = None,
+    *,
+    can_fall: bool = False,
+    near: Floats | None = None,
+) -> Floats:
     """The best parameters for each outcome.
 
     `mu` is given if the objective holds it fixed. If it `can_fall`, it may go below zero.
+    `near` is another fit to the same outcomes.
     """
-    start = starting_point(objective, mu)
+    start = starting_point(objective, mu, near)
     if can_fall:
         objective = replace(objective, mu_low=-np.inf)
     best, converged = converge(objective, start)
@@ -41,10 +49,11 @@ def maximise(objective: Objective, mu: Floats | None = None, *, can_fall: bool =
     return best
 
 
-def starting_point(objective: Objective, mu: Floats | None) -> Floats:
-    """Each parameter at its measurement, and then the linear ones scaled to the counts."""
+def starting_point(objective: Objective, mu: Floats | None, near: Floats | None = None) -> Floats:
+    """Each parameter at its measurement or as in `near`, with linear ones scaled to the counts."""
     space, kernel = objective.space, objective.space.kernel
     x = space.each(lambda c, aux: c.start(aux), objective.aux) + space.free * space.nominal
+    x = x if near is None else np.where(space.linear & (near <= ZERO), x, near)
     x = np.where(space.linear & (x <= 0), 0.1 * space.unit, x).clip(space.low, space.high)
     if mu is None:
         yields = kernel.at(x).yields
@@ -71,7 +80,7 @@ def starting_point(objective: Objective, mu: Floats | None) -> Floats:
 
 
 def _retreat(objective: Objective, x: Floats) -> None:
-    """Move towards the nominal parameters while shifts leave too little under observed events."""
+    """Shrink the shifts while they leave too little under observed events."""
     space, rows = objective.space, np.arange(x.shape[1])
     least = 0.02 * np.minimum(space.events, objective.n)
     for _ in range(_RETREATS):
@@ -79,7 +88,9 @@ def _retreat(objective: Objective, x: Floats) -> None:
         short = space.signed & (means < least[:, rows]) & (objective.n[:, rows] > 0)
         if not len(rows := rows[short.any(axis=0)]):
             return
-        x[:, rows] = np.where(space.linear, x[:, rows], (x[:, rows] + space.nominal) / 2)
+        x[:, rows] = np.where(
+            space.linear, x[:, rows], (x[:, rows] / 2).clip(space.low, space.high)
+        )
 
 
 def converge(objective: Objective, start: Floats) -> tuple[Floats, Bools]:

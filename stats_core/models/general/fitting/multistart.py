@@ -46,7 +46,12 @@ _UNFORESEEN = 10.0
 _ROUGH = 1e-5
 _FOLLOWING = 0.01
 """The errors in -2 ln L at which a rival stops, and its first stage."""
-_LOOSE, _VALLEY = 0.6, 0.3
+_LOOSE = 0.2
+"""The relative error from which a free normalisation is tried far above its fit."""
+_AFFORDABLE = 50_000
+"""The most `Space.work` that the moves of one round may add up to, though a few are always made."""
+_FEW_MOVES = 3
+_FAR_ABOVE = 3.5
 _ROUNDS = 20
 _GAIN = 1e-7
 """A fall in -ln L that is more than rounding."""
@@ -70,6 +75,12 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
     if not objective.space.large and (doubts.folds if objective.thorough else doubts.products):
         # Maxima may then lie along valleys so flat that little bend is needed to part them.
         effort = replace(effort, doubt=effort.doubt / 5)
+    most = max(_AFFORDABLE // objective.space.work, _FEW_MOVES)
+    effort = replace(
+        effort, moves=min(effort.moves, most), scattered=min(effort.scattered, most // 2 * 2)
+    )
+    if most == _FEW_MOVES:
+        effort = replace(effort, grave=np.inf)
     best, rows = best.copy(), np.flatnonzero(doubts.rough(objective, best) > effort.doubt)
     for _ in range(_ROUNDS):
         if not len(rows):
@@ -114,20 +125,14 @@ class _Round:
         self.deviance = objective.deviance(fit)
         self.errors = doubts.errors(objective, fit)
         self.doubt = doubts(objective, fit, self.deviance, self.errors)
-        self.doubt *= self.deviance > 2 * _GAIN
         if objective.thorough and self.space.large:
-            # Normalisations that can stand in for each other make a flat valley.
-            loose = (self.errors / np.abs(best + self.space.unit * 0.1))[:-1].clip(max=1)
-            self.doubt[:, :-1] += (
-                _LOOSE
-                * (loose > _VALLEY)
-                * (self.space.free & self.space.linear)[:-1]
-                * (self.deviance > 2 * _GAIN)
-            )
+            # Normalisations that can stand in for each other make a valley that is nearly flat.
+            loose = self.space.free & self.space.linear & (self.errors > _LOOSE * best)
+            self.doubt[1, :-1] += effort.doubt * loose[:-1]
+        self.doubt *= self.deviance > 2 * _GAIN
         self.grave = self.doubt.max(axis=(0, 1)) > effort.grave
-        self.doubt *= self.doubt > effort.doubt / np.where(
-            self.grave & self.space.large & objective.thorough, 2, 1
-        )
+        wider = self.grave & self.space.large & objective.thorough
+        self.doubt *= self.doubt > np.where(wider, effort.doubt / 2, effort.doubt)
 
     def starts(self) -> Iterator[tuple[Indices, Floats]]:
         """Outcomes, which may repeat, and a start for each."""
@@ -165,7 +170,7 @@ class _Round:
             [[_PLAIN_DISTANCE] * plain, np.tile(self.effort.distances, grave.sum())]
         )
         x = np.where(moves != 0, self._moved(rows, moves, distances), self.best[:, rows])
-        if grave.any():
+        if grave.any() and (self.objective.thorough or not self.space.large):
             held = replace(self.objective.take(rows[plain:]), held=moves[:, plain:] != 0)
             x[:, plain:] = settle(held, x[:, plain:], _FOLLOWING)[0]
         return rows, x
@@ -183,9 +188,8 @@ class _Round:
         """With the shared parameters held, every bin finds its own best side at once."""
         jacobian = self.space.kernel.jacobian
         local, home = jacobian.local, jacobian.home
-        doubt = self.doubt[..., rows] > 0
-        crowded = doubt.sum(axis=(0, 1)) > self.effort.moves
-        if not len(rows := rows[crowded & doubt[:, local].any(axis=(0, 1))]):
+        crowded = self.doubt[:, local][..., rows].any(axis=0).sum(axis=0) > self.effort.moves
+        if not len(rows := rows[crowded]):
             return
         held = np.ones((self.space.size, len(rows)), dtype=bool)
         held[local] = False
@@ -195,13 +199,14 @@ class _Round:
             counts, measurements = part.misfits(part.at(x))
             return counts + jacobian.by_home @ measurements[local]
 
-        waiting = self.doubt[..., rows].any(axis=(0, 2)) & ~held[:, 0]
-        while len(left := np.flatnonzero(waiting[local])):
-            turn = np.zeros((self.space.size, 1), dtype=bool)
-            turn[local[left[np.unique(home[left], return_index=True)[1]]]] = True
-            waiting &= ~turn[:, 0]
-            for side, doubt in zip((-1, 1), self.doubt[..., rows], strict=True):
-                x = np.where(turn & (doubt > 0), self._moved(rows, np.array(side), np.inf), best)
+        doubts = self.doubt[..., rows][:, local]
+        for side, doubt in zip((-1, 1), doubts, strict=True):
+            greatest = np.zeros_like(part.n)
+            np.maximum.at(greatest, home, doubt)
+            moving = np.zeros_like(held)
+            moving[local] = (doubt > 0) & (doubt == greatest[home])
+            if moving.any():
+                x = np.where(moving, self._moved(rows, np.array(side), np.inf), best)
                 x, _ = settle(part, x, _ROUGH)
                 best[local] = np.where((misfit(x) < misfit(best))[home], x[local], best[local])
         yield rows, best
@@ -217,7 +222,8 @@ class _Round:
         limits = np.where(space.free, np.inf, limit * errors)
         shifted = shifted.clip(measured - limits, measured + limits)
         typical = np.maximum(self.start[:, rows], fitted)
-        scaled = np.where(sides > 0, typical + 2 * reach, typical * 0.1 ** np.minimum(distances, 2))
+        raised = np.maximum(typical + 2 * reach, _FAR_ABOVE * typical * (space.free & space.large))
+        scaled = np.where(sides > 0, raised, typical * 0.1 ** np.minimum(distances, 2))
         return np.where(space.linear, scaled, shifted).clip(space.low, space.high)
 
 

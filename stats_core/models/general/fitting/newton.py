@@ -38,8 +38,9 @@ _SUFFICIENT = 1e-4
 _BACKTRACK = 0.4
 _COLLAPSE = 0.99
 """A mean that loses this share of itself under observed events takes many steps to restore."""
-_SAFE_LAST_STEP = 1e-3
-"""A last step whose square in conditional errors is below this needs no check."""
+_SAFE_LAST_STEP = 1e-4
+"""A last step whose square in conditional errors is about this, or the root of the tolerance,
+needs no check."""
 _AT_BOUND = 1e-15
 """And a parameter whose distance from its lower bound is below this, so measured, is on it."""
 _GIVES = (0.1, 3e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7)
@@ -72,20 +73,24 @@ def descend(
         )
         history = [(moved * remember, change) for moved, change in history]
         step = _newton_step(objective, point.x, gradient, curvature, history)
+        safe = step.size < np.sqrt(np.maximum(tolerance, _SAFE_LAST_STEP**2)) * _CAUTION
         # What is left after this step shrinks about as fast as it did over the one before.
         left = step.decrement * np.minimum(1, _CAUTION * step.decrement / (before + 1e-100))
         # L-BFGS can misjudge a step, so it must promise little twice running.
         left = np.where(
             remember,
             np.maximum(step.decrement, before / _CAUTION**2),
-            np.where(step.safe & direct, left, step.decrement),
+            np.where(safe & direct, left, step.decrement),
         )
         done = left <= tolerance
         if hopeless is not None:
             done |= hopeless(rows, objective, point, step.apply(step.length), step.decrement)
         keep = np.flatnonzero(~done)
         if len(ending := np.flatnonzero(done)):
-            result[:, rows[ending]], converged[rows[ending]] = step.take(ending).end(), True
+            result[:, rows[ending]], converged[rows[ending]] = (
+                step.take(ending).end(safe[ending]),
+                True,
+            )
             if not len(keep):
                 return result, converged
             rows, tolerance, objective = rows[keep], tolerance[keep], objective.take(keep)
@@ -111,8 +116,8 @@ class _Step:
     """Twice the fall that is left, were the objective quadratic."""
     length: Floats
     """How much of it stays where the expansion can be trusted."""
-    safe: Bools
-    """Whether it is short enough to take unchecked."""
+    size: Floats
+    """Its square, in conditional errors."""
     diagonal: Floats
     inverse: Floats
     """As `Curvature.solve` was given it."""
@@ -132,10 +137,10 @@ class _Step:
         delta += self.x
         return delta.clip(*self.bounds, out=delta)
 
-    def end(self) -> Floats:
+    def end(self, safe: Bools) -> Floats:
         """The last step, unchecked. If it is a long one along a flat valley, it is not taken."""
         free, low = self.inverse > 0, self.bounds[0]
-        x = np.where(self.safe | ~free, self.apply(self.length), self.x)
+        x = np.where(safe | ~free, self.apply(self.length), self.x)
         return np.where(((x - low) ** 2 * self.diagonal < _AT_BOUND) & free, low, x)
 
     def to_first_bound(self) -> Floats:
@@ -184,7 +189,7 @@ def _newton_step(
         delta[:, rows] = free + to_bound[:, rows]
     reach = np.where(space.linear, _MAX_GROWTH * typical, space.stride)
     length = 1 / np.maximum((np.abs(delta) / reach).max(axis=0), 1)
-    safe = dot(delta**2, diagonal) < _SAFE_LAST_STEP
+    size = dot(delta**2, diagonal)
     return _Step(
         x,
         gradient,
@@ -192,7 +197,7 @@ def _newton_step(
         repelled,
         np.abs(decrement),
         length,
-        safe,
+        size,
         diagonal,
         ~held / own,
         (low, high),

@@ -175,6 +175,10 @@ class Doubts:
         # Free parameters can stand in for each other, so each allows for the others' errors.
         squares, means = fit.cells.yields**2, np.abs(fit.means)
         spread = (means + 1 + by_bin @ (squares * self.width**2))[in_bin]
+        if objective.thorough and fit.cells.factor is not None:
+            shifts = space.terms.adding(space.terms.owner >= 0)
+            sizes = np.bincount(shifts.row, shifts.value**2, len(in_bin))[:, None]
+            spread += (by_bin @ (sizes * fit.cells.factor**2))[in_bin]
         variances, others = np.zeros_like(errors), means[in_bin] ** 2 * (len(rows) > 1)
         for _ in range(_PASSES if len(rows) > 1 else 1):
             variances[rows] = 1 / ((self._gather @ (squares / (spread + others)))[rows] + 1e-200)

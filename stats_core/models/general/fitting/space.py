@@ -16,10 +16,10 @@ from stats_core.types import Bools, Floats
 
 _STRIDE = 1.5
 """The most that one step may change the logarithm of a yield."""
-_CHUNK_ELEMENTS = 250_000
+_CHUNK_ELEMENTS = 600_000
 """About as many numbers as stay in a processor's cache."""
 _LARGE = 30
-_CHUNKS = (8, 4096)
+_CHUNKS = (8, 3000)
 
 
 class Space:

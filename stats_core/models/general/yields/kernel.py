@@ -104,6 +104,9 @@ class Kernel:
             return Cells(factor)
         shaped, gain, shifted = self._morphed(values) if self.morphs else (None, None, None)
         rate = self.rate if shaped is None else shaped
+        if (late := self.terms.late) is not None:
+            rate = rate + late[0, :, None]
+            factor *= late[1, :, None]
         if "bin shift" in weights:
             rate = rate + weights["bin shift"].forward @ values
         return Cells(rate * factor, factor, gain, shaped, shifted)
@@ -305,5 +308,4 @@ def exact_yields(kernel: Kernel, x: Floats) -> Floats:
     cells = kernel.at(x)
     # Only a parameter at zero gives so little, and it must give no events at all.
     least = 1e15 * ZERO * (np.abs(kernel.rate) if cells.factor is None else 1)
-    size = np.abs(cells.yields if cells.factor is None else cells.factor)
-    return np.where(size < least, 0.0, cells.yields)
+    return np.where(np.abs(cells.yields) < least, 0.0, cells.yields)

@@ -36,6 +36,8 @@ def simplify(description: Description, *, rotate: bool) -> Terms:
     """Fold in fixed parameters, drop what has no effect, and if `rotate` merge what acts as one."""
     terms = _without_fixed(tabulate(description, merge=True))
     shifted = np.bincount(terms.adding(terms.owner >= 0).row, minlength=len(terms.rate)) > 0
+    if terms.late is not None:
+        shifted |= terms.late[0] != 0
     if not (filled := shifted | (terms.rate != 0)).all():
         terms = tidied(terms.keeping(filled))
     _check_possible(description, terms)
@@ -70,8 +72,13 @@ def _without_fixed(terms: Terms) -> Terms:
     outer = whole[terms.sample] * np.exp(total(tables["factor"]).clip(max=300))
     if (dips := terms.dipping & folded).any():
         outer *= Signs(terms, dips)(x)[:, 0]
+    added, late = total(tables["bin shift"]), None
+    # What is clipped or normalised cannot take in what acts afterwards.
+    if (morphed := terms.clipped | ~np.isnan(terms.total)[terms.sample]).any():
+        late = np.where(morphed, [added, outer], [[0], [1]])
+        added, outer = np.where(morphed, [[0], [1]], [added, outer])
     inner = outer * np.exp(total(tables["shape"]).clip(max=100))
-    rate = (terms.rate + total(tables["shift"])) * inner + total(tables["bin shift"]) * outer
+    rate = (terms.rate + total(tables["shift"])) * inner + added * outer
     if np.abs(rate).max() > _MOST_EVENTS:
         raise InputError(
             "rate",
@@ -81,7 +88,7 @@ def _without_fixed(terms: Terms) -> Terms:
     weights = {name: table[~folded[table.column]] for name, table in tables.items()}
     weights["shift"] = weights["shift"].times(inner[weights["shift"].row])
     weights["bin shift"] = weights["bin shift"].times(outer[weights["bin shift"].row])
-    return tidied(replace(terms, rate=rate, total=terms.total * whole, weights=weights))
+    return tidied(replace(terms, rate=rate, late=late, weights=weights))
 
 
 def _check_possible(description: Description, terms: Terms) -> None:

@@ -40,6 +40,8 @@ class Terms:
     weights: Mapping[Table, Entries]
     features: tuple[Feature, ...]
     parameters: tuple[Parameter, ...]
+    late: Floats | None = None
+    """For each cell, a shift and a factor from fixed parameters that act after its shapes."""
     rotated: bool = False
     """Whether some parameters stand for mixtures of others, and not for what their names say."""
 
@@ -111,6 +113,7 @@ class Terms:
             table = table[kept[table.row]]
             weights[name] = replace(table, row=(np.cumsum(kept) - 1)[table.row])
         own = {name: getattr(self, name)[cells] for name in ("bin", "rate", "signal", "clipped")}
+        own["late"] = None if self.late is None else self.late[:, cells]
         sample = (np.cumsum(samples) - 1)[self.sample[cells]]
         return replace(self, sample=sample, total=self.total[samples], weights=weights, **own)
 
