@@ -10,7 +10,7 @@ from stats_core.models.base import Experiment
 from stats_core.models.description import Factor, Linear, Parameter
 from stats_core.models.general import to_description, to_experiment
 from stats_core.models.single.base import checked_fraction
-from stats_core.models.units import QUANTITIES, Quantity
+from stats_core.models.units import QUANTITIES, PhysicalQuantity
 from stats_core.types import Size
 
 _EXPOSURE = (
@@ -21,7 +21,7 @@ _EXPOSURE = (
 
 def in_units(
     experiment: Experiment,
-    quantity: Quantity,
+    quantity: PhysicalQuantity,
     *,
     exposure: float | None = None,
     efficiency: float = 1.0,

@@ -3,7 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
-Quantity = Literal["cross_section", "flux", "branching_fraction", "half_life"]
+PhysicalQuantity = Literal["cross_section", "flux", "branching_fraction", "half_life"]
 
 
 class Unit(NamedTuple):
@@ -28,7 +28,7 @@ class Unit(NamedTuple):
         return 1 / mu if mu else math.inf
 
 
-QUANTITIES: dict[Quantity, Unit] = {
+QUANTITIES: dict[PhysicalQuantity, Unit] = {
     "cross_section": Unit("cross-section", "fb"),
     "flux": Unit("flux", "cm⁻² s⁻¹"),
     "branching_fraction": Unit("branching fraction", ""),

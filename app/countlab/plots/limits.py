@@ -25,11 +25,10 @@ def _mu_axis(
     """The label of an axis that reaches mu = `top`, and the power of ten that it counts in."""
     label = lead + (unit.of_mu.replace("$", "") if unit else usual)
     label, power = label[0].upper() + label[1:], math.floor(math.log10(top)) if top > 0 else 0
-    return (
-        (label, 1.0)
-        if power in _PLAIN_POWERS
-        else (rf"{label} $\times 10^{{{-power}}}$", 10.0**power)
-    )
+    if power in _PLAIN_POWERS:
+        return label, 1.0
+    name, _, own = label.removesuffix("]").partition(" [")
+    return f"{name} [{f'$10^{{{power}}}$ {own}'.strip()}]", 10.0**power
 
 
 def scan_chart(result: sc.LimitScan) -> Chart:
