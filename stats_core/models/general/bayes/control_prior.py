@@ -22,7 +22,7 @@ from stats_core.types import Bools, Floats
 
 _MOVES = 64
 """The draws that are kept of each chain."""
-_THINNINGS = (1, 3, 9)
+_THINNINGS = (1, 3, 9, 27)
 _RUNG, _MOST_RUNGS = 0.7, 16
 """The spread of ln of the weights from one rung to the next, and the most rungs."""
 _NUDGE = 1e-7
@@ -61,14 +61,12 @@ class ControlPrior(NodePrior):
             taken = int(self.control[start : (start := start + channel.size)].sum())
             whole = taken == channel.size
             names += [channel.name + f" ({taken} of its bins)" * (not whole)] * bool(taken)
-        note = f"The prior comes from the control regions {shorten(', '.join(names), 200)}."
-        if (worst := self._chains[1]) > CONVERGED:
-            note += f" Its chains mixed slowly (R-hat {worst:.2f}), so it may be off."
-        return note if names else ""
+        listed = shorten(", ".join(names), 200)
+        return f"The prior comes from the control regions {listed}." if names else ""
 
     @cached_property
-    def _chains(self) -> tuple[Floats, float]:
-        """The draws, and the worst R-hat of the background in a bin that has signal."""
+    def _pool(self) -> Floats:
+        """Draws from chains that are thinned until every signal bin's background has converged."""
         likelihood, rng = self.likelihood, np.random.default_rng(0)
         moves = draw_chains(
             likelihood.space, self.observed, np.zeros(FAMILIES), rng, control=self.control
@@ -77,15 +75,20 @@ class ControlPrior(NodePrior):
             draws = np.array([x[:-1].T for x in islice(moves, step - 1, step * _MOVES, step)])
             worst = r_hat(likelihood.yields(draws)[1][..., ~self.control]).max(initial=1)
             if worst <= CONVERGED:
-                break
-        return draws.reshape(_MOVES * FAMILIES, -1), float(worst)
+                return draws.reshape(_MOVES * FAMILIES, -1)
+        raise InputError(
+            "statistic",
+            f"The chains that draw the prior did not converge (R-hat is {worst:.2f}). The control "
+            "regions may allow separate solutions, or leave a parameter nearly free. Bound the "
+            "free parameters, choose other `controls`, or use a profile statistic.",
+        )
 
     @cached_property
     def _yields(self) -> tuple[Floats, Floats]:
-        return self.likelihood.yields(self._chains[0])
+        return self.likelihood.yields(self._pool)
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
-        return self._chains[0][rng.integers(_MOVES * FAMILIES, size=size)]
+        return self._pool[rng.integers(_MOVES * FAMILIES, size=size)]
 
     def log_signal_weight(self, mu: float, signal: Floats, background: Floats) -> Floats:
         n, added = self.observed.n[:, self._traces], mu * signal[:, self._traces]
@@ -105,7 +108,7 @@ class ControlPrior(NodePrior):
         return replace(rung.draws, log_weights=weights - gain), rung.log_mass + gain
 
     def _rung_below(self, mu: float) -> _Rung:
-        rungs = self._rungs or (_Rung(0.0, Draws.of_prior(self._chains[0]), self._yields, 0.0),)
+        rungs = self._rungs or (_Rung(0.0, Draws.of_prior(self._pool), self._yields, 0.0),)
         while len(rungs) < _MOST_RUNGS and (step := self._next_mu(rungs[-1])) <= mu:
             draws, log_mass = self._reweighted(rungs[-1], step)
             target = masked(self.likelihood, self.observed, self.control)

@@ -4,8 +4,15 @@ import numpy as np
 import pytest
 
 import stats_core as sc
-from stats_core.models.general import Channel, Description, Process, to_experiment
-from stats_core.models.general.bayes import posterior
+from stats_core.models.general import (
+    Channel,
+    Description,
+    Linear,
+    Parameter,
+    Process,
+    to_experiment,
+)
+from stats_core.models.general.bayes import control_prior, posterior
 from stats_core.models.general.bayes.hmc import r_hat
 
 TWO_BINS = Channel("both", (3, 5), (Process("s", (1, 2), signal=True), Process("b", (3, 4))))
@@ -37,3 +44,26 @@ def test_chains_that_do_not_converge_give_no_limit(monkeypatch, fault):
     monkeypatch.setattr(posterior, "_MOVES", (64, 64))
     with pytest.raises(sc.InputError, match="did not converge"):
         sc.bayesian_limit(to_experiment(Description([TWO_BINS])))
+
+
+@pytest.mark.parametrize(("moves_held", "converges"), [(8, True), (10**6, False)])
+def test_a_priors_slow_chains_run_longer_or_give_no_result(monkeypatch, moves_held, converges):
+    def chains(space, data, starts, rng, control):
+        while True:  # the control count's gamma law, drawn afresh only now and then
+            held = rng.gamma(13, 1 / 3, len(starts))
+            for _ in range(moves_held):
+                yield np.array([held * (1 + 1e-3 * rng.random(len(starts))), starts])
+
+    monkeypatch.setattr(control_prior, "draw_chains", chains)
+    signal, background = (
+        Process("s", (2, 1, 0), signal=True),
+        Process("b", (1, 1, 3), [Linear("k")]),
+    )
+    channel = Channel("all", (9, 7, 12), (signal, background))
+    experiment = to_experiment(Description([channel], [Parameter("k", None)]))
+    if converges:
+        _, means = experiment.model.prior(experiment.data).mean_yields()
+        assert means[0] == pytest.approx(13 / 3, rel=0.02)
+    else:
+        with pytest.raises(sc.InputError, match="draw the prior did not converge"):
+            sc.significance(experiment, "qm_prime")
