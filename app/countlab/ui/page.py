@@ -1,7 +1,7 @@
 """The description of a page."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
@@ -67,6 +67,28 @@ class Page:
         """Whether `block` is wanted: an embedded figure needs only itself and its first caption."""
         figure = self._figures.get(embed)
         return figure is None or block is figure or block in figure.children[:1]
+
+    def inputs(self, block: Block, state: State) -> dict[str, Any]:
+        """What a download of `block` records: the settings behind it, and the name of any file."""
+        # A setting that no function reads acts through others, as an example sets the text.
+        others = self._read_by(self.ids) - self._read_by(block.walk())
+        left_out = {*others, *State.param, *state.withheld()}
+        names = [name for name in self.public if name not in left_out]
+        names += [file.name_to for file in self.uploads.values() if getattr(state, file.name_to)]
+        return {name: getattr(state, name) for name in names}
+
+    def _read_by(self, blocks: Iterable[Block]) -> set[str]:
+        """The parameters that the blocks' functions need, directly or through results."""
+        pending = [part for block in blocks for part in vars(block).values() if callable(part)]
+        seen, read = set(pending), set()
+        while pending:
+            for name, _, bound in wanted(pending.pop()):
+                if (recipe := bound or self.results.get(name)) is None:
+                    read.add(name)
+                elif recipe.function not in seen:
+                    seen.add(recipe.function)
+                    pending.append(recipe.function)
+        return read
 
     @cached_property
     def _figures(self) -> dict[str, Figure]:

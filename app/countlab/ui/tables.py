@@ -49,6 +49,8 @@ def _quantities(chart: Chart, layer: Layer) -> dict[str, Any]:
     numbers, x, y = layer.numbers(), chart.x.name or "x", chart.y.name or "y"
     if np.any(numbers.get("base", 0)):  # a floating bar is a range
         numbers |= {"low": numbers["base"], "high": numbers.pop("y")}
+    if "x_end" in numbers and "low" in numbers and not numbers["low"].any():  # a filled histogram
+        numbers = {"x": numbers["x"], "x_end": numbers["x_end"], "y": numbers["high"]}
     if places := dict(enumerate(chart.x.categories or (), 1)):
         numbers |= {
             key: [places.get(round(at)) for at in numbers[key]]

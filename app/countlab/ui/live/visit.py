@@ -204,7 +204,8 @@ class Visit:
         block = self._blocks.get(element)
         if isinstance(block, Figure | Table):
             try:
-                self._send(await download(block, kind, self._results, self._inputs()))
+                inputs = self._page.inputs(block, self._state)
+                self._send(await download(block, kind, self._results, inputs))
             except Exception as error:
                 self._send({"toast": explained(error).message})
 
@@ -250,16 +251,6 @@ class Visit:
     def _public(self) -> dict[str, Any]:
         names = [name for name in self._page.public if name not in self._state.withheld()]
         return {name: getattr(self._state, name) for name in names}
-
-    def _inputs(self) -> dict[str, Any]:
-        """Return what a download records: the settings, and the name of any file."""
-        files = {
-            file.name_to: getattr(self._state, file.name_to) for file in self._page.uploads.values()
-        }
-        settings = {
-            name: value for name, value in self._public().items() if name not in State.param
-        }
-        return settings | {name: file for name, file in files.items() if file}
 
     def _unusual(self) -> dict[str, str]:
         """Return the values that a URL must hold: those that are not the default."""

@@ -115,9 +115,9 @@ class Layout:
 
         async def csv() -> io.BytesIO:
             values = {name: getattr(self._state, name) for name in self._page.parameters}
+            inputs = self._page.inputs(block, self._state)
             found = await asyncio.to_thread(evaluate, self._page, block.rows, **values)
-            shown = [name for name in self._page.public if name not in self._state.withheld()]
-            return io.BytesIO(as_csv(found, {name: values[name] for name in shown}))
+            return io.BytesIO(as_csv(found, inputs))
 
         download = pn.widgets.FileDownload(callback=csv, filename=f"{block.name}.csv", label="CSV")
         below = self.stack(block.children)

@@ -90,3 +90,12 @@ def test_the_five_sigma_preset_is_one():
 )
 def test_errors_are_written_in_the_last_digits(estimate, text):
     assert views.brief(estimate, "p0") == text
+
+
+def test_a_download_holds_each_quantity_once_and_only_the_settings_behind_it():
+    figure = FIGURES["poisson-profile"]
+    header = chart_rows(evaluator(PAGE)(figure.chart)).header
+    assert list(header) == ["series", "q_p", "q_p, to", "Probability per bin"]
+    inputs = PAGE.inputs(figure, PAGE.state(tau=2))
+    assert inputs.items() >= {"s": 10, "b": 20, "tau": 2, "q": -2, "cl": 0.95, "seed": 1}.items()
+    assert not inputs.keys() & {"q0", "q1", "constraint", "tab", "present", "embed"}
