@@ -1,6 +1,8 @@
 """The pages that begin and end a login."""
 
+import base64
 import hashlib
+import json
 import secrets
 from functools import partial
 from http import HTTPStatus
@@ -76,18 +78,27 @@ class OAuthLogin(_LoginPage):
     """Goes in front of one of Panel's handlers, and takes from it only the visitor's name."""
 
     _state = ""
+    _unverified_email = None
 
     async def get_authenticated_user(self, *args: Any, **kwargs: Any) -> Any:
         user = await super().get_authenticated_user(*args, **kwargs)  # type: ignore[misc]
         if user is not None:
+            if user == self._unverified_email:  # anybody may type any address into a profile
+                message = f"The provider has not verified {user}. Confirm that address there."
+                raise HTTPError(HTTPStatus.FORBIDDEN, "%s", message)
             if self.logins.accounts.credential(str(user)) is None:
                 message = f"{user} is not among this server's users (--oauth-users)."
                 raise HTTPError(HTTPStatus.FORBIDDEN, "%s", message)
             await self.log_in(str(user))
         return user
 
-    def set_secure_cookie(self, *args: Any, **kwargs: Any) -> None:
-        """Panel would keep the provider's tokens in cookies. Nothing here needs them."""
+    def set_secure_cookie(self, name: str, value: Any, *args: Any, **kwargs: Any) -> None:
+        """Panel would keep the provider's tokens in cookies. Here they are only looked at."""
+        if name == "id_token":  # a JSON web token, or its payload alone
+            payload = value.split(".")[1] if "." in value else value
+            claims = json.loads(base64.urlsafe_b64decode(f"{payload}=="))
+            if claims.get("email_verified") in (False, "false"):
+                self._unverified_email = claims.get("email")
 
     # Panel keeps one pending login for each browser. These keep one for each tab.
 

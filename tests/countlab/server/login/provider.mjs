@@ -11,8 +11,8 @@ const server = createServer().listen(0, "127.0.0.1", () => {
       {...client, client_id: "auth_code", token_endpoint_auth_method: "none"},
     ],
     pkce: {required: (_, {clientId}) => clientId == "auth_code"},
-    claims: {email: ["email"]},
-    findAccount: (_, sub) => ({accountId: sub, claims: () => ({sub, email: sub})}),
+    claims: {email: ["email", "email_verified"]},
+    findAccount: (_, sub) => ({accountId: sub, claims: () => ({sub, email: sub, email_verified: !sub.startsWith("unverified")})}),
   })
   server.on("request", provider.callback())
   console.log(`Listening at ${issuer}`)

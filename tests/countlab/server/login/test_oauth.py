@@ -76,6 +76,10 @@ def test_a_listed_user_gets_in_and_out_and_no_token_or_secret_is_kept(
         assert visitor.socket_status(link, "any") == 403
 
         visitor.cookies.clear()
+        assert "not verified" in consent(visitor, visitor.get(link), "unverified@lab.example").text
+        assert visitor.socket_status(link, "any") == 403
+
+        visitor.cookies.clear()
         first_tab, second_tab = visitor.get(link), visitor.get(other_link)
         done = consent(visitor, first_tab, "Ada@lab.example")
         assert done.url == link
