@@ -83,8 +83,9 @@ def points(source: Source, **options: Unpack[Options]) -> dict[str, Reader]:
                 )
         try:
             readers = format.points(file) or {"": partial(format.read, file)}
-        except InputError:
-            if format is TABLE and looks_like_matrix(file):
+        except InputError as error:
+            # Any other fault lies in a table whose headings were understood.
+            if format is TABLE and error.field in ("file", "columns") and looks_like_matrix(file):
                 raise InputError("covariance", _A_MATRIX) from None
             raise
         if (wanted := options.get("point")) is not None:

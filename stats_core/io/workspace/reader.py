@@ -1,5 +1,6 @@
 """Reads pyhf workspaces, by the rules of its JSON schema."""
 
+import re
 from dataclasses import replace
 from reprlib import repr as shown
 
@@ -8,7 +9,15 @@ from stats_core.io.analysis import MAX_PROCESSES, Analysis, as_counted, check_si
 from stats_core.io.workspace.json_node import Node
 from stats_core.io.workspace.modifiers import CONSTRAINT_SETTINGS, Modifiers, Shared, binned
 from stats_core.io.workspace.patches import Point, is_patch
-from stats_core.models.general import MAX_CHANNELS, MAX_PARAMETERS, Channel, Description
+from stats_core.models.description import is_whole
+from stats_core.models.general import (
+    MAX_CHANNELS,
+    MAX_PARAMETERS,
+    Channel,
+    Description,
+    Parameter,
+    Poisson,
+)
 
 
 def read_workspace(
@@ -33,7 +42,7 @@ def read_workspace(
     _check_interest(modifiers, settings, notes)
     used = {name for channel in channels for name in channel.parameter_names}
     parameters = tuple(
-        parameter
+        _as_first_written(parameter, settings)
         for name, modifier in modifiers.by_name.items()
         for parameter in modifier.parameters(settings.get(name, {}))
         if parameter.name in used
@@ -48,6 +57,20 @@ def read_workspace(
             f"are empty from there on: {listed(list(modifiers.vanishing))}."
         )
     return Analysis("workspace", (Description(tuple(channels), parameters),), tuple(notes))
+
+
+def _as_first_written(parameter: Parameter, settings: dict[str, dict[str, Node]]) -> Parameter:
+    """Our first release wrote a counted sample as a bare shapesys. Its names give it away."""
+    constraint = parameter.constraint
+    if (
+        isinstance(constraint, Poisson)
+        and is_whole(constraint.observed)
+        and re.fullmatch(r"(ch\d+_)*(background|b_\w+)\[0]", parameter.name)
+        and set(settings.get("mu", {})) == {"name", "bounds"}
+        and "factors" not in settings.get(parameter.name.removesuffix("[0]"), {})
+    ):
+        return replace(parameter, constraint=replace(constraint, continuous=None))
+    return parameter
 
 
 def read_point(document: Node, measurement: str | None, shared: Shared, point: Point) -> Analysis:
