@@ -146,5 +146,6 @@ def _text(cell: Any) -> str:
     if cell.value is None:
         return ""
     if cell.data_type == "n" and "%" in cell.number_format:
-        return f"{100 * cell.value:.15g}%"
+        is_scaled = "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format)  # else it is only printed
+        return f"{cell.value * (100 if is_scaled else 1):.15g}%"
     return str(cell.value)

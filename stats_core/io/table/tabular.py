@@ -25,7 +25,7 @@ def is_tabular(text: str) -> bool:
 
 def tabulars(text: str) -> Iterator[Iterator[tuple[str, list[str]]]]:
     """The rows of each tabular, or of the whole text if it holds only the rows."""
-    text = re.sub(r"(?<!\\)%.*", "", text)
+    text = re.sub(r"(\\.)|%.*", r"\1", text)  # comments
     position = 0
     while begin := _BEGIN.search(text, position):
         end = _END.search(text, begin.end())

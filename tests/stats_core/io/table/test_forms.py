@@ -39,6 +39,12 @@ FORMS = {
         A & 12 & 9.1 & 2.5 & 4.5 \\
         B & 3 & 1.4 & 0.5 & 3 \\
         \end{tabular}""",
+    "tabular with a comment straight after a row": r"""
+        \begin{tabular}{lccc}
+        SR & Data & Background & Signal \\
+        A & 12 & $9.1 \pm 2.5$ & 4.5 \\% old & 7 & $2 \pm 1$ & 1 \\
+        B & 3 & $1.4 \pm 0.5$ & 3 \\
+        \end{tabular}""",
     "rows of a tabular": r"""
         & A & B \\
         Observed events & $12$ & $3$ \\ \hline

@@ -149,6 +149,14 @@ def test_a_workbook():
         load(workbook(x=[["n", "b"], [1, "#DIV/0!"]]))
 
 
+@pytest.mark.parametrize("number_format", ['0"%"', r"0.0\%"])
+def test_a_percent_sign_that_is_only_printed_does_not_scale(number_format):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(yields=ROWS)))
+    book["yields"]["F4"], book["yields"]["F4"].number_format = 50, number_format
+    book.save(file := io.BytesIO())
+    check(file.getvalue())
+
+
 def with_rows(xml):
     """The workbook of `ROWS`, with more rows at the end of its table's sheet."""
     source = zipfile.ZipFile(io.BytesIO(workbook(yields=ROWS)))
