@@ -28,7 +28,9 @@ def _is_hash(stored: str) -> bool:
 
 
 def _usable(stored: str, whose: str) -> str:
-    """Taken for a plain password, a hash would let in whoever had read it."""
+    if stored != stored.strip():  # the login form strips what is typed, so nothing would match
+        raise sc.InputError("password", f"{whose} must not begin or end with a space.")
+    # Taken for a plain password, a hash would let in whoever had read it.
     if _LIKE_A_HASH.match(stored) and not _is_hash(stored):
         raise sc.InputError(
             "password",

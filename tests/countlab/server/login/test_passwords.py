@@ -166,6 +166,15 @@ def test_a_bad_users_file_is_refused_without_being_quoted(tmp_path, content):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.parametrize("stored", ["hunter2 ", " ", f" {BCRYPT[1]}"])
+def test_a_password_that_nobody_could_type_is_refused(tmp_path, stored):
+    (tmp_path / "users").write_text(json.dumps({"ada": stored}))
+    with pytest.raises(InputError, match="of ada must not begin or end with a space"):
+        UsersFile(tmp_path / "users")
+    with pytest.raises(InputError, match="must not begin or end with a space"):
+        SharedPassword(stored)
+
+
 def test_a_secret_is_hidden_in_a_traceback_too():
     error = ValueError(f"{PASSWORD} sesame")
     record = logging.makeLogRecord({"msg": "GET /?code=abc", "exc_info": (ValueError, error, None)})
