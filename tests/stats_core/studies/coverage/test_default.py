@@ -51,6 +51,16 @@ def test_false_evidence_falls_below_its_nominal_rate():
     assert found.worst == pytest.approx(stats.poisson.sf(2, 0.07), rel=1e-3)
 
 
+def test_the_documented_shortfalls_of_a_fitted_background():
+    def excess(design, b, alpha):
+        return round(sc.false_discovery_rate(design, b, alpha=alpha).worst / alpha, 2)
+
+    assert excess(sc.on_off(s=1, n=0, tau=0.1, m=0), 26, 0.05) == 1.21
+    assert excess(sc.gaussian(s=1, n=0, b=2, sigma_b=1), 2, THREE_SIGMA) == 1.09
+    plain = sc.coverage(sc.on_off(s=1, n=0, tau=0.5, m=0), 1.9, 3.14, rule="plain")
+    assert round(plain.worst, 3) == 0.940
+
+
 @pytest.mark.parametrize(
     "study",
     [
