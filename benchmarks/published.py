@@ -2,11 +2,13 @@
 
 Usage: python benchmarks/published.py FOLDER [NAME ...]
 
-Each folder in FOLDER holds one analysis: a workspace with any patches, or a datacard with its
+Each folder in FOLDER holds one analysis: a workspace with any patches, or `card.txt` with its
 histograms. Workspaces are also given to the peers that are set: COUNTLAB_JAX_PYTHON has pyhf and
 JAX, and COUNTLAB_ROOT_PYTHON has ROOT.
 """
 
+import gzip
+import json
 import math
 import resource
 import subprocess
@@ -16,12 +18,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import jsonpatch
 import numpy as np
 from general import unremembered
 from harness import Row, cpu_time, report, run_peer
 
 import stats_core as sc
-from stats_core.io import points, to_text
 from stats_core.models.general import General
 from stats_core.statistics import STATISTICS
 
@@ -38,19 +40,24 @@ def command_time(*command: str) -> float:
     return spent() - before
 
 
+def patched(folder: Path) -> str | None:
+    """The folder's workspace with its patch, or with the middle one of its patch set."""
+    paths = [folder / name for name in ("BkgOnly.json", "workspace.json")]
+    if (path := next((each for each in paths if each.exists()), None)) is None:
+        return None
+    workspace = json.loads(path.read_bytes())
+    for each in sorted(folder.glob("patch*"))[:1]:
+        patch = json.loads((gzip.decompress if each.suffix == ".gz" else bytes)(each.read_bytes()))
+        if isinstance(patch, dict):
+            patch = patch["patches"][len(patch["patches"]) // 2]["patch"]
+        workspace = jsonpatch.apply_patch(workspace, patch)
+    return json.dumps(workspace)
+
+
 def analysis_rows(folder: Path) -> Iterator[Row]:
-    files = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-    main = next(
-        (name for name in ("BkgOnly.json", "workspace.json", "card.txt") if name in files), ""
-    )
-    if not main:
-        return
-    others = {
-        k: v for k, v in files.items() if k.startswith("patch") or k.endswith((".root", ".csv"))
-    }
+    workspace = patched(folder)
     try:
-        loaders = list(points({main: files[main], **others}).values())
-        experiment = loaders[len(loaders) // 2]().experiment
+        experiment = sc.read(workspace or folder / "card.txt")
         limit = sc.upper_limit(experiment, method=sc.Asymptotic()).observed
     except sc.InputError as error:
         print(f"{folder.name} is left out. {error}", file=sys.stderr)
@@ -61,8 +68,8 @@ def analysis_rows(folder: Path) -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as scratch:
         path, peer, root = Path(scratch, "workspace.json"), {}, {}
-        if main.endswith(".json"):
-            path.write_text(to_text(experiment, "workspace"), encoding="utf-8")
+        if workspace:
+            path.write_text(workspace, encoding="utf-8")
             peer = run_peer("jax", "pyhf_published.py", str(path), str(limit), str(PEER_TOYS))
             root = run_peer("root", "roofit_published.py", str(path))
         if peer and not math.isclose(peer["observed"], mu.item(), rel_tol=0.01):

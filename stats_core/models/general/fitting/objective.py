@@ -19,6 +19,8 @@ NO_EVENTS = 1e-120
 _FLOOR = 1e-7
 """Under observed events, a mean that could go negative is bent away from zero below this share of
 them. No fit ends there, but one that starts there can then climb out."""
+_RESTORING = 1e3
+"""The steady force that pushes it out, for a bin of one event or more."""
 _LEAST_OWN = 0.3
 """The share of a constraint's curvature that a step keeps, however the yields bend."""
 
@@ -88,6 +90,15 @@ class Objective:
         assert self.signed is not None
         return np.asarray(_FLOOR * np.minimum(self.space.events, self.n) * self.signed)
 
+    @cached_property
+    def _restoring(self) -> Floats:
+        return _RESTORING / np.minimum(self.space.events, 1)
+
+    def _depth(self, means: Floats) -> Floats:
+        """How far below the floor each mean was, before it was bent."""
+        low = (means < self._floor) & (self.n > 0)
+        return np.where(low, self._floor**2 / means - self._floor, 0.0)
+
     def at(self, x: Floats) -> Point:
         cells = self.space.kernel.at(x)
         means = self.space.kernel.by_bin @ cells.yields
@@ -114,6 +125,8 @@ class Objective:
     def change(self, old: Point, new: Point) -> Floats:
         """The rise from `old` to `new`. As a difference it stays precise at any count."""
         counts = self._weigh(count_change(self.n, old.means, new.means))
+        if self.signed is not None and (np.minimum(old.means, new.means) < self._floor).any():
+            counts += self._restoring * (self._depth(new.means) - self._depth(old.means))
         if self.support is not None:
             squares = self.force(new.means) ** 2 - self.force(old.means) ** 2
             counts += 0.5 * self.give * self.space.events * squares
@@ -146,7 +159,8 @@ class Objective:
         first, second = 1 - ratio, ratio / point.means
         if self.signed is not None and (low := (point.means < self._floor) & (self.n > 0)).any():
             mean, floor = point.means[low], self._floor[low]
-            first[low] *= (mean / floor) ** 2
+            restoring = np.broadcast_to(self._restoring, low.shape)[low]
+            first[low] = first[low] * (mean / floor) ** 2 - restoring
             # This aims a step at the observed count.
             second[low] = -first[low] / (self.n[low] + floor**2 / mean)
         if self.support is not None:
