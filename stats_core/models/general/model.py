@@ -13,7 +13,7 @@ from stats_core.models.general.bayes.control_prior import ControlPrior
 from stats_core.models.general.bayes.posterior import upper_quantile
 from stats_core.models.general.bayes.prior import ConstraintPrior, NodePrior
 from stats_core.models.general.estimates import Estimates, estimate
-from stats_core.models.general.fitting.multistart import slowdown
+from stats_core.models.general.fitting.cost import pilot_size, pilot_work
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.types import Progress
 
@@ -63,7 +63,15 @@ class General(Likelihood):
 
     def toy_cost(self, *, marginal: bool) -> int:
         space = self.space
-        return (space.kernel.cells if marginal else space.work * slowdown(space)) + _DRAWING_COST
+        return (space.kernel.cells if marginal else self._fit_work) + _DRAWING_COST
+
+    @cached_property
+    def _fit_work(self) -> int:
+        if not (size := pilot_size(self.space)):
+            return self.space.work
+        truth = self.fit(self.observed, np.zeros(1)).nuisance[0]
+        toys = self.sample(0.0, truth, size, np.random.default_rng(0))
+        return pilot_work(self.objective(toys, slice(0, size), None))
 
     def to_description(self, observed: Data) -> Description:
         return self.description.with_counts(observed.n[0])

@@ -13,7 +13,6 @@ import numpy as np
 from stats_core.models.general.fitting.newton import settle
 from stats_core.models.general.fitting.objective import Objective, Point
 from stats_core.models.general.fitting.other_maxima import doubts_of
-from stats_core.models.general.fitting.space import Space
 from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats
 
@@ -57,13 +56,6 @@ _GAIN = 1e-7
 """A fall in -ln L that is more than rounding."""
 _STRIDES = 4
 """The farthest move, in those of `Space.stride`: it multiplies no yield by more than 400."""
-_WIDE = 0.5
-"""An error of ln(yield) at which many toys are in doubt."""
-
-
-def slowdown(space: Space) -> int:
-    """Roughly how many times longer fits take for the rivals that a wide log-normal brings."""
-    return 10 if doubts_of(space).width.max() > _WIDE else 1
 
 
 def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, Bools]:

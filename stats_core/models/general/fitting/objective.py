@@ -68,6 +68,8 @@ class Objective:
     """The force that holds up the mean of each empty bin: its Lagrange multiplier."""
     give: float = 1.0
     """How far a unit force pushes such a mean below zero, as a share of its bin's size."""
+    steps: list[int] | None = None
+    """If given, each step of a fit appends how many outcomes took it."""
 
     def take(self, rows: Indices) -> Self:
         batched: dict[str, Any] = {
@@ -189,6 +191,8 @@ class Objective:
     def expand(self, point: Point) -> tuple[Floats, Curvature]:
         """The gradient, and the Gauss-Newton Hessian with the diagonal of what that leaves out."""
         kernel = self.space.kernel
+        if self.steps is not None:
+            self.steps.append(point.x.shape[1])
         first, second = self.residuals(point)
         slopes = kernel.slopes(point.x)
         pulled, shares = kernel.pull(point.cells, first)

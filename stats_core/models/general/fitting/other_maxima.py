@@ -61,11 +61,10 @@ class Doubts:
         """Whether a yield has two linear factors or a formula, or the signal a free factor."""
         self._curved = np.flatnonzero([f.curved and type(f) is not Share for f in terms.features])
         self._reaches_zero = bool((space.linear & ~space.free & ~space.counted).any())
-        self.folds = bool(
-            len(self._curved) or self.products or space.kernel.morphs or self._opposed()
-        )
-        """Whether a mean can turn back: by an asymmetric factor, opposed ones, or a product."""
         shifted = terms.adding(terms.owner >= 0).row
+        bent = len(self._curved) or space.kernel.morphs or self.width[shifted].any()
+        self.folds = bool(bent or self.products or self._opposed())
+        """Whether a mean can turn back: by an asymmetric factor, opposed ones, or a product."""
         scaled = np.isin(shifted, powers.row).any() or len(on_signal) > 0
         self.possible = bool(self.folds or scaled or self.width.any())
         """If not, the means are linear in the parameters, and there is one maximum."""

@@ -230,3 +230,27 @@ def test_two_thousand_bins_with_two_hundred_shared_parameters_fit_in_little_memo
 def test_bad_histograms_are_refused_by_name(words, make):
     with pytest.raises(sc.InputError, match=words):
         make()
+
+
+def test_a_tiny_sample_may_not_go_far_below_zero_to_hide_a_signal():
+    tiny = Process("tiny", 0.04, [LogNormal("y", 20)], shifts=[Shift("x", -0.1, 0.1)])
+    channel = Channel("c", 7, [Process("s", 20, signal=True), Process("b", 7), tiny])
+    model = General(Description([channel], map(Parameter, "xy")))
+    assert model.means(np.array(1.0), np.array([1.3, 1.76])) < 10  # at a cost of 5, to gain 20
+    _, background = model.yields(model.fit(model.observed, np.ones(1)).nuisance)
+    assert background.item() == pytest.approx(7, abs=0.1)
+
+
+def test_a_small_asimov_count_keeps_its_mean_above_zero():
+    background = Process("b", (100, 10, 1), shifts=[Shift("x", (20, 0, 2))])
+    model = General(describe([background], (60, 10, 1e-4), [Parameter("x", Gaussian(-2))]))
+    assert -0.5 < model.fit(model.observed, np.zeros(1)).nuisance.item() < -0.499
+
+
+def test_toys_that_must_be_searched_for_other_maxima_cost_more():
+    def cost(first, second):
+        rates = (5000, 5000, 5000)
+        pair = [Process(f"{k}", rates, [LogNormal("x", k)]) for k in (first, second)]
+        return General(describe(pair, (10_100, 10_000, 10_200))).toy_cost(marginal=False)
+
+    assert cost(1.2, 1 / 1.2) > 5 * cost(1.2, 1.1)
