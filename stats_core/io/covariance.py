@@ -12,6 +12,7 @@ import numpy as np
 from stats_core.errors import InputError
 from stats_core.io.additions import without_signal
 from stats_core.io.analysis import Analysis, check_size, listed, located
+from stats_core.io.background import is_background_reading
 from stats_core.io.base import File
 from stats_core.io.delimited import Row, rows_of
 from stats_core.io.quantities import parse_number
@@ -50,7 +51,7 @@ def with_matrix(analysis: Analysis, files: dict[str, File]) -> Analysis:
             description = with_covariance(description, matrix)
             _check_errors(names, errors, np.sqrt(variances))
     kind = "correlation" if is_correlation and errors.any() else "covariance"
-    notes = [each for each in analysis.notes if not re.match("sigma_(b|rel) is|A background", each)]
+    notes = [each for each in analysis.notes if not is_background_reading(each)]
     notes.append(f"The backgrounds are Gaussian, with the {kind} matrix given. {note}")
     return replace(analysis, parts=(description,), notes=tuple(notes))
 

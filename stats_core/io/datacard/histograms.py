@@ -205,6 +205,7 @@ class _Table:
             raise InputError("file", f"It needs columns like {example}.")
         self._columns = ":".join(headings[-2:]).lower()
         self._bins: dict[str, list[tuple[float, float]]] = {}
+        bin_names: dict[tuple[str, ...], list[str]] = {}
         for where, row in rows:
             with located(where):
                 if len(row) != len(headings):
@@ -214,6 +215,8 @@ class _Table:
                 value = number(headings[-2], row[-2], "The last column but one is a bin's content.")
                 square = number(headings[-1], row[-1], "The last column is its variance.", low=0)
             self._bins.setdefault(":".join(row[:-3]), []).append((value, square**0.5))
+            bin_names.setdefault(tuple(row[:-3]), []).append(row[-3])
+        _check_order(bin_names)
 
     def __call__(self, name: str) -> Histogram | None:
         labels, _, columns = name.partition(",")
@@ -224,3 +227,13 @@ class _Table:
 
     def names(self, like: str) -> list[str]:
         return list(self._bins)
+
+
+def _check_order(bin_names: dict[tuple[str, ...], list[str]]) -> None:
+    """Bins are matched by position, so one channel's histograms must list them alike."""
+    first: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for labels, names in bin_names.items():
+        other = first.setdefault((labels[0], *sorted(names)), labels)
+        if bin_names[other] != names:
+            one, two = (repr(":".join(each)[:200]) for each in (other, labels))
+            raise InputError("file", f"{one} and {two} list their bins in different orders.")

@@ -8,7 +8,7 @@ from reprlib import repr as shown
 
 from stats_core.errors import InputError, choice
 from stats_core.io.analysis import Analysis, ColumnReading, check_size, listed, located
-from stats_core.io.background import Constraint, one_channel, readings
+from stats_core.io.background import EXACTLY_KNOWN, Constraint, one_channel, readings
 from stats_core.io.base import Options
 from stats_core.io.quantities import Marks, infer_marks
 from stats_core.io.table.cells import MAX_REGIONS, CellGrid
@@ -154,7 +154,7 @@ def _describe(row: Region, constraint: Constraint | None, notes: list[str]) -> D
         description = to_description(one_channel(**keywords, constraint=constraint))
     notes += readings(keywords, constraint)
     if not row.control and not (row.b and row.b.error):
-        notes.append("A background with no uncertainty is taken as exactly known.")
+        notes.append(EXACTLY_KNOWN)
     [channel] = (own := description.renamed(lambda name: f"{name[0]}[{row.name}]")).channels
     is_control = row.s is not None and row.s.value == 0
     processes = tuple(each for each in channel.processes if not (each.signal and is_control))

@@ -67,6 +67,12 @@ def test_a_matrix_as_people_have_it(table, matrix, direct_q0):
     assert q0(sc.read(table, covariance=matrix)) == pytest.approx(direct_q0, rel=1e-6)
 
 
+@pytest.mark.parametrize("b", ["50", "50+-5", "50 +5.1 -4.9"])
+def test_no_note_tells_of_an_uncertainty_that_the_matrix_replaced(b):
+    notes = load(TABLE.replace("50", b), covariance=PLAIN).notes
+    assert not [note for note in notes if "read as" in note or "exactly known" in note]
+
+
 def test_a_matrix_given_as_the_file_is_recognised():
     with pytest.raises(sc.InputError, match="looks like a covariance matrix"):
         load(PLAIN)

@@ -139,6 +139,15 @@ def test_shapes_as_a_spreadsheet_saves_them():
     assert with_errors("* autoMCStats 10", saved) == with_errors("* autoMCStats 10")
 
 
+def test_bins_in_another_order_are_refused():
+    def swapped(table):
+        *rows, first, second = table.splitlines()
+        return "\n".join([*rows, second, first]).encode()
+
+    with pytest.raises(sc.InputError, match="'a:qcd:nominal' list their bins in different orders"):
+        with_errors("", swapped)
+
+
 def test_mc_statistics_below_the_threshold_go_by_process():
     description = with_errors("* autoMCStats 10")
     found = {each.name: each.constraint for each in description.parameters}
