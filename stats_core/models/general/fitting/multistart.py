@@ -16,6 +16,9 @@ from stats_core.models.general.fitting.other_maxima import doubts_of
 from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats
 
+_GAIN = 1e-7
+"""A fall in -ln L that is more than rounding."""
+
 
 @dataclass(frozen=True)
 class _Effort:
@@ -29,10 +32,12 @@ class _Effort:
     """How far they go, in errors."""
     scattered: int
     """Further starts, with all parameters moved at once."""
+    gain: float = _GAIN
+    """The least fall in -ln L that counts."""
 
 
 _EFFORTS = (
-    (_Effort(0.6, 0, 4, (0.4, np.inf), 4), _Effort(0.8, 3, 3, (0.7, 2.5), 0)),
+    (_Effort(0.6, 0, 4, (0.4, np.inf), 4), _Effort(0.8, 3, 3, (0.7, 2.5), 0, 2e-3)),
     (_Effort(0.3, 0, 16, (0.4, 1.5, np.inf), 32), _Effort(0.5, 1.2, 12, (0.4, 1.5, 3.0), 12)),
 )
 """For toys and then for observed and Asimov data, in small models and then in large ones."""
@@ -52,8 +57,6 @@ _AFFORDABLE = 50_000
 _FEW_MOVES = 3
 _FAR_ABOVE = 3.5
 _ROUNDS = 20
-_GAIN = 1e-7
-"""A fall in -ln L that is more than rounding."""
 _STRIDES = 4
 """The farthest move, in those of `Space.stride`: it multiplies no yield by more than 400."""
 
@@ -82,12 +85,15 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
         for tried, x in search_round.starts():
             outcomes = rows[tried]
             part = objective.take(outcomes)
-            rival, _ = settle(part, x, _ROUGH, partial(search_round.hopeless, tried))
+            rival, settled = settle(
+                part, x, max(_ROUGH, effort.gain), partial(search_round.hopeless, tried)
+            )
             old, new = part.at(best[:, outcomes]), part.at(rival)
-            change = np.where(_absurd(part, new) & ~_absurd(part, old), 0, part.change(old, new))
+            void = _absurd(part, new) & ~_absurd(part, old) | part.impossible(new) & ~settled
+            change = np.where(void, 0, part.change(old, new))
             # In order of rising gain, since the last of several values for one outcome is kept.
             winners = np.argsort(-change)
-            winners = winners[change[winners] < -_GAIN]
+            winners = winners[change[winners] < -effort.gain]
             best[:, outcomes[winners]], improved[outcomes[winners]] = rival[:, winners], True
         rows = np.flatnonzero(improved)
         changed |= improved

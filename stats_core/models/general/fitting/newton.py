@@ -6,7 +6,6 @@ L-BFGS (Nocedal, Math. Comp. 35 (1980) 773).
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -288,18 +287,21 @@ def settle(
     x, converged = start.copy(), np.zeros(start.shape[1], dtype=bool)
     rows, tolerance = np.arange(len(converged)), tolerance + np.zeros(len(converged))
     objective = replace(objective, n=objective.n * ~empty, support=np.zeros_like(objective.n))
+    given_up = np.zeros_like(converged)
+
+    def gives_up(left: Indices, *state: Any) -> Bools:
+        given_up[rows[left]] = hopeless(rows[left], *state) if hopeless else False
+        return np.asarray(given_up[rows[left]])
+
     for give in _GIVES:
         objective = replace(objective, give=give)
-        among = hopeless and partial(_among, hopeless, rows)
-        x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], among)
+        x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], gives_up)
         means = objective.at(x[:, rows]).means
         force = objective.force(means)
-        keep = np.flatnonzero(dot(force, np.abs(means)) > 10 * tolerance[rows])
-        if not len(keep):
+        unsettled = (dot(force, np.abs(means)) > _CAUTION * tolerance[rows]) | (force < 0).any(
+            axis=0
+        )
+        if not len(keep := np.flatnonzero(unsettled & ~given_up[rows])):
             break
-        rows, objective = rows[keep], replace(objective, support=force).take(keep)
-    return x, converged
-
-
-def _among(hopeless: Hopeless, rows: Indices, left: Indices, *state: Any) -> Bools:
-    return hopeless(rows[left], *state)
+        rows, objective = rows[keep], replace(objective, support=force.clip(0)).take(keep)
+    return x, converged & ~given_up

@@ -122,7 +122,9 @@ class Objective:
         """What holds up each empty bin: the augmented Lagrangian of Nocedal and Wright, 17.4."""
         assert self.support is not None
         pushed = self.support - means / (self.give * self.space.events)
-        return np.where((self.n == 0) & (pushed > 0) & self.signed, pushed, 0.0)
+        # A bin that needed support is held from both sides, so that steps cannot lose sight of it.
+        acting = (pushed > 0) | (self.support > 0)
+        return np.where((self.n == 0) & acting & self.signed, pushed, 0.0)
 
     def change(self, old: Point, new: Point) -> Floats:
         """The rise from `old` to `new`. As a difference it stays precise at any count."""
@@ -168,7 +170,7 @@ class Objective:
         if self.support is not None:
             force = self.force(point.means)
             first -= force
-            second += (force > 0) / (self.give * self.space.events)
+            second += (force != 0) / (self.give * self.space.events)
         return self._weigh(first), self._weigh(second)
 
     def gradient(self, point: Point) -> Floats:
