@@ -144,12 +144,13 @@ def _preview(args: argparse.Namespace, item: inputs.Item) -> None:
         if seconds := searches * sc.toy_seconds(
             experiment, executors.method(args, None), _LONG / searches
         ):
+            sharing = "" if args.jobs > 1 or args.scheduler else "--jobs shares them out, and "
             alone = argparse.Namespace(**vars(args) | {"compare": False})
             print(
                 "Provisional, until the toys are done:",
                 answer(alone, sc.Asymptotic(), item.experiment).result,
-                f"The toys take about {duration(seconds)} on one core. --jobs shares them out, "
-                "and --method asymptotic skips them.",
+                f"The toys take about {duration(seconds)} on one core. {sharing}"
+                "--method asymptotic skips them.",
                 sep="\n",
                 file=sys.stderr,
                 flush=True,

@@ -71,6 +71,14 @@ def test_an_interrupted_batch_prints_what_finished(capsys, monkeypatch):
     assert "countlab: b; half: The command was stopped first." in err
 
 
+def after_preview(err):
+    """What endless toys write to standard error once they have given their provisional answer."""
+    preview, rest = err.split("--method asymptotic skips them.\n")
+    assert preview.startswith("Provisional, until the toys are done:")
+    assert "--jobs" not in preview  # the work is shared out already
+    return rest
+
+
 def test_a_dead_worker_costs_only_its_own_job(tmp_path, monkeypatch):
     (long := tmp_path / ("t" * 120)).mkdir()
     monkeypatch.setenv("TMPDIR", str(long))
@@ -89,7 +97,7 @@ def test_workers_end_with_the_command(number, status):
         command.send_signal(number)
         _, err = command.communicate(timeout=30)  # returns once no worker holds the pipes
     assert command.returncode == status
-    assert err == "" or number == signal.SIGKILL
+    assert after_preview(err) == "" or number == signal.SIGKILL
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
@@ -117,7 +125,7 @@ def test_a_cluster_that_lacks_countlab_or_dies(countlab, monkeypatch):
             wait_for(lambda: cluster.scheduler.tasks)
             cluster.close()
             _, err = command.communicate(timeout=60)
-    waiting, lost = err.splitlines()
+    waiting, lost = after_preview(err).splitlines()
     assert "no workers yet" in waiting
     assert lost.endswith("has stopped answering.")
     assert command.returncode == 1
