@@ -19,10 +19,11 @@ _TAR_MAGIC = slice(257, 262)
 
 def unpacked(given: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files, with each .gz decompressed, and each archive replaced by its members."""
-    files: dict[str, bytes] = {}
+    sources: dict[str, dict[str, bytes]] = {}
     room = MAX_BYTES
     try:
         for outer, packed in given.items():
+            files = sources[outer] = {}
             for name, member in _members(outer, _gunzipped(packed, room), room):
                 files[name] = _gunzipped(member, room)
                 room -= len(files[name])
@@ -31,7 +32,19 @@ def unpacked(given: Mapping[str, bytes]) -> dict[str, bytes]:
         raise
     except Exception as error:  # each of gzip, zlib, tarfile and zipfile has errors of its own
         raise InputError("file", f"The archive is damaged or incomplete ({error}).") from None
-    return files
+    return _merged(sources)
+
+
+def _merged(sources: dict[str, dict[str, bytes]]) -> dict[str, bytes]:
+    """If different files have one name, each archive becomes a folder, so that none is lost."""
+    merged = {name: data for files in sources.values() for name, data in files.items()}
+    if all(merged[name] == data for files in sources.values() for name, data in files.items()):
+        return merged
+    return {
+        name if name == outer else f"{outer}/{name}": data
+        for outer, files in sources.items()
+        for name, data in files.items()
+    }
 
 
 def _gunzipped(data: bytes, room: int) -> bytes:

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,9 @@ def write_hepdata(
 def hepdata_library() -> Any:
     """hepdata_lib, or a refusal that says how to install it."""
     try:
-        import hepdata_lib
+        # Its validator imports a name that jsonschema has deprecated, which no user can mend.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            import hepdata_lib
     except ModuleNotFoundError:
         raise InputError(
             "hepdata", "This needs hepdata_lib: install countlab with its extra, countlab[hepdata]."
