@@ -49,7 +49,9 @@ def on_off(
         numbers. If it is unset, only the default method takes a fractional m as continuous.
     """
     if (tau := tau_of(tau, alpha)) is None:
-        raise InputError("tau", "Give tau, the control region's relative exposure, or alpha.")
+        raise InputError(
+            "tau", "tau must be given, or else alpha. It is the control region's relative exposure."
+        )
     plain = OnOffChannel.experiment(s=s, tau=tau, n=n, m=m, continuous=continuous)
     return _with_signal_error(plain, sigma_s_rel)
 

@@ -12,14 +12,29 @@ GOOD = {
     sc.known: {"s": 10, "b": 20, "n": 25},
 }
 EXAMPLE = sc.on_off(**GOOD[sc.on_off])
+WIDER = {("s", "1e+19"): 1e53, ("sigma_rel", "[1, 2]"): [1, 2, 3]}
+"""Good in these fields, so each has a stand-in: s may be in physical units, sigma_rel a pair."""
 
 
 @pytest.mark.parametrize("value", [-1, math.nan, math.inf, "many", None, [1, 2], True, 1e19])
 @pytest.mark.parametrize(("make", "field"), [(make, name) for make in GOOD for name in GOOD[make]])
 def test_every_field_is_checked(make, field, value):
     with pytest.raises(sc.InputError, match=f"^{field} must") as caught:
-        make(**{**GOOD[make], field: value})
+        make(**{**GOOD[make], field: WIDER.get((field, str(value)), value)})
     assert caught.value.field == field
+
+
+@pytest.mark.parametrize("method", [sc.Asymptotic(), sc.Exact()])
+@pytest.mark.parametrize("make", GOOD)
+def test_the_largest_signal_only_changes_the_unit(make, method):
+    plain, huge = (sc.upper_limit(make(**GOOD[make] | {"s": s}), method=method) for s in (1, 1e52))
+    assert 1e52 * huge.observed == pytest.approx(plain.observed, rel=1e-6)
+
+
+@pytest.mark.parametrize("pair", [(-1, 0.1), (0.1, math.nan), (0.1, "many"), (20, 0.1)])
+def test_each_side_of_a_pair_is_checked(pair):
+    with pytest.raises(sc.InputError, match=r"^sigma_rel must"):
+        sc.log_normal(s=10, b=20, sigma_rel=pair, n=25)
 
 
 @pytest.mark.parametrize(
