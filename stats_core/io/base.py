@@ -123,6 +123,6 @@ class Format(NamedTuple):
 
 def contents(source: Given) -> bytes | None:
     """The bytes of a source that is no path."""
-    if isinstance(source, str) and re.search("[\r\n]", source):
+    if isinstance(source, str) and re.search(r'[\r\n]|^[\s[]*+\{\s*+"', source):
         return source.encode(errors="replace")
     return source if isinstance(source, bytes) else None

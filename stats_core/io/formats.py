@@ -41,8 +41,8 @@ def read(source: Source, **options: Unpack[Options]) -> Experiment:
     Parameters
     ----------
     source
-        A path, the bytes of a file, or its text if that has more than one line. It may be .gz,
-        or a tar or zip archive. Files that were uploaded together go in a dict of bytes by name.
+        A path, the bytes of a file, or its text if that is JSON or has several lines. It may be
+        .gz, or a tar or zip archive. Files uploaded together go in a dict of bytes by name.
     **options
         Choices that the file leaves open: `patch`, `point`, `mass`, `covariance` and the other
         fields of `stats_core.io.Options`.

@@ -134,3 +134,8 @@ def test_size_limits():
         load(workspace(([1] * 5001,), signal=[1] * 5001, observed=[1] * 5001))
     with pytest.raises(InputError, match="nested too deeply"):
         load(b'{"a":' * 200_000)
+
+
+def test_json_on_one_line_is_text_and_no_path():
+    text = workspace(([50, 60],))
+    assert load(text.replace("\n", "")).parts == load(text).parts
