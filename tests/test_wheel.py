@@ -6,6 +6,8 @@ from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
+from countlab.pages import all_pages
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -22,8 +24,9 @@ def test_the_wheel_is_whole_and_works_outside_the_checkout(tmp_path):
         if path.is_file() and "__pycache__" not in path.parts
     }
 
-    script = "import countlab.pages as p; print(p.__file__, len(p.routes()))"
+    script = "import countlab.pages as p; print(p.__file__, *p.routes())"
     environment = {**os.environ, "PYTHONPATH": str(site)}
     command = [sys.executable, "-c", script]
     output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-    assert output.split() == [str(site / "countlab" / "pages" / "__init__.py"), "11"]
+    paths = [page.path for page in all_pages()]
+    assert output.split() == [str(site / "countlab" / "pages" / "__init__.py"), *paths]

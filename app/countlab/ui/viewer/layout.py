@@ -41,6 +41,7 @@ class Layout:
         self._prose: dict[str, Prose] = {}
         self._plots: dict[str, Plot] = {}
         self._slider_ends: dict[str, Callable[[float], None]] = {}
+        self._downloads: list[Any] = []
         self.by_name: dict[str, pn.Column] = {}
         """The figures and tables."""
 
@@ -57,6 +58,8 @@ class Layout:
         return column
 
     def update(self, reply: Mapping[str, Any]) -> None:
+        for download in self._downloads:  # its numbers would be those of the last good entry
+            download.disabled = bool(reply.get("refused"))
         for element, stale in reply.get("stale", {}).items():
             self._elements[element].styles = strength(stale)
         for element, shown in reply.get("shown", {}).items():
@@ -120,6 +123,7 @@ class Layout:
             return io.BytesIO(as_csv(found, inputs))
 
         download = pn.widgets.FileDownload(callback=csv, filename=f"{block.name}.csv", label="CSV")
+        self._downloads.append(download)
         below = self.stack(block.children)
         self.by_name[block.name] = self._titled(block.title, rows, below, download)
         return self.by_name[block.name]

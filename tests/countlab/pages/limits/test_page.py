@@ -1,5 +1,6 @@
 """The Limits page, without a browser."""
 
+import asyncio
 import math
 import re
 from urllib.parse import parse_qsl
@@ -9,6 +10,7 @@ import pytest
 from countlab.pages._shared import limit_views
 from countlab.pages.limits import PAGE, PRESETS, state, views
 from countlab.ui import Figure, Rows, evaluate, table
+from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
 from countlab.ui.state import parse
 from stats_core import InputError
@@ -143,12 +145,18 @@ def test_a_statistics_only_headline_says_so_beside_the_lhc_value():
     assert "LHC convention" not in evaluate(PAGE, views.limit_tile)
 
 
-def test_a_link_s_b_and_sigma_b_are_not_called_unused(visit):
-    tab = visit("/limits?n=5&b=2&sigma_b=1&model=plus_minus")
-    assert "sigma_b is not used" in tab.page.inner_text("body")
-    tab = visit("/limits?n=5&b=2&sigma_b=1")
-    assert "is not used" not in tab.page.inner_text("body")
-    assert tab.query()["background"] == "2 ± 1"
+def test_a_link_s_b_and_sigma_b_are_not_called_unused():
+    async def opened(query):
+        replies = []
+        visit = Visit(PAGE, replies.append)
+        visit.receive({"query": query})
+        visit.close()  # before any job has started
+        return replies[0]
+
+    notes = asyncio.run(opened("n=5&b=2&sigma_b=1&model=plus_minus"))["notes"]
+    assert any("is not used" in note for note in notes)
+    reply = asyncio.run(opened("n=5&b=2&sigma_b=1"))
+    assert (reply["notes"], reply["values"]["background"]) == ([], "2 ± 1")
 
 
 def test_a_limit_on_a_half_life_from_an_off_region():

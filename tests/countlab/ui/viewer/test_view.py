@@ -58,7 +58,10 @@ def test_a_slip_fades_the_results_and_stays_text(compare):
     assert compare.state.b == before
     assert "&lt;i&gt;25q" in text(compare.content)
     assert any(each.styles.get("opacity") == "0.4" for each in compare.content)
+    downloads = compare.content.select(pn.widgets.FileDownload)
+    assert {each.disabled for each in downloads} == {True}
     widget(compare, "b,").value = "25"
+    assert {each.disabled for each in downloads} == {False}
     assert "25q" not in text(compare.content)
     assert not any(each.styles.get("opacity") == "0.4" for each in compare.content)
 
