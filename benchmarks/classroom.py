@@ -81,7 +81,7 @@ class Meter:
         self.peak = 0
         while True:
             self.peak = max(self.peak, await asyncio.to_thread(self.megabytes))
-            await asyncio.sleep(1)
+            await asyncio.sleep(3)  # reading it is costly
 
     def _sum(self, measure):
         total = 0

@@ -42,7 +42,8 @@ def find_limits(
     Each is sought only `above` its own value, if those are given, and is empty if it lies below.
     """
     distribution = method.distribution(question)
-    curves = first_guesses(question, targets, alpha, rough=method.approximate or any(above))
+    rough = method.approximate or any(above)
+    curves = first_guesses(question, targets, alpha, rough=rough, own_rule=method.exact)
     for curve, floor in zip(curves, above, strict=False):
         if floor > curve.floor:
             curve.floor, curve.first = floor, [floor, floor]
@@ -61,9 +62,17 @@ def unbounded() -> InputError:
 
 
 def first_guesses(
-    question: Question, targets: Sequence[Target], alpha: float, *, rough: bool
+    question: Question,
+    targets: Sequence[Target],
+    alpha: float,
+    *,
+    rough: bool,
+    own_rule: bool = False,
 ) -> list[MarginCurve]:
-    """Searches that start at a normal estimate if `rough`, or else at the asymptotic limit."""
+    """Searches that start at a normal estimate if `rough`, or else at the asymptotic limit.
+
+    That is the CL_s limit, which is never empty, unless each target is to use its `own_rule`.
+    """
     model, data = question.model, question.data
     if question.statistic.marginal and all(target.level != OBSERVED for target in targets):
         question = replace(question, ensemble="nominal")  # a prior knows nothing of the counts
@@ -83,7 +92,8 @@ def first_guesses(
     # Exact tails cost more, and far more where they are tiny, so start close to the answer.
     pilot = Asymptotic().distribution(Question(question.experiment, QTilde(), question.ensemble))
     coarse = [replace(search(target), slack=0.5) for target in targets]
-    found = pilot.crossings([Target(target.level, True) for target in targets], coarse, alpha)
+    asked = targets if own_rule else [Target(target.level, True) for target in targets]
+    found = pilot.crossings(asked, coarse, alpha)
     for curve, target, (estimate, _) in zip(curves, targets, found, strict=True):
         limit = min(estimate or curve.scale, ceiling)
         curve.scale = max((limit - (best if target.level == OBSERVED else 0)) / 2, curve.scale / 2)

@@ -26,6 +26,17 @@ _TOOTH_PROBES = (0.15, 0.5)
 """Where a step that may hide a tooth is split. Teeth that reach zero lie early in it."""
 _JUMP = 20
 """A fall this many times steeper than the scale implies is a jump, and cannot be interpolated."""
+_COARSE = 0.1
+"""A search with this much slack ends after one round, however it is aimed."""
+_GAIN = 0.45
+"""A round that leaves more of the bracket than this has met a kink, so the next one bisects."""
+_BENT = 2
+"""A curved root is believed within this many times the doubt on the straight one."""
+_CORRECTION_ERROR = (0.15, 0.2)
+"""The error on a parabola's root and on a cubic's, as a part of what each has corrected."""
+_OF_ENOUGH = 0.2
+"""No straddle reaches less than this part of the bracket that would end the search."""
+_CHORD_STEPS = 5
 
 Evaluate = Callable[[Indices, Floats], Floats]
 Envelope = Callable[[Indices, Floats, Floats], Floats]
@@ -45,6 +56,8 @@ class MarginCurve:
     values: dict[float, float] = field(default_factory=dict)
     cleared: set[tuple[float, float]] = field(default_factory=set)
     """Steps known to hide no tooth that reaches zero."""
+    width: float = math.inf
+    """Of the bracket that was last refined."""
 
     def _split(self) -> tuple[list[float], int]:
         """The points so far, and how many lie up to the highest that reaches zero."""
@@ -89,12 +102,13 @@ class MarginCurve:
             new.append(self.floor + max(room - reach, room / 3))
             new.append(self.floor + max(room - 4 * reach, 0))
         elif passing < len(points):
-            new += self._refine(*points[passing - 1 : passing + 1], toothed=toothed)
+            new += self._refine(points, passing, toothed=toothed)
         if toothed:
             new += [a + (b - a) * part for a, b in self.suspects() for part in _TOOTH_PROBES]
         return [x for x in new if x not in self.values]
 
-    def _refine(self, left: float, right: float, *, toothed: bool) -> list[float]:
+    def _refine(self, points: list[float], passing: int, *, toothed: bool) -> list[float]:
+        left, right = points[passing - 1 : passing + 1]
         width, fall = right - left, self.values[left] - self.values[right]
         if not self._is_wide(left, right) or (fall < self.slack and not toothed):
             return []
@@ -102,8 +116,41 @@ class MarginCurve:
             return [left + width * part / 5 for part in range(1, 5)]
         # Straddle the interpolated root by about its error, which grows with the fall.
         part, doubt = self.values[left] / fall, min(0.2, max(0.06 * fall, 1e-4))
-        parts = (part - doubt, part + doubt, 0.5)
+        parts = [part - doubt, part + doubt, 0.5]
+        gaining, self.width = width < _GAIN * self.width, width
+        near = points[max(passing - 3, 0) : passing + 3] if gaining and self.slack < _COARSE else []
+        roots = self._curved_roots(left, right, near)
+        if len(roots) > 1 and abs(roots[-1] - part) < _BENT * doubt and 0 < roots[-1] < 1:
+            # The neighbours bear a smooth curve out, so a far narrower straddle will do.
+            doubt = abs(roots[-1] - roots[-2]) * _CORRECTION_ERROR[len(roots) - 2]
+            enough = PRECISION * abs(left) / width if toothed else self.slack / fall
+            doubt = max(doubt, _OF_ENOUGH * enough)
+            parts = [roots[-1] - doubt, roots[-1] + doubt]
+            parts += [0.5] * (min(parts) <= 0 or max(parts) >= 1)
         return [left + width * part for part in parts if 0 < part < 1]
+
+    def _curved_roots(self, left: float, right: float, near: list[float]) -> list[float]:
+        """Where a line, a parabola and a cubic through the nearest points meet zero.
+
+        Each is a fraction of the bracket, from Newton's divided differences.
+        """
+        width, middle = right - left, (left + right) / 2
+        others = sorted(set(near) - {left, right}, key=lambda x: abs(x - middle))[:2]
+        nodes = [(x - left) / width for x in (left, right, *others)]
+        terms = [self.values[x] for x in (left, right, *others)]
+        for order in range(1, len(nodes)):
+            for i in range(len(nodes) - 1, order - 1, -1):
+                terms[i] = (terms[i] - terms[i - 1]) / (nodes[i] - nodes[i - order])
+        roots = [-terms[0] / terms[1]]
+        for degree in range(2, len(nodes)):
+            root = roots[-1]
+            for _ in range(_CHORD_STEPS):
+                value = 0.0
+                for node, term in zip(nodes[degree::-1], terms[degree::-1], strict=True):
+                    value = term + (root - node) * value
+                root -= value / terms[1]
+            roots.append(root)
+        return roots
 
 
 def highest_crossings(

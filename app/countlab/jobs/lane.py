@@ -18,6 +18,11 @@ class Lane:
         self._holders: set[Hashable] = set()
         self._waiting: list[tuple[Hashable, asyncio.Future[None]]] = []
 
+    @property
+    def load(self) -> int:
+        """Its jobs, running and waiting."""
+        return len(self._holders) + len(self._waiting)
+
     def has_place_for(self, owner: Hashable) -> bool:
         return len(self._holders) < self.places and owner not in self._holders
 

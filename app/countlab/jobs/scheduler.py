@@ -143,8 +143,9 @@ class Pool:
         ahead = [lane for lane in self.lanes if not lane.express]
         express = [lane for lane in self.lanes if lane.express]
         if express and job.kind in self._light_kinds:
-            # Always the same worker for one visitor: its caches hold what their last move needed.
-            ahead.insert(0, express[hash(job.owner) % len(express)])
+            # A visitor's own worker has cached their last move, which is worth a short wait.
+            own = express[hash(job.owner) % len(express)]
+            ahead.insert(0, min(express, key=lambda lane: lane.load + 1.5 * (lane is not own)))
         try:
             while ahead:
                 outcome = await self._attempt(job, ahead)

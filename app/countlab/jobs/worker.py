@@ -20,8 +20,8 @@ from typing import Any
 from countlab.jobs.errors import JobError
 from countlab.jobs.lane import Lane
 
-NICENESS = 2
-YIELDING_NICENESS = 15  # a twentieth of the other's share of a busy core
+NICENESS = 5
+YIELDING_NICENESS = 19  # a twentieth of the other's share of a busy core
 MAX_BYTES = 2**30
 GRACE_SECONDS = 0.5
 MAX_TEMPORARY_PATH = 71  # a socket's path may have 103 bytes, of which multiprocessing adds 32

@@ -163,8 +163,12 @@ class JointDistribution(Distribution):
 
 
 def _log_terms(plane: Plane, side: int, cuts: list[Cut]) -> Floats:
-    thresholds = [side * replace(plane, mu=mu).thresholds(side * cut) for mu, cut in cuts]
-    return plane.log_terms(side * np.minimum.reduce(thresholds), side)
+    mu, cut = map(np.concatenate, zip(*cuts, strict=True))
+    parts = plane.mean, plane.b, plane.n, np.broadcast_to(plane.depth, plane.b.shape)
+    mean, b, n, depth = (np.concatenate([part] * len(cuts)) for part in parts)
+    # All the cuts in one search, whose cost is mostly that of its calls.
+    found = replace(plane, mu=mu, mean=mean, b=b, n=n, depth=depth).thresholds(side * cut)
+    return plane.log_terms(side * (side * found).reshape(-1, *plane.n.shape).min(axis=0), side)
 
 
 def _is_smooth(terms: Floats) -> Bools:
