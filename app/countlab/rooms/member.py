@@ -24,8 +24,12 @@ class Member:
         self._seat = Seat(send, student=None)
         self._audience: Audience | None = None
         self._closed = False
+        self.turned_away = False
+        """Whether it was refused at the door. Each guess at a code then costs a connection."""
 
     async def receive(self, text: str | bytes) -> None:
+        if self.turned_away:
+            return
         try:
             message = json.loads(text)
         except (ValueError, RecursionError):
@@ -38,9 +42,11 @@ class Member:
             else:
                 await self._attend(self._audience, self._seat.student, message)
         except NoRoomError as error:
+            self.turned_away = True
             self._send(ended=True, refused=error.message)
         except RoomError as error:
-            self._send(refused=error.message, outside=self._audience is None)
+            self.turned_away = self._audience is None
+            self._send(refused=error.message, outside=self.turned_away)
         except StoreError:
             self._send(refused=STORE_DOWN, retry=self._audience is None)
 

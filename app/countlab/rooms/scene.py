@@ -8,7 +8,7 @@ from typing import Any
 
 _BY_ELEMENT = ("html", "shown", "stale", "ends")
 """The parts of a reply that name only what has changed."""
-_STATUS = ("errors", "progress", "cancelled", "presets")
+_STATUS = ("errors", "progress", "left", "cancelled", "presets")
 _BUFFER = re.compile(r'"data": \{"id": "([^"]+)"')
 
 

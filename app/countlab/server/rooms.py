@@ -67,6 +67,8 @@ class RoomSocket(GuardedSocket):
 
     async def on_message(self, message: str | bytes) -> None:
         await self._member.receive(message)
+        if self._member.turned_away:
+            self.close()
 
     def on_close(self) -> None:
         self._sockets.discard(self)

@@ -15,7 +15,7 @@ from countlab.store import open_store
 from countlab.ui.live.visit import Visit
 
 STATUS = {"answered", "query", "withheld", "presets", "refused", "errors", "notes", "progress"}
-STATUS |= {"cancelled", "folds"}
+STATUS |= {"left", "cancelled", "folds"}
 
 
 async def until(condition):
@@ -27,9 +27,10 @@ class Screen:
     """What a browser would show after some replies."""
 
     def __init__(self):
-        self.parts, self.plots = {}, {}
+        self.parts, self.plots, self.kinds = {}, {}, set()
 
     def draw(self, reply):
+        self.kinds |= reply.keys()
         for kind in reply.keys() - STATUS - {"plots"}:
             self.parts |= {(kind, name): part for name, part in reply.get(kind, {}).items()}
         for name, update in reply.get("plots", {}).items():
@@ -137,6 +138,7 @@ def test_followers_see_the_presenters_screen_and_it_is_worked_out_once(play, add
         assert presenter.screen.parts.pop(("values", "present")) == "1"
         for student in slow, late:
             assert student.screen.parts == presenter.screen.parts
+            assert presenter.screen.kinds - student.screen.kinds == {"answered"}
             assert student.screen.plots == presenter.screen.plots
             assert "present" not in student.frames[-1]["query"]
         assert len(spectra) == 4 + 2  # four panels, of which τ changes two
