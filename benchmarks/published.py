@@ -51,11 +51,13 @@ def patched(folder: Path) -> str | None:
         if isinstance(patch, dict):
             patch = patch["patches"][len(patch["patches"]) // 2]["patch"]
         workspace = jsonpatch.apply_patch(workspace, patch)
-    return json.dumps(workspace)
+    return json.dumps(workspace, indent=1)
 
 
 def analysis_rows(folder: Path) -> Iterator[Row]:
     workspace = patched(folder)
+    if workspace is None and not (folder / "card.txt").exists():
+        return
     try:
         experiment = sc.read(workspace or folder / "card.txt")
         limit = sc.upper_limit(experiment, method=sc.Asymptotic()).observed
