@@ -211,7 +211,7 @@ def test_pages_come_back_after_a_restart(visit, serving):
         other.page.wait_for_function("!window.beforeRestart")
         expect(other.page.locator("#content")).to_contain_text("Alcove")
         expect(other.control("content")).to_contain_text("mine.csv")
-        other.page.wait_for_function("scrollY == 300")
+        other.page.wait_for_function("Math.abs(scrollY - 300) < 1")  # Firefox gives fractions
         for each in (tab, other):
             each.page.close()
             each.faults[:] = [fault for fault in each.faults if "/health" not in fault]
