@@ -15,7 +15,6 @@ from stats_core.errors import InputError, TooLargeError
 from stats_core.inference.bayesian import BayesianLimit, bayesian_limit
 from stats_core.inference.diagnostics import FitResult, Impacts, fit, impacts
 from stats_core.inference.goodness import GoodnessOfFit, goodness_of_fit
-from stats_core.inference.guard import GUARD_NOTE
 from stats_core.inference.hypotests import (
     HypothesisTest,
     Significance,
@@ -105,7 +104,6 @@ from stats_core.studies.signals.results import SignalLimits
 __all__ = [
     "BAND_SIGMAS",
     "ENSEMBLES",
-    "GUARD_NOTE",
     "LIMIT_TOLERANCE",
     "MAX_COVERAGE_POINTS",
     "MIN_POWER",

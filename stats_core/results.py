@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from stats_core.methods.base import Method
+from stats_core.methods.base import Limit, Method
 from stats_core.models.base import Experiment
 from stats_core.report.numbers import Bound, with_error
 from stats_core.report.tables import LimitBand, Rows, printable
@@ -115,6 +115,20 @@ class Finding(ExperimentResult):
         if self.experiment.unit and unit == "on mu":
             unit = f"on {printable(self.experiment.unit.of_mu)}"
         return self.subject(unit) + f" ({how})" * bool(how)
+
+    def table_title(self, unit: str) -> str:
+        """The title of a table of such results, whose rows name their own methods."""
+        return self.title(unit, with_method=False)
+
+    @property
+    def seen(self) -> Limit | None:
+        """The observed upper limit with its error, if the result has one."""
+        return None
+
+    @property
+    def own_note(self) -> str:
+        """The note without its sentence on the guard, which a table gives once for all rows."""
+        return self.note
 
     @property
     def method_label(self) -> str:

@@ -40,7 +40,7 @@ PUBLIC = {
         Unit model_independent stacked
         FitResult GoodnessOfFit Impacts fit goodness_of_fit impacts
         Asymptotic Auto BAND_SIGMAS BatchError BayesianLimit Coverage CoverageMap DiscoveryReach
-        ENSEMBLES Exact ExpectedLimits Experiment FalseDiscoveryRate Finding GUARD_NOTE Headline
+        ENSEMBLES Exact ExpectedLimits Experiment FalseDiscoveryRate Finding Headline
         HypothesisTest InputError Interval LIMIT_TOLERANCE Likelihoods LimitScan LimitsByCount
         MAX_COVERAGE_POINTS MIN_POWER Method MethodAnswer MethodComparison PROCEDURES PowerCurve
         Procedure RULES Reliability Repeats Result Rule Scan Sensitivity Significance Spectrum

@@ -30,6 +30,10 @@ class BayesianLimit(Finding):
     r_hat: float | None = None
     """The convergence check of the chains, if there were any. It is at most 1.05."""
 
+    @property
+    def seen(self) -> Limit:
+        return Limit(self.observed, self.error)
+
     def subject(self, unit: str) -> str:
         return f"{percent(self.cl)} Bayesian upper limit {unit}"
 

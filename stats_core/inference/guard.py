@@ -6,7 +6,7 @@ also asks each question of the statistics-only experiment, and reports the weake
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ from stats_core.models.single.known import Known
 from stats_core.results import Finding, plain
 from stats_core.types import Floats, Progress
 
-GUARD_NOTE = (
+_NOTE = (
     "The statistics-only answer is reported, because the LHC's convention would let an "
     "uncertainty strengthen this result."
 )
@@ -109,6 +109,11 @@ class Guarded(Finding):
     """The numbers that the guard may change."""
     part: ClassVar[str]
     """What a table calls the number that `statistics_only` speaks of."""
+    note_before_guard: str | None = field(default=None, repr=False)
+
+    @property
+    def own_note(self) -> str:
+        return self.note if self.note_before_guard is None else self.note_before_guard
 
     @property
     def statistics_only(self) -> bool:
@@ -135,11 +140,9 @@ class Guarded(Finding):
 
     def noted(self) -> Self:
         """The result, with a note if it is the statistics-only one."""
-        return (
-            replace(self, note=f"{GUARD_NOTE} {self.note}".strip())
-            if self.statistics_only
-            else self
-        )
+        if not self.statistics_only:
+            return self
+        return replace(self, note=f"{_NOTE} {self.note}".strip(), note_before_guard=self.note)
 
 
 def beside(text: str, lhc: str, differs: bool) -> str:

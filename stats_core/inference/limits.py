@@ -57,11 +57,6 @@ class ExpectedLimits(Guarded):
     """Whether it says nothing of the observed counts."""
 
     @property
-    def seen(self) -> Limit | None:
-        """The observed limit with its error, unless the result is blind."""
-        return None
-
-    @property
     def median(self) -> Limit:
         """The median expected limit with its error."""
         return self._band[BAND_SIGMAS.index(0)]
@@ -144,6 +139,9 @@ class ExpectedLimits(Guarded):
 
     def settings(self) -> list[str]:
         return [self.statistic, "marginal" if STATISTICS[self.statistic].marginal else "profile"]
+
+    def table_title(self, unit: str) -> str:
+        return f"{super().table_title(unit)}, with {self.expected_kind} expected limits"
 
     def strengths(self) -> Strengths:
         observed: Strengths = {"observed": self.seen.value} if self.seen else {}

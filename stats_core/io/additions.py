@@ -1,6 +1,5 @@
 """What options, or a file's own gaps, add to an analysis after it is read."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from reprlib import repr as shown
@@ -9,11 +8,10 @@ import numpy as np
 
 from stats_core.errors import InputError, count
 from stats_core.io.analysis import Analysis, listed, nearest
+from stats_core.io.notes import SignalNote, without
 from stats_core.io.summary import channel_yields
 from stats_core.models.general import Channel, Process
 from stats_core.types import Floats
-
-_ON_SIGNAL = re.compile("no signal column|background-only|^So ")
 
 
 def without_data(analysis: Analysis) -> Analysis:
@@ -33,8 +31,7 @@ def without_signal(analysis: Analysis) -> Analysis:
         for each in description.channels
     )
     part = replace(description, channels=channels).select(*(each.name for each in channels))
-    # Notes on the signal, or on the lack of one, no longer hold.
-    notes = tuple(each for each in analysis.notes if not _ON_SIGNAL.search(each))
+    notes = without(SignalNote, analysis.notes)
     return replace(
         analysis, parts=(part,), notes=notes, in_events=False, repeats=False, stacked=False
     )
@@ -71,7 +68,7 @@ def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]
         return replace(channel, processes=(added, *channel.processes)) if rates.any() else channel
 
     parts = (replace(description, channels=tuple(map(with_own, description.channels))),)
-    note = f"A signal with no uncertainty is added in {listed(list(events))}."
+    note = SignalNote(f"A signal with no uncertainty is added in {listed(list(events))}.")
     return replace(analysis, parts=parts, notes=(*analysis.notes, note))
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from stats_core.errors import InputError, TooLargeError
+from stats_core.io.notes import SignalNote
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_experiment
 from stats_core.models.general.controls import control_channels, has_signal, marked, region
@@ -123,7 +124,7 @@ class Analysis:
         traces = [
             each.name for each in channels if each.name in found.controls and has_signal(each)
         ]
-        note = (
+        note = SignalNote(
             f"Control regions, though they hold some signal: {listed(traces)}. They give the "
             "marginal prior and have no limit of their own. Choose others with --controls."
         )

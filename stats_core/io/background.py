@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
 
 from stats_core.errors import MAX_COUNT, InputError, choice, count, number
+from stats_core.io.notes import BackgroundNote, SignalNote
 from stats_core.io.quantities import (
     POINT,
     Marks,
@@ -33,29 +34,24 @@ _READINGS = {
     "reaches_zero": "Where the lower error reaches b = 0, the background is read as a Gaussian "
     "that is cut off at 0, with the larger error as its width.",
 }
-EXACTLY_KNOWN = "A background with no uncertainty is taken as exactly known."
+EXACTLY_KNOWN = BackgroundNote("A background with no uncertainty is taken as exactly known.")
 _DEFAULTS: dict[str, Constraint] = {"sigma_b": "on_off", "sigma_rel": "log_normal"}
 _FORMS = "Give m and tau, or b with sigma_b or sigma_rel, or b alone if it is known."
 
 
 def readings(keywords: Mapping[str, Any], constraint: Constraint | None) -> list[str]:
     """Sentences that say how `one_channel` reads the uncertainties among these keywords."""
-    found = []
+    found: list[str] = []
     for field in (field for field in _DEFAULTS if keywords.get(field)):
         shape = _shape(
             keywords["b"], _in_events(field, keywords[field], keywords["b"]), field, constraint
         )
-        found.append(_READINGS[shape].format(field))
+        found.append(BackgroundNote(_READINGS[shape].format(field)))
     if isinstance(size := keywords.get("sigma_s_rel"), tuple) and size[1] >= 1:
-        found.append("Where the lower error reaches s = 0, it divides s by 1 + down / s.")
+        found.append(
+            SignalNote("Where the lower error reaches s = 0, it divides s by 1 + down / s.")
+        )
     return found
-
-
-def is_background_reading(note: str) -> bool:
-    """Whether a note says how the uncertainty on b, or the lack of one, is read."""
-    return note == EXACTLY_KNOWN or any(
-        note == text.format(field) for text in _READINGS.values() for field in _DEFAULTS
-    )
 
 
 def parse_fields(texts: Mapping[str, str], marks: Marks = POINT) -> dict[str, Any]:

@@ -12,9 +12,9 @@ import numpy as np
 from stats_core.errors import InputError
 from stats_core.io.additions import without_signal
 from stats_core.io.analysis import Analysis, check_size, listed, located
-from stats_core.io.background import is_background_reading
 from stats_core.io.base import File
 from stats_core.io.delimited import Row, rows_of
+from stats_core.io.notes import BackgroundNote, without
 from stats_core.io.quantities import parse_number
 from stats_core.io.summary import channel_yields
 from stats_core.models.general import MAX_PARAMETERS, Description, Process
@@ -51,9 +51,9 @@ def with_matrix(analysis: Analysis, files: dict[str, File]) -> Analysis:
             description = with_covariance(description, matrix)
             _check_errors(names, errors, np.sqrt(variances))
     kind = "correlation" if is_correlation and errors.any() else "covariance"
-    notes = [each for each in analysis.notes if not is_background_reading(each)]
-    notes.append(f"The backgrounds are Gaussian, with the {kind} matrix given. {note}")
-    return replace(analysis, parts=(description,), notes=tuple(notes))
+    note = f"The backgrounds are Gaussian, with the {kind} matrix given. {note}"
+    notes = (*without(BackgroundNote, analysis.notes), note)
+    return replace(analysis, parts=(description,), notes=notes)
 
 
 def looks_like_matrix(file: File) -> bool:

@@ -45,11 +45,10 @@ def print_answers(
             "s": all(item.in_events for item in items),
         }
         rows = [{name: cell for name, cell in row.items() if not idle.get(name)} for row in rows]
-        title = first.result.title("in events" if by_region else "on mu", with_method=False)
-        if isinstance(first.result, sc.ExpectedLimits):
-            title += f", with {first.result.expected_kind} expected limits"
+        title = first.result.table_title("in events" if by_region else "on mu")
+        observed = [seen for each in answers if (seen := each.result.seen)]
         notes = _notes(pairs, several) + [_GUARD_NOTE] * guarded
-        notes += sampling_note(_observed(answers), " on the observed limits")
+        notes += sampling_note(observed, " on the observed limits")
         output.print_table(rows, args.format, title, notes)
 
 
@@ -107,14 +106,8 @@ def _notes(pairs: Sequence[tuple[Item, Answer]], several: bool) -> list[str]:
         f"{item.name}: {note}" if item.name else note
         for item, answer in pairs
         for found in answer.findings
-        if (note := found.note.removeprefix(sc.GUARD_NOTE).strip())
+        if (note := found.own_note)
     ]
-
-
-def _observed(answers: Sequence[Answer]) -> list[tuple[float | None, float]]:
-    results = (each.result for each in answers)
-    limits = sc.UpperLimit, sc.BayesianLimit
-    return [(each.observed, each.error) for each in results if isinstance(each, limits)]
 
 
 def _row(item: Item, answer: Answer) -> dict[str, Cell]:

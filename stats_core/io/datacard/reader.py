@@ -17,6 +17,7 @@ from stats_core.io.datacard.mc_stats import add_mc_stats
 from stats_core.io.datacard.parameters import Parameters
 from stats_core.io.datacard.samples import Sample, Samples
 from stats_core.io.files import Files
+from stats_core.io.notes import SignalNote
 from stats_core.models.general import MAX_CHANNELS, Channel, Description
 from stats_core.report.numbers import in_full
 
@@ -58,7 +59,9 @@ def read_datacard(text: str, files: Files, mass: float | str | None = None) -> A
     if idle := [name for name in (*parameters.by_name, *sorted(card.flat)) if name not in used]:
         card.notes.append(f"These nuisance parameters change no rate: {listed(idle)}.")
     if not header.signals:
-        card.notes.append("No process has an id of 0 or less, so this is a background-only card.")
+        card.notes.append(
+            SignalNote("No process has an id of 0 or less, so this is a background-only card.")
+        )
     if mass is not None and "$MASS" not in text:
         card.notes.append("The card has no $MASS, so the mass changes nothing.")
     kept = tuple(parameter for name, parameter in parameters.by_name.items() if name in used)

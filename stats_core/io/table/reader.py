@@ -10,6 +10,7 @@ from stats_core.errors import InputError, choice
 from stats_core.io.analysis import Analysis, ColumnReading, check_size, listed, located
 from stats_core.io.background import EXACTLY_KNOWN, Constraint, one_channel, readings
 from stats_core.io.base import Options
+from stats_core.io.notes import SignalNote
 from stats_core.io.quantities import Marks, infer_marks
 from stats_core.io.table.cells import MAX_REGIONS, CellGrid
 from stats_core.io.table.columns import assign
@@ -55,14 +56,14 @@ def preview_table(grids: Iterable[CellGrid], options: Options) -> tuple[ColumnRe
 
 
 def _analysis(rows: list[Region], uses: list[Use], notes: list[str], options: Options) -> Analysis:
-    notes = [*notes, f"So {shown(rows[0].name)} has {rows[0]}."]
+    notes = [*notes, SignalNote(f"So {shown(rows[0].name)} has {rows[0]}.")]
     are_runs = len(rows) > 1 and any(use.role == "run" for use in uses)
     if is_stacked := are_runs and not any(row.s or row.b or len(row.control) < 2 for row in rows):
         rows = [*rows, stacked(rows)]
         notes.append(f"The runs are also stacked, which gives {rows[-1]}.")
     parts = tuple(_describe(row, options.get("constraint"), notes) for row in rows)
     if in_events := rows[0].s is None:
-        notes.append("There is no signal column, so limits are in events.")
+        notes.append(SignalNote("There is no signal column, so limits are in events."))
     if not in_events and (checks := [row.name for row in rows if _CHECK.match(row.name)]):
         notes.append(
             f"Combining counts {listed(checks)} like any signal region. In a table, no row "

@@ -6,6 +6,7 @@ from reprlib import repr as shown
 
 from stats_core.errors import InputError
 from stats_core.io.analysis import MAX_PROCESSES, Analysis, as_counted, check_size, listed, located
+from stats_core.io.notes import SignalNote
 from stats_core.io.workspace.json_node import Node
 from stats_core.io.workspace.modifiers import CONSTRAINT_SETTINGS, Modifiers, Shared, binned
 from stats_core.io.workspace.patches import Point, is_patch
@@ -129,8 +130,10 @@ def _check_interest(
     name = modifiers.poi
     if name not in modifiers.by_name or modifiers.by_name[name].kind != "normfactor":
         notes.append(
-            f"The parameter of interest {shown(name)} is no sample's normfactor, so this is a "
-            "background-only workspace."
+            SignalNote(
+                f"The parameter of interest {shown(name)} is no sample's normfactor, so this is a "
+                "background-only workspace."
+            )
         )
         return
     own = settings.get(name, {})

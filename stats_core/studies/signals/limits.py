@@ -11,7 +11,6 @@ from functools import partial
 
 from stats_core.errors import InputError
 from stats_core.inference import checks
-from stats_core.inference.guard import GUARD_NOTE
 from stats_core.inference.limits import ExpectedLimits
 from stats_core.io import Analysis
 from stats_core.methods import auto
@@ -120,7 +119,7 @@ def _point_limit(limit: ExpectedLimits) -> PointLimit:
     observed, lhc = (
         each.seen.value or 0.0 if each.seen else math.nan for each in (limit, limit.lhc)
     )
-    note = limit.note.removeprefix(GUARD_NOTE).strip()
+    note = limit.own_note
     return PointLimit(
         "", limit.signal, observed, LimitBand(*limit.expected), lhc, limit.method.label, note
     )

@@ -1,0 +1,19 @@
+"""Notes on how a file was read, and the kinds that a later step can make untrue."""
+
+from collections.abc import Iterable
+
+
+class SignalNote(str):
+    """A note on the file's signal, or the lack of one. Another signal outdates it."""
+
+    __slots__ = ()
+
+
+class BackgroundNote(str):
+    """A note on how the uncertainty of a background is read. A covariance matrix outdates it."""
+
+    __slots__ = ()
+
+
+def without(kind: type[str], notes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(note for note in notes if not isinstance(note, kind))
