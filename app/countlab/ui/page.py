@@ -26,6 +26,9 @@ class Page:
     """A page at `path`. Its place in the navigation is `order` within `group`.
 
     The parameters of `state` are the keys of its URL, but for those that are `private`.
+
+    A failure is told at the top of the page, or beside the field that it names. But if the page
+    lists its `essential` results, any other failure is told in the blocks that it holds up.
     """
 
     path: str
@@ -38,6 +41,7 @@ class Page:
     content: Sequence[Block]
     results: Mapping[str, Recipe] = field(default_factory=dict)
     private: Sequence[str] = ()
+    essential: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if twice := self.parameters.keys() & self.results.keys():
@@ -62,6 +66,9 @@ class Page:
         """Every block, with the id of its element."""
         blocks = [block for top in (*self.sidebar, *self.content) for block in top.walk()]
         return {block: f"b{index}" for index, block in enumerate(blocks)}
+
+    def is_essential(self, recipe: Recipe) -> bool:
+        return not self.essential or any(self.results[name] is recipe for name in self.essential)
 
     def shows(self, block: Block, embed: str) -> bool:
         """Whether `block` is wanted: an embedded figure needs only itself and its first caption."""

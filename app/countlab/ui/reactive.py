@@ -47,6 +47,10 @@ Recipe: TypeAlias = Inline | Background
 class UnavailableError(Exception):
     """A value is still being worked out, was cancelled, or has failed."""
 
+    def __init__(self, reasons: tuple[str, ...] = ()) -> None:
+        self.reasons = reasons
+        """As `Outcome.reasons`."""
+
 
 @dataclass(eq=False)
 class Outcome:
@@ -60,6 +64,15 @@ class Outcome:
     fraction: float = 0.0
     started: float = 0.0
     """When its job first reported, so that time spent waiting for a worker does not count."""
+    essential: bool = True
+    """Whether its error concerns the whole page, and not only the blocks that need it."""
+    lacks: tuple[str, ...] = ()
+    """The `reasons` of its arguments, of which it may have done without some."""
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """The failures that a block which shows this must tell."""
+        return (self.error.message,) if self.error and not self.essential else self.lacks
 
     @property
     def cancelled(self) -> bool:
@@ -121,7 +134,9 @@ class Results:
         recipes: Mapping[str, Recipe],
         on_change: Callable[[], None],
         run: Function | None = None,
+        is_essential: Callable[[Recipe], bool] = lambda recipe: True,
     ) -> None:
+        self._is_essential = is_essential
         self._run_job = run
         self._state = state
         self._recipes = recipes
@@ -164,10 +179,10 @@ class Results:
     def _outcome(self, recipe: Recipe) -> Outcome:
         if self._checked and recipe in self._checked and (known := self._outcomes[recipe]).ready:
             return known
-        inputs, arguments = self._arguments(recipe.function)
+        inputs, arguments, lacks = self._arguments(recipe.function)
         outcome = previous = self._outcomes.get(recipe)
         if outcome is None or outcome.inputs != inputs:
-            outcome = self._outcomes[recipe] = Outcome(inputs)
+            outcome = self._outcomes[recipe] = Outcome(inputs, essential=self._is_essential(recipe))
             if isinstance(recipe, Background) and recipe.is_slow(arguments):
                 delay = SETTLE_SECONDS if previous and previous.task else 0
                 call = partial(recipe.function, **arguments)
@@ -183,32 +198,36 @@ class Results:
                     outcome.inputs = inputs
             if previous:
                 previous.cancel()
+        outcome.lacks = lacks
         if not outcome.ready:
             if outcome not in self.used:
                 self.used.append(outcome)
-            raise UnavailableError
+            raise UnavailableError(outcome.reasons)
         if self._checked is not None:
             self._checked.add(recipe)
         return outcome
 
-    def _arguments(self, function: Function) -> tuple[list[Any], dict[str, Any]]:
-        """Return what identifies a call, and its arguments."""
+    def _arguments(self, function: Function) -> tuple[list[Any], dict[str, Any], tuple[str, ...]]:
+        """Return what identifies a call, its arguments, and why any are missing for good."""
         inputs, arguments, complete = [], {}, True
+        lacks: tuple[str, ...] = ()
         for name, optional, bound in wanted(function):
             if recipe := bound or self._recipes.get(name):
                 try:
                     outcome = self._outcome(recipe)
-                except UnavailableError:
+                except UnavailableError as missing:
                     complete &= optional  # carry on, so that the other jobs start too
+                    lacks += missing.reasons
                 else:
+                    lacks += outcome.lacks
                     inputs.append(outcome)
                     arguments[name] = outcome.value
             elif name in self._state.param:
                 arguments[name] = getattr(self._state, name)
                 inputs.append(arguments[name])
         if not complete:
-            raise UnavailableError
-        return inputs, arguments
+            raise UnavailableError(lacks)
+        return inputs, arguments, lacks
 
     async def _run(self, call: Function, share: bool, outcome: Outcome, delay: float) -> None:
         def advance(fraction: float) -> None:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from markupsafe import escape
 
 from countlab.plots.chart import Chart
-from countlab.ui.blocks import Block, Figure, Fold, Table, Tabs, Text
+from countlab.ui.blocks import Block, Card, Figure, Fold, Table, Tabs, Text
 from countlab.ui.controls import Control
 from countlab.ui.page import Page
 from countlab.ui.reactive import Function, Outcome, Results, UnavailableError
@@ -20,6 +21,8 @@ class Screen:
     def __init__(self, page: Page, state: State, results: Results) -> None:
         self.open_folds: set[str] = set()
         self._outdated = False
+        self._told: set[str] = set()
+        """The failures that the card at hand already tells."""
         self._page = page
         self._state = state
         self._results = results
@@ -32,7 +35,7 @@ class Screen:
 
         Every result is `outdated` while a field holds something that the state does not.
         """
-        self._outdated = outdated
+        self._outdated, self._told = outdated, set()
         self._results.begin()
         try:
             self._visit([*self._page.sidebar, *self._page.content])
@@ -54,9 +57,13 @@ class Screen:
         for block in blocks:
             element = self._page.ids[block]
             if block.when is None or self._holds(block.when, element):
+                around = self._told
+                if isinstance(block, Card | Figure | Table):
+                    self._told = set()
                 if self._page.shows(block, self._state.embed):
                     self._draw(block, element)
                 self._visit(self._open_children(block, element))
+                self._told = around
 
     def _holds(self, condition: Function, element: str) -> bool:
         with suppress(UnavailableError):  # it stays as it was until the answer comes
@@ -70,33 +77,45 @@ class Screen:
 
     def _draw(self, block: Block, element: str) -> None:
         if isinstance(block, Text) and callable(block.content):
-            self._show_html(element, block.content, escape)
+            self._show_html(element, element, block.content, escape)
         elif isinstance(block, Table):
-            self._show_html(f"{element}-rows", block.rows, table)
+            self._show_html(element, f"{element}-rows", block.rows, table)
         elif isinstance(block, Figure):
-            self._show(f"{element}-plot", block.chart, lambda c: self._plot(block, element, c))
+            draw = partial(self._plot, block, element)
+            self._show(element, f"{element}-plot", block.chart, draw)
         elif isinstance(block, Control) and block.up_to:
             with suppress(UnavailableError):
                 self._put("ends", element, self._results.call(block.up_to).value)
 
-    def _show_html(self, element: str, function: Function, render: Function) -> None:
-        self._show(element, function, lambda value: self._put("html", element, render(value or "")))
+    def _show_html(self, element: str, part: str, function: Function, render: Function) -> None:
+        self._show(element, part, function, lambda x: self._put("html", part, render(x or "")))
 
-    def _show(self, element: str, function: Function, draw: Callable[[Any], None]) -> None:
-        """Draw the function's value if it is new. Without one, the last stays, marked stale."""
+    def _show(
+        self, element: str, part: str, function: Function, draw: Callable[[Any], None]
+    ) -> None:
+        """Draw the function's value in the element's `part`, if it is new.
+
+        Without one the last stays, marked stale, unless the block can say why it has none.
+        """
         try:
             outcome = self._results.call(function)
-        except UnavailableError:
-            self._put("stale", element, True)
-            return
-        if self._drawn.get(element) is not outcome:
-            self._drawn[element] = outcome
-            try:
-                draw(outcome.value)
-            except Exception as error:
-                outcome.fail(error)
-                self._results.used.append(outcome)
-        self._put("stale", element, self._outdated or not outcome.ready)
+        except UnavailableError as missing:
+            ready, reasons = False, missing.reasons
+        else:
+            if self._drawn.get(part) is not outcome:
+                self._drawn[part] = outcome
+                try:
+                    draw(outcome.value)
+                except Exception as error:
+                    outcome.fail(error)
+                    self._results.used.append(outcome)
+            ready, reasons = outcome.ready, outcome.reasons
+        self._put("stale", part, self._outdated or not (ready or reasons))
+        if self._page.essential:
+            self._put("shown", part, ready or not reasons)
+            untold = [why for why in dict.fromkeys(reasons) if why not in self._told]
+            self._told.update(untold)
+            self._put("html", f"{element}-why", escape(" ".join(untold)))
 
     def _plot(self, figure: Figure, element: str, chart: Chart) -> None:
         self._changes["charts"][element] = chart

@@ -1,28 +1,35 @@
-"""The Analysis page: marginal against profile for a visitor's own file."""
-
-from functools import partial
-from typing import Any
+"""The Analysis page: a visitor's own files, with a tab for each question that is asked of them."""
 
 from countlab.pages._shared import limit_work
-from countlab.pages.analysis import numbers, preview, scripts, state, views, work
-from countlab.plots.analysis import yields_chart
+from countlab.pages.analysis import (
+    fit,
+    marginal,
+    preview,
+    result,
+    scripts,
+    signals,
+    state,
+    understood,
+    work,
+)
 from countlab.ui import (
     Background,
+    Block,
     Card,
     Control,
-    Figure,
     Fold,
-    Grid,
     Group,
     Inline,
     Page,
-    Table,
+    Tabs,
     Text,
     Upload,
     When,
     md,
 )
 from stats_core.io import MAX_BYTES
+
+TABS = {"result": result.TAB, "fit": fit.TAB, "marginal": marginal.TAB, "signals": signals.TAB}
 
 FORMATS = md(
     """
@@ -38,16 +45,17 @@ refused with its name and line. A link to this page holds its settings, and neve
 )
 
 
-def _distribution(name: str, title: str, statistic: str) -> Figure:
-    own: dict[str, Any] = {"drawing": Background(partial(work.drawing, statistic), shared=True)}
-    return Figure(
-        name,
-        title,
-        partial(views.distribution, **own),
-        python=partial(scripts.distribution, **own),
-        below=partial(views.distribution_note, **own),
-        legend=False,
-    )
+_SETTINGS = [tab.settings for tab in TABS.values() if tab.settings]
+_PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
+_STEPS = state.source, scripts.opening, scripts.setup
+_JOBS = (
+    *(preview.columns_read, work.reading, work.subject, work.quick, work.headline),
+    *(limit_work.banded, limit_work.methods),
+)
+
+
+def _own_controls(name: str) -> Block:
+    return Group("", *TABS[name].controls, when=lambda tab: tab == name)
 
 
 PAGE = Page(
@@ -56,35 +64,19 @@ PAGE = Page(
     question="What does my datacard, workspace or table exclude, or discover?",
     group="Tools",
     order=5,
-    state=state.AnalysisState,
-    private=state.PRIVATE,
+    state=type("PageState", (*_SETTINGS, state.AnalysisState), {"private": _PRIVATE}),
+    private=_PRIVATE,
     results={
-        **{
-            step.__name__: Inline(step)
-            for step in (state.source, work.mu, views.compared, scripts.opening)
-        },
-        **{
-            job.__name__: Background(job, shared=True)
-            for job in (
-                preview.columns_read,
-                work.reading,
-                work.subject,
-                work.quick,
-                work.quick_scan,
-                work.quick_regions,
-                work.headline,
-                work.regions,
-                limit_work.banded,
-                limit_work.methods,
-                limit_work.scan,
-            )
-        },
+        **{step.__name__: Inline(step) for step in _STEPS},
+        **{job.__name__: Background(job, shared=True) for job in _JOBS},
+        **{name: recipe for tab in TABS.values() for name, recipe in tab.results.items()},
     },
+    essential=("source", "columns_read", "reading", "subject"),
     controls=[
         "example",
         Upload("content", label="Or upload your files", name_to="filename", max_bytes=MAX_BYTES),
-        When(lambda reading=None: reading and len(reading.points) > 1, Text(views.point_menu)),
-        Control("text", rows=12, placeholder="region,n,s,b,sigma_b"),
+        When(lambda reading=None: reading and len(reading.points) > 1, Text(understood.point_menu)),
+        Control("text", rows=8, placeholder="region,n,s,b,sigma_b"),
         When(
             state.has_source,
             Control(
@@ -94,7 +86,8 @@ PAGE = Page(
             Control("row", slider=False, when=lambda reading: not reading.combined),
         ),
         "method",
-        Group("More", Control("cl", slider=False), "rule", "tested", folded=True),
+        *(_own_controls(name) for name, tab in TABS.items() if tab.controls),
+        Group("More", Control("cl", slider=False), "rule", folded=True),
         Group(
             "How the files are read",
             *("controls", "mass", "signal", "member", "measurement", "default_bounds"),
@@ -115,64 +108,10 @@ PAGE = Page(
                     "How the table is read", Text(preview.menus), Text(preview.advice, style="note")
                 ),
             ),
-            Text(views.understood, style="lead"),
-            Text(views.notes, style="note"),
-            Text(views.scope),
-            Text(views.provisional, style="warning"),
-            Grid(
-                Card("Profile limit", Text(views.profile_tile)),
-                Card("Marginal limit", Text(views.marginal_tile)),
-                Card("Significance", Text(views.significance_tile)),
-                columns=3,
-            ),
-            Grid(
-                Figure(
-                    "yields",
-                    "Yields against observations",
-                    lambda reading: yields_chart(reading.yields),
-                    python=scripts.yields,
-                    numbers=numbers.yields,
-                ),
-                Grid(
-                    Table("channels", "Events in each channel", views.yield_rows),
-                    When(
-                        lambda reading: reading.parameters,
-                        Table("nuisances", "Nuisance parameters", views.parameter_rows),
-                    ),
-                    columns=1,
-                ),
-            ),
-            Text(views.KEY),
-            Grid(
-                _distribution("marginal", "Marginal: the distribution of $q'_m$", "qm_prime"),
-                _distribution("profile", r"Profile: the distribution of $\tilde{q}_\mu$", "qtilde"),
-            ),
-            Table(
-                "methods", "Marginal against profile", views.method_rows, below=views.method_notes
-            ),
-            Grid(
-                Figure(
-                    "scan",
-                    "Scan with its expected band",
-                    views.scan_figure,
-                    python=scripts.scan,
-                    below=views.scan_note,
-                    numbers=views.scan_rows,
-                ),
-                Card("Which to quote", Text(views.verdict), Text(views.sentence)),
-            ),
-            When(
-                lambda reading: len(reading.regions) > 1,
-                Figure(
-                    "channel-limits",
-                    "Limits by channel",
-                    views.region_figure,
-                    python=scripts.regions,
-                    numbers=numbers.limits,
-                    below=views.region_figure_note,
-                ),
-                Table("regions", "Results by channel", views.region_rows, below=views.region_note),
-            ),
+            Text(understood.understood, style="lead"),
+            Text(understood.notes, style="note"),
+            Text(understood.scope),
+            Tabs("tab", {name: tab.content for name, tab in TABS.items()}),
             Fold("What can be read", Text(FORMATS)),
         ),
     ],

@@ -2,7 +2,7 @@
 
 import re
 from importlib.resources import files
-from typing import NamedTuple, cast
+from typing import ClassVar, NamedTuple, cast
 
 import param
 
@@ -79,11 +79,23 @@ class AnalysisState(State):
     member = param.String(label="File of an archive", doc="If several could be read.")
     default_bounds = param.Boolean(False, label="Keep pyhf's or Combine's default ranges")
 
+    tab: param.Selector[str] = param.Selector(
+        objects={
+            "Result": "result",
+            "Fit": "fit",
+            "Marginal against profile": "marginal",
+            "Signals": "signals",
+        },
+        label="Part of the analysis",
+    )
+
+    private: ClassVar[tuple[str, ...]] = PRIVATE
+    """The page adds those of its tabs."""
     _words = ""
 
     def shareable(self) -> bool:
         """Only a built-in example, just as it comes."""
-        typed = any(getattr(self, name) for name in PRIVATE[1:])
+        typed = any(getattr(self, name) for name in self.private if name != "text")
         return self.content is None and self.text in EXAMPLES.values() and not typed
 
     @param.depends("example", watch=True)

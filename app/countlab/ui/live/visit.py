@@ -56,7 +56,7 @@ class Visit:
         self._send = send
         self._blocks = {element: block for block, element in page.ids.items()}
         self._state = page.state()
-        self._results = Results(self._state, page.results, self._reply, run)
+        self._results = Results(self._state, page.results, self._reply, run, page.is_essential)
         self._screen = screen(page, self._state, self._results)
         self._refused: dict[str, str] = {}
         self._notes: list[str] = []
@@ -278,7 +278,7 @@ class Visit:
             key=lambda each: (time.monotonic() - each.started) * (1 / each.fraction - 1),
             default=None,
         )
-        errors = [outcome.error for outcome in waiting if outcome.error]
+        errors = [outcome.error for outcome in waiting if outcome.error and outcome.essential]
         fractions = [outcome.fraction for outcome in waiting if outcome.task]
         fractions += [0.0] * sum(not task.cancelling() for task in self._downloads)
         return {

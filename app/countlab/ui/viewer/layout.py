@@ -86,6 +86,12 @@ class Layout:
         self._prose[element], self._elements[element] = prose, prose.pane
         return prose.pane
 
+    def _with_why(self, element: str, component: Any) -> Any:
+        """Add the place where a block says why it has no result, if the page's blocks do."""
+        if not self._page.essential:
+            return component
+        return pn.Column(component, self._live(f"{element}-why", Prose(style="warning")), **_STACK)
+
     def _titled(self, title: str, *components: Any) -> pn.Column:
         heading = Prose(title and Markup("<h2>{}</h2>").format(label(title)))
         return pn.Column(heading.pane, *components, **_STACK)
@@ -103,18 +109,19 @@ class Layout:
     @_build.register
     def _text(self, block: Text, element: str) -> Any:
         fixed = "" if callable(block.content) else escape(block.content)
-        return self._live(element, Prose(fixed, block.style))
+        return self._with_why(element, self._live(element, Prose(fixed, block.style)))
 
     @_build.register
     def _figure(self, block: Figure, element: str) -> Any:
         plot = self._plots[element] = Plot(block, self._enter)
         self._elements[f"{element}-plot"] = plot.pane
-        self.by_name[block.name] = self._titled(block.title, plot.pane, self.stack(block.children))
+        shown = self._with_why(element, plot.pane)
+        self.by_name[block.name] = self._titled(block.title, shown, self.stack(block.children))
         return self.by_name[block.name]
 
     @_build.register
     def _table(self, block: Table, element: str) -> Any:
-        rows = self._live(f"{element}-rows", Prose())
+        rows = self._with_why(element, self._live(f"{element}-rows", Prose()))
 
         async def csv() -> io.BytesIO:
             values = {name: getattr(self._state, name) for name in self._page.parameters}

@@ -7,7 +7,8 @@ import pytest
 import stats_core as sc
 from countlab import jobs
 from countlab.pages import all_pages
-from countlab.pages.analysis import PAGE, scripts, state, views, work
+from countlab.pages.analysis import PAGE, state, understood, work
+from countlab.pages.analysis.result import channel_views, channel_work, scripts, views
 from countlab.ui import evaluate
 from countlab.ui.page import evaluator
 from countlab.ui.reactive import Results, UnavailableError
@@ -57,7 +58,7 @@ def test_only_the_jobs_of_an_example_are_shared(monkeypatch, values, shared):
     async def visit():
         assign(visitor := PAGE.state(), values)
         with pytest.raises(UnavailableError):
-            Results(visitor, PAGE.results, lambda: None).call(views.notes)
+            Results(visitor, PAGE.results, lambda: None).call(understood.notes)
         visitor.example = "events"  # what counts is the state that the job's arguments came from
         await asyncio.sleep(0.01)
 
@@ -81,37 +82,39 @@ def test_the_quick_answer_is_marked_until_the_final_one_comes():
 
 
 def test_a_channel_keeps_its_control_region():
-    [region] = evaluate(PAGE, work.regions, text=CONTROLLED)
+    [region] = evaluate(PAGE, channel_work.regions, text=CONTROLLED)
     assert region.result.limit.inputs == sc.on_off(s=2, n=4, m=20, tau=5).inputs
 
 
 def test_rows_without_a_signal_stand_alone():
     call = evaluator(PAGE, text="region,n,b\nA,8,3\nB,0,1\n", row=2)
     assert call(work.subject).region == "B"
-    (a, z, *_), (b, _, _, limit, *_) = call(views.region_rows).rows
+    (a, z, *_), (b, _, _, limit, *_) = call(channel_views.region_rows).rows
     assert (a, z) == ("A", pytest.approx(2.260, abs=1e-3))
     assert (b, limit) == ("B", pytest.approx(-math.log(0.05)))
 
 
 def test_exact_channels_never_wait_for_toys_and_none_stays_provisional(monkeypatch):
-    monkeypatch.setattr(work, "TOY_SECONDS", 0)
+    monkeypatch.setattr(channel_work, "TOY_SECONDS", 0)
     call = evaluator(PAGE, text="n,s,b\n1,2 ± 1,1\n" + "0,2,1\n" * 14)
-    sampled, *exact = call(work.quick_regions)
+    sampled, *exact = call(channel_work.quick_regions)
     assert sampled.provisional
-    assert "Provisional" in views.region_figure_note([sampled, *exact])
+    assert "Provisional" in channel_views.region_figure_note([sampled, *exact])
     assert [each.result.limit.observed for each in exact] == pytest.approx([math.log(20) / 2] * 14)
-    late, *kept = call(work.regions)
+    late, *kept = call(channel_work.regions)
     assert (late.result, late.provisional, kept) == (None, False, exact)
-    assert "countlab limit FILE --rows" in views.region_note([late])
+    assert "countlab limit FILE --rows" in channel_views.region_note([late])
 
 
 def test_among_many_channels_the_combination_is_named_and_heads_the_table():
     call = evaluator(PAGE, text="n,s,b\n" + "1,2,1\n" * 30)
     reading = call(work.reading)
-    compared = views.compared(reading, call(work.quick_regions), quick=call(work.quick))
-    ticks = views.region_figure(reading, compared).x.ticks
+    compared = channel_views.compared(
+        reading, call(channel_work.quick_regions), quick=call(work.quick)
+    )
+    ticks = channel_views.region_figure(reading, compared).x.ticks
     assert (ticks[31], len(ticks)) == ("Combined", 7)
-    assert views.region_rows(reading, compared).rows[0][0] == "Combined"
+    assert channel_views.region_rows(reading, compared).rows[0][0] == "Combined"
 
 
 def test_a_statistics_only_result_has_the_lhc_value_beside_it():
@@ -119,7 +122,7 @@ def test_a_statistics_only_result_has_the_lhc_value_beside_it():
     tile = call(views.profile_tile)
     assert "4.65 events" in tile
     assert "The LHC convention gives 4.06 events" in tile
-    assert call(views.region_rows).rows[0][-1] == pytest.approx(4.060, abs=1e-3)
+    assert call(channel_views.region_rows).rows[0][-1] == pytest.approx(4.060, abs=1e-3)
 
 
 def test_every_fraction_of_every_page_may_be_a_percentage():
@@ -137,7 +140,7 @@ def test_every_fraction_of_every_page_may_be_a_percentage():
 def test_the_chosen_method_reaches_the_results_and_their_python(method, limit):
     call = evaluator(PAGE, text="n,s,b\n0,1,0\n", method=method)
     assert call(work.headline).limit.observed == pytest.approx(limit, abs=1e-3)
-    assert call(work.regions)[0].result.limit.observed == pytest.approx(limit, abs=1e-3)
+    assert call(channel_work.regions)[0].result.limit.observed == pytest.approx(limit, abs=1e-3)
     exec(call(scripts.scan), script := {})
     assert script["limit"].observed == pytest.approx(limit, abs=1e-3)
 
@@ -152,6 +155,6 @@ def test_a_card_without_an_observation_has_expected_results():
 def test_the_visitor_chooses_the_control_regions():
     card = CONTROLLED.replace("sr sr cr\nprocess s b b\nprocess 0 1 1\nrate 2 1 5", TRACE)
     assert "Control regions, though they hold some signal: 'cr'" in evaluate(
-        PAGE, views.notes, text=card
+        PAGE, understood.notes, text=card
     )
     assert evaluate(PAGE, work.reading, text=card, controls="none").regions == ["sr", "cr"]

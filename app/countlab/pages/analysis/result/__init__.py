@@ -1,0 +1,69 @@
+"""The Result tab: the limit and the significance, what was read, and each channel on its own."""
+
+from countlab.pages._shared import limit_work
+from countlab.pages.analysis import understood, work
+from countlab.pages.analysis.result import channel_views, channel_work, scripts, views
+from countlab.pages.analysis.tab import Tab
+from countlab.plots.analysis import yields_chart
+from countlab.ui import Background, Card, Figure, Fold, Grid, Inline, Table, Text, When
+
+_JOBS = work.quick_scan, limit_work.scan, channel_work.quick_regions, channel_work.regions
+
+TAB = Tab(
+    results={
+        "compared": Inline(channel_views.compared),
+        **{job.__name__: Background(job, shared=True) for job in _JOBS},
+    },
+    content=[
+        Text(views.provisional, style="warning"),
+        Grid(
+            Card("Profile limit", Text(views.profile_tile)),
+            Card("Marginal limit", Text(views.marginal_tile)),
+            Card("Significance", Text(views.significance_tile)),
+            columns=3,
+        ),
+        Text(views.sentence),
+        Grid(
+            Figure(
+                "yields",
+                "Yields against observations",
+                lambda reading: yields_chart(reading.yields),
+                python=scripts.yields,
+                numbers=understood.yield_numbers,
+            ),
+            Figure(
+                "scan",
+                "Scan with its expected band",
+                views.scan_figure,
+                python=scripts.scan,
+                below=views.scan_note,
+                numbers=views.scan_rows,
+            ),
+        ),
+        When(
+            lambda reading: len(reading.regions) > 1,
+            Figure(
+                "channel-limits",
+                "Limits by channel",
+                channel_views.region_figure,
+                python=scripts.regions,
+                numbers=channel_views.region_numbers,
+                below=channel_views.region_figure_note,
+            ),
+            Table(
+                "regions",
+                "Results by channel",
+                channel_views.region_rows,
+                below=channel_views.region_note,
+            ),
+        ),
+        Fold(
+            "The events and parameters that were read",
+            Table("channels", "Events in each channel", understood.yield_rows),
+            When(
+                lambda reading: reading.parameters,
+                Table("nuisances", "Nuisance parameters", understood.parameter_rows),
+            ),
+        ),
+    ],
+)

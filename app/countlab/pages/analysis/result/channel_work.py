@@ -1,0 +1,63 @@
+"""The jobs that find a limit for each channel on its own."""
+
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import stats_core as sc
+from countlab.pages._shared.method import named
+from countlab.pages.analysis.work import Reading, find_headline
+from stats_core.models.general import to_experiment
+from stats_core.progress import stages
+from stats_core.types import Progress
+
+TOY_SECONDS = 150
+"""How long single channels may take to get their toys: half of what the server gives a job."""
+OUT_OF_TIME = "Needs more toys than this page has time for. Run: countlab limit FILE --rows"
+
+
+class Region(NamedTuple):
+    name: str
+    result: sc.Headline | None
+    refusal: str = ""
+    provisional: bool = False
+
+
+def quick_regions(
+    reading: Reading, rule: sc.Rule, cl: float, method: str, progress: Progress
+) -> list[Region]:
+    """Each region's final result, or a provisional one if the final one needs toys."""
+    regions = reading.analysis.regions
+    found = []
+    for name, report in zip(regions, stages(progress, *[1] * len(regions)), strict=True):
+        try:
+            experiment = replace(to_experiment(regions[name]), has_data=reading.analysis.has_data)
+            slow = (named(method) or sc.default_method(experiment)).sampled
+            result = find_headline(experiment, rule, cl, "asymptotic" if slow else method, report)
+            found.append(Region(name, result, provisional=slow))
+        except sc.InputError as error:
+            found.append(Region(name, None, error.message))
+    return found
+
+
+def regions(quick_regions: list[Region], method: str, progress: Progress) -> list[Region]:
+    """Toys in place of each provisional result. One that time does not reach is withdrawn."""
+    found, deadline = list(quick_regions), time.monotonic() + TOY_SECONDS
+    waiting = {
+        i: each.result.limit for i, each in enumerate(found) if each.provisional and each.result
+    }
+    reports = stages(progress, *[1] * len(waiting))
+    for (index, limit), report in zip(waiting.items(), reports, strict=True):
+        result, refusal = None, OUT_OF_TIME
+        experiment = replace(limit.experiment, has_data=not limit.blind)
+        with_band = sc.toy_seconds(experiment, named("toys")) * (1 + len(sc.BAND_SIGMAS))
+        if time.monotonic() + with_band < deadline:
+            try:
+                result, refusal = (
+                    find_headline(experiment, limit.rule, limit.cl, method, report),
+                    "",
+                )
+            except sc.InputError as error:
+                refusal = error.message
+        found[index] = Region(found[index].name, result, refusal)
+    return found

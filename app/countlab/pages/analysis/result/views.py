@@ -1,0 +1,90 @@
+"""The limit, the significance and the scan, each provisional until its final value comes."""
+
+from markupsafe import Markup
+
+import stats_core as sc
+from countlab.pages._shared import limit_views
+from countlab.pages.analysis.work import Reading, observed
+from countlab.plots.chart import Chart
+from countlab.plots.limits import scan_chart
+from countlab.ui import Rows, md, number
+from stats_core.numerics.ties import exceeds
+from stats_core.report.numbers import level, limit_text
+
+
+def provisional(quick: sc.Headline, headline: sc.Headline | None = None) -> Markup:
+    if headline:
+        return Markup()
+    return md(
+        "**Provisional.** These numbers are asymptotic, which misleads at low counts. "
+        "The final ones are not calculated yet."
+    )
+
+
+def profile_tile(
+    reading: Reading,
+    quick: sc.Headline,
+    headline: sc.Headline | None = None,
+    banded: sc.Headline | None = None,
+) -> Markup:
+    limit = (banded or headline or quick).limit
+    how = limit.method.name if headline else "asymptotic, provisional"
+    # Asking for a band that is not there yet would compute it on the event loop.
+    expected = "not calculated yet" if headline and not banded else limit_text(limit.median.value)
+    if banded and exceeds(limit.median.value, limit.lhc.median.value):
+        expected += f" (statistics only; LHC convention {limit_text(limit.lhc.median.value)})"
+    lhc = _amount(reading, observed(limit.lhc)) * (limit.statistics_only and not limit.blind)
+    value = limit.median.value if limit.blind else observed(limit)
+    return _limit_tile(reading, limit, value, expected, how, lhc)
+
+
+def marginal_tile(reading: Reading, quick: sc.Headline, methods: sc.MethodComparison) -> Markup:
+    [found] = (each for each in methods.answers if each.procedure == "marginal")
+    if not found.expected:
+        return limit_views.tile("None", found.refusal)
+    expected = limit_text(found.expected.value)
+    return _limit_tile(
+        reading, quick.limit, (found.observed or found.expected).value, expected, found.method
+    )
+
+
+def _limit_tile(
+    reading: Reading,
+    like: sc.ExpectedLimits,
+    value: float | None,
+    expected: str,
+    how: str,
+    lhc: str = "",
+) -> Markup:
+    figure = _amount(reading, value) if value else "Empty"
+    detail = f"{level(like.cl)}, {sc.RULES[like.rule]}, {how}; expected"
+    detail += ", since the file has no observation" if like.blind else f" {expected}"
+    return limit_views.tile(figure, detail, lhc)
+
+
+def _amount(reading: Reading, limit: float | None) -> str:
+    if limit is None:
+        return "an empty interval"
+    return f"{number(limit)} events" if reading.analysis.in_events else f"μ < {number(limit)}"
+
+
+def significance_tile(quick: sc.Headline, headline: sc.Headline | None = None) -> Markup:
+    return limit_views.significance_tile(headline or quick)
+
+
+def sentence(
+    quick: sc.Headline, headline: sc.Headline | None = None, banded: sc.Headline | None = None
+) -> str:
+    return limit_views.early_sentence(headline, banded) if headline else ""
+
+
+def scan_figure(quick_scan: sc.LimitScan, scan: sc.LimitScan | None = None) -> Chart:
+    return scan_chart(scan or quick_scan)
+
+
+def scan_rows(quick_scan: sc.LimitScan, scan: sc.LimitScan | None = None) -> Rows:
+    return limit_views.scan_rows(scan or quick_scan)
+
+
+def scan_note(quick_scan: sc.LimitScan, scan: sc.LimitScan | None = None) -> Markup:
+    return limit_views.scan_note(scan) if scan else md("**Provisional:** the asymptotic scan.")
