@@ -13,6 +13,7 @@ uncertainty, `gaussian` for an absolute one, and `known` for none.
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.inference.bayesian import BayesianLimit, bayesian_limit
+from stats_core.inference.checks import is_exact
 from stats_core.inference.diagnostics import FitResult, Impacts, fit, impacts
 from stats_core.inference.goodness import GoodnessOfFit, goodness_of_fit
 from stats_core.inference.hypotests import (
@@ -49,6 +50,7 @@ from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
 from stats_core.models.constructors import gaussian, known, log_normal, on_off
 from stats_core.models.general import combine
+from stats_core.models.general.adjust import adjust
 from stats_core.models.general.convert import counted
 from stats_core.models.general.correlated import correlated
 from stats_core.models.physical import in_units
@@ -159,6 +161,7 @@ __all__ = [
     "Uncertainty",
     "Unit",
     "UpperLimit",
+    "adjust",
     "bayesian_limit",
     "best_regions",
     "blinded",
@@ -185,6 +188,7 @@ __all__ = [
     "impacts",
     "in_units",
     "interval",
+    "is_exact",
     "known",
     "likelihood_curves",
     "likelihoods",

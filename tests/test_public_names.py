@@ -52,7 +52,7 @@ PUBLIC = {
         map_files on_off one_channel power power_curve read reliability repeat_experiment scan
         sensitivity signed_significance significance spectrum statement toy_seconds toys upper_limit
         write
-        OnOffEnsemble on_off_ensemble
+        OnOffEnsemble on_off_ensemble adjust is_exact
     """,
     "stats_core.inference.comparison": "read_marker",
     "stats_core.inference.spectra": "spectrum",

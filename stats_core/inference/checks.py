@@ -92,13 +92,24 @@ def alpha_of(cl: float) -> float:
     return 1 - cl
 
 
+def is_exact(experiment: Experiment) -> bool:
+    """Whether its outcomes can be summed: it has one channel, with only its background uncertain.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment.
+    """
+    return able(usable(experiment, observed=False).model, OneChannel) is not None
+
+
 def one_channel(experiment: Experiment) -> tuple[OneChannel, float]:
     """The model and its nominal background."""
     model = ask(experiment, "q0", "nominal", None).channel
     if model is None:
         raise InputError(
             "experiment",
-            "Coverage and sensitivity need one channel with at most one uncertainty, on its "
+            "Exact sums over all outcomes need one channel with at most one uncertainty, on its "
             "background. Describe it with on_off, log_normal, gaussian or known.",
         )
     return model, model.nominal(experiment.data).item()

@@ -19,6 +19,7 @@ class _Report(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
+    inputs.add_adjustments(parser)
     group = parser.add_argument_group("the question")
     strength = group.add_mutually_exclusive_group()
     strength.add_argument("--mu", type=float, help="hold mu here; 0 is the background-only fit")

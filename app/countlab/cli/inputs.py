@@ -92,6 +92,10 @@ def share(text: str) -> float:
         raise argparse.ArgumentTypeError(error.message) from None
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 class _Roles(argparse.Action):
     """Gathers each HEADING=ROLE into one mapping."""
 
@@ -149,7 +153,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--controls",
         metavar="A,B",
-        type=lambda text: [name.strip() for name in text.split(",") if name.strip()],
+        type=_names,
         help='the channels to take as control regions, or "" for none that holds signal',
     )
     group.add_argument(
@@ -157,6 +161,13 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="keep parameters in pyhf's or Combine's default ranges",
     )
+
+
+def add_adjustments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what if (in names, * stands for any text)")
+    for name, text in (("off", "channels to leave out"), ("freeze", "parameters to hold fixed")):
+        group.add_argument(flag(name), metavar="A,B", type=_names, action="extend", help=text)
+    group.add_argument("--signal-scale", metavar="X", type=float, help="multiplies the signal")
 
 
 def items(
@@ -167,6 +178,23 @@ def items(
     attempt: Attempt = nullcontext,
 ) -> list[Item]:
     """With `rows`, each region of each file is an item. A `blind` item needs no --n."""
+    found = _as_given(args, rows, blind, attempt)
+    given = {name: getattr(args, name, None) for name in ("off", "freeze", "signal_scale")}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if not changes:
+        return found
+    if any("region" in item.labels for item in found):
+        name = next(iter(changes))
+        raise sc.InputError(name, f"{flag(name)} is for regions that are combined, not row by row.")
+    said = (f"{flag(name)} {', '.join(map(str, np.ravel(to)))}" for name, to in changes.items())
+    note = f"Changed by {'; '.join(said)}."
+    return [
+        replace(item, source=sc.adjust(item.experiment, **changes), notes=(*item.notes, note))
+        for item in found
+    ]
+
+
+def _as_given(args: argparse.Namespace, rows: bool, blind: bool, attempt: Attempt) -> list[Item]:
     if not args.files:
         if rows:
             raise sc.InputError("rows", "--rows needs a file.")

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     command = parser.get_default("command")
     parser.set_defaults(rule=None, blind=False, compare=False)
     inputs.add_arguments(parser)
+    inputs.add_adjustments(parser)
     group = parser.add_argument_group("the question")
     if command == "limit":
         group.add_argument(

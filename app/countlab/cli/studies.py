@@ -15,6 +15,7 @@ from stats_core.report.tables import Cell
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
+    inputs.add_adjustments(parser)
     group = parser.add_argument_group("the question")
     group.add_argument(
         "--cl", type=inputs.share, default=0.95, help="confidence level (default 0.95)"
@@ -23,8 +24,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument("--true-b", metavar="SERIES", help=f"{inputs.SERIES} (default: nominal)")
         group.add_argument("--mu", metavar="SERIES", default="1", help="true mu (default 1)")
         group.add_argument(
-            "--procedure", choices=sc.PROCEDURES, action="append", help="may repeat (default: all)"
+            "--procedure",
+            choices=sc.PROCEDURES,
+            action="append",
+            help="may repeat (default: all if summed exactly, otherwise asymptotic)",
         )
+        group.add_argument(
+            "--toys",
+            type=int,
+            metavar="N",
+            help="pseudo-experiments (default: an exact sum for one channel, otherwise 1000)",
+        )
+        group.add_argument("--seed", type=int, default=0, help="their seed (default 0)")
         group.add_argument("--rule", choices=sc.RULES, default="cls", help="(default cls)")
         group.add_argument(
             "--min-power", type=inputs.share, default=sc.MIN_POWER, metavar="M", help="for pcl"
@@ -45,7 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             default="shrinks",
             help="how the background's relative uncertainty goes with exposure (default shrinks)",
         )
-        group.add_argument("--z", metavar="SERIES", default="3,5", help="to reach (default 3,5)")
+        group.add_argument(
+            "--z", metavar="SERIES", default="3,5", help="for one channel to reach (default 3,5)"
+        )
         group.add_argument("--asimov", action="store_true", help="leave out the exact medians")
         group.add_argument(
             "--draw", choices=["significance", "limit"], default="significance", help="for --plot"
@@ -56,7 +69,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     item, *others = inputs.items(args, blind=True)
     if others:
-        raise sc.InputError("file", f"{args.command} takes one channel. Give one file of one row.")
+        raise sc.InputError(
+            "file",
+            f"{args.command} takes one experiment: one file, or one --point.",
+        )
     if args.plot:
         plot_option.check_path(args.plot)
     (_coverage if args.command == "coverage" else _sensitivity)(args, item)
@@ -74,8 +90,9 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
     if not rates:
         pairs = np.reshape(b, (-1, 1)) if b and varying == 2 else b
         how = {"rule": args.rule, "cl": args.cl, "min_power": args.min_power}
-        study = partial(sc.coverage, experiment, pairs, mu, **how)
-    procedures = list(dict.fromkeys(args.procedure or sc.PROCEDURES))
+        study = partial(sc.coverage, experiment, pairs, mu, toys=args.toys, rng=args.seed, **how)
+    usual: Any = sc.PROCEDURES if sc.is_exact(experiment) and args.toys is None else ["asymptotic"]
+    procedures = list(dict.fromkeys(args.procedure or usual))
     with executors.progress_bar() as progress:
         results = sc.each_procedure(study, procedures=procedures, progress=progress)
 
@@ -84,6 +101,8 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
     else:
         columns = {"b": results[0].b} | ({} if rates else {"mu": results[0].mu})
         columns |= {each.procedure: each.rate if rates else each.coverage for each in results}
+        if not rates and results[0].toys:
+            columns |= {f"{each.procedure}_error": each.error for each in results}
         output.print_table(_rows(columns), args.format, results[0].subject(), item.notes)
     if args.plot:
         from countlab.plots.coverage import coverage_chart, false_discovery_chart
@@ -93,6 +112,7 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
 
 def _sensitivity(args: argparse.Namespace, item: Item) -> None:
     experiment, goals = sc.blinded(item.experiment), inputs.series("--z", args.z)
+    goals = goals if sc.is_exact(experiment) else []
     exposure = None if args.exposure is None else inputs.series("--exposure", args.exposure)
     how: dict[str, Any] = {"uncertainty": args.uncertainty, "exact": not args.asimov}
     with executors.progress_bar() as progress:
@@ -109,7 +129,7 @@ def _sensitivity(args: argparse.Namespace, item: Item) -> None:
         print(result, *reaches, *item.notes, sep="\n\n")
     else:
         names = ["exposure", "signal", "background", "z_asimov", "limit_asimov"]
-        names += [] if args.asimov else ["z_exact", "limit_exact"]
+        names += ["z_exact", "limit_exact"] * (not args.asimov and sc.is_exact(experiment))
         rows = _rows({name: getattr(result, name) for name in names})
         notes = filter(None, [*item.notes, result.note])
         output.print_table(rows, args.format, result.title(), notes)

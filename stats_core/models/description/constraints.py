@@ -6,8 +6,8 @@ whose fields are columns, with parameters `x` and measurements `aux` shaped (con
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -44,6 +44,10 @@ class Constraint(ABC):
     def log_mass(self, x: Floats) -> Floats:
         """ln of the likelihood's total over all measurements."""
         return np.zeros_like(x)
+
+    @abstractmethod
+    def at_exposure(self, exposure: float) -> Self:
+        """The same estimate, from this many times as much data."""
 
     @abstractmethod
     def error(self, aux: Floats) -> Any:
@@ -89,6 +93,9 @@ class Gaussian(Constraint):
         number("observed", self.observed, _MEASURED)
         _check_width("sigma", self.sigma)
 
+    def at_exposure(self, exposure: float) -> Self:
+        return replace(self, sigma=self.sigma / math.sqrt(exposure))
+
     def error(self, aux: Floats) -> Any:
         return self.sigma
 
@@ -127,6 +134,9 @@ class SplitGaussian(Constraint):
         number("observed", self.observed, _MEASURED)
         _check_width("up", self.up)
         _check_width("down", self.down)
+
+    def at_exposure(self, exposure: float) -> Self:
+        return replace(self, up=self.up / math.sqrt(exposure), down=self.down / math.sqrt(exposure))
 
     def _width(self, offset: Floats) -> Floats:
         return np.where(offset > 0, self.up, self.down)
@@ -183,6 +193,9 @@ class Poisson(Constraint):
                 "A continuous measurement must be above 0. An empty control sample was counted, "
                 "so leave continuous unset.",
             )
+
+    def at_exposure(self, exposure: float) -> Self:
+        return replace(self, observed=self.observed * exposure, tau=self.tau * exposure)
 
     def estimate(self, aux: Any) -> Any:
         return aux / self.tau

@@ -66,6 +66,8 @@ def each_procedure(
     for name, report in zip(needed, stages(progress, *(_COSTS[n] for n in needed)), strict=True):
         found[name] = result = study(*arguments, procedure=name, progress=report, **keywords)
         found[result.lhc.procedure] = result.lhc
+    if "profile" in procedures and "profile" not in found:  # pseudo-experiments share nothing
+        found["profile"] = study(*arguments, procedure="profile", progress=progress, **keywords)
     return [found[name] for name in procedures]
 
 

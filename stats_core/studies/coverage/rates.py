@@ -1,35 +1,69 @@
 """Coverage and false-discovery rate as functions of the true background and signal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from stats_core.inference.checks import one_channel
-from stats_core.inference.limits import MIN_POWER, Rule
+from stats_core import errors
+from stats_core.errors import InputError
+from stats_core.inference.checks import alpha_of, ask, is_exact, one_channel, strengths
+from stats_core.inference.limits import MIN_POWER, RULES, Rule, checked_min_power
+from stats_core.io.summary import blinded
+from stats_core.methods.toys import to_seed
 from stats_core.models.base import Experiment
+from stats_core.progress import stages
 from stats_core.report.numbers import with_error
 from stats_core.studies.coverage.exact.sums import rejection_probability
 from stats_core.studies.coverage.exact.verdicts import discovery_tests, limit_tests
 from stats_core.studies.coverage.procedures import (
+    MAX_COVERAGE_POINTS,
+    PROCEDURES,
     LimitStudy,
     Procedure,
     ProcedureStudy,
     checked_procedure,
     truths,
 )
-from stats_core.types import Floats, Progress
+from stats_core.studies.coverage.sampled import Test, covered_share
+from stats_core.types import Floats, Progress, Seed
+
+_TOYS, _MOST_TOYS = 1000, 10_000_000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Coverage(LimitStudy):
-    """`b`, `mu` and `coverage` have one shape."""
+    """How often a limit lies at or above the truth.
+
+    Attributes
+    ----------
+    b, mu, coverage
+        The true background in events, the true signal strength, and the coverage there. They
+        have one shape.
+    toys
+        The number of pseudo-experiments at each point, or None if the coverage is an exact sum.
+    """
 
     b: Floats
     mu: Floats
     coverage: Floats
+    toys: int | None = None
 
-    derived: ClassVar[tuple[str, ...]] = ("worst",)
+    derived: ClassVar[tuple[str, ...]] = ("error", "worst")
+
+    @property
+    def error(self) -> Floats:
+        """The sampling error of each coverage. With no miss it is that of one."""
+        if self.toys is None:
+            return np.zeros_like(self.coverage)
+        return np.sqrt(np.maximum(self.coverage * (1 - self.coverage), 1 / self.toys) / self.toys)
+
+    def title(self) -> str:
+        if self.toys is None:
+            return super().title()
+        how = PROCEDURES[self.procedure].replace("exact", "toys")
+        return f"{self.subject()} ({how}; {self.toys:,} pseudo-experiments)"
 
     @property
     def worst(self) -> float:
@@ -41,7 +75,8 @@ class Coverage(LimitStudy):
     def rows(self) -> list[tuple[str, str]]:
         def describe(at: int) -> str:
             where = f"b = {self.b.flat[at]:.4g}, mu = {self.mu.flat[at]:.4g}"
-            return f"{self.coverage.flat[at]:.4f} at {where}"
+            value, error = self.coverage.flat[at], self.error.flat[at]
+            return f"{with_error(value, error) if error else f'{value:.4f}'} at {where}"
 
         if self.coverage.size == 1:
             return [("coverage", describe(0))]
@@ -92,15 +127,41 @@ def coverage(
     cl: float = 0.95,
     *,
     min_power: float = MIN_POWER,
+    toys: int | None = None,
+    rng: Seed = 0,
     progress: Progress | None = None,
 ) -> Coverage:
     """The probability that `upper_limit` reports a limit at or above the true mu.
 
-    `b` and `mu` are the truth, and broadcast; b is the nominal one unless given. The experiment
-    supplies s and the constraint. Without a `procedure` the limit is the one that `upper_limit`
-    reports without a method. "profile" and "asymptotic" use qtilde, and "marginal" qm_prime.
+    For one channel with an uncertain background it is an exact sum over all outcomes. For any
+    other model it is the share of pseudo-experiments in which the true mu is not excluded.
+
+    Parameters
+    ----------
+    experiment
+        Supplies the signal and the constraints. Its signal regions' counts are not used.
+    b
+        The true background of one channel, in events. By default it is the nominal one.
+    mu
+        The true signal strength. It broadcasts against `b`.
+    procedure
+        By default, the limit that `upper_limit` reports without a method. "profile" and
+        "asymptotic" use qtilde, and "marginal" qm_prime.
+    rule, cl, min_power
+        As for `upper_limit`.
+    toys
+        The number of pseudo-experiments. If no exact sum is possible it is 1,000 by default.
+    rng
+        Their seed.
+    progress
+        Called with the fraction of the work that is done.
     """
-    model, procedure = one_channel(experiment)[0], checked_procedure(procedure)
+    procedure = checked_procedure(procedure)
+    if toys is not None or not is_exact(experiment):
+        rule, alpha = errors.choice("rule", rule, RULES), alpha_of(cl)
+        test = Test(1.0, procedure, rule, alpha, checked_min_power(min_power))
+        return _sampled(experiment, b, mu, test, _TOYS if toys is None else toys, rng, progress)
+    model = one_channel(experiment)[0]
     true_b, true_mu = truths(experiment, b, mu)
     tests = limit_tests(model, procedure, rule, cl, min_power)
     missed = rejection_probability(tests, true_b.ravel(), model.s * true_mu.ravel(), progress)
@@ -114,6 +175,41 @@ def coverage(
         mu=true_mu,
         coverage=(1 - missed.unguarded).reshape(true_b.shape),
     ).guarded(procedure, coverage=(1 - missed.final).reshape(true_b.shape))
+
+
+def _sampled(
+    experiment: Experiment,
+    b: ArrayLike | None,
+    mu: ArrayLike,
+    test: Test,
+    toys: int,
+    rng: Seed,
+    progress: Progress | None,
+) -> Coverage:
+    if b is not None:
+        raise InputError(
+            "b", "Pseudo-experiments are drawn at the nominal backgrounds, so leave b out."
+        )
+    toys = errors.whole("toys", toys, "It counts pseudo-experiments.", low=1, high=_MOST_TOYS)
+    truth = blinded(ask(experiment, "qtilde", "nominal", None).experiment)
+    seed = to_seed(rng)
+    true_mu = strengths(truth, mu, MAX_COVERAGE_POINTS, zero=True)
+    shares = [
+        covered_share(truth, replace(test, mu=each), toys, seed, report)
+        for each, report in zip(true_mu.flat, stages(progress, *[1] * true_mu.size), strict=True)
+    ]
+    background = truth.model.yields(truth.model.nominal(truth.data))[1].sum()
+    return Coverage(
+        experiment=truth,
+        procedure=test.procedure,
+        rule=test.rule,
+        cl=1 - test.alpha,
+        min_power=test.min_power,
+        b=np.full_like(true_mu, background),
+        mu=true_mu,
+        coverage=np.reshape(shares, true_mu.shape),
+        toys=toys,
+    )
 
 
 def false_discovery_rate(

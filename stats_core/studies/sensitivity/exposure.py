@@ -16,7 +16,9 @@ from stats_core.results import ExperimentResult
 from stats_core.studies.sensitivity.scaling import (
     MAX_EXACT_EVENTS,
     UNCERTAINTIES,
+    GeneralPlan,
     Plan,
+    Projection,
     Uncertainty,
 )
 from stats_core.types import Floats, Progress
@@ -37,11 +39,15 @@ class Sensitivity(ExperimentResult):
     background: Floats
     z_asimov: Floats
     z_exact: tuple[float | None, ...]
-    z_ceiling: float
-    """What `z_asimov` tends to at unlimited exposure."""
+    z_ceiling: float | None
+    """What `z_asimov` tends to at unlimited exposure, for one channel."""
     limit_asimov: Floats
     """The median CL_s limit on mu if there is no signal."""
     limit_exact: tuple[float | None, ...]
+
+    @property
+    def has_exact(self) -> bool:
+        return any(each is not None for each in self.z_exact + self.limit_exact)
 
     def title(self) -> str:
         limit = f"{percent(self.cl)} CLs limit on mu"
@@ -51,9 +57,11 @@ class Sensitivity(ExperimentResult):
         def line(*cells: str) -> str:
             return "".join(cell.ljust(14) for cell in cells).rstrip()
 
-        columns = self.z_asimov, self.z_exact, self.limit_asimov, self.limit_exact
+        headings = "Z, Asimov", "Z, exact", "limit, Asimov", "limit, exact"
+        shown = slice(None, None, 1 if self.has_exact else 2)
+        columns = (self.z_asimov, self.z_exact, self.limit_asimov, self.limit_exact)[shown]
         return [
-            ("exposure", line("Z, Asimov", "Z, exact", "limit, Asimov", "limit, exact")),
+            ("exposure", line(*headings[shown])),
             *(
                 (f"{at:.4g}", line(*("-" if each is None else with_error(each) for each in cells)))
                 for at, *cells in zip(self.exposure, *columns, strict=True)
@@ -72,41 +80,52 @@ def sensitivity(
 ) -> Sensitivity:
     """The median significance if the signal is there, and the median limit if it is not.
 
-    `exposure` multiplies s and b, by 0.1 to 100 unless given. The background's relative
-    uncertainty "shrinks" as its square root, or stays "fixed". The observed n is not used.
-    The exact values are those of the default method, with its statistics-only guard.
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal. Its signal regions' counts are not used.
+    exposure
+        What multiplies every signal and background: by default 0.1 to 100.
+    uncertainty
+        Whether the backgrounds' relative uncertainties "shrinks" as the square root of the
+        exposure, or stays "fixed". Control regions gain events either way.
+    cl
+        The confidence level of the limit.
+    exact
+        Whether to add the medians of the default method, which are summed for one channel only.
+    progress
+        Called with the fraction of the work that is done.
     """
-    plan = Plan.of(experiment, uncertainty)
+    kind = Plan if checks.ask(experiment, "q0", "nominal", None).channel else GeneralPlan
+    plan = kind.of(experiment, uncertainty)
     checks.alpha_of(cl)
     exposures = _exposures(plan, exposure)
-    plans = [plan.at_exposure(each) for each in exposures.tolist()]
-    rows = []
-    for done, each in enumerate(plans, 1):
+    rows, rough = [], []
+    for done, at in enumerate(exposures.tolist(), 1):
+        each = plan.at_exposure(at)
         limit = each.median_limit(cl, exact=False)
-        sums_z = exact and each.events <= MAX_EXACT_EVENTS
-        sums_limit = exact and each.b + limit * each.model.s <= MAX_EXACT_EVENTS
-        rows.append(
-            (
-                each.z_asimov(),
-                each.z_exact() if sums_z else None,
-                limit,
-                each.median_limit(cl, exact=True) if sums_limit else None,
-            )
-        )
+        z_summed, limit_summed = each.exact_medians(cl, limit) if exact else (None, None)
+        rows.append((each.z_asimov(), z_summed, limit, limit_summed))
+        rough += [at] * each.misleads
         if progress is not None:
-            progress(done / len(plans))
+            progress(done / len(exposures))
     z_asimov, z_exact, limit_asimov, limit_exact = zip(*rows, strict=True)
     notes = []
     if math.inf in z_asimov:
         notes.append("Without background any event is a discovery, so Z is infinite.")
-    if exact and None in z_exact + limit_exact:
+    if rough:
+        notes.append(
+            f"Up to an exposure of {max(rough):g} the counts are too low, or the uncertainties too "
+            "wide, for Asimov values to be more than a guide. Toys give the expected limit."
+        )
+    if exact and kind is Plan and None in z_exact + limit_exact:
         notes.append(f"Exact values stop at {MAX_EXACT_EVENTS:,} expected events.")
     return Sensitivity(
         experiment=experiment,
         uncertainty=uncertainty,
         cl=float(cl),
         exposure=exposures,
-        signal=exposures * plan.model.s,
+        signal=exposures * plan.s,
         background=exposures * plan.b,
         z_asimov=np.array(z_asimov),
         z_exact=z_exact,
@@ -117,7 +136,7 @@ def sensitivity(
     )
 
 
-def _exposures(plan: Plan, given: ArrayLike | None) -> Floats:
+def _exposures(plan: Projection, given: ArrayLike | None) -> Floats:
     if given is None:
         return np.array(
             [each for each in _DEFAULT_EXPOSURES if each * plan.events <= 2 * errors.MAX_COUNT],

@@ -53,3 +53,15 @@ def test_methods_compared(countlab):
     assert [limits["bayesian"], limits["marginal"]] == pytest.approx([-math.log(0.05)] * 2)
     assert found["statement"].startswith("We observe no events")
     assert found["observed"] == sc.upper_limit(sc.known(s=1, n=0, b=2)).observed
+
+
+def test_several_channels_with_changes(countlab):
+    Path("a.csv").write_text("region,n,s,b,sigma_b\nA,9,5,10,2\nB,4,2,3,1\nC,7,1,6,1\n")
+    changed = "a.csv --off C --freeze 'b*' --signal-scale 2"
+    found = countlab(f"sensitivity {changed} --exposure 1 --json")
+    q0 = sum(2 * ((s + b) * math.log(1 + s / b) - s) for s, b in [(10, 10), (4, 3)])
+    assert found["z_asimov"] == pytest.approx([math.sqrt(q0)])
+    assert found["reading"][-1] == "Changed by --off C; --freeze b*; --signal-scale 2.0."
+    [row] = rows(countlab("coverage a.csv --mu 3 --toys 500 --csv"))
+    assert float(row["asymptotic"]) == pytest.approx(0.95, abs=4 * float(row["asymptotic_error"]))
+    assert "not row by row" in countlab("limit a.csv --rows --off C", status=2)

@@ -161,3 +161,28 @@ def test_bad_input_is_refused_by_name(call, field):
     with pytest.raises(sc.InputError, match=field) as caught:
         call()
     assert caught.value.field == field
+
+
+@pytest.mark.parametrize("uncertainty", ["shrinks", "fixed"])
+def test_several_channels_add_their_asimov_significances_in_quadrature(uncertainty):
+    s, b, tau, exposure = np.array([5, 2]), np.array([20, 3]), np.array([2, 4]), np.c_[[0.5, 1, 30]]
+    parts = [sc.on_off(s=s[i], tau=tau[i], n=7, m=b[i] * tau[i]) for i in range(2)]
+    found = sc.sensitivity(sc.combine(parts), exposure, uncertainty)
+    # Li and Ma, eq. 17, for the expected counts.
+    n, m = (s + b) * exposure, b * tau * (exposure if uncertainty == "shrinks" else 1)
+    tau = m / (b * exposure)
+    q0 = 2 * (n * np.log((1 + tau) * n / (n + m)) + m * np.log((1 + tau) * m / (tau * (n + m))))
+    assert found.z_asimov == pytest.approx(np.sqrt(q0.sum(axis=1)), rel=1e-5)
+    assert "Asimov values to be more than a guide" in found.note
+
+
+@pytest.mark.parametrize(("uncertainty", "power"), [("shrinks", 1), ("fixed", 2)])
+def test_the_median_limit_with_correlated_backgrounds_is_that_of_normal_theory(uncertainty, power):
+    s, b, exposure = np.array([900, 300]), np.array([4e5, 1e5]), np.array([1, 25])
+    covariance = np.array([[4e5, 1e5], [1e5, 9e4]])
+    experiment = sc.correlated(s=s, b=b, covariance=covariance, n=[0, 0])
+    totals = [np.diag(b * at) + covariance * at**power for at in exposure]
+    sigma = np.array([s @ np.linalg.solve(total, s) for total in totals]) ** -0.5 / exposure
+    found = sc.sensitivity(experiment, exposure, uncertainty)
+    assert found.limit_asimov == pytest.approx(1.95996 * sigma, rel=3e-3)
+    assert not found.note

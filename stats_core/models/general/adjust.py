@@ -1,0 +1,99 @@
+"""An experiment as it would be with fewer channels or uncertainties, more signal, or more data."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from stats_core import errors
+from stats_core.errors import InputError
+from stats_core.models.base import Experiment
+from stats_core.models.description import Description, Process
+from stats_core.models.general.convert import to_description, to_experiment
+
+
+def adjust(
+    experiment: Experiment,
+    *,
+    off: str | Iterable[str] = (),
+    freeze: str | Iterable[str] = (),
+    signal_scale: float = 1.0,
+) -> Experiment:
+    """The experiment with channels switched off, parameters frozen, or its signal scaled.
+
+    A name may be a pattern, in which * stands for any text and ? for any one character.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment.
+    off
+        The channels to leave out.
+    freeze
+        The nuisance parameters to hold at their nominal values. "*" holds them all.
+    signal_scale
+        Multiplies the signal, and so divides a limit on mu.
+    """
+    scale = errors.positive("signal_scale", signal_scale, "It multiplies the signal.")
+    off, freeze = ([each] if isinstance(each, str) else list(each) for each in (off, freeze))
+    if not (off or freeze or scale != 1):
+        return experiment
+    description = _scaled(to_description(experiment), lambda each: scale if each.signal else 1)
+    floating = [each.name for each in description.parameters if not each.fixed]
+    description = _frozen(description, _matching("freeze", freeze, floating, "parameter"))
+    channels = [each.name for each in description.channels]
+    if dropped := _matching("off", off, channels, "channel"):
+        if len(dropped) == len(channels):
+            raise InputError("off", "Every channel is switched off. Leave at least one on.")
+        description = description.select(*set(channels) - dropped)
+    adjusted = to_experiment(description)
+    if experiment.signal and not adjusted.signal:
+        raise InputError("off", "Every channel with signal is switched off. Leave one on.")
+    return replace(experiment, model=adjusted.model, data=adjusted.data)
+
+
+def at_exposure(description: Description, exposure: float, *, shrinks: bool) -> Description:
+    """With every rate and count that much larger.
+
+    If the uncertainties of the backgrounds `shrink`, their measurements gain as much exposure.
+    """
+    scaled = _scaled(description, lambda _: exposure).with_counts(description.counts * exposure)
+    backgrounds = [p for each in description.channels for p in each.processes if not p.signal]
+    measured = {name for p in backgrounds for each in p.modifiers for name in each.names}
+    parameters = tuple(
+        replace(each, constraint=each.constraint.at_exposure(exposure))
+        if shrinks and each.constraint and each.name in measured
+        else each
+        for each in description.parameters
+    )
+    return replace(scaled, parameters=parameters)
+
+
+def _scaled(description: Description, factor: Callable[[Process], float]) -> Description:
+    channels = tuple(
+        replace(channel, processes=tuple(each.scaled(factor(each)) for each in channel.processes))
+        for channel in description.channels
+    )
+    return replace(description, channels=channels)
+
+
+def _frozen(description: Description, names: set[str]) -> Description:
+    parameters = tuple(
+        replace(each, low=each.nominal, high=each.nominal) if each.name in names else each
+        for each in description.parameters
+    )
+    others = {each.name for each in parameters} - names
+    correlations = tuple(filter(None, (each.among(others) for each in description.correlations)))
+    return replace(description, parameters=parameters, correlations=correlations)
+
+
+def _matching(field: str, patterns: Iterable[str], names: Sequence[str], kind: str) -> set[str]:
+    found: set[str] = set()
+    for pattern in map(str, patterns):
+        literal = pattern.replace("[", "[[]")  # brackets are part of many names
+        if not (matches := {name for name in names if fnmatchcase(name, literal)}):
+            near = get_close_matches(pattern[:100], names, 3, 0)
+            hint = f"The closest: {', '.join(map(repr, near))}." if near else "It has none."
+            raise InputError(field, f"The experiment has no {kind} {pattern!r:.80}. {hint}")
+        found |= matches
+    return found
