@@ -13,6 +13,7 @@ from stats_core.errors import InputError, TooLargeError
 from stats_core.io.notes import SignalNote
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_experiment
+from stats_core.models.general.adjust import Names, adjusted
 from stats_core.models.general.controls import control_channels, has_signal, marked, region
 
 MAX_BYTES = 50_000_000
@@ -116,6 +117,16 @@ class Analysis:
                 if channel.name not in controls:
                     regions[channel.name] = region(part, channel.name, controls)
         return regions
+
+    def adjusted(
+        self, *, off: Names = (), freeze: Names = (), signal_scale: float = 1.0
+    ) -> "Analysis":
+        """With the changes that `adjust` makes to an experiment."""
+        if off and self.stacked:
+            raise InputError("off", "Stacked runs cannot be switched off. Delete their rows.")
+        kept = adjusted(self.parts, off, freeze, signal_scale)
+        errors = tuple(error for index, error in enumerate(self.errors) if index in kept)
+        return replace(self, parts=tuple(kept.values()), errors=errors)
 
     def with_controls(self, names: Iterable[str] | None) -> "Analysis":
         """With these control regions, or those that it finds, and a note if any holds signal."""

@@ -1,22 +1,26 @@
 """An experiment as it would be with fewer channels or uncertainties, more signal, or more data."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from typing import TypeAlias
 
 from stats_core import errors
 from stats_core.errors import InputError
 from stats_core.models.base import Experiment
 from stats_core.models.description import Description, Process
+from stats_core.models.general.controls import has_signal
 from stats_core.models.general.convert import to_description, to_experiment
+
+Names: TypeAlias = str | Sequence[str]
 
 
 def adjust(
     experiment: Experiment,
     *,
-    off: str | Iterable[str] = (),
-    freeze: str | Iterable[str] = (),
+    off: Names = (),
+    freeze: Names = (),
     signal_scale: float = 1.0,
 ) -> Experiment:
     """The experiment with channels switched off, parameters frozen, or its signal scaled.
@@ -34,22 +38,32 @@ def adjust(
     signal_scale
         Multiplies the signal, and so divides a limit on mu.
     """
-    scale = errors.positive("signal_scale", signal_scale, "It multiplies the signal.")
-    off, freeze = ([each] if isinstance(each, str) else list(each) for each in (off, freeze))
-    if not (off or freeze or scale != 1):
+    if not (off or freeze or signal_scale != 1):
         return experiment
-    description = _scaled(to_description(experiment), lambda each: scale if each.signal else 1)
-    floating = [each.name for each in description.parameters if not each.fixed]
-    description = _frozen(description, _matching("freeze", freeze, floating, "parameter"))
-    channels = [each.name for each in description.channels]
-    if dropped := _matching("off", off, channels, "channel"):
-        if len(dropped) == len(channels):
-            raise InputError("off", "Every channel is switched off. Leave at least one on.")
-        description = description.select(*set(channels) - dropped)
-    adjusted = to_experiment(description)
-    if experiment.signal and not adjusted.signal:
+    (description,) = adjusted([to_description(experiment)], off, freeze, signal_scale).values()
+    changed = to_experiment(description)
+    return replace(experiment, model=changed.model, data=changed.data)
+
+
+def adjusted(
+    parts: Sequence[Description], off: Names, freeze: Names, signal_scale: float
+) -> dict[int, Description]:
+    """The same changes to the parts of one analysis. Those left, by their old positions."""
+    scale = errors.positive("signal_scale", signal_scale, "It multiplies the signal.")
+    channels = [each for part in parts for each in part.channels]
+    floating = [each.name for part in parts for each in part.parameters if not each.fixed]
+    held = _matching("freeze", freeze, floating, "parameter")
+    dropped = _matching("off", off, [each.name for each in channels], "channel")
+    if len(dropped) == len(channels):
+        raise InputError("off", "Every channel is switched off. Leave at least one on.")
+    if (signalled := {each.name for each in channels if has_signal(each)}) and signalled <= dropped:
         raise InputError("off", "Every channel with signal is switched off. Leave one on.")
-    return replace(experiment, model=adjusted.model, data=adjusted.data)
+    kept = {}
+    for index, part in enumerate(parts):
+        if names := {each.name for each in part.channels} - dropped:
+            left = _frozen(part.select(*names), held)
+            kept[index] = _scaled(left, lambda each: scale if each.signal else 1)
+    return kept
 
 
 def at_exposure(description: Description, exposure: float, *, shrinks: bool) -> Description:
@@ -87,9 +101,9 @@ def _frozen(description: Description, names: set[str]) -> Description:
     return replace(description, parameters=parameters, correlations=correlations)
 
 
-def _matching(field: str, patterns: Iterable[str], names: Sequence[str], kind: str) -> set[str]:
+def _matching(field: str, patterns: Names, names: Sequence[str], kind: str) -> set[str]:
     found: set[str] = set()
-    for pattern in map(str, patterns):
+    for pattern in [patterns] if isinstance(patterns, str) else map(str, patterns):
         literal = pattern.replace("[", "[[]")  # brackets are part of many names
         if not (matches := {name for name in names if fnmatchcase(name, literal)}):
             near = get_close_matches(pattern[:100], names, 3, 0)

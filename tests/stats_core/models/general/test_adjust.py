@@ -82,3 +82,11 @@ def test_slips_are_named(changes, message):
 def test_switching_off_all_the_signal_is_refused():
     with pytest.raises(sc.InputError, match="Every channel with signal"):
         sc.adjust(table(VR="12,0,15,2"), off="SR*")
+
+
+def test_the_rows_of_a_table_are_changed_one_by_one():
+    analysis = sc.load(HEADER + "".join(f"{name},{cells}\n" for name, cells in ROWS.items()))
+    changed = analysis.adjusted(off="SR[2]", freeze="b[VR]", signal_scale=2)
+    assert list(changed.regions) == ["SR[1]", "VR"]
+    expected = limit(table(**{"SR[1]": "31,16,20,3", "SR[2]": None, "VR": "12,2,15,0"}))
+    assert limit(changed.experiment) == pytest.approx(expected, rel=1e-4)
