@@ -13,10 +13,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
-CORE = (
-    "types report.numbers report.tables errors progress numerics models statistics methods results"
-)
-CORE += " inference lessons io report studies"
+CORE = "types report.numbers report.latex report.tables errors progress numerics models statistics"
+CORE += " methods results inference lessons io report studies"
 LAYERS = [
     *(f"stats_core.{name}" for name in CORE.split()),
     "stats_core",
@@ -29,7 +27,7 @@ LAYERS = [
 PUBLIC_MODULES = """
     errors types progress numerics.ties statistics models.general inference.comparison
     inference.spectra io io.analysis io.background io.quantities io.saving io.summary
-    report.numbers report.statements report.tables studies.batch
+    report.latex report.numbers report.statements report.tables studies.batch
 """
 MODULES = {
     ".".join(path.relative_to(base).with_suffix("").parts).removesuffix(".__init__"): path

@@ -5,6 +5,7 @@
 | a page | `number`; with an error, `limit_text` or `concise` |
 | a terminal | `with_error` |
 | a sentence | `significant`, `plus_minus`, `sigmas`, `percent`, `level` |
+| a value with its error, in a table | `Measured` |
 | LaTeX | `tex` |
 | a value that must read back unchanged | `as_typed`; in a message, `in_full` |
 """
@@ -20,6 +21,7 @@ _VISIBLE_ERROR = 1e-3
 """A relative sampling error that shows in the last digit of a table."""
 
 _PLAIN_POWERS = range(-4, 10)
+_MOST_DIGITS = 10
 
 
 class Bound(NamedTuple):
@@ -30,6 +32,23 @@ class Bound(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.side} {self.value}"
+
+
+class Measured(NamedTuple):
+    """A value with its error. It shows two digits of the error, and as many of the value."""
+
+    value: float
+    error: float
+
+    def parts(self) -> list[str]:
+        """The rounded value, and its error unless it has none."""
+        if not 0 < self.error < math.inf:
+            return [number(self.value), *["∞"] * bool(self.error)]
+        place = max(place_of(self.error, 2), place_of(self.value or self.error, _MOST_DIGITS))
+        return [at_place(self.value, place), at_place(self.error, place)]
+
+    def __str__(self) -> str:
+        return " ± ".join(self.parts())
 
 
 def bounded(side: str, value: float, is_bound: bool) -> Bound | float:
@@ -89,9 +108,10 @@ def with_error(value: float | Bound | None, error: float = 0.0) -> str:
     return f"{text} ± {error:.2g}" if error > 5e-5 * abs(value) else text
 
 
-def tex(value: float | Bound) -> str:
+def tex(value: float | Bound | Measured) -> str:
     """`number`, for LaTeX's maths mode."""
-    return re.sub(r"e(-?\d+)$", r" \\times 10^{\1}", number(value)).replace("∞", r"\infty")
+    text = r" \pm ".join(value.parts()) if isinstance(value, Measured) else number(value)
+    return re.sub(r"e(-?\d+)", r" \\times 10^{\1}", text).replace("∞", r"\infty")
 
 
 def as_typed(value: object) -> str:

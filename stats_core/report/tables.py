@@ -2,19 +2,19 @@
 
 import csv
 import io
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
+from itertools import product
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from stats_core.report.numbers import Bound, tex, with_error
+from stats_core.report.latex import Tex, as_tex
+from stats_core.report.numbers import Bound, Measured, tex, with_error
 
-_TEX_ESCAPES = str.maketrans(
-    {char: f"\\{char}" for char in "#$%&_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    # After the \\ that ends a row, a bare [ or * would be read as its argument.
-    | {"[": "{[}", "*": "{*}"}
-)
+_PAGE_ROWS, _PAGE_LETTERS = 40, 88
+"""What fits on a page of an article."""
+_MARKUP = re.compile(r"\\[A-Za-z]*|[${}^]")
 
 
 class LimitBand(NamedTuple):
@@ -27,7 +27,7 @@ class LimitBand(NamedTuple):
     high_95: float | None
 
 
-Cell: TypeAlias = str | int | float | LimitBand | Bound | None
+Cell: TypeAlias = str | int | float | LimitBand | Bound | Measured | None
 """None is an empty interval, or a missing number."""
 
 
@@ -46,7 +46,7 @@ class Rows:
         """Aligned columns of rounded values: words to the left, and numbers to the right."""
         columns = []
         for index, cells in enumerate(zip(*self.rows, strict=True)):
-            texts = [*self.header[index : index + 1], *map(_rounded, cells)]
+            texts = [*map(printable, self.header[index : index + 1]), *map(_rounded, cells)]
             pad = str.ljust if _are_words(cells) else str.rjust
             width = max(map(len, texts))
             columns.append([pad(text, width) for text in texts])
@@ -55,17 +55,61 @@ class Rows:
     def csv(self, line_end: str = "\r\n") -> str:
         """Values at full precision."""
         file = io.StringIO()
-        lines = (map(_inert, row) for row in (self.header, *self.rows))
+        flat = self.flat()
+        lines = (map(_inert, row) for row in (flat.header, *flat.rows))
         csv.writer(file, lineterminator=line_end).writerows(lines)
         return file.getvalue()
 
-    def latex(self) -> str:
-        """A tabular that needs no package. The header is taken to be LaTeX already."""
-        sides = "".join("l" if _are_words(cells) else "r" for cells in zip(*self.rows, strict=True))
-        lines = (self.header, *(map(_tex, row) for row in self.rows))
-        first, *body = (" & ".join(cells) + r" \\" for cells in lines)
+    def latex(self, *comments: str, fit_page: bool = False) -> str:
+        """A tabular that needs no package. All text is escaped, except that which is `Tex`.
+
+        Parameters
+        ----------
+        comments
+            Lines to put above it.
+        fit_page
+            Whether to cut a large table into several, each with the headings and the first column.
+        """
+        tabulars = (piece._tabular() for piece in (self._pieces() if fit_page else [self]))
+        return "".join(f"% {printable(line)}\n" for line in comments) + "\n\n".join(tabulars)
+
+    def _tabular(self) -> str:
+        columns = zip(*self.rows or [self.header], strict=True)
+        sides = "".join("l" if _are_words(cells) else "r" for cells in columns)
+        first, *body = (" & ".join(map(_tex, row)) + r" \\" for row in (self.header, *self.rows))
         rule, ends = r"\hline", (rf"\begin{{tabular}}{{{sides}}}", r"\end{tabular}")
         return "\n".join([ends[0], rule, first, rule, *body, rule, ends[1]])
+
+    def _pieces(self) -> Iterator["Rows"]:
+        columns = zip(*filter(None, [self.header, *self.rows]), strict=True)
+        widths = [3 + max(len(_MARKUP.sub("", _tex(cell))) for cell in each) for each in columns]
+        groups = [[0]]
+        for index in range(1, len(widths)):
+            if groups[-1][1:] and sum(widths[i] for i in [*groups[-1], index]) > _PAGE_LETTERS:
+                groups.append([0])
+            groups[-1].append(index)
+        for group, top in product(groups, range(0, len(self.rows) or 1, _PAGE_ROWS)):
+            rows = [[row[i] for i in group] for row in self.rows[top : top + _PAGE_ROWS]]
+            yield Rows([self.header[i] for i in group if self.header], rows)
+
+    def flat(self) -> "Rows":
+        """The table with the errors of `Measured` cells in columns of their own."""
+        columns = enumerate(zip(*self.rows, strict=True))
+        split = {i for i, cells in columns if any(isinstance(cell, Measured) for cell in cells)}
+
+        def spread(row: Sequence[Any], pair: Callable[[Any], Any]) -> list[Any]:
+            return [x for i, cell in enumerate(row) for x in (pair(cell) if i in split else [cell])]
+
+        return Rows(
+            spread(self.header, lambda name: (name, name + ", error")),
+            [spread(row, lambda x: x if isinstance(x, Measured) else (x, "")) for row in self.rows],
+        )
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return f"<table>{self.html(lambda cell: escape(_rounded(cell)), lambda _: '')}</table>"
 
     def html(self, show: Callable[[Any], str], attributes: Callable[[Any], str]) -> str:
         """What goes inside <table>. `show` must escape. Each row's first cell heads it."""
@@ -83,10 +127,6 @@ class Rows:
 
 def _are_words(cells: Sequence[Any]) -> bool:
     return isinstance(next((cell for cell in cells if cell != ""), ""), str)
-
-
-def as_tex(text: str) -> str:
-    return text.translate(_TEX_ESCAPES)
 
 
 def count(events: float) -> int | float:
@@ -115,6 +155,8 @@ def _tex(cell: Cell) -> str:
             return f"${{{tex(median)}}}^{{+{tex(high - median)}}}_{{-{tex(median - (low or 0))}}}$"
         case LimitBand() | None:
             return "empty"
+        case Tex():
+            return cell
         case str():
-            return printable(cell).translate(_TEX_ESCAPES)
+            return as_tex(printable(cell))
     return f"${cell if isinstance(cell, int) else tex(cell)}$"

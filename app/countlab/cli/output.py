@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import stats_core as sc
-from stats_core.report.tables import Cell, LimitBand, Rows, as_tex, printable
+from stats_core.report.latex import Tex, as_tex
+from stats_core.report.tables import Cell, LimitBand, Rows, printable
 
 _TEX_HEADINGS = {
     "n": "$n$",
@@ -57,8 +58,8 @@ def print_table(
     remarks = [printable(note) for note in dict.fromkeys(notes)]
     if format == "latex":
         table = Rows.of(records)
-        table = Rows([_tex_heading(name) for name in table.header], table.rows)
-        print(*(f"% {line}" for line in (title, *remarks)), table.latex(), sep="\n")
+        table = Rows([Tex(_tex_heading(name)) for name in table.header], table.rows)
+        print(table.latex(title, *remarks))
     elif format == "csv":
         print(Rows.of([_flat(each, "{name}_{k:+d}sigma") for each in records]).csv("\n"), end="")
         print_notes(remarks)

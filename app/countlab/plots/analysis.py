@@ -1,6 +1,5 @@
 """The figures of an analysis with several channels: its yields, tests and limits."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,11 +15,6 @@ from stats_core.io.summary import Stack
 from stats_core.report.numbers import level
 
 _STACK_COLOURS = (BACKGROUND, "#92dadd", "#964a8b", "#b9ac70", "#9c9ca1")
-_ALL_NAMED = 7
-"""Up to this many names are cut to fit. Of more, some are left out."""
-_LONG_NAME = 20
-_NAMES_WIDTH = 60
-"""The characters that fit side by side under a plot."""
 _LOG_RATIO = 30
 
 
@@ -48,7 +42,7 @@ def yields_chart(stack: Stack) -> Chart:
     highest, lowest = max(top.max(), stack.interval[1].max()), top[top > 0].min(initial=np.inf)
     log = bool(top.max() > _LOG_RATIO * lowest)
     y = Axis("Events", lowest / 10, 2 * highest, log=True) if log else Axis("Events", 0)
-    return Chart(layers, x=_categories(stack.channels), y=y, title="Yields and observations")
+    return Chart(layers, x=Axis.columns(stack.channels), y=y, title="Yields and observations")
 
 
 def limits_chart(
@@ -77,7 +71,7 @@ def limits_chart(
                 x[replaced], lhc[replaced], colour=PROFILE, shape="cross", label="LHC convention"
             ),
         ],
-        x=_categories([name for name, _ in limits]),
+        x=Axis.columns([name for name, _ in limits]),
         y=Axis(label, log=True) if log else Axis(label, 0),
         title=" and ".join(dict.fromkeys(_kind(limit) for _, limit in limits)),
     )
@@ -104,19 +98,3 @@ def tested_chart(test: sc.Significance | sc.HypothesisTest, spectrum: sc.Spectru
         title += rf" ($\mu$ = {test.mu:g})"
     chart = distribution_chart(spectrum, test.statistic, test.q, log=log, title=title)
     return replace(chart, x=replace(chart.x, label=chart.x.label.replace("_1", r"_\mu")))
-
-
-def _categories(names: Sequence[str]) -> Axis:
-    """Name as many places as fit, and always the last, which may be the combination."""
-    needed = min(max(map(len, names), default=0), _LONG_NAME) + 1
-    stride = 1 if len(names) <= _ALL_NAMED else math.ceil(len(names) * needed / _NAMES_WIDTH)
-    named = list(enumerate(names, 1))[::-stride][::-1]
-    room = _NAMES_WIDTH * stride // max(len(names), 1)
-    ticks: dict[float, str] = {x: _cut(name, room) for x, name in named}
-    return Axis("", 0.4, len(names) + 0.6, ticks=ticks, categories=tuple(names))
-
-
-def _cut(name: str, room: int) -> str:
-    """Names may differ at either end, so the middle goes."""
-    half = (room - 1) // 2
-    return literal(name if len(name) <= room else f"{name[:half]}…{name[-half:]}")

@@ -11,11 +11,23 @@ from stats_core.types import Floats
 
 MARGIN = 0.04
 """The room left beyond the data, as a fraction of their range."""
+_LONGEST_NAME = 45
 
 
 def literal(text: str) -> str:
     """Return `text` as a label in which no dollar sign starts maths."""
     return text.replace("$", r"\$")
+
+
+def cut(name: str, room: int = _LONGEST_NAME) -> str:
+    """Return a user's name as a label. Names may differ at either end, so its middle may go."""
+    half = (room - 1) // 2
+    return literal(name if len(name) <= room else f"{name[:half]}…{name[-half:]}")
+
+
+def downwards(size: int) -> Floats:
+    """Return the places of the names on an `Axis.rows`, in their order."""
+    return np.arange(size, 0.0, -1)
 
 
 def log_ticks(low: float, high: float) -> dict[float, str]:
@@ -42,11 +54,54 @@ class Axis:
     ticks: Mapping[float, str] | None = None
     categories: Sequence[str] = ()
     """The full names of the places 1, 2, ..., where the axis counts things such as channels."""
+    counts: str = ""
+    """What those things are, for an axis that needs no label."""
+    twin: "Axis | None" = None
+    """A second scale along the top, for the layers that ask for it. Both need their ends set."""
+    bare: bool = False
+    """Whether its ticks go without text, because a panel below has it."""
+
+    @classmethod
+    def columns(cls, names: Sequence[str], counts: str = "Channel") -> "Axis":
+        """Return an x axis with users' `names` at 1, 2, ... Renderers show as many as fit."""
+        ticks: dict[float, str] = {at: cut(name) for at, name in enumerate(names, 1)}
+        return cls("", 0.5, len(names) + 0.5, ticks=ticks, categories=tuple(names), counts=counts)
+
+    @classmethod
+    def rows(cls, names: Sequence[str], counts: str = "Parameter") -> "Axis":
+        """Return a y axis with `names` from the top `downwards`. The figure grows to hold all."""
+        return cls.columns(names[::-1], counts)
 
     @property
     def name(self) -> str:
         """The quantity as plain text, for a column or a dimension."""
-        return as_text(self.label) or "Channel" * bool(self.categories)
+        return as_text(self.label) or self.counts
+
+    def spaced(self, most: int) -> dict[float, str]:
+        """Return ticks that leave room for `most` names, and always the last: it may be a total."""
+        low, high = self.ends
+        kept: dict[float, str] = {}
+        last = math.inf
+        for at, text in sorted((self.ticks or {}).items(), reverse=True):
+            if not self.categories or last - at >= (high - low) / most:
+                kept[last := at] = text
+        return dict(reversed(kept.items()))
+
+    def from_twin(self, values: Floats) -> Floats:
+        """Return the places of values on the second scale."""
+        assert self.twin is not None
+        (start, end), (low, high) = self.twin.ends, self.ends
+        return low + (values - start) * (high - low) / (end - start)
+
+    def twin_ticks(self) -> dict[float, str]:
+        """Return up to five round values of the second scale, by their places."""
+        assert self.twin is not None
+        low, high = self.twin.ends
+        power = 10 ** math.floor(math.log10((high - low) / 5))
+        step = next(k * power for k in (1, 2, 5, 10) if high - low < 5 * k * power)
+        values = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
+        texts = (f"{value:.3g}".replace("-", "−") for value in values)
+        return dict(zip(self.from_twin(values).tolist(), texts, strict=True))
 
     def scaled(self, values: Floats) -> Floats:
         """Return `values` in the units in which the axis is even."""

@@ -9,7 +9,7 @@ libraries take a second to import, so each is loaded only when it is asked for.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,32 +32,57 @@ IMAGE_FORMATS = ("svg", "pdf", "png", "html")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chart:
-    """Layers on two axes, drawn in order. `title` heads the figure outside the dashboard."""
+    """Layers on two axes, drawn in order.
+
+    Attributes
+    ----------
+    layers
+        What is drawn, from the back to the front.
+    x, y
+        The axes.
+    title
+        It heads the figure outside the dashboard.
+    lower
+        A small panel underneath, such as a ratio. It takes this chart's x axis and legend.
+    """
 
     layers: Sequence[Layer]
     x: Axis = field(default_factory=Axis)
     y: Axis = field(default_factory=Axis)
     title: str = ""
+    lower: "Chart | None" = None
 
     @cached_property
     def layout(self) -> Drawing:
         return Drawing.of(self.layers, self.x, self.y)
 
-    def holoviews(self) -> "hv.Overlay":
-        """Return the chart as HoloViews elements, with named dimensions, styled for Bokeh."""
-        from countlab.plots.render.holoviews import overlay
+    @property
+    def panels(self) -> list["Chart"]:
+        """The chart as plain ones, from the top down."""
+        if self.lower is None:
+            return [self]
+        x = self.layout.x
+        return [replace(self, x=replace(x, bare=True), lower=None), replace(self.lower, x=x)]
 
-        return overlay(self.layout, self.title)
+    @property
+    def _drawings(self) -> list[Drawing]:
+        return [panel.layout for panel in self.panels]
+
+    def holoviews(self) -> "hv.Overlay | hv.Layout":
+        """Return the chart as HoloViews elements, with named dimensions, styled for Bokeh."""
+        from countlab.plots.render.holoviews import composed
+
+        return composed(self._drawings, self.title)
 
     def image(self, kind: str) -> bytes:
         """Return the chart in publication style, as "svg", "pdf" or "png", or as a web page."""
         if kind == "html":
             from countlab.plots.render.holoviews import web_page
 
-            return web_page(self.layout, self.title)
+            return web_page(self._drawings, self.title)
         from countlab.plots.render.matplotlib import image
 
-        return image(self.layout, self.title, kind)
+        return image(self._drawings, self.title, kind)
 
     def save(self, path: str | Path) -> None:
         """Write the chart as an image or an interactive page, as the file's suffix says."""

@@ -32,6 +32,7 @@ class Drawing(NamedTuple):
     @classmethod
     def of(cls, layers: Sequence[Layer], x: Axis, y: Axis) -> "Drawing":
         marks = [Placed(layer, *layer.outline()) for layer in layers]
+        marks = [m._replace(x=x.from_twin(m.x)) if m.layer.twin else m for m in marks]
         marks = [
             Placed(m.layer, x.edges(m.x), y.edges(m.y)) if m.layer.mark == "image" else m
             for m in marks

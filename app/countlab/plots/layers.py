@@ -44,6 +44,8 @@ class Layer:
     alpha: float = 1.0
     width: float = 2.0
     dash: Dash = "solid"
+    twin: bool = False
+    """Whether its x is on the second scale of the axis."""
 
     data: ClassVar[tuple[str, ...]] = ()
     """The fields that hold numbers. Every other field is style."""
@@ -99,6 +101,7 @@ class Band(Layer):
     high: ArrayLike
     _: KW_ONLY
     steps: bool = False
+    hatched: bool = False
     alpha: float = 0.3
     data = ("x", "low", "high")
     mark = "fill"
@@ -153,35 +156,47 @@ class Points(Layer):
 
 @dataclass(frozen=True, eq=False)
 class ErrorBars(Layer):
-    """Upright intervals."""
+    """Upright intervals. If `sideways`, they lie flat at the heights `x`."""
 
     x: ArrayLike
     low: ArrayLike
     high: ArrayLike
     _: KW_ONLY
+    sideways: bool = False
     width: float = 1.3
     data = ("x", "low", "high")
 
     def outline(self) -> tuple[Floats, Floats]:
         x, low, high = _aligned(self.x, self.low, self.high)
-        return _pieces(x, x), _pieces(low, high)
+        across, along = _pieces(x, x), _pieces(low, high)
+        return (along, across) if self.sideways else (across, along)
 
 
 @dataclass(frozen=True, eq=False)
 class Bars(Layer):
-    """Bars from `base` to `y`, each `span` wide in the units of x."""
+    """Bars from `base` to `y`, each `span` wide in the units of x.
+
+    If `sideways`, they lie flat at the heights `x`. To stack bars, give each the last `y` as base.
+    """
 
     x: ArrayLike
     y: ArrayLike
     span: ArrayLike = 0.8
     base: ArrayLike = 0.0
+    _: KW_ONLY
+    sideways: bool = False
+    hollow: bool = False
     data = ("x", "y", "span", "base")
-    mark = "fill"
+
+    @property
+    def mark(self) -> Mark:  # type: ignore[override]
+        return "path" if self.hollow else "fill"
 
     def outline(self) -> tuple[Floats, Floats]:
         x, y, span, base = _aligned(self.x, self.y, self.span, self.base)
         left, right = x - span / 2, x + span / 2
-        return _pieces(left, left, right, right), _pieces(base, y, y, base)
+        across, along = _pieces(left, left, right, right), _pieces(base, y, y, base)
+        return (along, across) if self.sideways else (across, along)
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,13 +244,14 @@ class HeatMap(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Labels(Layer):
-    """Plain text standing just above points."""
+    """Plain text standing just above points, or `inside` the cells that are centred on them."""
 
     x: ArrayLike
     y: ArrayLike
     texts: Sequence[str]
     _: KW_ONLY
     align: Literal["left", "center", "right"] = "center"
+    inside: bool = False
     data = ("x", "y", "texts")
     mark = "text"
 

@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from countlab.plots.layers import DASHES, Layer, Points, Stems
+from countlab.plots.layers import DASHES, Band, Bars, Layer, Points, Stems
 from countlab.plots.palette import themed
 from countlab.plots.render.tex import MATHS, spelled
-from stats_core.report.numbers import Bound, as_typed, number
+from stats_core.report.numbers import Bound, Measured, as_typed, number
 
 _SYMBOLS = {"circle": "●○", "cross": "✕✕", "square": "■□", "triangle": "▲△", "diamond": "◆◇"}
 
@@ -70,6 +70,8 @@ def label(text: str) -> Markup:
 
 def shown(value: object) -> Markup:
     """Return any value as HTML."""
+    if isinstance(value, Measured):
+        return escape(str(value))
     return escape(number(value) if isinstance(value, float | Bound | None) else value)
 
 
@@ -117,6 +119,10 @@ def legend(layers: Iterable[Layer]) -> Markup:
 
 
 def _swatch(layer: Layer) -> str:
+    if isinstance(layer, Band) and layer.hatched:
+        return '<path d="M0 12L7 0M5 12L12 0M10 12L17 0M15 12L22 0" style="stroke-width:1"/>'
+    if isinstance(layer, Bars) and layer.hollow:
+        return '<path d="M1 1H21V11H1Z" fill="none"/>'
     if layer.mark == "fill":
         return f'<rect width="22" height="12" rx="2" opacity="{layer.alpha:g}"/>'
     if isinstance(layer, Points):

@@ -129,7 +129,7 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
 
     parameters = [parameter for parameter in description.parameters if not parameter.fixed]
     names = tuple(parameter.name for parameter in parameters)
-    basis = _basis(model, names)
+    basis = named_basis(model, names)
     values = basis @ space.place(best.nuisance, best.mu)[:, 0]
     covariance, loose = basis @ covariance @ basis.T, np.abs(basis) @ flat > 0
     for row in np.flatnonzero(~basis.any(axis=1)):  # one that acts on nothing stays as measured
@@ -151,7 +151,7 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
     return Estimates(names, values[:-1], float(values[-1]), covariance, deviance, health, fit)
 
 
-def _basis(model: Likelihood, names: tuple[str, ...]) -> Floats:
+def named_basis(model: Likelihood, names: tuple[str, ...]) -> Floats:
     """The matrix that turns the model's parameters and mu into the named ones and mu."""
     position, row = model.terms.position, {name: index for index, name in enumerate(names)}
     basis = np.zeros((len(names) + 1, model.space.size))

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from countlab.plots import layers as c
-from countlab.plots.axis import Axis, literal
+from countlab.plots.axis import Axis, downwards, literal
 from countlab.plots.chart import Chart
 from countlab.ui.live.plots import LivePlot
+from countlab.ui.tables import chart_rows
 from stats_core.errors import InputError
 
 NAN = np.nan
@@ -128,3 +129,35 @@ def test_the_suffix_chooses_the_format(tmp_path):
     assert picture.getpixel((picture.width // 2, picture.height // 2))[:3] == (255, 0, 0)
     with pytest.raises(InputError, match=r"\.svg, \.pdf, \.png or \.html"):
         chart.save(tmp_path / "a.docx")
+
+
+def named_charts():
+    names, at = ["a$", "b" * 90, "c"], downwards(3)
+    ratio = Chart([c.Points([1, 2, 3], 1.5, label="ratio")], y=Axis("Ratio"))
+    band = c.Band(np.arange(4) + 0.5, 1, [2, 3, 4], steps=True, hatched=True, label="error")
+    bars = c.Bars(at, [0.1, 0.2, -0.3], sideways=True, hollow=True, twin=True, label="shift")
+    return [
+        Chart([band], x=Axis.columns(names), y=Axis("Events"), lower=ratio),
+        Chart(
+            [bars, c.ErrorBars(at, -1, 1, sideways=True, label="pull")],
+            x=Axis("Pull", -2, 2, twin=Axis("Shift", -0.4, 0.4)),
+            y=Axis.rows(names),
+        ),
+    ]
+
+
+def test_panels_rows_and_a_second_scale_are_drawn_by_every_renderer():
+    for chart in named_charts():
+        assert all("document" in LivePlot("figure").update(panel) for panel in chart.panels)
+        assert ElementTree.fromstring(chart.image("svg")).tag.endswith("svg")
+        assert b"Bokeh" in chart.image("html")
+
+
+def test_downloaded_numbers_carry_their_own_names_and_scales():
+    ratio, ranking = named_charts()
+    assert chart_rows(ratio).header == ["series", "Channel", "Events, low", "Events, high", "Ratio"]
+    assert chart_rows(ratio).rows[-1] == ["ratio", "c", None, None, 1.5]
+    assert chart_rows(ranking).header[:3] == ["series", "Parameter", "Shift"]
+    assert chart_rows(ranking).rows[0][:3] == ["shift", "a$", 0.1]
+    assert ranking.layout.marks[0].x[1] == pytest.approx(0.5)
+    assert ranking.x.twin_ticks()[0] == "0"

@@ -1,6 +1,6 @@
 """Charts as Bokeh plots, in two parts: empty models for a style, and the values that fill them."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from bokeh.palettes import interp_palette
 from countlab.plots.axis import Axis, log_ticks
 from countlab.plots.chart import Chart
 from countlab.plots.drawing import Placed
-from countlab.plots.layers import DASHES, HeatMap, Labels, Layer, Points, Rule
+from countlab.plots.layers import DASHES, Band, HeatMap, Labels, Layer, Points, Rule
 from countlab.plots.palette import COLOUR_MAPS, GRID, MUTED
 from countlab.plots.render.tex import without_maths
 from stats_core.types import Floats
@@ -23,6 +23,10 @@ GRIP_WIDTH = 22
 
 UNEVEN_PIXELS = 200
 """Pixels along the side of a heat map whose cells differ in width."""
+
+_MOST_NAMES = 80
+_SHARED_BORDER = 58
+"""Pixels for the y axes of panels whose frames must line up."""
 
 _FONT = "system-ui, sans-serif"
 _TICK_TEXT = {
@@ -39,8 +43,9 @@ def plot_values(chart: Chart) -> Iterator[tuple[str, str, Any]]:
         yield name, "start", axis.low
         yield name, "end", axis.high
         if axis.ticks is not None:
-            yield f"{name} ticker", "ticks", [float(place) for place in axis.ticks]
-            yield f"{name} axis", "major_label_overrides", _tick_names(axis)
+            yield from _ticks(name, axis.spaced(_MOST_NAMES) if name == "x" else axis.ticks)
+    if x.twin:
+        yield from _ticks("top", x.twin_ticks())
     for index, mark in enumerate(marks):
         name, layer = f"layer {index}", mark.layer
         if isinstance(layer, Rule):
@@ -65,8 +70,10 @@ def _axes(chart: Chart) -> dict[str, Axis]:
     return axes
 
 
-def _tick_names(axis: Axis) -> dict[float, str]:
-    return {float(at): without_maths(name) for at, name in (axis.ticks or {}).items()}
+def _ticks(name: str, ticks: Mapping[float, str]) -> Iterator[tuple[str, str, Any]]:
+    texts = {float(at): without_maths(text) for at, text in ticks.items()}
+    yield f"{name} ticker", "ticks", list(texts)
+    yield f"{name} axis", "major_label_overrides", texts
 
 
 def _compact(values: Floats, axis: Axis) -> Any:
@@ -108,13 +115,19 @@ def _even_cells(edges: Floats, axis: Axis) -> Any:
 
 def plot_style(chart: Chart) -> Hashable:
     """Return a key that is equal for charts that one empty plot can show."""
-    scales = tuple((axis.log, axis.ticks is None) for axis in _axes(chart).values())
+    scales = tuple(
+        (axis.log, axis.ticks is None, not axis.categories, axis.bare, axis.twin is None)
+        for axis in _axes(chart).values()
+    )
     bars = tuple(layer.label for layer in chart.layers if layer.mark == "image")
     return scales, bars, tuple(layer.style() for layer in chart.layers)
 
 
-def empty_plot(name: str, chart: Chart) -> Any:
-    """Return the models of `chart`, under the names that `plot_values` gives."""
+def empty_plot(name: str, chart: Chart, *, stacked: bool = False) -> Any:
+    """Return the models of `chart`, under the names that `plot_values` gives.
+
+    It is `stacked` if it is one of several panels.
+    """
     plot = models.Plot(
         name=name,
         sizing_mode="stretch_both",
@@ -125,16 +138,18 @@ def empty_plot(name: str, chart: Chart) -> Any:
         min_border=0,
         min_border_top=8,
         min_border_right=12,
-        min_border_left=38,
+        min_border_left=_SHARED_BORDER if stacked else 38,
     )
     for side, axis in _axes(chart).items():
         _add_axis(plot, side, axis)
+    if chart.x.twin:
+        plot.add_layout(_axis_line("top", Axis(ticks={})), "above")
     for index, layer in enumerate(chart.layers):
         _add_layer(plot, f"layer {index}", layer)
     return plot
 
 
-def _add_axis(plot: Any, name: str, axis: Axis) -> None:
+def _axis_line(name: str, axis: Axis) -> Any:
     line = (models.LogAxis if axis.log else models.LinearAxis)(name=f"{name} axis")
     line.update(axis_line_color=MUTED, major_tick_line_color=MUTED, minor_tick_line_color=MUTED)
     line.update(major_tick_in=5, major_tick_out=0, minor_tick_in=2, minor_tick_out=0, **_TICK_TEXT)
@@ -142,6 +157,15 @@ def _add_axis(plot: Any, name: str, axis: Axis) -> None:
         line.ticker = models.FixedTicker(name=f"{name} ticker")
     elif name == "y":
         line.ticker.desired_num_ticks = 4
+    if axis.categories:
+        line.update(major_tick_in=0, major_label_policy=models.NoOverlap())
+    if axis.bare:
+        line.update(major_label_text_font_size="0px", major_label_text_alpha=0)
+    return line
+
+
+def _add_axis(plot: Any, name: str, axis: Axis) -> None:
+    line = _axis_line(name, axis)
     if axis.log:
         line.formatter.min_exponent = 3
         setattr(plot, f"{name}_scale", models.LogScale())
@@ -201,9 +225,19 @@ def _glyph(plot: Any, name: str, layer: Layer, stroke: dict[str, Any]) -> Any:
         return models.Text(
             text_color=layer.colour,
             text_font={"value": _FONT},
-            text_font_size="12px",
+            text_font_size="10px" if layer.inside else "12px",
             text_align=layer.align,
-            y_offset=-4,
+            text_baseline="middle" if layer.inside else "bottom",
+            y_offset=0 if layer.inside else -4,
+        )
+    if isinstance(layer, Band) and layer.hatched:
+        return models.Patch(
+            line_color=None,
+            fill_color=None,
+            hatch_pattern="/",
+            hatch_scale=6,
+            hatch_color=layer.colour,
+            hatch_alpha=layer.alpha,
         )
     if layer.mark == "fill":
         return models.Patch(fill_color=layer.colour, fill_alpha=layer.alpha, line_color=None)

@@ -10,11 +10,12 @@ from countlab import jobs
 from countlab.plots.chart import IMAGE_FORMATS
 from countlab.ui.blocks import Figure, Table
 from countlab.ui.reactive import Function, Results, UnavailableError
-from countlab.ui.tables import as_csv, as_json, chart_rows
+from countlab.ui.tables import as_csv, as_json, as_latex, chart_rows
 from stats_core.errors import choice
 
 MAX_QR_BYTES = 1_000
 """A longer link gives a code too fine to scan from a projector."""
+_WRITERS = {"csv": as_csv, "json": as_json, "tex": as_latex}
 
 
 async def download(
@@ -36,12 +37,12 @@ async def download(
     if isinstance(block, Figure) and kind in IMAGE_FORMATS:
         content = await jobs.run(current(block.chart).image, kind)
     else:
-        choice("format", kind, ("csv", "json"))
+        choice("format", kind, tuple(_WRITERS))
         if isinstance(block, Table):
             rows = current(block.rows)
         else:
             rows = current(block.numbers) if block.numbers else chart_rows(current(block.chart))
-        content = (as_csv if kind == "csv" else as_json)(rows, inputs)
+        content = _WRITERS[kind](rows, inputs)
     return {"file": {"name": f"{block.name}.{kind}", "data": base64.b64encode(content).decode()}}
 
 

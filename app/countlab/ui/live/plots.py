@@ -35,14 +35,14 @@ class LivePlot:
         self._sent: dict[tuple[str, str], Any] = {}
         self._names: object = None
 
-    def update(self, chart: Chart) -> dict[str, Any]:
+    def update(self, chart: Chart, *, stacked: bool = False) -> dict[str, Any]:
         """Return the Bokeh patch that shows `chart`, and a new document if its style changed."""
         update: dict[str, Any] = {}
-        blank = _blank(self._name, chart)
+        blank = _blank(self._name, chart, stacked)
         if blank is not self._blank:
             self._blank, self._sent = blank, {}
             update = {"document": blank.document, "themed": blank.themed}
-        names = [layer.label for layer in chart.layers], chart.x.categories, blank
+        names = [layer.label for layer in chart.layers], _named(chart), blank
         if names != self._names:
             self._names, update["names"] = names, _names(chart)
         events = []
@@ -61,8 +61,18 @@ class LivePlot:
 def _names(chart: Chart) -> dict[str, Any]:
     """Return what the browser needs to read values out, and to hide a series."""
     pairs = zip(chart.layers, chart.layout.series(), strict=True)
-    layers = [[type(layer).__name__, name, layer.colour] for layer, name in pairs]
-    return {"layers": layers, "categories": list(chart.x.categories)}
+    layers = [[type(layer).__name__, name, layer.colour, layer.twin] for layer, name in pairs]
+    return {"layers": layers, **_named(chart)}
+
+
+def _named(chart: Chart) -> dict[str, Any]:
+    """Return the names along each axis, and the ends of any two scales along x."""
+    x, y = chart.x, chart.y
+    return {
+        "categories": {"x": list(x.categories), "y": list(y.categories)},
+        "counts": {"x": x.counts, "y": y.counts},
+        "twin": [x.ends, x.twin.ends] if x.twin else None,
+    }
 
 
 def _encoded(value: Any, buffers: dict[str, str]) -> Any:
@@ -83,11 +93,11 @@ def _encoded(value: Any, buffers: dict[str, str]) -> Any:
     return {"type": "ndarray", "array": {"type": "bytes", "data": {"id": key}}, **layout}
 
 
-@cached(LRUCache(maxsize=256), key=lambda name, chart: (name, plot_style(chart)))
-def _blank(name: str, chart: Chart) -> _Blank:
+@cached(LRUCache(maxsize=256), key=lambda name, chart, stacked: (name, stacked, plot_style(chart)))
+def _blank(name: str, chart: Chart, stacked: bool) -> _Blank:
     document = Document()
     document.config.notifications = None
-    document.add_root(empty_plot(name, chart))
+    document.add_root(empty_plot(name, chart, stacked=stacked))
     return _Blank(
         document.to_json(deferred=False),
         {model.name: model.id for model in document.models if model.name},

@@ -16,10 +16,16 @@ class LiveScreen(Screen):
         self._plots: dict[str, LivePlot] = {}
 
     def _plot(self, figure: Figure, element: str, chart: Chart) -> None:
-        plot = self._plots.setdefault(element, LivePlot(f"{figure.name} {element}"))
-        self._changes["plots"][f"{element}-canvas"] = plot.update(chart)
+        lower = f"{element}-lower"
+        for part, panel in zip((element, lower), chart.panels, strict=False):
+            plot = self._plots.setdefault(part, LivePlot(f"{figure.name} {part}"))
+            self._changes["plots"][f"{part}-canvas"] = plot.update(panel, stacked=bool(chart.lower))
+            self._put("html", f"{part}-y", label(panel.y.label))
+        if lower in self._plots:
+            self._put("shown", lower, bool(chart.lower))
         scale = "".join(layer.label for layer in chart.layers if layer.mark == "image")
-        for part, text in (("x", chart.x.label), ("y", chart.y.label), ("z", scale)):
+        top = chart.x.twin.label if chart.x.twin else ""
+        for part, text in (("x", chart.x.label), ("top", top), ("z", scale)):
             self._put("html", f"{element}-{part}", label(text))
         if figure.legend:
             self._put("html", f"{element}-legend", legend(chart.layout.legend()))

@@ -1,6 +1,7 @@
 """A figure as a HoloViews plot that follows its chart."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import holoviews as hv
@@ -8,6 +9,7 @@ import panel as pn
 
 from countlab.plots.chart import Chart
 from countlab.plots.layers import Rule
+from countlab.plots.render.holoviews import height_of
 from countlab.ui.blocks import Figure
 
 _HEIGHT = 260
@@ -31,13 +33,18 @@ class Plot:
 
     def show(self, chart: Chart) -> None:
         """Send only new numbers where the form of the plot stays, which keeps its tools' state."""
+        if chart.lower:  # a column of plots cannot be piped
+            self._form = None
+            self.pane.param.update(object=replace(chart, title="").holoviews(), height=None)
+            return
+        self.pane.height = height = height_of(chart.layout, self._height)
         overlay = chart.holoviews().opts(
-            title="", height=self._height, show_legend=self._figure.legend, backend="bokeh"
+            title="", height=height, show_legend=self._figure.legend, backend="bokeh"
         )
         form = (
             [(type(element), element.label) for element in overlay],
             [layer.style() for layer in chart.layers],
-            [(axis.label, axis.log, axis.ticks) for axis in (chart.x, chart.y)],
+            [(axis.label, axis.log, axis.ticks, axis.twin) for axis in (chart.x, chart.y)],
         )
         if form == self._form:
             self._pipe.send(overlay)

@@ -112,7 +112,7 @@ def test_among_many_channels_the_combination_is_named_and_heads_the_table():
     compared = channel_views.compared(
         reading, call(channel_work.quick_regions), quick=call(work.quick)
     )
-    ticks = channel_views.region_figure(reading, compared).x.ticks
+    ticks = channel_views.region_figure(reading, compared).x.spaced(7)
     assert (ticks[31], len(ticks)) == ("Combined", 7)
     assert channel_views.region_rows(reading, compared).rows[0][0] == "Combined"
 

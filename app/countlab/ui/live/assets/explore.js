@@ -52,6 +52,14 @@ function showRanges(plot, zoom) {
   }
 }
 
+// The other panel of a figure follows along x.
+function zoomTo(plot, zoom) {
+  for (const other of plots.values()) {
+    if (other == plot) showRanges(plot, zoom)
+    else if (other.element.closest("figure") == plot.element.closest("figure")) showRanges(other, zoom && {...other.zoom, x: zoom.x})
+  }
+}
+
 // Magnifies `axes` by `factor`, and brings the pixel `from` to the pixel `to`.
 function moveView(plot, axes, from, to, factor = 1) {
   const zoom = {}
@@ -62,7 +70,7 @@ function moveView(plot, axes, from, to, factor = 1) {
     if (!(end - start > NARROWEST_SHARE * size && size < 1e300 && (!log || start > 1e-300))) return
     zoom[name] = [start, end]
   }
-  showRanges(plot, zoom)
+  zoomTo(plot, zoom)
 }
 
 function markerAt(plot, axes, {x, pointerType}) {
@@ -115,7 +123,7 @@ function followPointers(plot) {
     if (gesture) gesture.moved = true // the finger that outlasts a pinch is no tap
   }
   element.onpointerleave = ({pointerType}) => pointerType != "touch" && hideReadout()
-  element.ondblclick = () => showRanges(plot, null)
+  element.ondblclick = () => zoomTo(plot, null)
   // A bare wheel scrolls the page. A touchpad's pinch comes as a wheel with Ctrl.
   element.addEventListener("wheel", (event) => {
     if (!event.ctrlKey && !event.metaKey) return
@@ -127,7 +135,7 @@ function followPointers(plot) {
 }
 
 function zoomButton(plot, steps) {
-  if (!steps) return showRanges(plot, null)
+  if (!steps) return zoomTo(plot, null)
   const axes = axesOf(plot)
   const centre = {x: (axes.x.first + axes.x.last) / 2, y: (axes.y.first + axes.y.last) / 2}
   if (axes.y.start == 0) centre.y = axes.y.first // what stands on the axis stays on it
@@ -138,7 +146,7 @@ function zoomButton(plot, steps) {
 const phrasesOf = (label) => label.toLowerCase().split(/[,:;] /)
 
 function hiddenLabels(plot) {
-  if ($(".legend", plot.element.closest("figure"))) return (label) => plot.hidden.has(label)
+  if ($(".legend", plot.element.closest("figure"))) return (label) => (plotOf(plot.element) ?? plot).hidden.has(label)
   const entries = $$(".text > .legend [aria-pressed=false]", plot.element.closest(".stack"))
   const phrases = entries.map((entry) => phrasesOf(entry.dataset.series)[0])
   return (label) => phrasesOf(label).some((phrase) => phrases.includes(phrase))
@@ -154,7 +162,7 @@ function showSeries(plot) {
     }
   })
   for (const entry of $$("[data-series]", plot.element.closest("figure"))) {
-    entry.ariaPressed = !plot.hidden.has(entry.dataset.series)
+    entry.ariaPressed = !isHidden(entry.dataset.series)
   }
 }
 

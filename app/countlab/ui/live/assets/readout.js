@@ -69,7 +69,23 @@ function valuesNear(plot, axes, pointer) {
     return [{label, colour, text: low && !item.fromZero ? `${written(low)} to ${written(high)}` : written(high)}]
   })
   const spread = nearest.right === undefined ? "" : ` to ${written(nearest.right)}`
-  return {x: plot.categories[Math.round(centre) - 1] ?? written(nearest.x) + spread, rows}
+  return {x: plot.categories.x[Math.round(centre) - 1] ?? written(nearest.x) + spread, rows}
+}
+
+// In a plot of named rows: how far each series reaches along the row under the pointer.
+function rowAt(plot, axes, pointer) {
+  const row = Math.round(axes.y.valueAt(pointer.y))
+  const rows = plot.layers.flatMap(([kind, label, colour, twin], index) => {
+    if (!plot.shown[index] || !label || !ITEMS[kind]) return []
+    const {x, y} = plot.doc.get_model_by_name(`layer ${index}`).data
+    const [[low, high], [start, end]] = twin ? plot.twin : [[0, 1], [0, 1]]
+    const values = [...x].filter((at, vertex) => Math.abs(y[vertex] - row) < 0.5 && !Number.isNaN(at))
+    // A bar begins at zero, which says nothing.
+    const ends = [...new Set(values)].filter((at, vertex, all) => at || vertex || kind != "Bars" || all.length == 1)
+    const text = ends.map((at) => written(start + (at - low) * (end - start) / (high - low))).join(" to ")
+    return text ? [{label, colour, text}] : []
+  })
+  return rows.length ? {x: plot.categories.y[row - 1], rows} : null
 }
 
 function cellAt(plot, axes, pointer, index) {
@@ -81,13 +97,16 @@ function cellAt(plot, axes, pointer, index) {
   }
   const value = image?.[cell("y", bottom, height, image.shape[0]) * image.shape[1] + cell("x", left, width, image.shape[1])]
   if (value === undefined) return null
-  const rows = [{label: "", text: written(axes.y.valueAt(pointer.y))}, {label: plot.layers[index][1], text: written(value)}]
-  return {x: written(axes.x.valueAt(pointer.x)), rows}
+  const [x, y] = AXES.map((name) => {
+    const at = axes[name].valueAt(pointer[name])
+    return plot.categories[name][Math.round(at) - 1] ?? written(at)
+  })
+  return {x, rows: [{label: "", text: y}, {label: plot.layers[index][1], text: written(value)}]}
 }
 
 function nameIn(plot, selector, otherwise) {
   const name = document.createElement("span")
-  name.append(...$(selector, plot.element.closest("figure")).cloneNode(true).childNodes)
+  name.append(...($(selector, plot.element.parentElement) ?? $(selector, plot.element.closest("figure"))).cloneNode(true).childNodes)
   return name.textContent ? name : otherwise
 }
 
@@ -103,7 +122,8 @@ function seriesName(label) {
 
 function showReadout(plot, axes, pointer) {
   const map = plot.layers.findIndex(([kind]) => kind == "HeatMap")
-  const found = map < 0 ? valuesNear(plot, axes, pointer) : cellAt(plot, axes, pointer, map)
+  const byRow = map < 0 && plot.categories.y.length > 0
+  const found = (map >= 0 ? cellAt : byRow ? rowAt : valuesNear)(plot, axes, pointer, map)
   if (!found) return hideReadout()
   const readout = $("#readout")
   readout.replaceChildren()
@@ -113,9 +133,9 @@ function showReadout(plot, axes, pointer) {
     value.append(text)
     if (colour) term.style.setProperty("--swatch", (isDark() && settings.onDark[colour]) || colour)
   }
-  add(nameIn(plot, ".axis.x", plot.categories.length ? "Channel" : "x"), found.x)
-  const height = () => nameIn(plot, ".axis.y > span", "y")
-  if (found.rows.every(({label}) => label)) add(height(), "")
+  add(byRow ? plot.counts.y : nameIn(plot, ".axis.x", plot.counts.x || "x"), found.x)
+  const height = () => nameIn(plot, ".axis.y > span", plot.counts.y || "y")
+  if (!byRow && found.rows.every(({label}) => label)) add(height(), "")
   for (const {label, colour, text} of found.rows) add(label ? seriesName(label) : height(), text, colour)
   typeset(readout)
   readout.hidden = false
