@@ -1,16 +1,40 @@
 """Large-sample formulas, with the separation of the hypotheses taken from Asimov data."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import special
 
 from stats_core.errors import InputError
-from stats_core.methods.base import Distribution, Method, Quantile, Question
+from stats_core.methods.base import (
+    OBSERVED,
+    Distribution,
+    Limit,
+    Method,
+    Quantile,
+    Question,
+    Target,
+)
+from stats_core.methods.score_curve import ScoreCurve
 from stats_core.models.base import Data, Fit
+from stats_core.numerics import poisson
+from stats_core.numerics.crossing import MarginCurve
+from stats_core.progress import OpenEnded
 from stats_core.statistics.profile import ProfileStatistic, Qp, TTilde
 from stats_core.types import Floats, Progress
+
+_MANY_PARAMETERS = 30
+"""From here on a fit costs more than a whole search on interpolated scores."""
+_CONFIRMED = 1e-4
+"""A bound on a limit's relative error. Where the scores are smooth it is 1,000 times too high."""
+_FIRST = np.array([1.2, 3, 8])
+"""Where the Asimov data are fitted first, in statistical errors."""
+_ROUNDS = 8
+_FARTHEST = 10
+"""How many times higher than any mu before a fit is made."""
 
 
 @dataclass(frozen=True)
@@ -94,3 +118,68 @@ class _Normal(Distribution):
         mean, width = self._law(mu, true_mu)
         at = mean - width * special.ndtri(level)
         return Quantile(at, at)
+
+    def crossings(
+        self,
+        targets: Sequence[Target],
+        curves: Sequence[MarginCurve],
+        alpha: float,
+        progress: Progress | None = None,
+    ) -> list[Limit]:
+        one_sided = self.statistic.uses == ("exclusion",)
+        precise = all(curve.slack <= MarginCurve.slack for curve in curves)
+        if one_sided and precise and self.question.data.aux.shape[1] >= _MANY_PARAMETERS:
+            sketch = _Sketch(self.question, self.statistic)
+            if limits := sketch.refined(targets, curves, alpha, progress):
+                return limits
+        return super().crossings(targets, curves, alpha, progress)
+
+
+class _Sketch(_Normal):
+    """Scores interpolated between a few fits, which serve all the limits of a band at once."""
+
+    def __init__(self, question: Question, statistic: ProfileStatistic) -> None:
+        super().__init__(question, statistic)
+        model, data = question.model, question.data
+        self._seen = ScoreCurve(model, data, statistic.reference(model, data))
+        self._asimov = ScoreCurve(model, *self._background_only)
+
+    def _sensitivity(self, mu: Floats) -> Floats:
+        return self._asimov(mu)
+
+    def observed(self, mu: Floats) -> Floats:
+        return self.locate(mu, self.statistic.value(self._seen(mu)))
+
+    def refined(
+        self,
+        targets: Sequence[Target],
+        curves: Sequence[MarginCurve],
+        alpha: float,
+        progress: Progress | None,
+    ) -> list[Limit] | None:
+        """Fit where the sketch has its limits, until that confirms them. None if it does not."""
+        seen = np.array([each.level == OBSERVED for each in targets])
+        # The same first fits for every target, so that a model can remember them for the band.
+        asimov, truth = self._background_only
+        error = poisson.signal_error(self.question.model.yields(truth.nuisance)[0], asimov.n)
+        self._asimov.add(error * _FIRST)
+        self._seen.add(np.array([mu for each in compress(curves, seen) for mu in each.first[1::2]]))
+        reports, unsure = OpenEnded(progress), np.ones(len(targets), dtype=bool)
+        mu, misjudged = np.full(len(targets), error * _FIRST[-1]), np.full(len(targets), np.nan)
+        for _ in range(_ROUNDS):
+            if not (self._asimov.rises and self._seen.rises):
+                return None
+            fresh = [replace(each, values={}, cleared=set()) for each in curves]
+            limits = Distribution.crossings(self, targets, fresh, alpha)
+            if np.isinf(found := np.array([each.value or np.inf for each in limits])).any():
+                return None
+            # Each limit has moved from its last fit, along a slope that may be off.
+            moves = np.abs(np.log(found / mu))
+            unsure &= ~(moves * (moves + misjudged) < _CONFIRMED)
+            if not unsure.any():
+                return limits
+            mu[unsure] = np.minimum(found, _FARTHEST * mu.max())[unsure]
+            misjudged[unsure] = self._asimov.add(mu[unsure])
+            misjudged[unsure & seen] += self._seen.add(mu[unsure & seen])
+            reports.stage(0.4)(1)
+        return None

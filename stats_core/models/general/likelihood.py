@@ -19,7 +19,8 @@ from stats_core.models.general.yields.reduce import simplify
 from stats_core.numerics import poisson
 from stats_core.types import Bools, Floats
 
-_REMEMBERED = 16
+_REMEMBERED, _FEW = 32, 3
+"""How many fits to one outcome are kept, and how many values of mu each may have."""
 
 
 class Likelihood:
@@ -118,8 +119,9 @@ class Likelihood:
     def _maximised(self, data: Data, mu: Floats | None, *, can_fall: bool) -> Floats:
         """Every question begins with the same few fits to one outcome, so those are remembered."""
         size, key = max(len(data.n), len(data.aux)) if mu is None else len(mu), None
-        if size == 1:
-            key = data.n.tobytes(), data.aux.tobytes(), None if mu is None else mu.item(), can_fall
+        if len(data.n) == len(data.aux) == 1 and size <= _FEW:
+            tested = None if mu is None else tuple(mu.tolist())
+            key = data.n.tobytes(), data.aux.tobytes(), tested, can_fall
         if (x := self._remembered.get(key)) is None:
             x = np.empty((self.space.size, size))
             for part in self._chunks(size):

@@ -283,8 +283,11 @@ def yields_at(
     mu
         The signal strength.
     """
-    terms = tabulate(description, merge=False)
-    x = np.array([[values.get(p.name, p.nominal)] for p in terms.parameters] + [[mu]], dtype=float)
+    placed = {p.name: values.get(p.name, p.nominal) for p in description.parameters}
+    terms = tabulate(
+        description, merge=False, at_zero={name for name in placed if not placed[name]}
+    )
+    x = np.array([*placed.values(), mu], dtype=float)[:, None]
     events = exact_yields(Kernel(terms, rounded=False), x)[:, 0]
     each = iter(np.split(events, np.flatnonzero(np.diff(terms.sample)) + 1))
     return tuple(

@@ -119,13 +119,13 @@ def _with_used_parameters(terms: Terms) -> Terms:
     return replace(terms, parameters=tuple(parameters))
 
 
-def _substituted(terms: Terms, old: Indices, new: Sequence[Feature], weights: Floats) -> Terms:
-    """With each `old` feature replaced by the `new` ones in its row of `weights`.
-
-    `new` lists one feature for each weight, row after row.
-    """
+def _substituted(
+    terms: Terms, old: Indices, new: Sequence[Sequence[Feature]], which: Indices, weights: Floats
+) -> Terms:
+    """With each `old` feature replaced by a weighted sum: `which` of the `new` lists, for each."""
     column = {feature: index for index, feature in enumerate(terms.features)}
-    numbers = np.array([column.setdefault(feature, len(column)) for feature in new], dtype=np.intp)
+    lists = [[column.setdefault(feature, len(column)) for feature in each] for each in new]
+    numbers = np.array(lists, dtype=np.intp)[which].ravel()
     row_of, width = np.full(len(terms.features), -1), weights.shape[1]
     row_of[old] = np.arange(len(old))
     tables = {}
@@ -133,7 +133,7 @@ def _substituted(terms: Terms, old: Indices, new: Sequence[Feature], weights: Fl
         gone = table[row_of[table.column] >= 0]
         places = runs(row_of[gone.column] * width, np.full(len(gone), width))
         values = gone.value.repeat(width) * weights.ravel()[places]
-        come = Entries(gone.row.repeat(width), numbers[places % len(numbers)], values)
+        come = Entries(gone.row.repeat(width), numbers[places], values)
         tables[name] = Entries.joined(table[row_of[table.column] < 0], come)
     return replace(terms, weights=tables, features=tuple(column))
 
@@ -152,13 +152,12 @@ def _with_ripples(terms: Terms) -> Terms:
     series = rest @ np.linalg.pinv(ripples)
     mild = np.abs(rest - series @ ripples).max(axis=1) < _RIPPLE_ERROR
     old, weights = old[mild], np.hstack([ends, series + ZERO * (series == 0)])[mild]
-    names = [terms.features[index].parameter for index in old]
-    sums = {
-        name: (Identity(name), Blend(name, 1.0), *(Ripple(name, k) for k in range(RIPPLES)))
-        for name in set(names)
-    }
-    new = [feature for name in names for feature in sums[name]]
-    return tidied(_substituted(terms, old, new, weights)) if new else terms
+    owners, which = np.unique(terms.owner[old], return_inverse=True)
+    new = [
+        (Identity(name), Blend(name, 1.0), *(Ripple(name, k) for k in range(RIPPLES)))
+        for name in (terms.parameters[owner].name for owner in owners)
+    ]
+    return tidied(_substituted(terms, old, new, which, weights)) if new else terms
 
 
 def correlated_root(correlation: Correlation, parameters: dict[str, Parameter]) -> Floats:
@@ -190,7 +189,7 @@ def _decorrelated(terms: Terms, correlation: Correlation) -> Terms:
     measured = np.linalg.solve(root, [declared[name].measured for name in names]).tolist()
     declared |= {name: Parameter(name, Gaussian(measured[row[name]])) for name in names}
     weights = root[[row[terms.features[index].parameter] for index in old]]
-    terms = _substituted(terms, old, [Identity(name) for name in names], weights)
+    terms = _substituted(terms, old, [[Identity(name) for name in names]], 0 * old, weights)
     return tidied(replace(terms, parameters=tuple(declared.values())))
 
 

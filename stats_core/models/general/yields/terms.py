@@ -4,21 +4,25 @@ A *sample* is a process in one channel, and a *cell* is one bin of a sample.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from stats_core.models.description import Channel, Description, Parameter, Process
-from stats_core.models.description.factors import Stage
+from stats_core.models.description.factors import LogNormal, LogShape, NormSys, Shift, Stage
 from stats_core.models.description.features import Code4, Feature, Identity, Logarithm, Share
 from stats_core.numerics.sparse import Entries, Indices, as_rows, runs, stacked
 from stats_core.types import Bools, Floats
 
 Table: TypeAlias = Stage | Literal["sample factor"]
 TABLES: tuple[Table, ...] = ("shift", "shape", "bin shift", "factor", "sample factor")
+_IDLE_AT_ZERO = frozenset({LogNormal, LogShape, NormSys, Shift})
+_MILD = 0.5
+"""A `Code4` curve whose ends lie between this and its inverse stays well above zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,12 @@ class Terms:
     def dipping(self) -> Bools:
         """Which features belong to a factor that is negative somewhere."""
         result = self.of_kind(Code4)
-        if curves := [feature for feature in self.features if isinstance(feature, Code4)]:
+        result[result] = [
+            not _MILD < each.up < 1 / _MILD or not _MILD < each.down < 1 / _MILD
+            for each in self.features
+            if type(each) is Code4
+        ]
+        if curves := [f for f in compress(self.features, result) if isinstance(f, Code4)]:
             x = np.linspace(-1, 1, 201) + np.zeros((len(curves), 1))
             result[result] = stacked(curves).negative(x).any(axis=1)
         return result
@@ -171,8 +180,11 @@ class Signs:
         return np.where(flips % 2 == 1, self._flipped, 1.0)
 
 
-def tabulate(description: Description, *, merge: bool) -> Terms:
-    """Every process in order, or with `merge` those that vary alike as one sample."""
+def tabulate(description: Description, *, merge: bool, at_zero: Collection[str] = ()) -> Terms:
+    """Every process in order, or with `merge` those that vary alike as one sample.
+
+    Modifiers that do nothing while their parameter is `at_zero` are left out.
+    """
     fixed = {p.name: p.low for p in description.parameters if p.fixed}
     column: dict[Feature, int] = {}
     single: dict[Table, list[tuple[int, int, float]]] = defaultdict(list)
@@ -182,6 +194,8 @@ def tabulate(description: Description, *, merge: bool) -> Terms:
     for channel in description.channels:
         for process, rates in _merged(channel) if merge else _each(channel):
             for modifier in process.modifiers:
+                if at_zero and type(modifier) in _IDLE_AT_ZERO and modifier.parameter in at_zero:
+                    continue
                 for stage, feature, weight, index in modifier.parts(fixed):
                     number = column.setdefault(feature, len(column))
                     if index is not None:
@@ -215,10 +229,14 @@ def tidied(terms: Terms) -> Terms:
     weights = {name: t.summed() if len(t) else t for name, t in terms.weights.items()}
     used = np.unique(np.concatenate([table.column for table in weights.values()])).tolist()
 
+    ranks = {
+        kind: (kind.slight, kind not in (Identity, Logarithm), kind.__name__)
+        for kind in {type(each) for each in terms.features}
+    }
+
     def order(index: int) -> tuple[Any, ...]:
         feature = terms.features[index]
-        rank = feature.slight, type(feature) not in (Identity, Logarithm), type(feature).__name__
-        return *rank, getattr(feature, "order", 0), terms.position[feature.parameter]
+        return ranks[type(feature)], getattr(feature, "order", 0), terms.position[feature.parameter]
 
     used.sort(key=order)
     column = np.zeros(len(terms.features), dtype=np.intp)
