@@ -94,7 +94,7 @@ class ExperimentResult(Result):
 
     def _table(self) -> Rows:
         note = [("note", self.note)] if self.note else []
-        reading = [("table", printable(sentence)) for sentence in self.experiment.reading]
+        reading = [("reading", printable(sentence)) for sentence in self.experiment.reading]
         return Rows([], [*self.rows(), ("input", _brief(self.experiment)), *reading, *note])
 
 

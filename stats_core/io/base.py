@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from stats_core.errors import InputError
@@ -112,11 +113,17 @@ class Reader:
         return self.load()
 
 
+class Written(NamedTuple):
+    text: str
+    beside: Mapping[str, bytes] = MappingProxyType({})
+    """The files that the text names."""
+
+
 class Format(NamedTuple):
     name: str
     recognises: Callable[[File], object]
     read: Callable[[File], Analysis]
-    write: Callable[[Description], str] | None = None
+    write: Callable[[Description], Written] | None = None
     points: Callable[[File], dict[str, Callable[[], Analysis]]] = lambda file: {}
     """How to read each signal point, by name, if the file comes with any."""
 

@@ -13,11 +13,12 @@ from stats_core.errors import InputError, choice
 from stats_core.io.additions import with_signal
 from stats_core.io.analysis import Analysis, ColumnReading, listed, located, nearest
 from stats_core.io.background import CONSTRAINTS
-from stats_core.io.base import File, Format, Options, Reader, contents
+from stats_core.io.base import File, Format, Options, Reader, Written, contents
 from stats_core.io.covariance import looks_like_matrix, with_matrix
 from stats_core.io.datacard import FORMAT as DATACARD
+from stats_core.io.notes import ResultNote
 from stats_core.io.opening import Source, opened
-from stats_core.io.saving import save
+from stats_core.io.saving import save_together
 from stats_core.io.table import FORMAT as TABLE
 from stats_core.io.table import columns_of
 from stats_core.io.workspace import FORMAT as WORKSPACE
@@ -48,7 +49,8 @@ def read(source: Source, **options: Unpack[Options]) -> Experiment:
         fields of `stats_core.io.Options`.
     """
     analysis = load(source, **options)
-    return replace(analysis.experiment, reading=analysis.notes if analysis.columns else ())
+    reading = (note for note in analysis.notes if analysis.columns or isinstance(note, ResultNote))
+    return replace(analysis.experiment, reading=tuple(reading))
 
 
 def load(source: Source, **options: Unpack[Options]) -> Analysis:
@@ -156,15 +158,41 @@ def write(
 ) -> None:
     """Save a pyhf workspace if `path` ends in .json, and otherwise a Combine datacard.
 
-    If the format cannot hold the model, an `InputError` says why. Then, and if the write fails
-    with an `OSError`, `path` is left as it was.
+    A datacard's histograms go into a new ROOT file beside it. If the format cannot hold the
+    model, an `InputError` says why. Then, and if the write fails with an `OSError`, `path` is
+    left as it was.
+
+    Parameters
+    ----------
+    experiment
+        An experiment, or the description of one.
+    path
+        The file to write.
+    format
+        "datacard" or "workspace", if the path's ending should not decide.
     """
     default = "workspace" if Path(path).suffix.lower() == ".json" else "datacard"
-    save(path, to_text(experiment, format or default).encode())
+    text, beside = _written(experiment, format or default)
+    save_together(path, text.encode(), beside)
 
 
 def to_text(experiment: Experiment | Description, format: str) -> str:
-    """The text that `write` saves."""
+    """The text that `write` saves. A datacard that needs a file of histograms is refused.
+
+    Parameters
+    ----------
+    experiment, format
+        As for `write`.
+    """
+    text, beside = _written(experiment, format)
+    if beside:
+        raise InputError(
+            "format", f"This {format} needs histograms in a file beside it. Write it to a file."
+        )
+    return text
+
+
+def _written(experiment: Experiment | Description, format: str) -> Written:
     description = to_description(experiment) if isinstance(experiment, Experiment) else experiment
     writers = {each.name: each.write for each in FORMATS if each.write}
     return writers[choice("format", format, writers)](description)

@@ -1,4 +1,4 @@
-"""Notes on how a file was read, and the kinds that a later step can make untrue."""
+"""Notes on how a file was read, by the kinds that later steps tell apart."""
 
 from collections.abc import Iterable
 
@@ -11,6 +11,12 @@ class SignalNote(str):
 
 class BackgroundNote(str):
     """A note on how the uncertainty of a background is read. A covariance matrix outdates it."""
+
+    __slots__ = ()
+
+
+class ResultNote(str):
+    """A note that belongs in every result, because another tool would give other numbers."""
 
     __slots__ = ()
 

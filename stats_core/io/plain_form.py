@@ -12,23 +12,29 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.models.general import (
+    Channel,
     Description,
     Factor,
     Formula,
     Gaussian,
     Linear,
     LogNormal,
+    LogShape,
     NormSys,
     Parameter,
     Poisson,
+    Pooled,
     Process,
     Shift,
     SplitGaussian,
     nominal_yields,
 )
+from stats_core.types import Floats
 
 MAX_KAPPA = 2.0
 """Up to here, a symmetric normsys and lnN differ by less than 1e-5 of the rate."""
+SHAPE_RANGE = 4.0
+"""How far Combine lets the parameter of a shape go."""
 
 Key = TypeVar("Key", bound=Hashable)
 Modifier = TypeVar("Modifier", Factor, Shift)
@@ -38,21 +44,66 @@ def refusal(target: str, reason: str, advice: str = "") -> InputError:
     return InputError("format", f"A {target} cannot hold this model exactly: {reason}.{advice}")
 
 
-def plain_form(description: Description, target: str) -> Description:
+def plain_form(
+    description: Description, target: str, stays_whole: Callable[[Channel], bool] = lambda _: False
+) -> Description:
     """One channel for each bin, independent parameters, and the fixed ones folded into rates."""
-    for process in (process for channel in description.channels for process in channel.processes):
-        if process.clipped or process.normalised:
-            reason = f"{process.name!r} is morphed as in Combine, which needs a file of histograms"
-            raise refusal(target, reason)
-    description = _folded(_decorrelated(description.by_bin(), target))
-    return description.select(*(channel.name for channel in description.channels))
+    channels = []
+    for channel in description.channels:
+        if stays_whole(channel):
+            channels.append(channel)
+        else:
+            processes = tuple(_unmorphed(each, target) for each in channel.processes)
+            channels += replace(channel, processes=processes).by_bin()
+    description = _folded(_decorrelated(replace(description, channels=tuple(channels)), target))
+    return description.select(*(channel.name for channel in channels))
+
+
+def check_never_empty(process: Process, target: str) -> None:
+    """shape and histosys interpolate alike, but only Combine holds each process above zero."""
+    sizes = [
+        np.maximum(np.abs(each.up), np.abs(each.up if each.down is None else each.down))
+        for each in process.shifts
+        if isinstance(each.parameter, str)
+    ]
+    if (process.rates < SHAPE_RANGE * np.sqrt(sum(size**2 for size in sizes))).any():
+        raise refusal(
+            target,
+            f"{process.name!r} can go below zero within {SHAPE_RANGE:g} standard deviations, "
+            "where Combine stops it and pyhf does not",
+        )
+
+
+def _unmorphed(process: Process, target: str) -> Process:
+    """Without Combine's clipping and normalising, where those change nothing."""
+    for each in process.modifiers:
+        if isinstance(each, LogShape | Pooled) and each.names:
+            kind = "a shapeN" if isinstance(each, LogShape) else "from autoMCStats"
+            raise refusal(target, f"{each.names[0]!r} is {kind}, which only Combine has")
+    if process.clipped:
+        check_never_empty(process, target)
+    if process.normalised and not keeps_integral(process):
+        raise refusal(target, f"{process.name!r} is normalised after its shifts")
+    return replace(process, clipped=False, normalised=False)
+
+
+def keeps_integral(process: Process) -> bool:
+    """Whether the shifts of the whole histogram leave its total as it is."""
+    sides = (
+        np.broadcast_to(side, process.rates.shape)
+        for each in process.shifts
+        for side in (each.up, each.down)
+        if isinstance(each.parameter, str) and side is not None
+    )
+    return all(abs(side.sum()) <= 1e-9 * np.abs(process.rates).sum() for side in sides)
 
 
 def kinds(description: Description, target: str) -> dict[str, str]:
     """How each parameter acts: "exponent", "uniform", "gaussian", "poisson" or "free"."""
     roles: defaultdict[str, set[str]] = defaultdict(set)
     for process in (process for channel in description.channels for process in channel.processes):
-        for modifiers in (process.shifts, [f for f in process.factors if not is_formula(f)]):
+        factors = [f for f in process.factors if not (is_formula(f) or isinstance(f, LogShape))]
+        for modifiers in (process.shifts, factors):
             if len({each.parameter for each in modifiers}) < len(modifiers):
                 raise refusal(target, f"one parameter acts twice on {process.name!r}")
         for each in process.modifiers:
@@ -102,7 +153,9 @@ def process_names(description: Description) -> list[list[str]]:
             seen[process.name, process.signal] += 1
             row.append((process.name, process.signal, seen[process.name, process.signal]))
         keys.append(row)
-    names = identifiers({key: key[0] for row in keys for key in row}, prefix="process")
+    names = identifiers(
+        {key: key[0] for row in keys for key in row}, prefix="process", reserved=["data_obs"]
+    )
     return [[names[key] for key in row] for row in keys]
 
 
@@ -127,24 +180,31 @@ def _with_processes(description: Description, new: Callable[[Process], Process])
 
 
 def _folded(description: Description) -> Description:
-    fixed = {parameter.name for parameter in description.parameters if parameter.fixed}
+    fixed = {each.name: each.low for each in description.parameters if each.fixed}
+
+    def is_constant(each: Factor | Shift) -> bool:
+        # Away from zero, these two also change what the other modifiers do.
+        moved = isinstance(each, LogShape | Pooled) and any(map(fixed.get, each.names))
+        return bool(each.names) and fixed.keys() >= set(each.names) and not moved
 
     def constant(modifiers: tuple[Modifier, ...], wanted: bool = True) -> tuple[Modifier, ...]:
-        return tuple(each for each in modifiers if fixed.issuperset(each.names) == wanted)
+        return tuple(each for each in modifiers if is_constant(each) == wanted)
 
-    def values(part: Callable[[Process], Process]) -> Iterator[float]:
+    def values(part: Callable[[Process], Process]) -> Iterator[Floats | float]:
         parameters = tuple(each for each in description.parameters if each.fixed)
         alone = replace(_with_processes(description, part), parameters=parameters)
         return chain.from_iterable(nominal_yields(alone))
 
-    scales = values(lambda p: Process(p.name, 1.0, constant(p.factors)))
+    scales = values(lambda p: Process(p.name, np.ones_like(p.rate).tolist(), constant(p.factors)))
     rates = values(lambda p: Process(p.name, p.rate, shifts=constant(p.shifts)))
 
     def folded(process: Process) -> Process:
-        scale = float(next(scales))
+        scale = next(scales)
         shifts = tuple(_scaled(each, scale) for each in constant(process.shifts, False))
         factors = constant(process.factors, False)
-        return replace(process, rate=scale * next(rates), factors=factors, shifts=shifts)
+        return replace(
+            process, rate=np.multiply(scale, next(rates)).tolist(), factors=factors, shifts=shifts
+        )
 
     return _with_processes(description, folded)
 
@@ -177,6 +237,6 @@ def _decorrelated(description: Description, target: str) -> Description:
     return _with_processes(independent, mixed)
 
 
-def _scaled(shift: Shift, scale: float) -> Shift:
-    down = None if shift.down is None else np.multiply(shift.down, scale).item()
-    return replace(shift, up=np.multiply(shift.up, scale).item(), down=down)
+def _scaled(shift: Shift, scale: Floats | float) -> Shift:
+    down = None if shift.down is None else np.multiply(shift.down, scale).tolist()
+    return replace(shift, up=np.multiply(shift.up, scale).tolist(), down=down)

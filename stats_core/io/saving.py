@@ -5,8 +5,11 @@ import os
 import shutil
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+from stats_core.errors import InputError
 
 _MAX_LINKS = 40
 _CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY)
@@ -34,6 +37,20 @@ def save(path: str | os.PathLike[str], data: bytes) -> None:
             _swap(Path(os.path.realpath(target)), data, None)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def save_together(path: str | os.PathLike[str], data: bytes, beside: Mapping[str, bytes]) -> None:
+    """Save a file after those that it names. If that fails, no new one is left behind."""
+    target = Path(path)
+    if beside and target.exists() and not would_replace(target):
+        raise InputError("file", f"{target} is no plain file, so nothing can be saved beside it.")
+    with ExitStack() as undo:
+        for name, contents in beside.items():
+            if not (other := target.with_name(name)).exists():
+                undo.callback(other.unlink, missing_ok=True)
+            save(other, contents)
+        save(path, data)
+        undo.pop_all()
 
 
 def would_replace(path: str | os.PathLike[str]) -> bool:

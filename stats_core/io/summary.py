@@ -21,6 +21,7 @@ from stats_core.models.general import (
     Poisson,
     Process,
     Shift,
+    SoftBox,
     SplitGaussian,
     nominal_yields,
     to_description,
@@ -172,6 +173,8 @@ def _constraint_and_effect(
             name = "Gaussian" if additive else "log-normal"
         case Gaussian(observed, sigma):
             name, sizes = "Gaussian", {sigma / observed} if observed > 0 else set()
+        case SoftBox(steepness):
+            name = f"double Fermi-Dirac, of steepness {steepness:g}"
         case SplitGaussian(observed, up, down):
             name = f"Gaussian, {observed:g} +{up:g} -{down:g}"
     if (parameter.low, parameter.high) != (-math.inf, math.inf):

@@ -147,7 +147,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help='a signal for a background-only workspace, as "SR[0]=3" or "SR=3,1.5"; may repeat',
     )
-    group.add_argument("--mass", metavar="M", type=float, help="the $MASS of a datacard")
+    group.add_argument("-m", "--mass", metavar="M", type=float, help="the $MASS of a datacard")
     group.add_argument("--covariance", metavar="FILE", help="the matrix of a table's backgrounds")
     group.add_argument("--member", metavar="NAME", help="the file to read from an archive")
     group.add_argument(
@@ -253,6 +253,8 @@ def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
             f"{'--n, the number of events observed, is missing' if texts else 'There is no input'}"
             ". Give a file, or counts such as --s 10 --n 25 --m 20 --tau 1.",
         )
+    if args.mass is not None:
+        raise sc.InputError("mass", "-m is a datacard's mass. The control count is --m.")
     values: dict[str, Any] = {"s": 1.0, "n": 0.0} | parse_fields(texts)
     implied = (None, "on_off") if values.keys() & {"tau", "alpha"} else (None,)
     if args.constraint not in implied and not values.keys() & {"sigma_b", "sigma_rel"}:

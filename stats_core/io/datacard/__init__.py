@@ -4,7 +4,7 @@ import re
 
 from stats_core.io.base import Format
 from stats_core.io.datacard.reader import read_datacard
-from stats_core.io.datacard.writer import datacard_text
+from stats_core.io.datacard.writer import write_datacard
 
 _KEYWORDS = re.compile(
     r"^[^\S\n]*+(?:[ijk]max\s++[\d*]|process(?:[^\S\n]++-?\d++)++[^\S\n]*+$)", re.MULTILINE
@@ -14,5 +14,5 @@ FORMAT = Format(
     "datacard",
     lambda file: not file.is_workbook and _KEYWORDS.search(file.text),
     lambda file: read_datacard(file.text, file.files, file.options.get("mass")),
-    datacard_text,
+    write_datacard,
 )

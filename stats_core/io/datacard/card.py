@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from stats_core.errors import InputError, number, positive, whole
 from stats_core.io.analysis import MAX_FACTORS, check_size, listed, located
 from stats_core.io.datacard.header import CardLine, Column, Header
+from stats_core.io.notes import ResultNote
 from stats_core.report.numbers import in_full
 
 Effect: TypeAlias = float | tuple[float, float]
@@ -20,15 +21,14 @@ Bounds: TypeAlias = tuple[float, float]
 
 UNBOUNDED = (-math.inf, math.inf)
 SHAPES = [f"shape{kind}{maybe}" for kind in ("", "2", "N", "N2", "U") for maybe in ("", "?")]
-_ARGUMENTS = {"lnN": 0, "lnU": 0, "gmM": 0, "trG": 0, "gmN": 1, "unif": 2} | dict.fromkeys(
-    SHAPES, 0
-)
+LINEAR = {"trG": 0, "dFD": 1, "unif": 2}
+"""The kinds whose factor is 1 + value * parameter."""
+_ARGUMENTS = {"lnN": 0, "lnU": 0, "gmM": 0, "gmN": 1} | LINEAR | dict.fromkeys(SHAPES, 0)
 """The kinds that have a value for each column, and how many numbers come before those."""
 _OUT_OF_SCOPE = {
     "discrete": "Discrete profiling is not supported.",
-    "constr": "A constraint on a formula is not supported.",
-    "dFD": "The double Fermi-Dirac constraint is not supported.",
-    "dFD2": "The double Fermi-Dirac constraint is not supported.",
+    "constr": "It is a penalty with no measurement for toys to vary. For one parameter, use param.",
+    "dFD2": "It is a penalty with no measurement for toys to vary. Use dFD.",
 }
 _VALUE = re.compile(r"-+|[-+]?[\d.]+(e[-+]?\d+)?(/[\d.]+)?")
 
@@ -118,7 +118,13 @@ class Card:
         if name == "r" and kind != "group":
             raise InputError("file", "'r' is Combine's signal strength. Choose another name.")
         if name.endswith("[nofloat]"):
-            raise InputError("file", f"{shown(name)}: [nofloat] is not supported. Remove it.")
+            name = name.removesuffix("[nofloat]")
+            self.notes.append(
+                ResultNote(
+                    "Parameters marked [nofloat] float in every fit. Combine does the same, except "
+                    "in HybridNew, which holds each at its measured value."
+                )
+            )
         with located(f"{kind} {shown(name)}"):
             readers[kind](name, line, words)
 
@@ -189,7 +195,7 @@ def effect(kind: str, word: str) -> Effect:
     if not word.strip("-"):
         return 0.0
     if "/" not in word:
-        low = -math.inf if kind in ("trG", "unif") else 0
+        low = -math.inf if kind in LINEAR else 0
         return (
             number("kappa", word, meaning, low=0)
             if kind[:2] == "ln"

@@ -169,7 +169,7 @@ class _Edit:
         if others := {nuisance.kind for nuisance in same} - {kind}:
             raise InputError("file", f"{shown(name)} is already a {min(others)}, not a {kind}.")
         if not same:
-            if kind in ("gmN", "unif"):
+            if kind in ("gmN", "unif", "dFD"):
                 raise InputError("file", f"An edit cannot make a new {kind}.")
             same.append(Nuisance(name, kind, self.line, {}))
             self.card.nuisances += same

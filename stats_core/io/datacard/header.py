@@ -18,7 +18,7 @@ FROM_HISTOGRAM = -1
 
 _ONCE = ("imax", "jmax", "kmax", "observation", "rate")
 _NUISANCE = re.compile(
-    r"(?:ln[NU]|gm[NM]|trG|rateParam|flatParam|autoMCStats)\b|(?:shape[NU2?]*|param) [-\d]"
+    r"(?:ln[NU]|gm[NM]|trG|dFD|rateParam|flatParam|autoMCStats)\b|(?:shape[NU2?]*|param) [-\d]"
 )
 _NUMBER = re.compile(r"[-+]?[\d.]+(?:[eE][-+]?\d+)?")
 

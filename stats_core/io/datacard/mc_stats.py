@@ -1,20 +1,20 @@
 """`autoMCStats`: the limited size of simulated samples, as in CMSHistErrorPropagator.cc.
 
-Above the threshold Combine gives a bin one Gaussian, whose width is the samples' errors, each times
-its current normalisation, added in quadrature. Independent Gaussians add in just that way. So a
-bin gets one for each group of samples whose normalisations can move far apart: those with other
-rateParams, and the signal.
+Above the threshold a bin has one Gaussian, whose width is the samples' errors, each times its
+current normalisation, added in quadrature. The signal's part of it is a Gaussian of its own here,
+so that means stay linear in mu. The profile likelihood is the same, because independent Gaussians
+add in just that way.
 """
 
 import math
-from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.io.datacard.card import McStats
 from stats_core.io.datacard.samples import Sample
-from stats_core.models.general import Linear, Parameter, Poisson, Shift
+from stats_core.models.general import Linear, Parameter, Poisson, Pooled, Shift
 from stats_core.types import Bools, Floats
 
 _RANGE = (-7.0, 7.0)
@@ -35,25 +35,17 @@ def add_mc_stats(samples: list[Sample], settings: McStats) -> list[Parameter]:
     error = np.sqrt(sum((each.start * _errors(each)) ** 2 for each in counted))
     many = _events(np.asarray(total), error) > settings.threshold
     stem = f"prop_bin{samples[0].column.channel}_bin"
-    parameters = _pooled(samples, stem, many)
+    parameters = []
+    for signal in (False, True):
+        pool = [each for each in samples if each.signal == signal]
+        uncertain = np.any([_errors(each) > 0 for each in pool], axis=0)
+        names = _names(stem, "_signal" * signal, many & uncertain)
+        pooled = partial(Pooled, threshold=settings.threshold, with_signal=settings.include_signal)
+        for sample in pool:
+            sample.shifts.append(pooled(names, tuple(_errors(sample))))
+        parameters += [Parameter(name, suggested=_RANGE) for name in names if name]
     for sample in samples:
         parameters += _single(sample, stem, ~many & (error > 0), settings.threshold)
-    return parameters
-
-
-def _pooled(samples: list[Sample], stem: str, bins: Bools) -> list[Parameter]:
-    groups: defaultdict[tuple[bool, frozenset[str]], list[Sample]] = defaultdict(list)
-    for sample in sorted(samples, key=lambda each: (each.signal, -each.start * each.yields.sum())):
-        groups[sample.signal, frozenset(sample.free)].append(sample)
-    parameters = []
-    for index, group in enumerate(groups.values()):
-        total = np.sqrt(sum(_errors(sample) ** 2 for sample in group))
-        suffix = f"_{group[0].column.process}" if index else ""
-        names = _names(stem, suffix, bins & (total > 0))
-        for sample in group if any(names) else ():
-            share = _errors(sample) ** 2 / np.where(total, total, 1)
-            sample.shifts.append(Shift(names, tuple(share)))
-        parameters += [Parameter(name, suggested=_RANGE) for name in names if name]
     return parameters
 
 

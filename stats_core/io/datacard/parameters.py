@@ -9,13 +9,17 @@ from stats_core.io.analysis import listed, located
 from stats_core.io.datacard import formulas
 from stats_core.io.datacard.card import Card, Measured, Nuisance, RateFormula, Variable
 from stats_core.io.datacard.formulas import Term
-from stats_core.models.general import Gaussian, Parameter, Poisson, SplitGaussian
+from stats_core.io.notes import ResultNote
+from stats_core.io.plain_form import SHAPE_RANGE
+from stats_core.models.general import Gaussian, Parameter, Poisson, SoftBox, SplitGaussian
 
 CONTINUOUS_GROUP = "countlab_continuous"
 """The group whose gmN stand for an uncertainty, and not for a sample that was counted."""
 
-_RANGE, _SHAPE_RANGE, _PARAM_RANGE = 7.0, 4.0, 4.0
+_RANGE, _PARAM_RANGE = 7.0, 4.0
 """How far Combine lets a parameter go, in standard deviations."""
+_BOX_RANGE = 8.0
+"""And past the edge of a dFD, in units of its fall."""
 _FEW_EVENTS = 100
 """Below this, one event more in a control sample is over 1%."""
 _MAX_NESTING = 50
@@ -115,8 +119,10 @@ class Parameters:
             and name not in continuous
         ]:
             self._card.notes.append(
-                f"Pre-fit results take {listed(gammas)} at the most likely value. Combine's "
-                "take the mean, which is one event more in the control sample."
+                ResultNote(
+                    f"Pre-fit results take {listed(gammas)} at the most likely value. Combine's "
+                    "take the mean, which is one event more in the control sample."
+                )
             )
 
 
@@ -148,9 +154,11 @@ def _parameter(nuisance: Nuisance) -> Parameter:
             meaning = "It is the relative uncertainty: 0.2 for 20%."
             shape = between("gmM", min(sizes, default=1.0), meaning, 1e-6, 1) ** -2
             return Parameter(name, Poisson(shape - 1, shape, continuous=True))
-        case "trG":  # cut off where a rate reaches zero
+        case "trG" | "dFD":  # cut off where a rate reaches zero
             low = max((-1 / size for size in sizes if size > 0), default=-math.inf)
             high = min((-1 / size for size in sizes if size < 0), default=math.inf)
-            return Parameter(name, Gaussian(), low, high, suggested=(-_RANGE, _RANGE))
-    reach = _SHAPE_RANGE if nuisance.kind == "shape" else _RANGE
+            box = SoftBox(*nuisance.arguments) if kind == "dFD" else None
+            reach = 1 + _BOX_RANGE / box.steepness if box else _RANGE
+            return Parameter(name, box or Gaussian(), low, high, suggested=(-reach, reach))
+    reach = SHAPE_RANGE if nuisance.kind == "shape" else _RANGE
     return Parameter(name, suggested=(-reach, reach))

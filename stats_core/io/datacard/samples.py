@@ -8,7 +8,7 @@ import numpy as np
 
 from stats_core.errors import InputError, number
 from stats_core.io.analysis import located
-from stats_core.io.datacard.card import SHAPES, Card, Effect, Nuisance
+from stats_core.io.datacard.card import LINEAR, SHAPES, Card, Effect, Nuisance
 from stats_core.io.datacard.formulas import Expression, Term, operation, powers
 from stats_core.io.datacard.header import FROM_HISTOGRAM, Column
 from stats_core.io.datacard.histograms import Histogram, Shapes
@@ -43,8 +43,7 @@ class Sample:
     """What multiplies the rate besides `factors`."""
     factors: list[Factor] = field(default_factory=list)
     shifts: list[Shift] = field(default_factory=list)
-    free: list[str] = field(default_factory=list)
-    """The names of its rateParams, and of its gmN."""
+    has_gamma: bool = False
     start: float = 1.0
     """The product of `factors` before any fit."""
     normalised: bool = False
@@ -100,7 +99,6 @@ class Samples:
                 if not any(nuisance is each for each in morphs):
                     self._scale(sample, nuisance, nuisance.effects[column])
         for definition in self._card.rates.get(column, ()):
-            sample.free.append(definition.name)
             self._multiply(sample, self._parameters.term(definition.name))
             with located(f"line {definition.line.number}"):
                 meaning = "Choose starting values that give it one."
@@ -143,14 +141,14 @@ class Samples:
             self._gamma(sample, nuisance, value)
         elif nuisance.kind == "gmM":
             sample.factors.append(Linear(name))
-        elif nuisance.kind in ("trG", "unif"):
+        elif nuisance.kind in LINEAR:
             self._multiply(sample, operation("+", 1.0, operation("*", value, name)))
         elif value != 1:
             sample.factors.append(LogNormal(name, value))
 
     def _gamma(self, sample: Sample, nuisance: Nuisance, alpha: float) -> None:
         (events,), rate = nuisance.arguments, sample.rate
-        if sample.free:
+        if sample.has_gamma:
             raise InputError(
                 "file", f"The {sample.column} already has a gmN, and may have only one."
             )
@@ -165,7 +163,7 @@ class Samples:
         else:
             sample.scale /= events or 1
         sample.start *= events + 1
-        sample.free.append(nuisance.name)
+        sample.has_gamma = True
         sample.factors.append(Linear(nuisance.name))
 
     def _morph(self, sample: Sample, nuisance: Nuisance, blend: float) -> None:

@@ -1,10 +1,15 @@
-"""Writes a description as a Combine counting datacard."""
+"""Writes a description as a Combine datacard."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
+from stats_core.io.base import Written
+from stats_core.io.datacard import shape_writer as shapes
 from stats_core.io.datacard.formulas import Expression
+from stats_core.io.datacard.histograms import Histogram
 from stats_core.io.datacard.parameters import CONTINUOUS_GROUP
 from stats_core.io.plain_form import (
     MAX_KAPPA,
@@ -18,12 +23,14 @@ from stats_core.io.plain_form import (
 )
 from stats_core.models.description import is_whole
 from stats_core.models.general import (
+    Channel,
     Description,
     Factor,
     Formula,
     Gaussian,
     Linear,
     LogNormal,
+    LogShape,
     NormSys,
     Parameter,
     Poisson,
@@ -35,71 +42,169 @@ from stats_core.report.numbers import in_full
 _refusal = partial(refusal, "datacard", advice=" Try a workspace.")
 
 
-def datacard_text(description: Description) -> str:
-    description = plain_form(description, "datacard")
-    kind = kinds(description, "datacard")
-    for parameter in description.parameters:
-        _check(parameter, kind[parameter.name])
-    labels = identifiers({name: name for name in kind}, prefix="theta", reserved=["r"])
-    bins = identifiers({c.name: c.name for c in description.channels}, prefix="bin")
-    columns = [
-        (bins[channel.name], name, process)
-        for channel, names in zip(description.channels, process_names(description), strict=True)
-        for name, process in zip(names, channel.processes, strict=True)
-    ]
-    signals = dict.fromkeys(name for _, name, process in columns if process.signal)
-    others = dict.fromkeys(name for _, name, process in columns if not process.signal)
-    ids = {name: -i for i, name in enumerate(signals)} | {n: i for i, n in enumerate(others, 1)}
-    gammas = {
-        p.name: p.constraint for p in description.parameters if isinstance(p.constraint, Poisson)
-    }
-    effects = [{f.parameter: f for f in p.factors if not is_formula(f)} for _, _, p in columns]
-    formulas = list(_formula_lines(columns, labels))
-    arguments = {name for *_, p in columns for f in p.factors if is_formula(f) for name in f.names}
+class _Column(NamedTuple):
+    """A process in a channel, with the names that they get in the card."""
 
-    yields = [
-        ["bin", "", *(channel for channel, _, _ in columns)],
-        ["process", "", *(name for _, name, _ in columns)],
-        ["process", "", *(str(ids[name]) for _, name, _ in columns)],
-        ["rate", "", *(_number(_rate(process, gammas)) for _, _, process in columns)],
-    ]
-    linear = {f.parameter for *_, p in columns for f in p.factors if isinstance(f, Linear)}
-    nuisances, measured, free = [], [], []
-    for parameter in description.parameters:
-        name, label = parameter.name, labels[parameter.name]
-        if kind[name] in ("exponent", "uniform"):
-            word = "lnN" if kind[name] == "exponent" else "lnU"
-            nuisances.append([label, word, *(_kappa(effect.get(name)) for effect in effects)])
-        elif name in gammas:
-            alphas = (
-                _number(process.rates.item() / gammas[name].tau) if name in effect else "-"
-                for (_, _, process), effect in zip(columns, effects, strict=True)
+    bin: str
+    name: str
+    process: Process
+    channel: Channel
+
+
+def write_datacard(description: Description) -> Written:
+    plain = plain_form(description, "datacard", shapes.is_morphed)
+    writer = _Writer(plain)
+    if not (histograms := writer.histograms()):
+        return Written(writer.text(None))
+    name, data = shapes.root_file(histograms)
+    written = Written(writer.text(name), {name: data})
+    shapes.check_same(plain, writer.labels, written)
+    return written
+
+
+class _Writer:
+    def __init__(self, plain: Description) -> None:
+        bare = replace(plain, channels=tuple(map(shapes.without_mc_stats, plain.channels)))
+        bare = bare.select(*(each.name for each in bare.channels))
+        self.parameters, self.kinds = bare.parameters, kinds(bare, "datacard")
+        for parameter in self.parameters:
+            _check(parameter, self.kinds[parameter.name])
+        self.labels = identifiers({n: n for n in self.kinds}, prefix="theta", reserved=["r"])
+        bins = identifiers({c.name: c.name for c in plain.channels}, prefix="bin")
+        self.channels = dict(zip(bins.values(), plain.channels, strict=True))
+        self.columns = [
+            _Column(bins[channel.name], name, process, channel)
+            for channel, names in zip(plain.channels, process_names(plain), strict=True)
+            for name, process in zip(names, channel.processes, strict=True)
+        ]
+        self.gammas = {
+            p.name: p.constraint for p in self.parameters if isinstance(p.constraint, Poisson)
+        }
+        self.factors = [
+            {f.parameter: f for f in each.process.factors if not _is_apart(f)}
+            for each in self.columns
+        ]
+        self.morphs = [shapes.morphs(each.process) for each in self.columns]
+
+    def text(self, shapes_file: str | None) -> str:
+        columns = self.columns
+        signals = dict.fromkeys(each.name for each in columns if each.process.signal)
+        others = dict.fromkeys(each.name for each in columns if not each.process.signal)
+        ids = {name: -i for i, name in enumerate(signals)} | {n: i for i, n in enumerate(others, 1)}
+        rates = (self._scale(each.process) * each.process.rates.sum() for each in columns)
+        yields = [
+            ["bin", "", *(each.bin for each in columns)],
+            ["process", "", *(each.name for each in columns)],
+            ["process", "", *(str(ids[each.name]) for each in columns)],
+            ["rate", "", *map(_number, rates)],
+        ]
+        counts = (_number(channel.counts.sum()) for channel in self.channels.values())
+        nuisances = [row for each in self.parameters if (row := self._nuisance(each))]
+        measured, free = self._rate_lines()
+        table = list(_aligned(yields + nuisances))
+        sizes = len(self.channels), len(ids) - 1, len(nuisances + measured)
+        sections = [
+            [f"{letter}max {size}" for letter, size in zip("ijk", sizes, strict=True)],
+            list(self._shapes_lines(shapes_file)) if shapes_file else [],
+            list(_aligned([["bin", *self.channels], ["observation", *counts]])),
+            table[: len(yields)],
+            [*table[len(yields) :], *measured, *free, *self._formula_lines(), *self._last_lines()],
+        ]
+        return "\n------------\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+    def histograms(self) -> dict[str, Histogram]:
+        binned = {name: c for name, c in self.channels.items() if shapes.has_histograms(c)}
+        found = {
+            f"{name}.data_obs": Histogram(c.counts, 0 * c.counts) for name, c in binned.items()
+        }
+        for column, factors, morphs in zip(self.columns, self.factors, self.morphs, strict=True):
+            process = column.process
+            kappas = {name: _ends(factors[name]) for name in morphs if name in factors}
+            if kappas and not shapes.splits_integrals(column.channel):
+                raise _refusal(f"{min(kappas)!r} both adds to {process.name!r} and multiplies it")
+            if column.bin in binned:
+                for name, side, each in shapes.templates(process, self._scale(process), kappas):
+                    variation = f".{self.labels[name]}{side}" if side else ""
+                    found[f"{column.bin}.{column.name}{variation}"] = each
+        return found
+
+    def _scale(self, process: Process) -> float:
+        """The nominal value of its gmN, which Combine's rate includes."""
+        own = [self.gammas[n] for each in process.factors for n in each.names if n in self.gammas]
+        if len(own) > 1:
+            raise _refusal(
+                f"{process.name!r} has two Poisson constraints, and may have only one gmN"
             )
-            nuisances.append([label, f"gmN {round(gammas[name].observed)}", *alphas])
-        else:
+        return math.prod(gamma.observed / gamma.tau for gamma in own)
+
+    def _nuisance(self, parameter: Parameter) -> list[str]:
+        """Its line, if it is of a kind that has a value for each column."""
+        name, kind = parameter.name, self.kinds[parameter.name]
+        if gamma := self.gammas.get(name):
+            alphas = (
+                _number(column.process.rates.sum() / gamma.tau) if name in factors else "-"
+                for column, factors in zip(self.columns, self.factors, strict=True)
+            )
+            return [self.labels[name], f"gmN {round(gamma.observed)}", *alphas]
+        if kind not in ("exponent", "uniform"):
+            return []
+        pairs = [(m.get(name), f.get(name)) for m, f in zip(self.morphs, self.factors, strict=True)]
+        values = [_number(1 / morph.width) if morph else _kappa(factor) for morph, factor in pairs]
+        word = "lnN" if kind == "exponent" else "lnU"
+        if morphs := [morph for morph, _ in pairs if morph]:
+            mixed = any(factor and not morph for morph, factor in pairs)
+            if kind == "uniform" and mixed:
+                raise _refusal(f"{name!r} is a shapeU for some processes and an lnU for others")
+            letter = "U" if kind == "uniform" else "N" * isinstance(morphs[0], LogShape)
+            word = f"shape{letter}{'?' * mixed}"
+        return [self.labels[name], word, *values]
+
+    def _rate_lines(self) -> tuple[list[str], list[str]]:
+        """The `param` lines, and those of `rateParam` and `extArg`."""
+        factors = [each for column in self.columns for each in column.process.factors]
+        arguments = {name for each in factors if is_formula(each) for name in each.names}
+        linear = {each.parameter for each in factors if isinstance(each, Linear)}
+        measured, free = [], []
+        for parameter in (p for p in self.parameters if self.kinds[p.name] in ("gaussian", "free")):
+            name, label = parameter.name, self.labels[parameter.name]
             if parameter.constraint:
                 measured.append(f"{label} param {_measurement(parameter, name in linear)}")
             elif name in arguments:
                 free.append(f"{label} extArg {_start(parameter, name in linear)}")
             free += [
-                f"{label} rateParam {channel} {process} {_start(parameter, True)}"
-                for (channel, process, _), effect in zip(columns, effects, strict=True)
-                if name in effect
+                f"{label} rateParam {column.bin} {column.name} {_start(parameter, True)}"
+                for column, own in zip(self.columns, self.factors, strict=True)
+                if name in own
             ]
-    continuous = [labels[name] for name, gamma in gammas.items() if gamma.continuous]
-    groups = [f"{CONTINUOUS_GROUP} group = {' '.join(continuous)}"] if continuous else []
-    observations = [
-        ["bin", *bins.values()],
-        ["observation", *(_number(channel.counts.item()) for channel in description.channels)],
-    ]
-    table = list(_aligned(yields + nuisances))
-    sections = [
-        [f"imax {len(bins)}", f"jmax {len(ids) - 1}", f"kmax {len(nuisances + measured)}"],
-        list(_aligned(observations)),
-        table[: len(yields)],
-        table[len(yields) :] + measured + free + formulas + groups,
-    ]
-    return "\n------------\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+        return measured, free
+
+    def _formula_lines(self) -> Iterator[str]:
+        uses = [(c, f) for c in self.columns for f in c.process.factors if is_formula(f)]
+        stems = dict.fromkeys((factor for _, factor in uses), "formula")
+        names = identifiers(stems, prefix="", reserved=self.labels.values())
+        for column, factor in uses:
+            match factor:
+                case Linear(_, power):
+                    text = f"pow(@0,{_number(power)})"
+                case Formula(_, Expression() as expression):
+                    text = expression.for_datacard()
+                case _:
+                    raise _refusal(f"a Python function acts on {column.name!r}")
+            arguments = ",".join(self.labels[name] for name in factor.names)
+            yield f"{names[factor]} rateParam {column.bin} {column.name} {text} {arguments}"
+
+    def _shapes_lines(self, file: str) -> Iterator[str]:
+        yield f"shapes * * {file} {shapes.PATTERNS}"
+        for name, channel in self.channels.items():
+            if not shapes.has_histograms(channel):
+                yield f"shapes * {name} FAKE"
+
+    def _last_lines(self) -> Iterator[str]:
+        if continuous := [self.labels[n] for n, each in self.gammas.items() if each.continuous]:
+            yield f"{CONTINUOUS_GROUP} group = {' '.join(continuous)}"
+        for name, channel in self.channels.items():
+            if settings := shapes.mc_stats_line(channel):
+                yield f"{name} autoMCStats {settings}"
 
 
 def _check(parameter: Parameter, kind: str) -> None:
@@ -114,47 +219,28 @@ def _check(parameter: Parameter, kind: str) -> None:
         raise _refusal(f"gmN needs a whole count, and that of {name} is {count}")
 
 
-def _rate(process: Process, gammas: dict[str, Poisson]) -> float:
-    for shift in process.shifts:
-        raise _refusal(f"{shift.names[0]!r} adds to {process.name!r}, which needs histograms")
-    own = [gammas[name] for factor in process.factors for name in factor.names if name in gammas]
-    if len(own) > 1:
-        raise _refusal(f"{process.name!r} has two Poisson constraints, and may have only one gmN")
-    return process.rates.item() * math.prod(gamma.observed / gamma.tau for gamma in own)
+def _is_apart(factor: Factor) -> bool:
+    return is_formula(factor) or isinstance(factor, LogShape)
+
+
+def _ends(factor: Factor) -> tuple[float, float]:
+    """The factors of an lnN, up and down."""
+    if not isinstance(factor, LogNormal | NormSys) or (
+        isinstance(factor, NormSys) and not is_interchangeable(factor)
+    ):
+        raise _refusal(
+            f"lnN interpolates {factor.parameter!r} differently from normsys, unless it is "
+            f"symmetric and within a factor of {MAX_KAPPA:g}"
+        )
+    return factor.up, factor.down or 1 / factor.up
 
 
 def _kappa(factor: Factor | None) -> str:
-    match factor:
-        case LogNormal(_, up, None):
-            return _number(up)
-        case LogNormal(_, up, down) if down is not None:
-            return f"{_number(down)}/{_number(up)}"
-        case NormSys(_, up) if is_interchangeable(factor):
-            return _number(up)
-        case NormSys(name):
-            raise _refusal(
-                f"lnN interpolates {name!r} differently from normsys, unless it is symmetric "
-                f"and within a factor of {MAX_KAPPA:g}"
-            )
-    return "-"
-
-
-def _formula_lines(
-    columns: list[tuple[str, str, Process]], labels: dict[str, str]
-) -> Iterator[str]:
-    uses = [(c, name, f) for c, name, process in columns for f in process.factors if is_formula(f)]
-    stems = dict.fromkeys((factor for *_, factor in uses), "formula")
-    names = identifiers(stems, prefix="", reserved=labels.values())
-    for channel, process, factor in uses:
-        match factor:
-            case Linear(_, power):
-                text = f"pow(@0,{_number(power)})"
-            case Formula(_, Expression() as expression):
-                text = expression.for_datacard()
-            case _:
-                raise _refusal(f"a Python function acts on {process!r}")
-        arguments = ",".join(labels[name] for name in factor.names)
-        yield f"{names[factor]} rateParam {channel} {process} {text} {arguments}"
+    if factor is None:
+        return "-"
+    up, down = _ends(factor)
+    has_sides = isinstance(factor, LogNormal) and factor.down is not None
+    return f"{_number(down)}/{_number(up)}" if has_sides else _number(up)
 
 
 def _measurement(parameter: Parameter, is_rate: bool) -> str:

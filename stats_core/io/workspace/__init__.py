@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 
 from stats_core.io.analysis import Analysis, located
-from stats_core.io.base import File, Format, Reader
+from stats_core.io.base import File, Format, Reader, Written
 from stats_core.io.workspace.json_node import Node
 from stats_core.io.workspace.modifiers import shared_samples
 from stats_core.io.workspace.patches import Point, belongs_to, looks_like_patch, points_of
@@ -58,6 +58,6 @@ FORMAT = Format(
     "workspace",
     lambda file: not file.is_workbook and re.match(r"\s*+(\{|\[\s*+[{\]]|//)", file.text),
     lambda file: read_workspace(Node.parse(file.text), file.options.get("measurement")),
-    workspace_text,
+    lambda description: Written(workspace_text(description)),
     _points,
 )

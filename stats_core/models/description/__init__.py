@@ -4,6 +4,7 @@ from stats_core.models.description.constraints import (
     Constraint,
     Gaussian,
     Poisson,
+    SoftBox,
     SplitGaussian,
     is_whole,
 )
@@ -14,6 +15,7 @@ from stats_core.models.description.factors import (
     LogNormal,
     LogShape,
     NormSys,
+    Pooled,
     Shift,
 )
 from stats_core.models.description.structure import (
@@ -42,8 +44,10 @@ __all__ = [
     "NormSys",
     "Parameter",
     "Poisson",
+    "Pooled",
     "Process",
     "Shift",
+    "SoftBox",
     "SplitGaussian",
     "is_whole",
 ]

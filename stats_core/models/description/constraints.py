@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import special
 
-from stats_core.errors import InputError, count, number, positive
+from stats_core.errors import InputError, between, count, number, positive
 from stats_core.numerics import continuous_poisson, poisson
 from stats_core.types import Floats
 
@@ -166,6 +166,57 @@ class SplitGaussian(Constraint):
         beside = level * (self.up + self.down) - self.down
         width = self._width(beside)
         return np.asarray(aux + width * special.ndtri((1 + beside / width) / 2))
+
+
+@dataclass(frozen=True)
+class SoftBox(Constraint):
+    """Combine's dFD: flat within `width` of `observed`, with edges that fall as Fermi functions.
+
+    It is a uniform distribution smeared by a logistic one, whose scale is width / steepness.
+    """
+
+    steepness: float
+    observed: float = 0.0
+    width: float = 1.0
+
+    def __post_init__(self) -> None:
+        between("steepness", self.steepness, "It is how fast the edges fall.", 0.01, 1000)
+        number("observed", self.observed, _MEASURED)
+        _check_width("width", self.width)
+
+    def _beyond(self, x: Floats, aux: Any) -> tuple[Floats, Floats]:
+        """How far the parameter is past the upper edge and past the lower, in logistic scales."""
+        offset = (x - aux) / self.width
+        return self.steepness * (offset - 1), self.steepness * (-offset - 1)
+
+    def at_exposure(self, exposure: float) -> Self:
+        return replace(self, width=self.width / math.sqrt(exposure))
+
+    def error(self, aux: Floats) -> Any:
+        return self.width * np.sqrt((1 + (math.pi / self.steepness) ** 2) / 3)
+
+    def change(self, old: Floats, new: Floats, aux: Floats) -> Floats:
+        return self.log_prior(old, aux) - self.log_prior(new, aux)
+
+    def derivatives(self, x: Floats, aux: Floats) -> tuple[Floats, Any]:
+        upper, lower = map(special.expit, self._beyond(x, aux))
+        rate = self.steepness / self.width
+        return rate * (upper - lower), rate**2 * (upper * (1 - upper) + lower * (1 - lower))
+
+    def draw(self, x: Floats, size: int, rng: np.random.Generator) -> Floats:
+        return self.prior_quantile(rng.uniform(1e-16, 1, (len(x), size)), x)
+
+    def log_prior(self, x: Floats, aux: Any) -> Floats:
+        return np.asarray(-np.logaddexp(0, self._beyond(x, aux)).sum(axis=0))
+
+    def prior_level(self, x: Floats, aux: Any) -> Floats:
+        upper, lower = self._beyond(x, aux)
+        return np.asarray((np.logaddexp(0, -lower) - np.logaddexp(0, upper)) / (2 * self.steepness))
+
+    def prior_quantile(self, level: Floats, aux: Any) -> Floats:
+        below, above = (-np.expm1(-2 * self.steepness * each) for each in (level, 1 - level))
+        edges = np.log(below.clip(1e-300) / above.clip(1e-300)) / self.steepness
+        return np.asarray(aux + self.width * (2 * level - 1 + edges))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from stats_core.models.description.features import (
     Code4,
     Feature,
     Identity,
+    InQuadrature,
     Logarithm,
     Share,
 )
@@ -200,6 +201,23 @@ class Shift(Modifier):
             rise, fall = (a if a is None or not a.ndim else a[index] for a in (up, down))
             for part in _blended("bin shift", name, rise, fall, self.width):
                 yield part._replace(bin=index)
+
+
+@dataclass(frozen=True)
+class Pooled(Shift):
+    """Combine's autoMCStats: `up` holds the errors of a simulated process.
+
+    The processes that share a bin's parameter move its mean by their errors in quadrature, each
+    times its present factors. `threshold` and `with_signal` record how the bins were chosen.
+    """
+
+    threshold: float = 0.0
+    with_signal: bool = False
+
+    def parts(self, fixed: Mapping[str, float]) -> Iterator[Part]:
+        errors = np.array(self.up, ndmin=1)
+        for index, name in _by_bin(self.parameter):
+            yield Part("bin shift", InQuadrature(name), errors[index or 0], index or 0)
 
 
 def _blended(stage: Stage, name: str, up: Any, down: Any, width: float) -> Iterator[Part]:

@@ -65,6 +65,11 @@ class Identity(Feature):
 
 
 @dataclass(frozen=True)
+class InQuadrature(Identity):
+    """The parameter itself, where its shifts in one bin add in quadrature and not linearly."""
+
+
+@dataclass(frozen=True)
 class Logarithm(Feature):
     """ln(parameter), which therefore stays above zero."""
 

@@ -166,6 +166,13 @@ class Channel:
     def parameter_names(self) -> set[str]:
         return {name for p in self.processes for each in p.modifiers for name in each.names}
 
+    def by_bin(self) -> list["Channel"]:
+        """Each bin as a channel of its own."""
+        return [
+            Channel(name, n, tuple(_process_in_bin(p, k) for p in self.processes), self.control)
+            for k, (name, n) in enumerate(zip(self.bin_names, self.counts, strict=True))
+        ]
+
 
 @dataclass(frozen=True)
 class Correlation:
@@ -294,17 +301,7 @@ class Description:
 
     def by_bin(self) -> "Description":
         """The same model with each bin as a channel of its own."""
-        channels = tuple(
-            Channel(
-                name,
-                n,
-                tuple(_process_in_bin(each, index) for each in channel.processes),
-                channel.control,
-            )
-            for channel in self.channels
-            for index, (name, n) in enumerate(zip(channel.bin_names, channel.counts, strict=True))
-        )
-        return replace(self, channels=channels)
+        return replace(self, channels=tuple(one for c in self.channels for one in c.by_bin()))
 
 
 def _process_in_bin(process: Process, index: int) -> Process:

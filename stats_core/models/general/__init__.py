@@ -16,8 +16,10 @@ from stats_core.models.description import (
     NormSys,
     Parameter,
     Poisson,
+    Pooled,
     Process,
     Shift,
+    SoftBox,
     SplitGaussian,
 )
 from stats_core.models.general.convert import combine, to_description, to_experiment
@@ -41,8 +43,10 @@ __all__ = [
     "NormSys",
     "Parameter",
     "Poisson",
+    "Pooled",
     "Process",
     "Shift",
+    "SoftBox",
     "SplitGaussian",
     "combine",
     "nominal_yields",

@@ -157,7 +157,8 @@ def test_many_files_and_standard_input(countlab, monkeypatch):
         ("limit --n 3 --m 2 --tau 1 --constraint gaussian", "--constraint shapes"),
         ("limit --n 3 --b 1 --min-power 0.5", "is for --rule pcl"),
         ("limit absent.txt", "absent.txt: Cannot be read"),
-        ("limit bad.txt", "bad.txt: line 6: 'x' is of type 'dFD'"),
+        ("limit --n 3 --b 2 --tau 1 -m 4", "-m is a datacard's mass"),
+        ("limit bad.txt", "bad.txt: line 6: 'x' is of type 'dFD2'"),
         ("convert good.txt --to bad.txt", "bad.txt exists"),
         ("limits", "invalid choice: 'limits'"),
         ("--port many", "--port must be a whole number"),
@@ -165,7 +166,7 @@ def test_many_files_and_standard_input(countlab, monkeypatch):
 )
 def test_bad_input_exits_2_with_one_line(countlab, line, message):
     Path("good.txt").write_text(CARD)
-    Path("bad.txt").write_text(CARD.replace("lnN", "dFD"))
+    Path("bad.txt").write_text(CARD.replace("lnN", "dFD2"))
     [printed] = countlab(line, status=2).splitlines()
     assert message in printed
 

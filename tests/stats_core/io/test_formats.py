@@ -102,7 +102,7 @@ def test_one_channel_models_stay_exact(name, format):
     ("experiment", "file", "reason"),
     [
         (WORKSPACE_ONLY["fractional m"], "card.txt", "gmN needs a whole count"),
-        (sc.correlated(s=[1], b=[9], covariance=[[4]], n=[9]), "card.txt", "needs histograms"),
+        (sc.correlated(s=[1], b=[9], covariance=[[9]], n=[9]), "card.txt", "below zero"),
         (sc.read(CARD.replace("1.6", "0.8/1.6")), "ws.json", "interpolates 'qcd' differently"),
         (sc.log_normal(s=1, b=2, sigma_rel=2, n=3), "ws.json", "within a factor of 2"),
     ],

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stats_core.models.description import Description
-from stats_core.models.description.features import ZERO, Logarithm
+from stats_core.models.description.features import ZERO, InQuadrature, Logarithm
 from stats_core.models.general.yields.terms import Features, Signs, Table, Terms, tabulate
 from stats_core.numerics.sparse import Entries, Indices, Matrix, adding, as_rows
 from stats_core.types import Floats
@@ -36,6 +36,8 @@ class Cells:
     """That rate."""
     shifted: Any = None
     """And the rate before it was clipped."""
+    pooled: Any = None
+    """How its yield follows a shift that adds in quadrature."""
 
 
 class Slopes(NamedTuple):
@@ -50,6 +52,24 @@ class _Weights:
 
     def __init__(self, table: Entries, rows: int, columns: int) -> None:
         self.forward, self.backward = table.matrix(rows, columns), table.transposed(rows, columns)
+
+
+class _Pools(_Weights):
+    """Shifts that move a mean by hypot(factor * weight, ...). Each cell takes its part of that.
+
+    The derivative along the logarithm of a cell's factor is then still that cell's yield.
+    """
+
+    def __init__(self, table: Entries, rows: int, columns: int) -> None:
+        super().__init__(table, rows, columns)
+        _, self._pool = np.unique(table.column, return_inverse=True)
+        self.table, self._by_pool = table, adding(self._pool, self._pool.max() + 1)
+
+    def shares(self, factor: Floats) -> Floats:
+        errors, result = factor[self.table.row] * self.table.value[:, None], np.zeros_like(factor)
+        totals = np.sqrt(self._by_pool @ errors**2) + ZERO**2
+        result[self.table.row] = errors / totals[self._pool]
+        return result
 
 
 class Kernel:
@@ -71,7 +91,14 @@ class Kernel:
         if self.cells == len(terms.total):
             tables["factor"] = Entries.joined(tables["factor"], tables.pop("sample factor"))
         self._normalised = ~np.isnan(terms.total)[:, None]
-        self.morphs = bool(terms.clipped.any() or self._normalised.any() or len(tables["shape"]))
+        pooled = terms.of_kind(InQuadrature)[tables["bin shift"].column]
+        self.pools = None
+        if pooled.any():
+            self.pools = _Pools(tables["bin shift"][pooled], self.cells, self.columns - 1)
+            tables["bin shift"] = tables["bin shift"][~pooled]
+        self.morphs = bool(
+            terms.clipped.any() or self._normalised.any() or len(tables["shape"]) or self.pools
+        )
         if not self.morphs:
             tables["bin shift"] = Entries.joined(tables["bin shift"], tables.pop("shift"))
         self._weights: Mapping[Table, _Weights] = {
@@ -96,6 +123,10 @@ class Kernel:
         if "sample factor" in weights:
             factor += (weights["sample factor"].forward @ values)[self.terms.sample]
         np.exp(np.minimum(factor, _LARGEST_EXPONENT, out=factor), out=factor)
+        late, pooled = self.terms.late, None
+        if late is not None:
+            factor *= late[1, :, None]
+        shares = self.pools.shares(factor) if self.pools else 1.0
         factor[self.signal] *= x[-1]
         if self._signs is not None:
             factor *= self._signs(x)
@@ -104,12 +135,13 @@ class Kernel:
             return Cells(factor)
         shaped, gain, shifted = self._morphed(values) if self.morphs else (None, None, None)
         rate = self.rate if shaped is None else shaped
-        if (late := self.terms.late) is not None:
+        if late is not None:
             rate = rate + late[0, :, None]
-            factor *= late[1, :, None]
+        if self.pools:
+            rate, pooled = rate + shares * (self.pools.forward @ values), shares * factor
         if "bin shift" in weights:
             rate = rate + weights["bin shift"].forward @ values
-        return Cells(rate * factor, factor, gain, shaped, shifted)
+        return Cells(rate * factor, factor, gain, shaped, shifted, pooled)
 
     def _morphed(self, values: Floats) -> tuple[Floats, Floats, Floats]:
         terms, weights = self.terms, self._weights
@@ -142,6 +174,8 @@ class Kernel:
         result[:-1], result[-1] = weights["factor"].backward @ shares, self._signal @ shares
         if "sample factor" in weights:
             result[:-1] += weights["sample factor"].backward @ (self._by_sample @ shares)
+        if self.pools:
+            result[:-1] += self.pools.backward @ (per_cell * cells.pooled)
         if cells.factor is not None:
             per_cell *= cells.factor
         if "bin shift" in weights:
@@ -230,10 +264,11 @@ class Jacobian:
         weights = terms.weights
         tables = [kernel.multiplying, weights["bin shift"], weights["shift"], weights["shape"]]
         blocks = [0, 1, 1 + kernel.morphs, 3]
-        offsets, sources = (
-            np.multiply(blocks, kernel.cells),
-            kernel.cells * (1 + kernel.shifted + 2 * kernel.morphs),
-        )
+        if kernel.pools:
+            tables[1] = tables[1][~terms.of_kind(InQuadrature)[tables[1].column]]
+            tables, blocks = [*tables, kernel.pools.table], [*blocks, 4]
+        offsets = np.multiply(blocks, kernel.cells)
+        sources = kernel.cells * (1 + kernel.shifted + 2 * kernel.morphs + bool(kernel.pools))
         table = Entries.joined(*tables)
         source = table.row + np.repeat(offsets, [len(each) for each in tables])
         slot = first_slot[kernel.owner[table.column]] + terms.bin[table.row]
@@ -257,7 +292,8 @@ class Jacobian:
                 if cells.gain is None
                 else [cells.factor * cells.gain, cells.factor * cells.shaped]
             )
-            sources = np.concatenate([sources, cells.factor, *gained])
+            pooled = [] if cells.pooled is None else [cells.pooled]
+            sources = np.concatenate([sources, cells.factor, *gained, *pooled])
         flat, split = self._direct @ sources, len(self.local)
         local, shared = flat[:split], flat[split:].reshape(len(self.shared), self._bins, -1)
         local *= slopes.first[self._main[self.local]]

@@ -16,6 +16,7 @@ from stats_core.models.description.features import (
     Code4,
     Feature,
     Identity,
+    InQuadrature,
     Logarithm,
     Ripple,
 )
@@ -72,7 +73,11 @@ def _without_fixed(terms: Terms) -> Terms:
     outer = whole[terms.sample] * np.exp(total(tables["factor"]).clip(max=300))
     if (dips := terms.dipping & folded).any():
         outer *= Signs(terms, dips)(x)[:, 0]
-    added, late = total(tables["bin shift"]), None
+    # A fixed shift that adds in quadrature is shared out as it is before a fit.
+    shifts = tables["bin shift"]
+    pools = np.sqrt(np.bincount(shifts.column, shifts.value**2))[shifts.column] + ZERO
+    shares = np.where(terms.of_kind(InQuadrature)[shifts.column], shifts.value / pools, 1)
+    added, late = total(shifts.times(shares)), None
     # What is clipped or normalised cannot take in what acts afterwards.
     if (morphed := terms.clipped | ~np.isnan(terms.total)[terms.sample]).any():
         late = np.where(morphed, [added, outer], [[0], [1]])

@@ -1,12 +1,24 @@
 """Shapes from ROOT and CSV files, against the formulas of Combine's manual worked by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import uproot
+from scipy import optimize
 
 import stats_core as sc
-from stats_core.io import load
-from stats_core.models.general import Poisson, yields_at
+from stats_core.io import load, to_text
+from stats_core.models.general import (
+    Channel,
+    Description,
+    Parameter,
+    Poisson,
+    Process,
+    Shift,
+    to_experiment,
+    yields_at,
+)
 
 CARD = """\
 shapes * * h.root $CHANNEL/$PROCESS $CHANNEL/$PROCESS_$SYSTEMATIC
@@ -157,12 +169,119 @@ def test_mc_statistics_below_the_threshold_go_by_process():
 
 
 @pytest.mark.parametrize(("mu", "k"), [(1, 1), (0, 1), (7, 3)])
-def test_mc_statistics_add_in_quadrature_at_any_normalisation(mu, k):
-    description = with_errors("* autoMCStats 10\nk rateParam a top 1")
+@pytest.mark.parametrize("line", ["k rateParam a top 1", "k lnN - 3 -"])
+def test_mc_statistics_add_in_quadrature_at_any_normalisation(mu, k, line):
+    description = with_errors(f"* autoMCStats 10\n{line}")
 
     def total(**values):
-        return sum(yields_at(description, {"k": k, **values}, mu)[0])[0]
+        return sum(
+            yields_at(
+                description, {"k": np.log(k) / np.log(3) if "lnN" in line else k, **values}, mu
+            )[0]
+        )[0]
 
     own = [each.name for each in description.parameters if "_bin0" in each.name]
     variance = sum((total(**{name: 1}) - total()) ** 2 for name in own)
     assert variance == pytest.approx(mu**2 * 1 + k**2 * 9 + 16)
+    assert own == ["prop_bina_bin0", "prop_bina_bin0_signal"]
+
+
+def test_mc_statistics_give_the_profile_likelihood_of_combine():
+    """Combine has one Gaussian for the first bin, and the signal's error is part of its width."""
+    model = to_experiment(with_errors("* autoMCStats 10\nk lnN - 3 0.8")).model
+
+    def cost(x, mu):
+        k, pooled, top, qcd = x
+        f, g = 3**k, 0.8**k
+        first = 2 * mu + 30 * f + 20 * g + pooled * np.sqrt(mu**2 + 9 * f**2 + 16 * g**2)
+        means = np.array([first, mu + 2 * f * top + g * (0.5 + qcd), 4 * top])
+        return 2 * np.sum(means - [50, 3, 4] * np.log(means)) + k**2 + pooled**2 + qcd**2
+
+    bounds = [(-5, 5), (-3, 3), (0.01, 5), (-2, 2)]
+    free, held = (
+        optimize.minimize(cost, [0, 0, 1, 0], (mu,), bounds=bounds, tol=1e-13).fun for mu in (0, 9)
+    )
+    fits = [model.fit(model.observed, np.array([mu])) for mu in (9.0, 0.0)]
+    assert model.deviance(model.observed, *fits) == pytest.approx(held - free, rel=1e-5)
+
+
+def converted(description, folder):
+    sc.write(description, folder / "new.txt")
+    return load(folder / "new.txt").description
+
+
+def assert_same(one, other, rng):
+    assert [each.constraint for each in one.parameters] == [p.constraint for p in other.parameters]
+    assert one.counts.tolist() == other.counts.tolist()
+    for _ in range(3):
+        values = {p.name: p.nominal + rng.uniform(-0.9, 2) for p in one.parameters}
+        means = (np.hstack([sum(c) for c in yields_at(d, values, 2)]) for d in (one, other))
+        assert next(means) == pytest.approx(next(means), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "jes shape - 1",
+        "jes shape - 0.5\nlumi lnN 1.1 0.8/1.1",
+        "jes shapeN - 2",
+        "jes shape? 1.2 1",
+        "jes shapeU - 1\nk rateParam a bkg 1 [0,9]",
+        "jes shape - 1\n* autoMCStats 15 1",
+        "jes shape - 1\n* autoMCStats 10 0 2",
+        "jes shape - 1\nlumi lnN 1.1 -\nnuisance edit freeze jes",
+    ],
+)
+def test_a_card_with_shapes_is_written_with_its_histograms(read, lines, tmp_path):
+    card = CARD.replace("sig$MASS", "sig$MASS $CHANNEL/sig_$SYSTEMATIC")
+    floating = description = read(f"{card}{lines}\n")
+    if "freeze" in lines:
+        floating = read(f"{card}lumi lnN 1.1 -\n")
+    assert_same(floating, converted(description, tmp_path), np.random.default_rng(1))
+
+
+def test_per_process_mc_statistics_are_written(tmp_path):
+    description = with_errors("* autoMCStats 10")
+    assert_same(description, converted(description, tmp_path), np.random.default_rng(1))
+
+
+def with_histosys(up):
+    background = Process("bkg", (50, 30), shifts=(Shift("jes", up, (-2, 1)),))
+    channel = Channel("a", (55, 28), (Process("sig", (3, 4), signal=True), background))
+    return Description((channel,), (Parameter("jes"),))
+
+
+def test_a_histosys_is_a_shape_unless_combine_would_clip_it(tmp_path):
+    description = with_histosys((6, 3))
+    assert_same(description, converted(description, tmp_path), np.random.default_rng(1))
+    with pytest.raises(sc.InputError, match="needs histograms in a file beside it"):
+        to_text(description, "datacard")
+    with pytest.raises(sc.InputError, match="'bkg' can go below zero within 4 standard"):
+        converted(with_histosys((6, 8)), tmp_path)
+
+
+def test_a_shape_is_a_histosys_if_its_integral_moves_symmetrically(read):
+    card = CARD + "jes shape - 0.5\n"
+    for text, reason in [
+        (card, "interpolates 'jes' differently"),
+        (card.replace("shape - 0.5", "shapeN - 1"), "'jes' is a shapeN"),
+        (card + "* autoMCStats 0", "'prop_bina_bin0_signal' is from autoMCStats"),
+    ]:
+        with pytest.raises(sc.InputError, match=reason):
+            to_text(read(text), "workspace")
+    signal, background = (channel := with_histosys((3, -3)).channels[0]).processes
+    shifts = (Shift("jes", (3, -3), (-1, 1)),)
+    morphed = replace(background, shifts=shifts, clipped=True, normalised=True)
+    card = Description((replace(channel, processes=(signal, morphed)),), (Parameter("jes"),))
+    assert_same(card, load(to_text(card, "workspace")).description, np.random.default_rng(1))
+
+
+def test_new_histograms_never_replace_those_of_another_card(tmp_path):
+    sc.write(with_histosys((6, 3)), tmp_path / "one.txt")
+    before = load(tmp_path / "one.txt")
+    sc.write(with_histosys((5, 3)), tmp_path / "one.dat")
+    assert load(tmp_path / "one.txt") == before
+    files = set(tmp_path.iterdir())
+    with pytest.raises(OSError, match="too long"):
+        sc.write(with_histosys((4, 3)), tmp_path / ("x" * 300))
+    assert set(tmp_path.iterdir()) == files

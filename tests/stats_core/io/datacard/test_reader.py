@@ -1,13 +1,15 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import integrate
 
 import stats_core as sc
 from stats_core.errors import InputError, TooLargeError
 from stats_core.io import load
-from stats_core.models.general import Linear, LogNormal, Parameter, Poisson, Process
+from stats_core.models.general import Linear, LogNormal, Parameter, Poisson, Process, SoftBox
 
 CARD = """\
 A search in two channels
@@ -102,7 +104,7 @@ def test_a_card_as_people_save_it(data):
         ("0    1    0", "0    1    3", "line 10: 'sig' is a signal in one bin"),
         ("top  4l", "top  top", "line 11: .* two columns"),
         ("4l_n  gmN", "lumi  gmN", "line 16: gmN 'lumi': It is already a lnN"),
-        ("jes ", "jes[nofloat] ", r"line 15: .*\[nofloat\]"),
+        ("jes   lnN", "jes   constr", "line 15: 'jes' is of type 'constr'. It is a penalty"),
         ("0.8/1.3  1", "0.8/1.3", "line 15: lnN 'jes': There are 4 values for 5"),
         ("0.8/1.3", "-0.8", "line 15: lnN 'jes': kappa"),
         ("0.8/1.3", "0/1.3", "line 15: lnN 'jes': down must be positive"),
@@ -118,6 +120,43 @@ def test_refusals_give_the_name_and_line(old, new, message):
     assert old in CARD
     with pytest.raises(InputError, match=message):
         load(CARD.replace(old, new))
+
+
+def test_nofloat_changes_no_likelihood_and_the_result_says_so():
+    marked = CARD.replace("jes ", "jes[nofloat] ")
+    assert load(marked).description == load(CARD).description
+    assert "HybridNew" in str(sc.significance(sc.read(marked), method=sc.Asymptotic()))
+
+
+def test_a_result_says_that_combine_starts_a_gmn_one_event_higher():
+    assert "one event more" in str(sc.expected_limits(sc.read(card("1 0", "x gmN 0 - 2"))))
+
+
+def fermi_dirac(x, k=8):
+    return 1 / (2 * (1 + np.exp(k * (x - 1))) * (1 + np.exp(-k * (x + 1))))
+
+
+@pytest.mark.parametrize("n", [6, 14])
+def test_a_double_fermi_dirac_constraint(n):
+    x = np.linspace(-3, 3, 600_001)
+
+    def best(mu):
+        mean = mu + 5.5 * (1 + 0.3 * x)
+        return np.max(n * np.log(mean) - mean + np.log(fermi_dirac(x)))
+
+    experiment = sc.read(card(nuisance="x dFD 8 - 0.3", observed=n))
+    z = sc.significance(experiment, method=sc.Asymptotic()).z
+    assert z**2 == pytest.approx(2 * (best(n - 5.5) - best(0)), rel=1e-4, abs=1e-7)
+
+
+def test_the_prior_of_a_double_fermi_dirac_constraint():
+    box, x = SoftBox(8), np.linspace(-4, 4, 8001)
+    levels = integrate.cumulative_trapezoid(fermi_dirac(x), x, initial=0)
+    assert box.prior_level(x, 0) == pytest.approx(levels, abs=1e-6)
+    assert box.prior_quantile(levels[2500:5500], 0) == pytest.approx(x[2500:5500], abs=1e-4)
+    assert box.error(0) ** 2 == pytest.approx(
+        integrate.trapezoid(x**2 * fermi_dirac(x), x), rel=1e-5
+    )
 
 
 def test_a_path_is_named_in_errors(tmp_path):
