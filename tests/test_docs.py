@@ -4,6 +4,8 @@ import doctest
 import json
 import re
 import shlex
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -47,12 +49,13 @@ def run(command):
     arguments = [
         str(path)
         for word in words
-        for path in (sorted(Path().glob(word)) if "*" in word else [word])
+        for path in (sorted(Path().glob(word)) if "*." in word else [word])
     ]
     if arguments and arguments[0] != "serve":  # serving has tests of its own
         assert main(arguments) == 0, command
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pyhf")
 @each_page
 def test_examples_run(page, capsys):
     namespace = {"__name__": "example"}
@@ -67,6 +70,23 @@ def test_examples_run(page, capsys):
             capsys.readouterr()
             run(command)
             assert capsys.readouterr().out.split() == shown.split()
+
+
+def test_the_tutorial_shows_the_table_that_its_examples_read():
+    assert blocks(ROOT / "docs" / "tutorial.md", "text") == [Path("yields.csv").read_text()]
+
+
+def test_the_example_notebook_runs(tmp_path, monkeypatch):
+    for home in ("JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
+        monkeypatch.setenv(home, str(tmp_path))
+    notebook = ROOT / "docs" / "example.ipynb"
+    command = [sys.executable, "-m", "jupyter", "execute", notebook, "--output", tmp_path / "ran"]
+    subprocess.run(command, check=True)
+    cells = json.loads((tmp_path / "ran.ipynb").read_text("utf-8"))["cells"]
+    outputs = [cell["outputs"] for cell in cells if cell["cell_type"] == "code"]
+    assert all(outputs)
+    assert "11.06" in json.dumps(outputs[0])
+    assert [each for cell in outputs for each in cell if each.get("name") == "stderr"] == []
 
 
 def anchors(page):

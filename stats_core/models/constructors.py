@@ -79,14 +79,36 @@ def log_normal(
 
 
 def gaussian(*, s: float, b: float, sigma_b: float, n: float, sigma_s_rel: Size = 0) -> Experiment:
-    """n events seen, and a background measured as b ± sigma_b that cannot be negative."""
+    """n events seen, and a background measured as b ± sigma_b that cannot be negative.
+
+    Parameters
+    ----------
+    s
+        The expected signal at mu = 1.
+    b, sigma_b
+        The measured background and its error, in events.
+    n
+        The events seen.
+    sigma_s_rel
+        The relative uncertainty of the signal: one fraction, or a pair (up, down).
+    """
     return _with_signal_error(
         GaussianChannel.experiment(s=s, b=b, sigma_b=sigma_b, n=n), sigma_s_rel
     )
 
 
 def known(*, s: float, b: float, n: float, sigma_s_rel: Size = 0) -> Experiment:
-    """n events seen over a background b that has no uncertainty."""
+    """n events seen over a background b that has no uncertainty.
+
+    Parameters
+    ----------
+    s
+        The expected signal at mu = 1.
+    b, n
+        The background, and the events seen.
+    sigma_s_rel
+        The relative uncertainty of the signal: one fraction, or a pair (up, down).
+    """
     return _with_signal_error(Known.experiment(s=s, b=b, n=n), sigma_s_rel)
 
 

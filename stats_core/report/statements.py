@@ -39,9 +39,16 @@ def statement(
     *,
     expected: bool = True,
 ) -> str:
-    """The counts, the limit and its method. For `expected_limits` it does not mention the data.
+    """The counts, the limit and its method, in sentences for a paper.
 
-    `expected=False` leaves the band out of an observed result, and so does not compute it.
+    Parameters
+    ----------
+    limit
+        A result of `upper_limit`. For one of `expected_limits`, the data are not mentioned.
+    discovery, interval
+        Results of `significance` and `interval`, to include.
+    expected
+        Whether to give the band beside an observed limit. If not, it is not computed.
     """
     sentences, lhc = [_counts(limit)], {}  # the LHC's value of each statistics-only result
     if discovery is not None:

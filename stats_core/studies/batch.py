@@ -53,6 +53,19 @@ def map_files(
     Every file is read here first, so a bad one is refused before any work starts, and workers
     need no shared file system. For other processes, `function` must pickle. If it fails for some
     files, or a worker dies, the rest go on, and a `BatchError` then holds all that finished.
+
+    Parameters
+    ----------
+    function
+        Takes an experiment, as `upper_limit` does.
+    paths
+        The files.
+    executor
+        Shares the files out: any `concurrent.futures` executor, or Dask's.
+    progress
+        Called with the fraction of the work that is done.
+    **options
+        As for `read`.
     """
     if isinstance(paths, str | os.PathLike):
         raise InputError("paths", f"paths must be a list of files. Write [{os.fspath(paths)!r}].")

@@ -56,19 +56,38 @@ class LimitScan(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PowerCurve(Result):
+    """The chance of excluding each signal if there is none.
+
+    Attributes
+    ----------
+    mu, power
+        The tested signal strengths, and the power against each.
+    floor
+        Where the power reaches `min_power`, or None if it starts above it.
+    """
+
     mu: Floats
     power: Floats
     cl: float
     min_power: float
     floor: float | None
-    """Where the power reaches `min_power`, or None if it starts above it."""
     method: Method
     unit: Unit | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LimitsByCount(Result):
-    """The limit that each count would give. An empty plain limit is None."""
+    """The limit that each count would give. An empty plain limit is None.
+
+    Attributes
+    ----------
+    n
+        The counts.
+    plain, cls, pcl
+        The limit on mu for each count, under each rule.
+    observed
+        The count that was seen, or None if blind.
+    """
 
     n: Floats
     plain: tuple[float | None, ...]
@@ -76,13 +95,20 @@ class LimitsByCount(Result):
     pcl: tuple[float | None, ...]
     cl: float
     observed: float | None
-    """The count that was seen, or None if blind."""
     method: Method
     unit: Unit | None = None
 
 
 def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitScan:
-    """The scan that shows a result of `upper_limit`, or blindly one of `expected_limits`."""
+    """The p-values against mu from which a limit is read, with their bands.
+
+    Parameters
+    ----------
+    limit
+        A result of `upper_limit`, or of `expected_limits` to stay blind. Its settings are used.
+    progress
+        Called with the fraction of the work that is done.
+    """
     preparing, scanning = stages(progress, 1, 3)
     drawn, points = _drawing(limit, preparing)
     observed = limit.seen.value if limit.seen else None
@@ -99,7 +125,15 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
 
 
 def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> PowerCurve:
-    """The power of the test behind a limit, and the floor that the PCL rule puts under it."""
+    """The power of the test behind a limit, and the floor that the PCL rule puts under it.
+
+    Parameters
+    ----------
+    limit
+        A result of `upper_limit`, or of `expected_limits` to stay blind. Its settings are used.
+    progress
+        Called with the fraction of the work that is done.
+    """
     preparing, searching, *scanning = stages(progress, 1, 2, 1, 1, 1, 1)
     drawn, points = _drawing(limit, preparing)
     method, cl, min_power = drawn.method, limit.cl, limit.min_power
@@ -118,7 +152,15 @@ def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> P
 
 
 def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) -> LimitsByCount:
-    """The plain, CL_s and power-constrained limits of one channel, had other counts been seen."""
+    """The plain, CL_s and power-constrained limits of one channel, had other counts been seen.
+
+    Parameters
+    ----------
+    limit
+        A result of `upper_limit`, or of `expected_limits` to stay blind. Its settings are used.
+    progress
+        Called with the fraction of the work that is done.
+    """
     seen = limit.experiment.data.n
     if seen.size != 1:
         raise InputError(
@@ -153,7 +195,13 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
 
 
 def likelihood_curves(experiment: Experiment) -> Likelihoods:
-    """The profile and marginal likelihoods, over the mu in which they are not negligible."""
+    """The profile and marginal likelihoods, over the mu in which they are not negligible.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    """
     question = checks.ask(experiment, "qtilde", "fitted", None)
     best = experiment.model.fit_free(experiment.data, non_negative=True).mu.item()
     (end,) = find_limits(question, Asymptotic(), [Target(OBSERVED, True)], _NEGLIGIBLE)

@@ -65,6 +65,8 @@ class Disagreement(NamedTuple):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class MethodComparison(ExperimentResult):
+    """Each method's answer, their `disagreements` with the first, and `advice` on the choice."""
+
     rule: str
     cl: float
     signal: float
@@ -99,7 +101,14 @@ def compare_methods(
 ) -> MethodComparison:
     """Set a profile limit beside the asymptotic, marginal and Bayesian ones, and explain the gaps.
 
-    A result of `expected_limits` is compared blindly. `discovery` saves finding Z again.
+    Parameters
+    ----------
+    limit
+        A result of `upper_limit`, or of `expected_limits` to stay blind. Its settings are used.
+    discovery
+        The result of `significance`, if you have it. That saves finding it again.
+    progress
+        Called with the fraction of the work that is done.
     """
     if STATISTICS[limit.statistic].marginal:
         raise InputError(

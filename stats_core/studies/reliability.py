@@ -23,13 +23,22 @@ MAX_BACKGROUND = 100
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Reliability(ExperimentResult):
-    """The worst cases on a grid of true backgrounds and signals, whose ends are `b` and `mu`."""
+    """The worst cases on a grid of true backgrounds and signals, whose ends are `b` and `mu`.
+
+    Attributes
+    ----------
+    coverage
+        The lowest coverage of each procedure.
+    false_evidence
+        Each procedure's highest chance of p0 < `alpha` without signal.
+    alpha
+        The p-value of a 3 sigma excess.
+    """
 
     cl: float
     b: tuple[float, float]
     mu: tuple[float, float]
     alpha: float
-    """The p-value of evidence for a signal."""
     coverage: Mapping[Procedure, float]
     false_evidence: Mapping[Procedure, float]
 
@@ -50,6 +59,13 @@ def reliability(limit: ExpectedLimits, *, progress: Progress | None = None) -> R
     """Each procedure's lowest coverage, and highest chance of a false 3 sigma excess.
 
     The true b runs over the central 95% of its prior, and mu over the limit's band.
+
+    Parameters
+    ----------
+    limit
+        A result of `upper_limit` or `expected_limits`, for one channel.
+    progress
+        Called with the fraction of the work that is done.
     """
     experiment = limit.experiment
     prior = one_channel(experiment)[0].prior(experiment.data)

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-_COMMANDS = {
+COMMANDS = {
     "serve": ("serve", "serve the dashboard; `countlab` alone does this too"),
     "significance": ("questions", "how significant is the excess? p0 and Z"),
     "test": ("questions", "is one signal strength excluded? p_mu, CLb and CLs"),
@@ -77,8 +77,8 @@ def _run(words: list[str]) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     name = _command(words[0])
-    module = importlib.import_module(f"{__name__}.{_COMMANDS[name][0]}")
-    parser = _Parser(f"countlab {name}", description=_COMMANDS[name][1], allow_abbrev=False)
+    module = importlib.import_module(f"{__name__}.{COMMANDS[name][0]}")
+    parser = _Parser(f"countlab {name}", description=COMMANDS[name][1], allow_abbrev=False)
     parser.set_defaults(command=name)
     module.add_arguments(parser)
 
@@ -100,7 +100,7 @@ def _fail(message: str, status: int) -> int:
 
 def _command(word: str) -> str:
     """The command that `word` names. Anything else prints the help, the version or an error."""
-    if word in _COMMANDS:
+    if word in COMMANDS:
         return word
     from importlib.metadata import version
 
@@ -112,6 +112,6 @@ def _command(word: str) -> str:
     )
     parser.add_argument("--version", action="version", version=f"countlab {version('countlab')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
-    for name, (_, summary) in _COMMANDS.items():
+    for name, (_, summary) in COMMANDS.items():
         commands.add_parser(name, help=summary)
     return str(parser.parse_args([word]).command)

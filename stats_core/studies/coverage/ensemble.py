@@ -77,6 +77,8 @@ def on_off_ensemble(
         The kind of limit, as for `upper_limit`.
     size, rng
         The number of experiments, and the seed that draws them.
+    progress
+        Called with the fraction of the work that is done.
     """
     experiment = on_off(s=s, tau=tau, n=0, m=0, continuous=False)
     b = errors.positive("b", b, "It is the true background, in events.")

@@ -73,7 +73,25 @@ def coverage_map(
     min_power: float = MIN_POWER,
     progress: Progress | None = None,
 ) -> CoverageMap:
-    """Coverage and false discoveries with each `strength` in place of tau, sigma_rel or sigma_b."""
+    """Coverage and false discoveries, over the true background and the strength of its constraint.
+
+    Parameters
+    ----------
+    experiment
+        One channel. It supplies s and the constraint; its n is not used.
+    b
+        The true backgrounds, in events.
+    strength
+        The values to try in place of the experiment's tau, sigma_rel or sigma_b.
+    mu
+        The true signal strength.
+    procedure, rule, cl, min_power
+        As for `coverage`.
+    alpha
+        The p-value below which a discovery is claimed.
+    progress
+        Called with the fraction of the work that is done.
+    """
     model, _ = one_channel(experiment)
     procedure = checked_procedure(procedure)
     if not model.strength:

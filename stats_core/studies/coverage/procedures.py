@@ -60,7 +60,19 @@ def each_procedure(
     progress: Progress | None = None,
     **keywords: Any,
 ) -> list[AnyStudy]:
-    """Call `study` for each of the `procedures`. The default and the profile share their work."""
+    """Call `study` for each of the `procedures`. The default and the profile share their work.
+
+    Parameters
+    ----------
+    study
+        `coverage`, `false_discovery_rate`, `coverage_map` or `repeat_experiment`.
+    *arguments, **keywords
+        Passed on to it.
+    procedures
+        By default all four.
+    progress
+        Called with the fraction of the work that is done.
+    """
     needed = [name for name in procedures if name != "profile" or "default" not in procedures]
     found: dict[Procedure, AnyStudy] = {}
     for name, report in zip(needed, stages(progress, *(_COSTS[n] for n in needed)), strict=True):

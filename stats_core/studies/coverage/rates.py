@@ -222,8 +222,19 @@ def false_discovery_rate(
 ) -> FalseDiscoveryRate:
     """The probability that `significance` reports p0 < alpha when there is no signal.
 
-    Without a `procedure`, p0 is the one that `significance` reports without a method. "profile"
-    and "asymptotic" use q0, and "marginal" qm_prime.
+    Parameters
+    ----------
+    experiment
+        One channel. It supplies s and the constraint; its n is not used.
+    b
+        The true backgrounds, in events. By default it is the nominal one.
+    procedure
+        By default, the p0 that `significance` reports without a method. "profile" and "asymptotic"
+        use q0, and "marginal" qm_prime.
+    alpha
+        The p-value below which a discovery is claimed.
+    progress
+        Called with the fraction of the work that is done.
     """
     procedure = checked_procedure(procedure)
     true_b, zeros = truths(experiment, b, 0.0)

@@ -28,14 +28,26 @@ _AT_ONCE = 200
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Repeats(LimitStudy):
+    """Simulated experiments, each with its limit. `covered` says which hold the truth.
+
+    Attributes
+    ----------
+    b, mu
+        The truth.
+    n
+        Each experiment's count.
+    measured_b
+        What its auxiliary measurement alone says of b: m / tau, or b_meas held at 0 or above.
+    limits
+        Its limit on mu. An empty interval is 0.
+    """
+
     b: float
     mu: float
     rng: int
     n: Floats
     measured_b: Floats
-    """What the auxiliary measurement alone says of b: m / tau, or b_meas held at 0 or above."""
     limits: Floats
-    """On mu. An empty interval is 0."""
 
     derived: ClassVar[tuple[str, ...]] = ("covered", "fraction")
 
@@ -77,6 +89,19 @@ def repeat_experiment(
     """Draw `size` outcomes at the true b and mu, and find the upper limit for each.
 
     One seed and size give the same outcomes under every procedure and rule.
+
+    Parameters
+    ----------
+    experiment
+        One channel. It supplies s and the constraint; its n is not used.
+    b, mu
+        The true background, by default the nominal one, and the true signal strength.
+    procedure, rule, cl, min_power
+        As for `coverage`.
+    size, rng
+        The number of experiments, and their seed.
+    progress
+        Called with the fraction of the work that is done.
     """
     model, nominal = one_channel(experiment)
     procedure = checked_procedure(procedure)

@@ -30,7 +30,21 @@ _DEFAULT_EXPOSURES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Sensitivity(ExperimentResult):
-    """One entry for each exposure. An exact one is None where it was not summed."""
+    """One entry for each exposure. An exact one is None where it was not summed.
+
+    Attributes
+    ----------
+    exposure, signal, background
+        Each exposure, and the events that it brings.
+    z_asimov
+        The significance of data that equal their expectation with signal.
+    z_exact
+        The median significance that the default method would report with signal.
+    limit_asimov, limit_exact
+        The median pre-fit CL_s limit on mu if there is no signal.
+    z_ceiling
+        For one channel, what `z_asimov` tends to at unlimited exposure.
+    """
 
     uncertainty: Uncertainty
     cl: float
@@ -40,9 +54,7 @@ class Sensitivity(ExperimentResult):
     z_asimov: Floats
     z_exact: tuple[float | None, ...]
     z_ceiling: float | None
-    """What `z_asimov` tends to at unlimited exposure, for one channel."""
     limit_asimov: Floats
-    """The median CL_s limit on mu if there is no signal."""
     limit_exact: tuple[float | None, ...]
 
     @property

@@ -29,7 +29,17 @@ _ASIMOV_PRECISION, _EXACT_PRECISION = 1e-9, 1e-4
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class DiscoveryReach(ExperimentResult):
-    """Signals are in events, at the present exposure. None is out of reach; `note` says why."""
+    """What a discovery needs. A value of None is out of reach, and `note` says why.
+
+    Attributes
+    ----------
+    signal_asimov, signal_exact
+        The signal, in events at the present exposure, whose median significance is `z`.
+    exposure_asimov, exposure_exact
+        The exposure at which the given signal has that median.
+    z_ceiling
+        What the Asimov significance tends to at unlimited exposure.
+    """
 
     z: float
     uncertainty: Uncertainty
@@ -39,7 +49,6 @@ class DiscoveryReach(ExperimentResult):
     exposure_asimov: float | None
     exposure_exact: float | None
     z_ceiling: float
-    """What the Asimov significance tends to at unlimited exposure."""
 
     def title(self) -> str:
         return f"Needed for a median {self.z:g} sigma ({UNCERTAINTIES[self.uncertainty]})"
@@ -67,8 +76,21 @@ def discovery_reach(
 ) -> DiscoveryReach:
     """The signal, or else the exposure, that gives an even chance of at least `z` sigma.
 
-    Counts are whole, so the exact median is a saw in the exposure. The answer is where it stops
-    falling back below `z`.
+    Counts are whole, so the exact median rises with exposure in steps, and dips between them. The
+    answer is where it stops falling back below `z`.
+
+    Parameters
+    ----------
+    experiment
+        One channel. It supplies s and the constraint; its n is not used.
+    z
+        The significance to reach.
+    uncertainty
+        As for `sensitivity`.
+    exact
+        Whether to add the exact values to the Asimov ones.
+    progress
+        Called with the fraction of the work that is done.
     """
     plan = Plan.of(experiment, uncertainty)
     meaning = "It is the significance to reach, such as 3 or 5."
