@@ -13,6 +13,7 @@ uncertainty, `gaussian` for an absolute one, and `known` for none.
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.inference.bayesian import BayesianLimit, bayesian_limit
+from stats_core.inference.best_mu import BestMu, best_mu
 from stats_core.inference.checks import is_exact
 from stats_core.inference.diagnostics import FitResult, Impacts, fit, impacts
 from stats_core.inference.goodness import GoodnessOfFit, goodness_of_fit
@@ -36,6 +37,7 @@ from stats_core.inference.limits import (
     expected_limits,
     upper_limit,
 )
+from stats_core.inference.predictions import Prediction, Yields, asimov, yields
 from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power, scan
 from stats_core.inference.spectra import Spectrum, spectrum
 from stats_core.inference.toy_values import toys
@@ -118,6 +120,7 @@ __all__ = [
     "Auto",
     "BatchError",
     "BayesianLimit",
+    "BestMu",
     "Coverage",
     "CoverageMap",
     "DiscoveryReach",
@@ -145,6 +148,7 @@ __all__ = [
     "ModelIndependent",
     "OnOffEnsemble",
     "PowerCurve",
+    "Prediction",
     "Procedure",
     "Reliability",
     "Repeats",
@@ -161,8 +165,11 @@ __all__ = [
     "Uncertainty",
     "Unit",
     "UpperLimit",
+    "Yields",
     "adjust",
+    "asimov",
     "bayesian_limit",
+    "best_mu",
     "best_regions",
     "blinded",
     "combine",
@@ -221,4 +228,5 @@ __all__ = [
     "upper_limit",
     "write",
     "write_hepdata",
+    "yields",
 ]

@@ -28,6 +28,8 @@ PUBLIC = {
         repeats_chart tally_chart
     """,
     "countlab.plots.distributions": "distribution_chart",
+    "countlab.plots.fits": "correlation_chart profile_chart pulls_chart ranking_chart",
+    "countlab.plots.predictions": "prediction_chart",
     "countlab.plots.limits": """
         likelihood_chart limits_by_count_chart power_chart scan_chart
     """,
@@ -38,7 +40,8 @@ PUBLIC = {
         limits_by_name read_signals signal_limits write_hepdata
         Excess ExpectedIntervals ModelIndependent QUANTITIES excess expected_intervals in_units
         Unit model_independent stacked
-        FitResult GoodnessOfFit Impacts fit goodness_of_fit impacts
+        BestMu FitResult GoodnessOfFit Impacts Yields asimov best_mu fit goodness_of_fit impacts
+        Prediction yields
         Asymptotic Auto BAND_SIGMAS BatchError BayesianLimit Coverage CoverageMap DiscoveryReach
         ENSEMBLES Exact ExpectedLimits Experiment FalseDiscoveryRate Finding Headline
         HypothesisTest InputError Interval LIMIT_TOLERANCE Likelihoods LimitScan LimitsByCount

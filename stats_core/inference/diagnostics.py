@@ -11,36 +11,65 @@ from stats_core.inference import checks
 from stats_core.models.base import Experiment
 from stats_core.models.general import General
 from stats_core.models.general.convert import as_general
-from stats_core.models.general.estimates import Estimates, Health
-from stats_core.report.numbers import with_error
+from stats_core.models.general.estimates import Estimates, Health, width_of
+from stats_core.report.numbers import Decimals, Measured, place_of, with_error
+from stats_core.report.tables import Cell, Rows
 from stats_core.results import ExperimentResult
 from stats_core.types import Floats
 
 
 class FittedParameter(NamedTuple):
+    """A nuisance parameter after a fit.
+
+    Attributes
+    ----------
+    value
+        Its best value.
+    error
+        From the Hessian. It is infinite if the data do not determine the parameter.
+    nominal
+        Its value before the fit.
+    prior_error
+        The width of its constraint, or None if it is free.
+    """
+
     value: float
     error: float
-    """From the Hessian. It is infinite if the data do not determine the parameter."""
     nominal: float
     prior_error: float | None
-    """The width of its constraint, if it has one."""
 
     @property
     def pull(self) -> float | None:
         """How far the fit moved it, in widths of its constraint."""
         return (self.value - self.nominal) / self.prior_error if self.prior_error else None
 
+    @property
+    def constraint(self) -> float | None:
+        """Its error in widths of its constraint. Below 1, the data have measured it further."""
+        return self.error / self.prior_error if self.prior_error else None
+
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class FitResult(ExperimentResult):
+    """The maximum of the likelihood.
+
+    Attributes
+    ----------
+    mu, mu_error
+        The signal strength, and its error from the Hessian. That is 0 if mu was held.
+    parameters
+        Every nuisance parameter that is not fixed, by its own name.
+    health
+        The names of those that are `at_bound`, `undetermined` or `beyond_suggested` bounds.
+    covariance
+        Of the parameters in their order, and then mu.
+    """
+
     mu: float
     mu_error: float
-    """From the Hessian. It is 0 if mu was held."""
     parameters: Mapping[str, FittedParameter]
-    """Every nuisance parameter that is not fixed, by its own name."""
     health: Health
     covariance: Floats = field(repr=False)
-    """Of the parameters in their order, and then mu."""
 
     @property
     def correlation(self) -> Floats:
@@ -52,6 +81,38 @@ class FitResult(ExperimentResult):
         np.fill_diagonal(result, 1.0)
         return result
 
+    def most_correlated(self, most: int | None = None) -> tuple[list[str], Floats]:
+        """Names and their correlation matrix: a fitted mu first, and then by their strongest.
+
+        Parameters
+        ----------
+        most
+            How many to keep. By default all are kept.
+        """
+        matrix, names = self.correlation, [*self.parameters, "mu"]
+        strongest = np.abs(matrix - np.eye(len(names))).max(axis=1)[:-1]
+        order = np.argsort(-strongest.round(9), kind="stable").tolist()
+        order = ([len(names) - 1] * bool(self.mu_error) + order)[:most]
+        return [names[index] for index in order], matrix[np.ix_(order, order)]
+
+    def table(self) -> Rows:
+        """mu and each parameter, with its error, pull and constraint."""
+        rows: list[list[Cell]] = [["mu", Measured(self.mu, self.mu_error), "", ""]]
+        rows += [[name, *_cells(each)] for name, each in self.parameters.items()]
+        return Rows(["parameter", "value", "pull", "constraint"], rows)
+
+    def correlation_table(self, most: int | None = None) -> Rows:
+        """The matrix of `most_correlated`.
+
+        Parameters
+        ----------
+        most
+            How many parameters to keep. By default all are kept.
+        """
+        names, matrix = self.most_correlated(most)
+        rows = [[name, *map(Decimals, row)] for name, row in zip(names, matrix, strict=True)]
+        return Rows(["parameter", *names], rows)
+
     def title(self) -> str:
         return "Maximum-likelihood fit, with errors from the Hessian"
 
@@ -62,20 +123,36 @@ class FitResult(ExperimentResult):
 
 
 class Impact(NamedTuple):
-    """The shifts of the best mu when one parameter is held away from its best value."""
+    """The shifts of the best mu when one parameter is held away from its best value.
+
+    Attributes
+    ----------
+    name
+        The parameter.
+    up, down
+        The shifts at plus and minus its fitted error.
+    prefit_up, prefit_down
+        The shifts at plus and minus the width of its constraint, or None if it is free.
+    """
 
     name: str
     up: float
     down: float
-    """At plus and minus its fitted error."""
     prefit_up: float | None
     prefit_down: float | None
-    """At plus and minus the width of its constraint, if it has one."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Impacts(ExperimentResult, Sequence[Impact]):
-    """A sequence of `Impact`, the largest first."""
+    """A sequence of `Impact`, the largest first.
+
+    Attributes
+    ----------
+    fit
+        The fit that the shifts are measured from.
+    impacts
+        The sequence as a tuple. It leaves out parameters that the data do not determine.
+    """
 
     fit: FitResult
     impacts: tuple[Impact, ...]
@@ -92,6 +169,17 @@ class Impacts(ExperimentResult, Sequence[Impact]):
 
     def __iter__(self) -> Iterator[Impact]:
         return iter(self.impacts)
+
+    def table(self) -> Rows:
+        """Each parameter's fit and its four shifts, to three digits of the error on mu."""
+        places = max(-place_of(min(self.fit.mu_error, 1e9) or 1.0, 3), 0)
+        rows = [
+            [name, *_cells(self.fit.parameters[name])]
+            + ["" if shift is None else Decimals(shift, places) for shift in shifts]
+            for name, *shifts in self
+        ]
+        shifts = [f"{kind} {side}" for kind in ("impact", "pre-fit") for side in ("up", "down")]
+        return Rows([*self.fit.table().header, *shifts], rows)
 
     def title(self) -> str:
         best = _with_its_error(self.fit.mu, self.fit.mu_error)
@@ -160,11 +248,8 @@ def _result(experiment: Experiment, model: General, estimates: Estimates) -> Fit
     declared = {each.name: each for each in model.description.parameters}
     parameters = {}
     for name, value, error in zip(estimates.names, estimates.values, estimates.errors, strict=True):
-        constraint, measured = declared[name].constraint, np.array(declared[name].measured)
-        width = None if constraint is None else float(constraint.error(measured))
-        parameters[name] = FittedParameter(
-            float(value), float(error), declared[name].nominal, width
-        )
+        prior = declared[name].nominal, width_of(declared[name])
+        parameters[name] = FittedParameter(float(value), float(error), *prior)
     return FitResult(
         experiment=experiment,
         mu=estimates.mu,
@@ -172,11 +257,16 @@ def _result(experiment: Experiment, model: General, estimates: Estimates) -> Fit
         parameters=parameters,
         health=estimates.health,
         covariance=estimates.covariance,
-        note=_health_note(estimates.health),
+        note=health_note(estimates.health),
     )
 
 
-def _health_note(health: Health) -> str:
+def _cells(parameter: FittedParameter) -> list[Cell]:
+    relative = ("" if x is None else Decimals(x) for x in (parameter.pull, parameter.constraint))
+    return [Measured(parameter.value, parameter.error), *relative]
+
+
+def health_note(health: Health) -> str:
     remarks = {
         "The data do not determine": health.undetermined,
         "An error from the Hessian means little on a bound, as for": health.at_bound,

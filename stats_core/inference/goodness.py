@@ -15,7 +15,8 @@ from stats_core.methods.toys import Toys
 from stats_core.models.base import Data, Experiment, Fit
 from stats_core.models.general import General
 from stats_core.models.general.convert import as_general, for_default
-from stats_core.report.numbers import bounded, with_error
+from stats_core.report.numbers import Measured, bounded, with_error
+from stats_core.report.tables import Rows
 from stats_core.results import ExperimentResult
 from stats_core.types import Floats, Progress
 
@@ -34,17 +35,37 @@ _PERFECT = 1e-7
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class GoodnessOfFit(ExperimentResult):
+    """How well the fitted model describes the data.
+
+    Attributes
+    ----------
+    q
+        -2 ln of the likelihood ratio to a model that meets every count and measurement.
+    dof
+        The bins, less the parameters that no measurement constrains.
+    p, p_error
+        The chance of a `q` as large, and its sampling error if it comes from toys.
+    is_bound
+        Whether no toy fitted as badly, so that `p` is a 95% upper bound.
+    p_asymptotic
+        The p-value from the chi-squared law, as other tools give it.
+    method
+        How `p` was found.
+    """
+
     q: float
-    """-2 ln of the likelihood ratio to a model that meets every count and measurement."""
     dof: int
-    """The bins, less the parameters that no measurement constrains."""
     p: float
     p_error: float
     is_bound: bool
-    """No toy fitted as badly, so `p` is a 95% upper bound."""
     p_asymptotic: float
-    """From the chi-squared law, as other tools give it."""
     method: Method
+
+    def table(self) -> Rows:
+        """The statistic and its p-values, in one row."""
+        p = Measured(self.p, self.p_error) if self.p_error else bounded("<", self.p, self.is_bound)
+        row = [self.method.label, self.q, self.dof, p, self.p_asymptotic]
+        return Rows(["method", "q", "degrees of freedom", "p", "p, asymptotic"], [row])
 
     def title(self) -> str:
         return f"Goodness of fit (saturated model; {self.method.label})"
@@ -80,8 +101,9 @@ def goodness_of_fit(
     method = auto.checked(method)
     if method.exact:
         raise InputError("method", "Goodness of fit has no exact method. Use toys or asymptotics.")
-    checks.usable(experiment)
-    model = as_general(for_default(experiment) if method.guarded else experiment)
+    model = as_general(checks.usable(experiment))
+    if method.guarded:
+        model = as_general(for_default(Experiment(model, model.observed)))
     if mu is not None:
         mu = checks.signal_strength("mu", mu, experiment, zero=True)
     elif not model.has_signal:

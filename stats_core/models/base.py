@@ -177,6 +177,8 @@ class Experiment:
     """What mu measures, if it is a physical quantity."""
     reading: tuple[str, ...] = ()
     """How its table was read, which each result shows."""
+    written: Description | None = None
+    """The description that a one-channel model was reduced from, which has the file's names."""
 
     @property
     def inputs(self) -> Mapping[str, Any]:

@@ -5,7 +5,7 @@
 | a page | `number`; with an error, `limit_text` or `concise` |
 | a terminal | `with_error` |
 | a sentence | `significant`, `plus_minus`, `sigmas`, `percent`, `level` |
-| a value with its error, in a table | `Measured` |
+| a cell of a table | `Measured` with an error, `Decimals` for a fixed place |
 | LaTeX | `tex` |
 | a value that must read back unchanged | `as_typed`; in a message, `in_full` |
 """
@@ -13,7 +13,7 @@
 import math
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 EVIDENCE = 3.0
 DISCOVERY = 5.0
@@ -45,10 +45,26 @@ class Measured(NamedTuple):
         if not 0 < self.error < math.inf:
             return [number(self.value), *["∞"] * bool(self.error)]
         place = max(place_of(self.error, 2), place_of(self.value or self.error, _MOST_DIGITS))
-        return [at_place(self.value, place), at_place(self.error, place)]
+        value, error = at_place(self.value, place), at_place(self.error, place)
+        return [f"{0:.{max(-place, 0)}f}" if value == "0" and "e" not in error else value, error]
 
     def __str__(self) -> str:
         return " ± ".join(self.parts())
+
+
+class Decimals(float):
+    """A value that is shown to a fixed number of decimals, and saved in full."""
+
+    __slots__ = ("places",)
+    places: int
+
+    def __new__(cls, value: float, places: int = 2) -> Self:
+        made = super().__new__(cls, value)
+        made.places = places
+        return made
+
+    def rounded(self) -> str:
+        return f"{self:z.{self.places}f}".replace("inf", "∞")
 
 
 def bounded(side: str, value: float, is_bound: bool) -> Bound | float:
@@ -59,6 +75,8 @@ def number(value: float | Bound | None, digits: int = 3) -> str:
     """At least `digits` significant digits, and every digit of a whole part below ten million."""
     if isinstance(value, Bound):
         return f"{value.side} {number(value.value, digits)}"
+    if isinstance(value, Decimals):
+        return value.rounded()
     if value is None or math.isnan(value):
         return "none"
     if math.isinf(value):
@@ -104,6 +122,8 @@ def with_error(value: float | Bound | None, error: float = 0.0) -> str:
         return f"{value.side} {with_error(value.value)}"
     if value is None:
         return "empty"
+    if isinstance(value, Decimals):
+        return value.rounded()
     text = f"{value:#.4g}".rstrip(".") if value else "0"
     return f"{text} ± {error:.2g}" if error > 5e-5 * abs(value) else text
 

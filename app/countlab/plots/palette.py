@@ -14,6 +14,9 @@ BAYESIAN = "#a96b59"
 BAND_68 = "#607641"
 BAND_95 = "#f5bb54"
 
+PROCESSES = (BACKGROUND, "#ffa90e", "#92dadd", "#964a8b", "#b9ac70", "#a96b59", "#9c9ca1")
+"""Stacked backgrounds. The last also stands for those that are merged."""
+
 INK = "#1b2030"
 MUTED = "#6b7285"
 GRID = "#e9ebf1"

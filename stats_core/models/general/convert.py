@@ -28,7 +28,7 @@ def to_experiment(description: Description) -> Experiment:
     """The experiment described. It has a one-channel model, and so exact answers, if one fits."""
     model = General(description)
     simple = model.has_signal and _one_channel(model.terms, model.observed.n[0].tolist())
-    return simple or Experiment(model, model.observed)
+    return replace(simple, written=description) if simple else Experiment(model, model.observed)
 
 
 def to_description(experiment: Experiment) -> Description:
@@ -40,7 +40,9 @@ def to_description(experiment: Experiment) -> Description:
 
 
 def as_general(experiment: Experiment) -> General:
-    """A general model whose own observed data are those of the experiment."""
+    """A general model whose own observed data are those of the experiment, under its names."""
+    if experiment.written and to_experiment(experiment.written).inputs == experiment.inputs:
+        return General(experiment.written)
     model = able(experiment.model, General)
     is_own = model and np.array_equal(model.observed.n, experiment.data.n)
     return model if model and is_own else General(to_description(experiment))

@@ -1,19 +1,35 @@
 """A fit in the terms of its description: named values, their covariance, and its health."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from stats_core.models.base import Data
+from stats_core.models.base import Data, Fit
+from stats_core.models.description import Description, Parameter
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.covariance import hessian, inverse
 from stats_core.models.general.fitting.maximise import converge
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.reduce import correlated_root
+from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats
+
+_BELOW_ZERO = 1e-5
+"""The share of a bin's size by which a fit may leave its mean below zero."""
+
+
+class Spread(NamedTuple):
+    """What is known of the parameters that are not fixed, and then of mu."""
+
+    values: Floats
+    covariance: Floats
+    """It leaves out the `flat` directions."""
+    flat: Floats
+    """Columns along which nothing is known."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,7 @@ class Estimates:
     deviance: float
     """-2 ln L, less that of a model that meets every count and measurement."""
     health: Health
+    spread: Spread = field(repr=False)
     _fit: "_NamedFit" = field(repr=False)
 
     @property
@@ -67,22 +84,29 @@ class Estimates:
         result: Floats = linear.clip(0 if fit.objective.mu_low == ZERO else -np.inf)
         correlated = {n for each in fit.model.description.correlations for n in each.parameters}
         own = [i for i, name in enumerate(names) if name in position and name not in correlated]
-        space = fit.model.space
-        for first in range(0, len(own), space.chunk):
-            chosen = own[first : first + space.chunk]
-            held = np.arange(space.size)[:, None] == [position[names[i]] for i in chosen]
-            start = np.where(held, values[chosen].clip(space.low, space.high), fit.x)
-            part = replace(fit.objective.take(np.zeros(len(chosen), dtype=np.intp)), held=held)
-            result[chosen] = converge(part, start)[0][-1]
+        moved = np.array([position[names[i]] for i in own], dtype=np.intp)
+        for part, _, x in fit.refits(moved, values[own]):
+            result[own[part]] = x[-1]
         return np.where(np.abs(result) <= ZERO, 0.0, result)
 
-    def means_covariance(self) -> Floats:
-        """The covariance of the fitted means of the bins, by linear propagation."""
-        fit = self._fit
-        slopes = fit.objective.take(np.zeros(len(fit.objective.n), dtype=np.intp))
-        point = slopes.at(fit.x.repeat(len(slopes.n), axis=1))
-        jacobian = slopes.pull(point, np.eye(len(slopes.n)))
-        return np.asarray(jacobian.T @ fit.covariance[0] @ jacobian)
+    def profile(self, mu: Floats, *, statistical: bool = False) -> Floats:
+        """The rise in -2 ln L at each mu. It is infinite where a mean would have to be negative.
+
+        It is `statistical` if every constrained parameter stays at its best value.
+        """
+        fit, rises = self._fit, np.empty(len(mu))
+        model, space = fit.model, fit.model.space
+        last = np.full(len(mu), space.size - 1)
+        for part, objective, x in fit.refits(last, mu, frozen=statistical):
+            best = objective.at(fit.x.repeat(x.shape[1], axis=1))
+            means = space.kernel.by_bin @ space.kernel.at(x).yields
+            possible = (means > -_BELOW_ZERO * space.events).all(axis=0)
+            rises[part] = np.where(possible, 2 * objective.change(best, objective.at(x)), np.inf)
+        if not statistical and (searched := mu >= 0).any():  # another maximum may have taken over
+            best_fit = Fit(np.array([self.mu]), fit.x[:-1].T)
+            found = model.deviance(fit.data, model.fit(fit.data, mu[searched]), best_fit)
+            rises[searched] = np.minimum(rises[searched], found)
+        return rises.clip(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +114,7 @@ class _NamedFit:
     """A fit of a model that has not been rotated, but for its correlated parameters."""
 
     model: Likelihood
+    data: Data
     objective: Objective
     x: Floats
 
@@ -101,15 +126,43 @@ class _NamedFit:
         return np.asarray(bounded[:, 0])
 
     @cached_property
+    def hessian(self) -> Floats:
+        return hessian(self.objective, self.x)
+
+    @cached_property
     def covariance(self) -> tuple[Floats, Bools]:
         """With the parameters that it does not determine."""
-        matrix, floating = hessian(self.objective, self.x), np.ones(len(self.x), dtype=bool)
+        matrix, floating = self.hessian, np.ones(len(self.x), dtype=bool)
         free = self.model.space.free[:, 0]
         floating[-1] = self.objective.mu_low is not None
         result, flat = inverse(matrix, floating, free)
         if (flat & self.at_bound).any():  # a bound may be all that holds the maximum in place
             result, flat = inverse(matrix, floating & ~self.at_bound, free)
         return result, flat
+
+    @property
+    def flat_directions(self) -> Floats:
+        """The covariance inverts the Hessian along every direction but these."""
+        covariance, flat = self.covariance
+        return np.asarray(np.eye(len(flat))[:, flat] - covariance @ self.hessian[:, flat])
+
+    def refits(
+        self, rows: Indices, values: Floats, *, frozen: bool = False
+    ) -> Iterator[tuple[slice, Objective, Floats]]:
+        """Fits from this one, in chunks, with the parameter of each of `rows` held at its value.
+
+        If `frozen`, all constrained parameters are held too.
+        """
+        space, low = self.model.space, self.model.space.low.copy()
+        low[-1] = self.objective.mu_low or ZERO
+        for first in range(0, len(rows), space.chunk):
+            part = slice(first, first + space.chunk)
+            moved = np.arange(space.size)[:, None] == rows[part]
+            start = np.where(moved, values[part].clip(low, space.high), self.x)
+            objective = replace(
+                self.objective.take(0 * rows[part]), held=moved | frozen & ~space.free
+            )
+            yield part, objective, converge(objective, start)[0]
 
 
 def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: bool) -> Estimates:
@@ -124,19 +177,20 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
         best, mu_low = model.fit(data, np.array([mu])), None
     x = space.place(best.nuisance, best.mu)
     x = np.where(space.linear & (x == 0), ZERO, x)
-    fit = _NamedFit(model, model.objective(data, slice(0, 1), mu_low), x)
+    fit = _NamedFit(model, data, model.objective(data, slice(0, 1), mu_low), x)
     covariance, flat = fit.covariance
 
     parameters = [parameter for parameter in description.parameters if not parameter.fixed]
     names = tuple(parameter.name for parameter in parameters)
-    basis = named_basis(model, names)
-    values = basis @ space.place(best.nuisance, best.mu)[:, 0]
-    covariance, loose = basis @ covariance @ basis.T, np.abs(basis) @ flat > 0
-    for row in np.flatnonzero(~basis.any(axis=1)):  # one that acts on nothing stays as measured
-        idle = parameters[row]
-        values[row], loose[row] = idle.nominal, idle.constraint is None
-        if idle.constraint is not None:
-            covariance[row, row] = idle.constraint.error(np.array(idle.measured)) ** 2
+    basis, idle = named_basis(model, names), as_measured(description, but=model.terms.position)
+    values = basis @ space.place(best.nuisance, best.mu)[:, 0] + idle.values
+    loose = (np.abs(basis) @ flat > 0) | (idle.flat != 0).any(axis=1)
+    spread = Spread(
+        values,
+        basis @ covariance @ basis.T + idle.covariance,
+        np.hstack([basis @ fit.flat_directions, idle.flat]),
+    )
+    covariance = spread.covariance.copy()
     covariance[loose, loose] = np.inf
 
     def named(chosen: Floats | Bools | Sequence[bool]) -> tuple[str, ...]:
@@ -148,7 +202,9 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
     ]
     health = Health(named(np.abs(basis) @ fit.at_bound), named(loose), named(beyond))
     deviance = fit.objective.deviance(fit.objective.at(x)).item()
-    return Estimates(names, values[:-1], float(values[-1]), covariance, deviance, health, fit)
+    return Estimates(
+        names, values[:-1], float(values[-1]), covariance, deviance, health, spread, fit
+    )
 
 
 def named_basis(model: Likelihood, names: tuple[str, ...]) -> Floats:
@@ -161,3 +217,29 @@ def named_basis(model: Likelihood, names: tuple[str, ...]) -> Floats:
         rows = [row[name] for name in correlation.parameters]
         basis[rows] = correlated_root(correlation, declared) @ basis[rows]
     return basis
+
+
+def as_measured(description: Description, but: Container[str] = ()) -> Spread:
+    """What the constraints alone say of the parameters. Those in `but`, and mu, are left at 0."""
+    parameters = [parameter for parameter in description.parameters if not parameter.fixed]
+    row = {parameter.name: index for index, parameter in enumerate(parameters)}
+    chosen = np.array([*(name not in but for name in row), False])
+    values = np.array([*(parameter.nominal for parameter in parameters), 0.0]) * chosen
+    widths = np.array([*(width_of(parameter) or 0.0 for parameter in parameters), 0.0])
+    covariance = np.diag((widths * chosen) ** 2)
+    declared = {parameter.name: parameter for parameter in parameters}
+    for correlation in description.correlations:
+        rows, root = (
+            [row[n] for n in correlation.parameters],
+            correlated_root(correlation, declared),
+        )
+        measured = [declared[name].measured for name in correlation.parameters]
+        values[rows] = root * chosen[rows] @ np.linalg.solve(root, measured)
+        covariance[np.ix_(rows, rows)] = root * chosen[rows] @ root.T
+    return Spread(values, covariance, np.eye(len(values))[:, chosen & (widths == 0)])
+
+
+def width_of(parameter: Parameter) -> float | None:
+    """The width of a parameter's constraint, if it has one."""
+    constraint = parameter.constraint
+    return None if constraint is None else float(constraint.error(np.array(parameter.measured)))

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from countlab.plots.axis import Axis
 from countlab.plots.drawing import Drawing, Placed
-from countlab.plots.layers import DASHES, Band, HeatMap, Labels, Layer, Points, Rule
+from countlab.plots.layers import DASHES, Band, Bars, HeatMap, Labels, Layer, Points, Rule
 from countlab.plots.palette import COLOUR_MAPS
 
 POINTS_PER_PIXEL = 0.75
@@ -52,18 +52,18 @@ def image(panels: Sequence[Drawing], title: str, kind: str) -> bytes:
 
 def _figure(panels: Sequence[Drawing], title: str) -> Figure:
     main, entries = panels[0], panels[0].legend()
-    columns = 3 if max((len(layer.label) for layer in entries), default=0) < 22 else 2
+    columns = 3 if max((len(layer.label) for layer in entries), default=0) < 24 else 2
     width, height = _WIDTH, _HEIGHT
     if rows := len(main.y.categories):
         width += _LETTER * _longest(main.y) / 2
-        height = 1.6 + _LINE * rows * (1.4 if main.x.categories else 1)
+        height = 1.7 + 0.7 * bool(main.x.twin) + _LINE * rows * (1.4 if main.x.categories else 1)
     height += _LINE * -(-len(entries) // columns) + _LOWER * (len(panels) - 1)
     height += _LETTER * _longest(main.x) * _is_crowded(main.x)
     figure = Figure(figsize=(width, height), layout="constrained")
     shares = [_HEIGHT - 1, _LOWER][: len(panels)]
     frames = figure.subplots(len(panels), squeeze=False, height_ratios=shares)[:, 0]
     handles, *_ = [_panel(axes, drawing) for axes, drawing in zip(frames, panels, strict=True)]
-    frames[0].set_title(title, wrap=True)
+    frames[0].set_title(title, wrap=True, pad=9)
     figure.align_ylabels()
     if entries:  # outside the frame, where it can hide no data
         labels = [layer.label for layer in entries]
@@ -90,9 +90,9 @@ def _panel(axes: Axes, drawing: Drawing) -> dict[Layer, Any]:
     axes.tick_params(axis="x", labelbottom=not x.bare, labelrotation=90 * _is_crowded(x))
     axes.set(xlim=x.ends, ylim=y.ends)
     if x.twin:
-        top, ticks = axes.secondary_xaxis("top"), x.twin_ticks()
-        top.set_ticks(list(ticks), list(ticks.values()))
-        top.set_xlabel(x.twin.label)
+        top, ticks = axes.twiny(), x.twin_ticks()
+        top.set_xticks(list(ticks), list(ticks.values()))
+        top.set(xlim=x.ends, xlabel=x.twin.label)
         top.tick_params(direction="in", length=6)
     return handles
 
@@ -125,7 +125,7 @@ def _draw(axes: Axes, mark: Placed, order: int) -> Any:
         return axes.plot(x, y, _MARKERS[layer.shape], ms=size, mfc=face, mew=width, **paint)[0]
     if isinstance(layer, Labels):
         words = {"ha": layer.align, "va": "bottom", "fontsize": 10, "parse_math": False, **paint}
-        words |= {"va": "center", "fontsize": 7} if layer.inside else {}
+        words |= {"va": "center", "fontsize": 8} if layer.inside else {}
         for text, *place in zip(layer.texts, x, y, strict=True):
             lift = (0, 0 if layer.inside else 3)
             label = axes.annotate(text, tuple(place), lift, textcoords="offset points", **words)
@@ -136,11 +136,14 @@ def _draw(axes: Axes, mark: Placed, order: int) -> Any:
         for start, end, _ in np.column_stack([x, y]).reshape(-1, 3, 2):
             axes.annotate("", tuple(end), tuple(start), arrowprops=arrow)
         return axes.plot([], [], **stroke)[0]
-    if layer.mark == "fill":
+    if layer.mark == "fill" or isinstance(layer, Bars):
         pieces = np.split(np.column_stack([x, y]), np.flatnonzero(np.isnan(x)) + 1)
-        if isinstance(layer, Band) and layer.hatched:
+        paint["linewidth"] = 0
+        if layer.mark != "fill":
+            paint |= {"facecolor": "none", "edgecolor": paint.pop("color"), "linewidth": width}
+        elif isinstance(layer, Band) and layer.hatched:
             paint |= {"facecolor": "none", "edgecolor": paint.pop("color"), "hatch": "/////"}
-        areas = PolyCollection([piece[:-1] for piece in pieces], linewidth=0, **paint)
+        areas = PolyCollection([piece[:-1] for piece in pieces], **paint)
         return axes.add_collection(areas, autolim=False)
     return axes.plot(x, y, solid_capstyle="butt", **stroke)[0]
 

@@ -46,7 +46,6 @@ def test_the_error_on_mu_adds_those_of_the_count_and_the_background():
     assert (fit.mu, fit.deviance) == pytest.approx((5, 0), abs=1e-6)
     assert fit.mu_error == pytest.approx(math.sqrt(150 + 100**2 * SLOPES @ SLOPES) / 10, rel=1e-5)
     assert fit.errors == pytest.approx(1, rel=1e-5)
-    assert fit.means_covariance().item() == pytest.approx(150, rel=1e-4)
     assert fit.mu_given(["pdf", "jes"], np.array([1.0, -1.0])) == pytest.approx([2, 15 - 10 / 1.1])
 
 
