@@ -33,6 +33,10 @@ STEP = 0.01
 LOWER, UPPER = np.array([0, -0.6]), np.array([3, 0.1])
 SIZES = (30, 100, 300, 1000, 3000, 10_000)
 NODES, WEIGHTS = hermegauss(20)
+_DRAWING_CELLS = 4800
+_SUMMED_COUNTS, _BRIGHT_NODES = 200, 48
+"""Past this many counts a sum over them is smooth enough to be an integral over ln n."""
+_NEWTON_STEPS, _LEAST_CURVATURE = 8, 0.1
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ class Population:
         # A source is detected when its n0-th photon arrives in time. That photon's luck sets the
         # faintest magnitude that would do. Drawing it first, then a brighter source, then the
         # later photons, follows ηΣ and the truncated Poisson law with no draw rejected.
-        edges = self.m0 + np.linspace(BRIGHTEST, FAINTEST, 4801)
+        edges = self.m0 + np.linspace(BRIGHTEST, FAINTEST, _DRAWING_CELLS + 1)
         brighter = np.append(0, self.density((edges[1:] + edges[:-1]) / 2).cumsum())
         luck = (-np.diff(self.efficiency(edges)) * (brighter[1:] + brighter[:-1])).clip(0)
         cell = np.repeat(np.arange(luck.size), stream.multinomial(size, luck / luck.sum()))
@@ -97,12 +101,12 @@ class Population:
 
     def limits(self) -> dict[str, Floats]:
         """Each method's (α, α') for an endless survey, in which counts have their exact shares."""
-        # Past the first 200 counts the sum is smooth enough to be an integral over ln n.
-        nodes, weights = leggauss(48)
-        start, span = self.n0 + 199.5, np.log(self.n0 / (self.n0 + 199.5)) - PER_MAG * BRIGHTEST
+        nodes, weights = leggauss(_BRIGHT_NODES)
+        start = self.n0 + _SUMMED_COUNTS - 0.5
+        span = np.log(self.n0 / start) - PER_MAG * BRIGHTEST
         bright = start * np.exp(span * (nodes + 1) / 2)
-        counts = np.append(self.n0 + np.arange(200.0), bright)
-        shares = np.append(np.ones(200), bright * weights * span / 2)
+        counts = np.append(self.n0 + np.arange(_SUMMED_COUNTS), bright)
+        shares = np.append(np.ones(_SUMMED_COUNTS), bright * weights * span / 2)
         shares *= np.exp(_bayes(self, counts, np.tile(self.truth, (counts.size, 1))).value)
         tally = _Tally(np.zeros(counts.size, dtype=np.int64), counts, shares / shares.sum())
         return {method: _fit(self, method, tally, self.truth)[0] for method in METHODS}
@@ -260,10 +264,10 @@ def _bayes(population: Population, counts: Floats, theta: Floats) -> Expansion:
 def _profile(population: Population, counts: Floats, theta: Floats) -> Expansion:
     alpha, bend = LN10 * theta.T
     m = population.measured(counts)
-    for _ in range(8):
+    for _ in range(_NEWTON_STEPS):
         mean = population.mean_count(m)
         slope = PER_MAG * (mean - counts) + alpha + 2 * bend * (m - PIVOT)
-        curvature = np.maximum(PER_MAG**2 * mean - 2 * bend, 0.1)
+        curvature = np.maximum(PER_MAG**2 * mean - 2 * bend, _LEAST_CURVATURE)
         m = np.minimum(m + slope / curvature, population.m0 + FAINTEST)
     basis = _basis(m)
     value = log_pmf(counts, population.mean_count(m)) + (basis * theta).sum(axis=1)

@@ -47,6 +47,15 @@ LOG_BOUNDS = np.log(list(BOUNDS.values()))
 CORRELATION = np.array(
     [[1, -0.88, -0.05, -0.3], [-0.88, 1, -0.3, 0.2], [-0.05, -0.3, 1, 0.06], [-0.3, 0.2, 0.06, 1]]
 )
+_PROPOSAL_FREEDOM = 5
+"""Of the Student's t that proposes emission parameters. Its heavy tails keep the weights even."""
+_ROWS_IN_CACHE = 8
+_CLIMBS = 4
+"""The profile climbs from this many of the best points of the integral."""
+_NEAR_NODES, _FAR_NODES = 24, 6
+"""Gauss-Legendre nodes for an offset: up to the first prior's end, and then to each next one."""
+_OFFSETS_TRIED = 200
+_CURVE_POINTS = 401
 
 
 @dataclass(frozen=True)
@@ -157,7 +166,7 @@ class _Sample:
         size, centre, scales = _proposal(model, accreted_mass)
         shaped = len(centre)
         uniform = qmc.Sobol(5 if model == "accretion" else 3, rng=generator(rng)).random(size)
-        variates = student.ppf(uniform[:, :shaped], 5)
+        variates = student.ppf(uniform[:, :shaped], _PROPOSAL_FREEDOM)
         factor = np.linalg.cholesky(CORRELATION[:shaped, :shaped] * np.outer(scales, scales))
         self.bounds = LOG_BOUNDS[: uniform.shape[1]]
         low, high = self.bounds.T
@@ -167,27 +176,29 @@ class _Sample:
         self.emission = np.exp(logs[inside])
         self.expected = self.likelihood.expected(self.emission)
         cell = np.prod(factor.diagonal() / (high - low)[:shaped]) / size
-        self.log_weights = np.log(cell) - student.logpdf(variates[inside], 5).sum(axis=1)
+        self.log_weights = np.log(cell) - student.logpdf(variates[inside], _PROPOSAL_FREEDOM).sum(
+            axis=1
+        )
         self.offsets, self.offset_weights = _offset_rule(max_offsets)
 
     def integrate(self, mass: float) -> tuple[Floats, Floats]:
-        """ln L_m at `mass` for each prior on the offsets, and the four best points met."""
+        """ln L_m at `mass` for each prior on the offsets, and the best points met."""
         # Single precision and blocks that fit the cache make this several times faster.
         arrivals = Arrivals(mass, np.tile(self.offsets[:, None], 3), np.float32)
-        blocks = np.array_split(self.emission[:, None], len(self.emission) // 8)
+        blocks = np.array_split(self.emission[:, None], len(self.emission) // _ROWS_IN_CACHE)
         rates = np.concatenate([self.likelihood.log_rates(block, arrivals) for block in blocks])
         # Given the emission, the three offset integrals separate.
         top = rates.max(axis=1)
         averages = np.maximum(self.offset_weights @ np.exp(rates - top[:, None]), 1e-300)
         heights = top.sum(axis=1) - self.expected
         total = logsumexp(np.log(averages).sum(axis=2).T + heights + self.log_weights, axis=1)
-        best = np.argsort(heights)[-4:]
+        best = np.argsort(heights)[-_CLIMBS:]
         starts = np.hstack([np.log(self.emission[best]), self.offsets[rates[best].argmax(axis=1)]])
         return np.asarray(total), starts
 
     def summit(self, mass: float, starts: list[Floats]) -> tuple[float, Floats]:
         """The highest ln L found, and where: log emission parameters, then offsets."""
-        offsets = self.max_offset * np.linspace(0, 1, 200) ** 2
+        offsets = self.max_offset * np.linspace(0, 1, _OFFSETS_TRIED) ** 2
         arrivals = Arrivals(mass, np.tile(offsets[:, None], 3))
         tops = []
         for start in starts:
@@ -233,9 +244,9 @@ def _proposal(model: str, accreted_mass: float) -> tuple[int, list[float], list[
 def _offset_rule(max_offsets: Sequence[float]) -> tuple[Floats, Floats]:
     """One set of nodes, and a row of weights that averages from zero to each of `max_offsets`."""
     # The first stretch goes as x², to put nodes near zero where the likelihood changes fastest.
-    x, w = unit_rule(24)
+    x, w = unit_rule(_NEAR_NODES)
     nodes, weights = max_offsets[0] * x**2, max_offsets[0] * 2 * x * w
-    x, w = unit_rule(6)
+    x, w = unit_rule(_FAR_NODES)
     for low, high in pairwise(max_offsets):
         nodes, weights = np.r_[nodes, low + (high - low) * x], np.r_[weights, (high - low) * w]
     ends = np.array(max_offsets)[:, None]
@@ -243,5 +254,5 @@ def _offset_rule(max_offsets: Sequence[float]) -> tuple[Floats, Floats]:
 
 
 def _curve(logs: ArrayLike) -> Curve:
-    mass = np.linspace(0, MASSES[-1], 401)
+    mass = np.linspace(0, MASSES[-1], _CURVE_POINTS)
     return Curve(mass, PchipInterpolator(MASSES, np.asarray(logs, dtype=float))(mass))

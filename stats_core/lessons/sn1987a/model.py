@@ -20,11 +20,16 @@ CROSS_SECTION = 9.52e-44  # cm²/MeV², of inverse beta decay to lowest order
 ELECTRON_MASS = 0.511
 WINDOW = 30.0
 ACCRETION_END = 1.4  # in units of τ_a
+ENERGY_REACH = 4  # errors to each side of a measured energy
+ENERGY_STEP = 0.1  # of the midpoint sum over all energies, from 1 to 100 MeV
+TABULATED_TEMPERATURES = np.geomspace(0.05, 10, 80)
 
 TIME, ENERGY, ERROR, BACKGROUND = np.array([event[1:] for event in EVENTS]).T
 DETECTOR = np.array([[d.name[0] for d in DETECTORS].index(event.name[0]) for event in EVENTS])
 FIRST_EVENTS = np.flatnonzero(np.diff(DETECTOR, prepend=-1))
-LOWEST = np.maximum(ENERGY - 4 * ERROR, [DETECTORS[index].lowest_energy for index in DETECTOR])
+LOWEST = np.maximum(
+    ENERGY - ENERGY_REACH * ERROR, [DETECTORS[index].lowest_energy for index in DETECTOR]
+)
 
 
 def unit_rule(size: int) -> tuple[Floats, Floats]:
@@ -52,7 +57,7 @@ class Arrivals:
         since_onset = np.maximum(TIME + offsets[:, DETECTOR], 1e-12)[..., None]
         # Slower neutrinos would have left before the onset. The rate steps to zero there, and a
         # quadrature across the step would make the likelihood jagged.
-        high = (ENERGY + 4 * ERROR)[:, None]
+        high = (ENERGY + ENERGY_REACH * ERROR)[:, None]
         low = np.clip(mass * np.sqrt(LAG / since_onset) - MASS_GAP, LOWEST[:, None], high)
         energy = low + (high - low) * ENERGY_NODES
         weight = np.exp(-(((energy - ENERGY[:, None]) / ERROR[:, None]) ** 2) / 2)
@@ -73,13 +78,13 @@ class EventLikelihood:
 
     def __init__(self, accreted_mass: float) -> None:
         self.accreted_mass = accreted_mass
-        energy = np.arange(1.05, 100, 0.1)
-        seen = 0.1 * sum(
+        energy = np.arange(1 + ENERGY_STEP / 2, 100, ENERGY_STEP)
+        seen = ENERGY_STEP * sum(
             _response(d, energy) * ndtr((energy - d.threshold) / d.resolution(energy))
             for d in DETECTORS
         )
-        log_t = np.linspace(np.log(0.05), np.log(10), 80)
-        t = np.exp(log_t)[:, None]
+        log_t = np.log(TABULATED_TEMPERATURES)
+        t = TABULATED_TEMPERATURES[:, None]
         cooling = COOLING_FLUX * seen * expit(-(energy + MASS_GAP) / t)
         accretion = ACCRETION_FLUX * seen * energy**2 * expit(-energy / t)
         self._coldest = log_t[0]
