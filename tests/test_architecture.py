@@ -26,7 +26,7 @@ LAYERS = [
 ]
 PUBLIC_MODULES = """
     errors types progress numerics.ties statistics models.general inference.comparison
-    inference.spectra io io.analysis io.background io.quantities io.saving io.summary
+    inference.spectra io io.analysis io.background io.notes io.quantities io.saving io.summary
     report.latex report.numbers report.statements report.tables studies.batch
 """
 MODULES = {

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from stats_core.errors import InputError, TooLargeError
-from stats_core.io.notes import SignalNote
+from stats_core.io.notes import ControlNote, without
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_experiment
 from stats_core.models.general.adjust import Names, adjusted
@@ -58,6 +58,8 @@ class Analysis:
     """Rows repeat a count and background, so that they may hold the same events."""
     has_data: bool = True
     """Without an observation, the counts are the background, and only expected results exist."""
+    unblinded: tuple[str, ...] = ()
+    """The channels that keep their real counts all the same, in a blind analysis."""
     point: str = ""
     """The name of the signal point whose patch was applied."""
     coordinates: dict[str, float | str] = field(default_factory=dict, hash=False)
@@ -92,7 +94,13 @@ class Analysis:
     @property
     def experiment(self) -> Experiment:
         """All channels together."""
-        return replace(to_experiment(self.description), has_data=self.has_data)
+        return self.experiment_of(self.description)
+
+    @property
+    def observed_channels(self) -> set[str]:
+        """The channels whose counts are real."""
+        names = {channel.name for part in self.parts for channel in part.channels}
+        return names if self.has_data else names.intersection(self.unblinded)
 
     @cached_property
     def controls(self) -> tuple[str, ...]:
@@ -104,7 +112,7 @@ class Analysis:
     def regions(self) -> dict[str, Description]:
         """Each bin with a signal, or histogram of a datacard, and the controls that share with it.
 
-        `to_experiment` makes one ready to test.
+        `experiment_of` makes one ready to test.
         """
         regions = {}
         for whole in self.parts:
@@ -117,6 +125,10 @@ class Analysis:
                 if channel.name not in controls:
                     regions[channel.name] = region(part, channel.name, controls)
         return regions
+
+    def experiment_of(self, description: Description) -> Experiment:
+        """The experiment of a part of the analysis, such as one of its `regions`."""
+        return replace(to_experiment(description), has_data=self.has_data)
 
     def adjusted(
         self, *, off: Names = (), freeze: Names = (), signal_scale: float = 1.0
@@ -135,11 +147,11 @@ class Analysis:
         traces = [
             each.name for each in channels if each.name in found.controls and has_signal(each)
         ]
-        note = SignalNote(
+        note = ControlNote(
             f"Control regions, though they hold some signal: {listed(traces)}. They give the "
             "marginal prior and have no limit of their own. Choose others with --controls."
         )
-        return replace(found, notes=(*found.notes, note)) if traces else found
+        return replace(found, notes=(*without(ControlNote, found.notes), *[note] * bool(traces)))
 
 
 @contextmanager

@@ -21,5 +21,11 @@ class ResultNote(str):
     __slots__ = ()
 
 
+class ControlNote(SignalNote):
+    """A note on the control regions. Another choice of them outdates it."""
+
+    __slots__ = ()
+
+
 def without(kind: type[str], notes: Iterable[str]) -> tuple[str, ...]:
     return tuple(note for note in notes if not isinstance(note, kind))

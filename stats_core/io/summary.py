@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from stats_core.models.base import Data, Described, Experiment, able
 from stats_core.models.general import (
     Description,
     Gaussian,
+    General,
     LogNormal,
     LogShape,
     NormSys,
@@ -26,9 +28,9 @@ from stats_core.models.general import (
     nominal_yields,
     to_description,
 )
-from stats_core.models.general.controls import control_channels
+from stats_core.models.general.controls import safe_controls
 from stats_core.report.numbers import significant
-from stats_core.types import Floats
+from stats_core.types import Bools, Floats
 
 _BLIND_ROUNDS = 30
 
@@ -44,6 +46,7 @@ class Stack(NamedTuple):
 
     channels: list[str]
     n: Floats
+    """NaN where there is no observation, or it is hidden."""
     interval: Floats
     """Garwood's 68% interval on each count, shaped (2, bins)."""
     signal: Floats | None
@@ -91,7 +94,8 @@ def stack(analysis: Analysis) -> Stack:
     """The nominal yield of each process beside the observed counts."""
     signal, backgrounds = _stacked(analysis.parts)
     n, tail = np.concatenate([part.counts for part in analysis.parts]), special.ndtr(-1)
-    low = np.where(n > 0, special.gammaincinv(n, tail), 0.0)
+    n[~_bins_of(analysis.parts, analysis.observed_channels)] = np.nan
+    low = np.where(n == 0, 0.0, special.gammaincinv(n, tail))
     return Stack(
         [name for part in analysis.parts for name in part.bin_names],
         n,
@@ -187,21 +191,80 @@ def blinded(experiment: Experiment) -> Experiment:
     """The experiment with the nominal background in place of each count of a signal region.
 
     Free normalisations are fitted to the control regions, which keep their counts.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment.
     """
     model, data = experiment.model, experiment.data
+    description = to_description(experiment) if able(model, Described) else None
+    if description and _has_free(description):
+        return _with_fitted_background(experiment, description, safe_controls(description))
     signal, background = model.yields(model.nominal(data))
     hidden = signal > 0
-    description = to_description(experiment) if able(model, Described) else None
-    if description and any(not (p.constraint or p.fixed) for p in description.parameters):
-        names, channels = control_channels(description), description.channels
-        hidden = hidden & np.repeat(
-            [c.name not in names for c in channels], [c.size for c in channels]
-        )
-        # Start from what the file expects, since that fit has seen the counts.
-        background = sum(_stacked([description])[1].values(), 0 * signal)
-        for _ in range(_BLIND_ROUNDS):
-            trial, last = Data(np.where(hidden, background.clip(0), data.n), data.aux), background
-            if np.allclose(background := model.yields(model.nominal(trial))[1], last, rtol=1e-6):
-                break
-    counts = np.where(hidden, background.clip(0).round(9), data.n)
-    return Experiment(model, Data(counts, data.aux))
+    if description and len(description.counts) == len(hidden):
+        hidden |= ~_bins_of([description], safe_controls(description))
+    return _with_counts(experiment, hidden, background)
+
+
+def blinded_analysis(analysis: Analysis) -> Analysis:
+    """The analysis as `blinded` leaves an experiment, and without the cells of its table.
+
+    For one of several signal points, only channels that are named or marked as control regions
+    keep their counts, since any other may hold the signal of another point.
+
+    Parameters
+    ----------
+    analysis
+        What `load` gave.
+    """
+    if not analysis.has_data:
+        return analysis
+    parts = []
+    kept: list[str] = []
+    for part in analysis.parts:
+        kept += (seen := safe_controls(part, only_named=bool(analysis.point)))
+        counts = np.where(_bins_of([part], seen), part.counts, _background(part).clip(0))
+        if _has_free(part):
+            model = General(part)
+            counts = _with_fitted_background(Experiment(model, model.observed), part, seen).data.n[
+                0
+            ]
+        parts.append(part.with_counts(counts))
+    columns = tuple(each._replace(cells=()) for each in analysis.columns)
+    return replace(
+        analysis, parts=tuple(parts), columns=columns, has_data=False, unblinded=tuple(kept)
+    )
+
+
+def _has_free(description: Description) -> bool:
+    return any(not (each.constraint or each.fixed) for each in description.parameters)
+
+
+def _bins_of(parts: Sequence[Description], names: Collection[str]) -> Bools:
+    channels = [channel for part in parts for channel in part.channels]
+    return np.repeat([each.name in names for each in channels], [each.size for each in channels])
+
+
+def _background(description: Description) -> Floats:
+    signal, backgrounds = _stacked([description])
+    return sum(backgrounds.values(), 0 * signal)
+
+
+def _with_counts(experiment: Experiment, hidden: Bools, background: Floats) -> Experiment:
+    counts = np.where(hidden, background.clip(0).round(9), experiment.data.n)
+    return Experiment(experiment.model, Data(counts, experiment.data.aux))
+
+
+def _with_fitted_background(
+    experiment: Experiment, description: Description, seen: Collection[str]
+) -> Experiment:
+    """It starts from what the file expects, since a fit to all the counts has seen them."""
+    model, hidden = experiment.model, ~_bins_of([description], seen)
+    background = _background(description)
+    for _ in range(_BLIND_ROUNDS):
+        trial, last = _with_counts(experiment, hidden, background).data, background
+        if np.allclose(background := model.yields(model.nominal(trial))[1], last, rtol=1e-6):
+            break
+    return _with_counts(experiment, hidden, background)

@@ -16,6 +16,8 @@ from stats_core.report.numbers import level
 
 _STACK_COLOURS = (BACKGROUND, "#92dadd", "#964a8b", "#b9ac70", "#9c9ca1")
 _LOG_RATIO = 30
+_ROOMY = 40
+"""The places that have room for a full dot each."""
 
 
 def yields_chart(stack: Stack) -> Chart:
@@ -36,13 +38,17 @@ def yields_chart(stack: Stack) -> Chart:
         base, top = top, top + stack.signal
         layers.append(Bars(x, top, base=base, colour=SIGNAL, label=r"Signal, $\mu = 1$", alpha=0.7))
     layers += [
-        Points(x, stack.n, size=8, label="Observed"),
+        Points(x, stack.n, size=_dot_size(len(x)), label="Observed"),
         ErrorBars(x, *stack.interval, label="Observed"),
     ]
-    highest, lowest = max(top.max(), stack.interval[1].max()), top[top > 0].min(initial=np.inf)
+    highest, lowest = np.nanmax([top, stack.interval[1]]), top[top > 0].min(initial=np.inf)
     log = bool(top.max() > _LOG_RATIO * lowest)
     y = Axis("Events", lowest / 10, 2 * highest, log=True) if log else Axis("Events", 0)
     return Chart(layers, x=Axis.columns(stack.channels), y=y, title="Yields and observations")
+
+
+def _dot_size(places: int) -> int:
+    return 8 if places <= _ROOMY else 3
 
 
 def limits_chart(
@@ -66,7 +72,7 @@ def limits_chart(
             Bars(x, high_95, base=low_95, colour=BAND_95, label="95% expected"),
             Bars(x, high_68, base=low_68, colour=BAND_68, label="68% expected"),
             Segments(x - 0.4, median, x + 0.4, median, dash="dashed", label="Median expected"),
-            Points(x, observed, size=9, label="Observed"),
+            Points(x, observed, size=_dot_size(len(x)), label="Observed"),
             Points(
                 x[replaced], lhc[replaced], colour=PROFILE, shape="cross", label="LHC convention"
             ),

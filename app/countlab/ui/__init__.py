@@ -5,10 +5,20 @@ by name, and run only while they are on screen and one of their arguments has ch
 """
 
 from countlab.ui.blocks import Block, Card, Figure, Fold, Grid, Table, Tabs, Text, When
-from countlab.ui.controls import Button, Control, Group, Presets, Upload
+from countlab.ui.controls import (
+    Button,
+    Choice,
+    Choices,
+    Control,
+    Download,
+    Group,
+    Presets,
+    Report,
+    Upload,
+)
 from countlab.ui.page import Page, evaluate
 from countlab.ui.reactive import Background, Inline
-from countlab.ui.state import State
+from countlab.ui.state import State, names_in
 from countlab.ui.tables import table
 from countlab.ui.text import copyable, legend, link, md, setter, tint
 from stats_core.report.numbers import number
@@ -19,7 +29,10 @@ __all__ = [
     "Block",
     "Button",
     "Card",
+    "Choice",
+    "Choices",
     "Control",
+    "Download",
     "Figure",
     "Fold",
     "Grid",
@@ -27,6 +40,7 @@ __all__ = [
     "Inline",
     "Page",
     "Presets",
+    "Report",
     "Rows",
     "State",
     "Table",
@@ -39,6 +53,7 @@ __all__ = [
     "legend",
     "link",
     "md",
+    "names_in",
     "number",
     "setter",
     "table",

@@ -83,7 +83,14 @@ class Card(Block):
 
 
 class Fold(Card):
-    """A card that is folded away, and costs nothing until it is opened."""
+    """A card that is folded away, and costs nothing until it is opened.
+
+    It opens by itself when the condition `opens` comes to hold.
+    """
+
+    def __init__(self, title: str, *children: Block, opens: Condition | None = None) -> None:
+        super().__init__(title, *children)
+        self.opens = opens
 
 
 class When(Block):

@@ -103,6 +103,45 @@ class Upload(Block):
     max_bytes: int
 
 
+class Choices(NamedTuple):
+    """What a `Choice` offers. The `usual` names are ticked until the visitor chooses."""
+
+    names: Sequence[str]
+    usual: Sequence[str] = ()
+
+
+@dataclass(eq=False)
+class Choice(Block):
+    """A menu of the names that `choices` returns, for the text parameter `name`.
+
+    For `several` it is a list to tick, whose value `names_in` reads. Empty text stands for the
+    first name of a menu, and for the usual ones of a list.
+    """
+
+    name: str
+    choices: Callable[..., Choices]
+    _: KW_ONLY
+    several: bool = False
+    when: Condition | None = None
+
+
+@dataclass(eq=False)
+class Download(Block):
+    """A button for a file. Its `function` runs as a job, and returns a name and the bytes."""
+
+    label: str
+    function: Callable[..., tuple[str, bytes]]
+
+
+@dataclass(eq=False)
+class Report(Block):
+    """A button for one HTML file, called `name`, with all that the blocks `of` can show."""
+
+    label: str
+    name: str
+    of: Sequence[Block]
+
+
 def as_blocks(items: Sequence[Block | str]) -> list[Block]:
     """Return `items` with each parameter's name turned into its usual control."""
     return [Control(item) if isinstance(item, str) else item for item in items]

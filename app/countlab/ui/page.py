@@ -7,10 +7,11 @@ from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
 
 from countlab.ui.blocks import Block, Figure, Tabs
-from countlab.ui.controls import Control, Upload, as_blocks
+from countlab.ui.controls import Choice, Control, Upload, as_blocks
 from countlab.ui.reactive import Recipe, wanted
 from countlab.ui.state import (
     MAX_FIELD_TEXT,
+    MAX_NAMES_TEXT,
     MAX_PRIVATE_TEXT,
     MAX_URL_TEXT,
     State,
@@ -79,8 +80,11 @@ class Page:
         """What a download of `block` records: the settings behind it, and the name of any file."""
         # A setting that no function reads acts through others, as an example sets the text.
         others = self._read_by(self.ids) - self._read_by(block.walk())
-        left_out = {*others, *State.param, *state.withheld()}
+        left_out = {*others, *State.param, *state.withheld(), *self._choices}
         names = [name for name in self.public if name not in left_out]
+        # These stay out of links because they name things in a file, but the result rests on them.
+        fields = [name for name in self.private if self.longest[name] == MAX_FIELD_TEXT]
+        names += [n for n in (*self._choices, *fields) if getattr(state, n) and n not in others]
         names += [file.name_to for file in self.uploads.values() if getattr(state, file.name_to)]
         return {name: getattr(state, name) for name in names}
 
@@ -119,7 +123,12 @@ class Page:
             **dict.fromkeys(self.parameters, MAX_FIELD_TEXT),
             **dict.fromkeys(areas, MAX_PRIVATE_TEXT),
             **dict.fromkeys(self.public, MAX_URL_TEXT),
+            **dict.fromkeys(self._choices, MAX_NAMES_TEXT),
         }
+
+    @cached_property
+    def _choices(self) -> list[str]:
+        return [block.name for block in self.ids if isinstance(block, Choice)]
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

@@ -166,6 +166,10 @@ class Results:
         """Return the finished outcome of `function` for the present state."""
         return self._outcome(Inline(function))
 
+    def bound(self, function: Function) -> Function:
+        """Return `function` with its arguments for the present state, to be called elsewhere."""
+        return partial(function, **self._arguments(function)[1])
+
     def forget(self, function: Function) -> None:
         self._outcomes.pop(Inline(function), None)
 

@@ -10,7 +10,7 @@ from markupsafe import escape
 
 from countlab.plots.chart import Chart
 from countlab.ui.blocks import Block, Card, Figure, Fold, Table, Tabs, Text
-from countlab.ui.controls import Control
+from countlab.ui.controls import Choice, Control
 from countlab.ui.page import Page
 from countlab.ui.reactive import Function, Outcome, Results, UnavailableError
 from countlab.ui.state import State
@@ -23,6 +23,8 @@ class Screen:
         self._outdated = False
         self._told: set[str] = set()
         """The failures that the card at hand already tells."""
+        self._wiped: set[str] = set()
+        self._wiped_at = self._wiping_values(state)
         self._page = page
         self._state = state
         self._results = results
@@ -30,15 +32,20 @@ class Screen:
         self._sent: dict[tuple[str, str], Any] = {}
         self._changes: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 
-    def changes(self, *, outdated: bool) -> dict[str, Any]:
+    def changes(self, *, outdated: bool, also: Callable[[], None] = lambda: None) -> dict[str, Any]:
         """Work out what is on screen. Return {kind of change: {element's id: its new value}}.
 
         Every result is `outdated` while a field holds something that the state does not.
+        The jobs that `also` asks for are kept, like those of the screen.
         """
         self._outdated, self._told = outdated, set()
+        if (values := self._wiping_values(self._state)) != self._wiped_at:
+            self._wiped_at = values
+            self._wipe()
         self._results.begin()
         try:
             self._visit([*self._page.sidebar, *self._page.content])
+            also()
         finally:
             self._results.drop_unused()
         changes, self._changes = self._changes, defaultdict(dict)
@@ -48,6 +55,20 @@ class Screen:
         """Let go of every result, with the inputs that it holds."""
         self._results.clear()
         self._drawn.clear()
+
+    @staticmethod
+    def _wiping_values(state: State) -> list[Any]:
+        return [getattr(state, name) for name in state.wipes]
+
+    def _wipe(self) -> None:
+        """Empty or hide all that was drawn, also in closed tabs, until it is drawn anew."""
+        self._drawn.clear()
+        for kind, part in list(self._sent):
+            if kind == "html" and ("stale", part) in self._sent:
+                self._put("html", part, "")
+            elif kind == "stale" and ("html", part) not in self._sent:
+                self._wiped.add(part)
+                self._put("shown", part, False)
 
     def _put(self, kind: str, element: str, value: Any) -> None:
         if self._sent.get((kind, element)) != value:
@@ -83,9 +104,20 @@ class Screen:
         elif isinstance(block, Figure):
             draw = partial(self._plot, block, element)
             self._show(element, f"{element}-plot", block.chart, draw)
+        elif isinstance(block, Choice):
+            with suppress(UnavailableError):
+                self._put("choices", element, self._results.call(block.choices).value._asdict())
+        elif isinstance(block, Fold) and block.opens:
+            self._open(block.opens, element)
         elif isinstance(block, Control) and block.up_to:
             with suppress(UnavailableError):
                 self._put("ends", element, self._results.call(block.up_to).value)
+
+    def _open(self, condition: Function, element: str) -> None:
+        with suppress(UnavailableError):
+            self._put("opened", element, bool(self._results.call(condition).value))
+        if self._changes.get("opened", {}).get(element):
+            self.open_folds.add(element)
 
     def _show_html(self, element: str, part: str, function: Function, render: Function) -> None:
         self._show(element, part, function, lambda x: self._put("html", part, render(x or "")))
@@ -104,6 +136,7 @@ class Screen:
         else:
             if self._drawn.get(part) is not outcome:
                 self._drawn[part] = outcome
+                self._wiped.discard(part)
                 try:
                     draw(outcome.value)
                 except Exception as error:
@@ -111,8 +144,9 @@ class Screen:
                     self._results.used.append(outcome)
             ready, reasons = outcome.ready, outcome.reasons
         self._put("stale", part, self._outdated or not (ready or reasons))
+        if self._page.essential or self._state.wipes:
+            self._put("shown", part, ready or not (reasons or part in self._wiped))
         if self._page.essential:
-            self._put("shown", part, ready or not reasons)
             untold = [why for why in dict.fromkeys(reasons) if why not in self._told]
             self._told.update(untold)
             self._put("html", f"{element}-why", escape(" ".join(untold)))

@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
+from urllib.parse import unquote
 
 import param
 
@@ -16,6 +17,7 @@ from stats_core.report.numbers import as_typed
 
 MAX_URL_TEXT = 2_000
 MAX_FIELD_TEXT = 20_000  # for a field that stays out of the URL, unless it is a text area
+MAX_NAMES_TEXT = 100_000
 MAX_PRIVATE_TEXT = 6_000_000
 SMALL_BYTES = 100_000
 
@@ -38,6 +40,8 @@ class State(param.Parameterized):
     """The parameters that one's own address holds, but that are not handed to others."""
     kept: ClassVar[tuple[str, ...]] = ()
     """A page's own parameters that a preset or Reset leaves as they are."""
+    wipes: ClassVar[tuple[str, ...]] = ()
+    """The parameters whose change takes every result off the screen, where others fade them."""
     by_hand = True
     """False while a link or a preset is entered, so that no value is carried into another."""
 
@@ -88,6 +92,15 @@ def as_a_whole(state: State) -> Iterator[None]:
 def typed_form(value: object) -> str:
     """Return a value as its field shows it. A number that is still to be given is empty."""
     return "" if value is None else as_typed(value)
+
+
+def names_in(text: str) -> list[str] | None:
+    """Return the names between commas, or None for empty text. The word "none" lists no name.
+
+    A name's own comma or percent sign is written as in a URL.
+    """
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    return [] if names == ["none"] else list(map(unquote, names)) or None
 
 
 def as_labelled(message: str, named: Mapping[str, Any]) -> str:

@@ -103,9 +103,11 @@ def _frozen(description: Description, names: set[str]) -> Description:
 
 def _matching(field: str, patterns: Names, names: Sequence[str], kind: str) -> set[str]:
     found: set[str] = set()
+    known = set(names)
     for pattern in [patterns] if isinstance(patterns, str) else map(str, patterns):
         literal = pattern.replace("[", "[[]")  # brackets are part of many names
-        if not (matches := {name for name in names if fnmatchcase(name, literal)}):
+        matches = {pattern} & known or {name for name in names if fnmatchcase(name, literal)}
+        if not matches:
             near = get_close_matches(pattern[:100], names, 3, 0)
             hint = f"The closest: {', '.join(map(repr, near))}." if near else "It has none."
             raise InputError(field, f"The experiment has no {kind} {pattern!r:.80}. {hint}")

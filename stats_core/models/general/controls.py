@@ -25,6 +25,7 @@ _TRACES = 0.25
 
 _CONTROL_NAME = re.compile(r"(?<![a-z])cr(?![a-z])|(?<![A-Z])CR|CR(?![A-Z])|(?i:control|sideband)")
 _SIGNAL_NAME = re.compile(r"(?<![a-z])sr(?![a-z])|(?<![A-Z])SR|(?i:signal)")
+_VALIDATION_NAME = re.compile(r"(?<![a-z])vr(?![a-z])|(?<![A-Z])VR|(?i:validation)")
 
 
 def sensitivities(signal: Floats, background: Floats) -> Floats:
@@ -57,6 +58,27 @@ def control_channels(description: Description) -> tuple[str, ...]:
     together = np.cumsum(unnamed[order])[np.argsort(order)]
     chosen = (shares <= most) & ((most != TRACE) | (together <= _TRACES))
     return tuple(c.name for c, taken in zip(description.channels, chosen, strict=True) if taken)
+
+
+def safe_controls(description: Description, *, only_named: bool = False) -> tuple[str, ...]:
+    """The control regions whose counts a blind analysis may see, and a fit of them alone may use.
+
+    A signal region need not hold signal, so lacking it is not enough. The channel must also be
+    marked or named as a control region, or measure a free parameter. The last does not count if
+    nothing shows where the signal regions are, or if `only_named` says that they may lie there.
+    """
+    channels, controls = description.channels, set(control_channels(description))
+    only_named |= not any(has_signal(each) or _SIGNAL_NAME.search(each.name) for each in channels)
+    free = {p.name for p in description.parameters if not (p.constraint or p.fixed or only_named)}
+
+    def is_safe(channel: Channel) -> bool:
+        if channel.control is not None:
+            return channel.control
+        if _SIGNAL_NAME.search(channel.name) or _VALIDATION_NAME.search(channel.name):
+            return False
+        return bool(_CONTROL_NAME.search(channel.name) or channel.parameter_names & free)
+
+    return tuple(each.name for each in channels if each.name in controls and is_safe(each))
 
 
 def has_signal(channel: Channel) -> bool:

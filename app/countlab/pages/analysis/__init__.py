@@ -2,6 +2,7 @@
 
 from countlab.pages._shared import limit_work
 from countlab.pages.analysis import (
+    changes,
     fit,
     marginal,
     preview,
@@ -16,11 +17,14 @@ from countlab.ui import (
     Background,
     Block,
     Card,
+    Choice,
+    Choices,
     Control,
     Fold,
     Group,
     Inline,
     Page,
+    Report,
     Tabs,
     Text,
     Upload,
@@ -47,11 +51,36 @@ refused with its name and line. A link to this page holds its settings, and neve
 
 _SETTINGS = [tab.settings for tab in TABS.values() if tab.settings]
 _PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
-_STEPS = state.source, scripts.opening, scripts.setup
+_STEPS = state.source, changes.changes, scripts.opening, scripts.setup
 _JOBS = (
-    *(preview.columns_read, work.reading, work.subject, work.quick, work.headline),
+    *(preview.columns_read, work.loaded, work.reading, work.subject, work.quick, work.headline),
     *(limit_work.banded, limit_work.methods),
 )
+
+_WHAT_IF = Group(
+    "Change the analysis",
+    Control("signal_scale", log=True, when=lambda loaded: not loaded.analysis.in_events),
+    When(
+        lambda loaded: len(loaded.channels) > 1,
+        Choice("off", lambda loaded: Choices(loaded.channels), several=True),
+    ),
+    When(
+        lambda loaded: loaded.floating,
+        Choice("freeze", lambda loaded: Choices(loaded.floating), several=True),
+    ),
+    When(
+        lambda loaded: len(loaded.channels) > 1 and loaded.analysis.format != "table",
+        Choice("controls", lambda loaded: Choices(loaded.channels, loaded.controls), several=True),
+    ),
+)
+_SUMMARY = [
+    Text(understood.understood, style="lead"),
+    Text(understood.notes, style="note"),
+    Text(understood.scope),
+    When(lambda blind: blind, Text(understood.blindness, style="warning")),
+    Text(understood.changed, style="warning"),
+]
+_TABS = Tabs("tab", {name: tab.content for name, tab in TABS.items()})
 
 
 def _own_controls(name: str) -> Block:
@@ -69,28 +98,35 @@ PAGE = Page(
     results={
         **{step.__name__: Inline(step) for step in _STEPS},
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
+        "prepared": Background(work.prepared, shared=True, unless=work.needs_no_preparing),
         **{name: recipe for tab in TABS.values() for name, recipe in tab.results.items()},
     },
-    essential=("source", "columns_read", "reading", "subject"),
+    essential=("source", "columns_read", "loaded", "prepared", "reading", "subject"),
     controls=[
         "example",
         Upload("content", label="Or upload your files", name_to="filename", max_bytes=MAX_BYTES),
-        When(lambda reading=None: reading and len(reading.points) > 1, Text(understood.point_menu)),
-        Control("text", rows=8, placeholder="region,n,s,b,sigma_b"),
+        Choice(
+            "point",
+            lambda loaded: Choices(loaded.points),
+            when=lambda loaded: len(loaded.points) > 1,
+        ),
+        Control("text", rows=6, placeholder="region,n,s,b,sigma_b", when=lambda blind: not blind),
         When(
             state.has_source,
             Control(
                 "constraint",
-                when=lambda reading=None: not reading or reading.analysis.format == "table",
+                when=lambda loaded=None: not loaded or loaded.analysis.format == "table",
             ),
             Control("row", slider=False, when=lambda reading: not reading.combined),
         ),
         "method",
+        "blind",
+        When(state.has_source, _WHAT_IF),
         *(_own_controls(name) for name, tab in TABS.items() if tab.controls),
         Group("More", Control("cl", slider=False), "rule", folded=True),
         Group(
             "How the files are read",
-            *("controls", "mass", "signal", "member", "measurement", "default_bounds"),
+            *("mass", "signal", "member", "measurement", "default_bounds"),
             *("rows_are", "sheet"),
             folded=True,
         ),
@@ -104,14 +140,16 @@ PAGE = Page(
             state.has_source,
             When(
                 lambda columns_read: columns_read,
-                Card(
-                    "How the table is read", Text(preview.menus), Text(preview.advice, style="note")
+                Fold(
+                    "How the table is read",
+                    Text(preview.menus),
+                    Text(preview.advice, style="note"),
+                    opens=lambda example: example == state.OWN,
                 ),
             ),
-            Text(understood.understood, style="lead"),
-            Text(understood.notes, style="note"),
-            Text(understood.scope),
-            Tabs("tab", {name: tab.content for name, tab in TABS.items()}),
+            *_SUMMARY,
+            Report("Download the report", "report", [*_SUMMARY, _TABS]),
+            _TABS,
             Fold("What can be read", Text(FORMATS)),
         ),
     ],

@@ -21,10 +21,11 @@ _MENU = Markup(
 )
 
 
-def columns_read(source: Source) -> Columns:
+def columns_read(source: Source, blind: bool) -> Columns:
     """Nothing if this is no table, or none can be found: reading the file says why."""
     with suppress(sc.InputError):
-        return preview(source.data, **source.options)
+        columns = preview(source.data, **source.options)
+        return tuple(each._replace(cells=()) for each in columns) if blind else columns
     return ()
 
 
@@ -42,7 +43,8 @@ def menus(columns_read: Columns) -> Markup:
 
 def advice(columns_read: Columns) -> str:
     if all(each.role for each in columns_read):
-        return "These are the first rows. If a column is misread, change its menu."
+        rows = "These are the first rows. " * bool(columns_read[0].cells)
+        return f"{rows}If a column is misread, change its menu."
     return (
         "Choose what each marked column holds. Several backgrounds are added, and several errors "
         "are added in quadrature."

@@ -1,6 +1,7 @@
 """What a visitor can set on the Analysis page. A file's contents never enter the URL."""
 
 import re
+from collections.abc import Collection, Mapping
 from importlib.resources import files
 from typing import ClassVar, NamedTuple, cast
 
@@ -10,20 +11,27 @@ import stats_core as sc
 from countlab.pages._shared.background import CONSTRAINTS
 from countlab.pages._shared.method import selector
 from countlab.ui import State
+from countlab.ui.state import SWITCH
 from stats_core.io import Options
 from stats_core.io.quantities import parse_number, parse_signal
 
 OWN = "own"
 EXAMPLES = {
     name.partition(".")[0]: (files(__package__) / "examples" / name).read_text(encoding="utf-8")
-    for name in ("table.csv", "events.csv", "datacard.txt", "workspace.json")
+    for name in ("table.csv", "events.csv", "datacard.txt", "workspace.json", "shapes.json")
 }
 _HEAD = 10_000
 """The characters of a text in which its headings lie."""
-_OF_THE_FILE = ("columns", "point", "controls", "signal", "member")
-"""The choices that name something in the file, and so go when another file comes."""
+_NAMES = ("point", "controls", "off", "freeze")
+"""The choices among a file's own names. A link holds them only for an example."""
+_OF_THE_FILE = ("columns", "signal", "member")
 PRIVATE = ("text", *_OF_THE_FILE, "sheet", "measurement", "mass")
-_FRESH = dict.fromkeys(_OF_THE_FILE, "")
+_FRESH = {**dict.fromkeys((*_NAMES, *_OF_THE_FILE), ""), "signal_scale": 1}
+"""What another file starts from."""
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\d.]+", "", text[:_HEAD])
 
 
 class AnalysisState(State):
@@ -33,6 +41,7 @@ class AnalysisState(State):
             "Table: limits in events": "events",
             "Datacard: a rare search": "datacard",
             "Workspace: a mass peak": "workspace",
+            "Workspace: shapes and control regions": "shapes",
             "Your own": OWN,
         },
         label="Start from an example",
@@ -68,9 +77,16 @@ class AnalysisState(State):
     sheet = param.String(label="Sheet of a workbook", doc="If several hold a table.")
     measurement = param.String(label="Measurement of a workspace", doc="If not the first.")
     method = selector()
-    point = param.String(doc="The signal point, if not the first.")
+    point = param.String(label="Signal point")
+    blind = param.Boolean(False, label="Blind: hide the signal regions")
     controls = param.String(
-        label="Control regions", doc='Names between commas, or "none". If empty, they are found.'
+        label="Control regions",
+        doc="They give the marginal prior, have no limit of their own, and are not blinded.",
+    )
+    off = param.String(label="Channels switched off")
+    freeze = param.String(label="Frozen parameters", doc="Each is held at its nominal value.")
+    signal_scale = param.Number(
+        1, bounds=(1e-9, 1e9), softbounds=(0.1, 10), label="Signal multiplied by"
     )
     mass = param.String(label="Mass of a datacard", doc="What stands for MASS in its shapes lines.")
     signal = param.String(
@@ -91,7 +107,16 @@ class AnalysisState(State):
 
     private: ClassVar[tuple[str, ...]] = PRIVATE
     """The page adds those of its tabs."""
-    _words = ""
+    kept = wipes = ("blind",)
+    _words = _words(EXAMPLES["table"])
+
+    def withheld(self) -> Collection[str]:
+        return _NAMES if self.example == OWN else ()
+
+    @classmethod
+    def completed(cls, link: Mapping[str, str]) -> Mapping[str, str]:
+        """In doubt, stay blind."""
+        return {**link, "blind": "1"} if SWITCH.get(link.get("blind", "0").lower(), True) else link
 
     def shareable(self) -> bool:
         """Only a built-in example, just as it comes."""
@@ -115,7 +140,7 @@ class AnalysisState(State):
     @param.depends("text", watch=True)
     def _use_text(self) -> None:
         # The roles outlast a change of numbers or a new row, but not of headings.
-        words = re.sub(r"[\d.]+", "", self.text[:_HEAD])
+        words = _words(self.text)
         if not (self._words and words.startswith(self._words)):
             self.param.update(**_FRESH)
         self._words = words
@@ -142,7 +167,6 @@ def source(
     rows_are: str,
     sheet: str,
     measurement: str,
-    controls: str,
     mass: str,
     signal: str,
     member: str,
@@ -164,6 +188,4 @@ def source(
     options = cast(Options, chosen | {name: value for name, value in typed.items() if value})
     if mass.strip():
         options["mass"] = parse_number("mass", mass)
-    if names := [name.strip() for name in controls.split(",") if name.strip()]:
-        options["controls"] = [] if names == ["none"] else names
     return Source(text.encode(errors="replace") if content is None else content, options)

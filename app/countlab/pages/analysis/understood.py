@@ -1,9 +1,14 @@
 """What the files were understood to hold, as text and tables."""
 
+import math
+
 from markupsafe import Markup
 
-from countlab.pages.analysis.work import Reading, Subject
+from countlab.pages.analysis.changes import Changes, channel_names
+from countlab.pages.analysis.work import Loaded, Reading, Subject
 from countlab.ui import Rows, md
+from stats_core.io.analysis import listed
+from stats_core.io.notes import ControlNote, without
 from stats_core.report.tables import count
 
 _FORMATS = {"datacard": "Combine datacard", "workspace": "pyhf workspace", "table": "yield table"}
@@ -15,33 +20,47 @@ def _many(count: int, noun: str) -> str:
 
 
 def understood(reading: Reading, filename: str) -> Markup:
+    channels, bins = len(channel_names(reading.analysis)), len(reading.yields.channels)
     return md(
         "We read {{name}} as a **{{format}}** with {{channels}}, {{backgrounds}} "
         "and {{parameters}}.",
         name=filename[:200].replace(" / ", ", ") or "the text",
         format=_FORMATS[reading.analysis.format],
-        channels=_many(len(reading.yields.channels), "channel"),
+        channels=f"{bins} bins in " * (bins > channels) + _many(channels, "channel"),
         backgrounds=_many(len(reading.yields.backgrounds), "background"),
         parameters=_many(len(reading.parameters), "nuisance parameter"),
     )
 
 
-def point_menu(reading: Reading) -> Markup:
-    """The first point has the empty value, which is the state's until the visitor chooses."""
-    options = Markup().join(
-        Markup('<option value="{}"{}>{}</option>').format(
-            name * bool(index), " selected" * (name == reading.analysis.point), name
-        )
-        for index, name in enumerate(reading.points)
+def changed(loaded: Loaded, changes: Changes) -> Markup:
+    own, said = changes.within(loaded.analysis), []
+    if own.off:
+        said.append(f"Switched off: {listed(own.off)}.")
+    if own.freeze:
+        every = len(own.freeze) == len(loaded.floating)
+        said.append(f"Frozen: {'every parameter' if every else listed(own.freeze)}.")
+    if own.signal_scale != 1:
+        said.append(f"The signal is multiplied by {own.signal_scale:g}, and μ counts that signal.")
+    if unknown := sorted({*changes.off, *changes.freeze} - {*own.off, *own.freeze}):
+        said.append(f"Not in this file, and so left out of the changes: {listed(unknown)}.")
+    return md("**Changed from the file.** {{said}}", said=" ".join(said)) if said else Markup()
+
+
+def blindness(reading: Reading) -> Markup:
+    seen = reading.analysis.observed_channels
+    names = [name for name in channel_names(reading.analysis) if name in seen]
+    hidden = f"Every count outside {listed(names)}" if names else "Every count"
+    return md(
+        "**Blind.** {{hidden}} is hidden on all tabs and in all downloads, and the expected "
+        "background takes its place.",
+        hidden=hidden,
     )
-    return Markup(
-        '<div class="control menu" data-control="point" data-kind="menu"><label for="point">'
-        'Signal point, of {}</label><select id="point">{}</select><p class="error"></p></div>'
-    ).format(len(reading.points), options)
 
 
 def notes(reading: Reading) -> str:
-    return " ".join(reading.analysis.notes)
+    controls = list(reading.analysis.controls)
+    taken = [f"Taken as control regions: {listed(controls)}."] * bool(controls)
+    return " ".join([*taken, *without(ControlNote, reading.analysis.notes)])
 
 
 def scope(subject: Subject, reading: Reading) -> Markup:
@@ -59,7 +78,7 @@ def scope(subject: Subject, reading: Reading) -> Markup:
 
 def yield_rows(reading: Reading) -> Rows:
     yields = reading.yields
-    columns = [("Data", [count(n) for n in yields.n.tolist()])]
+    columns = [("Data", ["" if math.isnan(n) else count(n) for n in yields.n.tolist()])]
     if yields.signal is not None:
         columns.append(("Signal", yields.signal.tolist()))
     totals = sum(yields.backgrounds.values(), start=0 * yields.n)

@@ -4,17 +4,29 @@ from typing import NamedTuple
 
 import stats_core as sc
 from countlab.pages._shared.method import named
+from countlab.pages.analysis import changes
+from countlab.pages.analysis.changes import Changes
 from countlab.pages.analysis.state import Source
 from stats_core.io import Analysis, points
 from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, stack
-from stats_core.models.general import to_experiment
 from stats_core.types import Progress
 
 MAX_COMBINED_ROWS = 200
+_FEW_SECONDS = 3
+
+
+class Loaded(NamedTuple):
+    """The file as it is, with all its counts. Only names may go from here to the screen."""
+
+    analysis: Analysis
+    points: list[str]
+    channels: list[str]
+    controls: tuple[str, ...]
+    floating: list[str]
 
 
 class Reading(NamedTuple):
-    """What the file was understood to hold."""
+    """What the file was understood to hold, as the controls have changed it."""
 
     analysis: Analysis
     yields: Stack
@@ -33,9 +45,29 @@ class Subject(NamedTuple):
     region: str | None
 
 
-def reading(source: Source, point: str) -> Reading:
+def loaded(source: Source, point: str) -> Loaded:
     readers = points(source.data, **source.options)
     analysis = readers[point if point in readers else next(iter(readers))]()
+    return Loaded(
+        analysis,
+        [name for name in readers if name],
+        changes.channel_names(analysis),
+        analysis.controls,
+        changes.floating_names(analysis),
+    )
+
+
+def prepared(loaded: Loaded, controls: str, blind: bool) -> Analysis:
+    return changes.prepared(loaded.analysis, controls, blind)
+
+
+def needs_no_preparing(loaded: Loaded, controls: str, blind: bool) -> bool:
+    return not (controls or blind)
+
+
+def reading(loaded: Loaded, prepared: Analysis, changes: Changes) -> Reading:
+    analysis = changes.adjust(prepared)
+    _ = analysis.controls  # found here, and not where the page names them
     rows, apart = len(analysis.parts), analysis.in_events or analysis.repeats
     return Reading(
         analysis,
@@ -43,7 +75,7 @@ def reading(source: Source, point: str) -> Reading:
         [each for part in analysis.parts for each in parameter_summaries(part)],
         list(analysis.regions),
         combined=rows == 1 or analysis.stacked or (rows <= MAX_COMBINED_ROWS and not apart),
-        points=[name for name in readers if name],
+        points=loaded.points,
     )
 
 
@@ -53,7 +85,7 @@ def subject(reading: Reading, row: int) -> Subject:
     if row > len(reading.regions):
         raise sc.InputError("row", f"row must be at most {len(reading.regions)}, got {row}.")
     name = reading.regions[row - 1]
-    return Subject(to_experiment(reading.analysis.regions[name]), name)
+    return Subject(reading.analysis.experiment_of(reading.analysis.regions[name]), name)
 
 
 def find_headline(
@@ -73,6 +105,11 @@ def find_headline(
 
 def quick(subject: Subject, rule: sc.Rule, cl: float, progress: Progress) -> sc.Headline:
     return find_headline(subject.experiment, rule, cl, "asymptotic", progress)
+
+
+def toy_time(subject: Subject, quick: sc.Headline, method: str) -> float:
+    """The seconds that `headline` will take, if they are more than a few. It waits for `quick`."""
+    return sc.toy_seconds(subject.experiment, named(method), above=_FEW_SECONDS)
 
 
 def quick_scan(quick: sc.Headline, progress: Progress) -> sc.LimitScan:

@@ -33,7 +33,9 @@ _SCRIPTS = (
     "phone.js",
     "embed.js",
     "controls.js",
+    "choices.js",
     "shell.js",
+    "vault.js",
     "memory.js",
     "live.js",
 )

@@ -4,7 +4,6 @@ The browser has one request under way at a time, and gathers what changes meanwh
 So a drag builds no backlog, and every reply shows the latest state.
 """
 
-import asyncio
 import reprlib
 import sys
 import time
@@ -13,9 +12,10 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import stats_core as sc
-from countlab.ui.blocks import Figure, Fold, Table
+from countlab.ui.blocks import Fold
 from countlab.ui.controls import Button, Presets
-from countlab.ui.live.downloads import download, qr_code
+from countlab.ui.live.downloads import qr_code
+from countlab.ui.live.handouts import Handouts
 from countlab.ui.live.screen import LiveScreen
 from countlab.ui.page import Page
 from countlab.ui.reactive import Function, Results, UnavailableError, explained
@@ -62,7 +62,7 @@ class Visit:
         self._notes: list[str] = []
         self._known: dict[str, Any] = {}
         self._files: list[str | bytes] = []
-        self._downloads: set[asyncio.Task[None]] = set()
+        self._handouts = Handouts(page, self._state, self._results, send, self._reply, run)
 
     @property
     def state(self) -> State:
@@ -87,8 +87,7 @@ class Visit:
 
     def close(self) -> None:
         self._results.cancel()
-        for task in self._downloads:
-            task.cancel()
+        self._handouts.cancel()
 
     def _act(self, request: Mapping[str, Any], reply: dict[str, Any]) -> None:
         typed = request.get("set", {})
@@ -111,9 +110,8 @@ class Visit:
                 folds = self._screen.open_folds
                 (folds.add if is_open else folds.discard)(element)
         if "download" in request:
-            task = asyncio.create_task(self._download(*request["download"]))
-            self._downloads.add(task)
-            task.add_done_callback(self._downloaded)
+            element, kind = request["download"]
+            self._handouts.ask(self._blocks.get(element), kind)
         if "share" in request:
             link = self._link(request["share"])
             reply["share"] = {"link": link, "qr": qr_code(link)}
@@ -200,27 +198,15 @@ class Visit:
             self._known = {}  # so that every field is rewritten, even one with a bad entry
             self._refused = {}
 
-    async def _download(self, element: str, kind: str) -> None:
-        block = self._blocks.get(element)
-        if isinstance(block, Figure | Table):
-            try:
-                inputs = self._page.inputs(block, self._state)
-                self._send(await download(block, kind, self._results, inputs))
-            except Exception as error:
-                self._send({"toast": explained(error).message})
-
-    def _downloaded(self, task: asyncio.Task[None]) -> None:
-        self._downloads.remove(task)
-        if not task.cancelled():
-            self._reply()
-
     def _reply(self, reply: Mapping[str, Any] | None = None) -> None:
         reply = reply or {}
         if (files := self._state.large_values()) != self._files:
             self._files = files
             self._screen.forget()  # or results that are out of sight would keep the old ones
         try:
-            changes = self._screen.changes(outdated=bool(self._refused))
+            changes = self._screen.changes(
+                outdated=bool(self._refused), also=self._handouts.advance
+            )
             self._send({**reply, **changes, **self._values(), **self._status()})
         except Exception as error:
             self._send({"answered": "answered" in reply, "failure": explained(error).message})
@@ -280,7 +266,7 @@ class Visit:
         )
         errors = [outcome.error for outcome in waiting if outcome.error and outcome.essential]
         fractions = [outcome.fraction for outcome in waiting if outcome.task]
-        fractions += [0.0] * sum(not task.cancelling() for task in self._downloads)
+        fractions += self._handouts.fractions
         return {
             "refused": {name: self._worded(name, why) for name, why in self._refused.items()},
             "errors": list(
@@ -291,5 +277,6 @@ class Visit:
             "left": time_left(time.monotonic() - slowest.started, slowest.fraction)
             if slowest
             else "",
+            "waiting": self._handouts.waiting,
             "cancelled": any(outcome.cancelled for outcome in waiting),
         }

@@ -12,14 +12,24 @@ from markupsafe import Markup, escape
 
 from countlab.plots.render.tex import as_text
 from countlab.ui.blocks import Block, Card, Figure, Fold, Grid, Table, Tabs, Text
-from countlab.ui.controls import Button, Control, Group, Presets, Upload
+from countlab.ui.controls import (
+    Button,
+    Choice,
+    Choices,
+    Control,
+    Download,
+    Group,
+    Presets,
+    Report,
+    Upload,
+)
 from countlab.ui.page import Page, evaluate
 from countlab.ui.state import State, options
 from countlab.ui.tables import as_csv
 from countlab.ui.text import label
 from countlab.ui.viewer.plot import Plot
 from countlab.ui.viewer.prose import Prose
-from countlab.ui.viewer.widgets import WIDE, end_slider, widget_for
+from countlab.ui.viewer.widgets import WIDE, Chooser, end_slider, widget_for
 from stats_core.report.numbers import as_typed
 
 _STACK: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0}
@@ -42,6 +52,7 @@ class Layout:
         self._plots: dict[str, Plot] = {}
         self._slider_ends: dict[str, Callable[[float], None]] = {}
         self._downloads: list[Any] = []
+        self._choosers: dict[str, Chooser] = {}
         self.by_name: dict[str, pn.Column] = {}
         """The figures and tables."""
 
@@ -68,6 +79,14 @@ class Layout:
             self._prose[element].show(markup)
         for element, high in reply.get("ends", {}).items():
             self._slider_ends[element](high)
+        for element, choices in reply.get("choices", {}).items():
+            self._choosers[element].offer(Choices(**choices))
+        for element, opened in reply.get("opened", {}).items():
+            self._elements[element].collapsed &= not opened
+        if file := reply.get("file"):
+            content, name = io.BytesIO(base64.b64decode(file["data"])), file["name"]
+            saver = self._elements[file["element"]]
+            saver.param.update(file=content, filename=name, label=f"Save {name}", visible=True)
         for element, chart in reply.get("charts", {}).items():
             self._plots[element].show(chart)
 
@@ -153,7 +172,7 @@ class Layout:
 
     @_build.register
     def _fold(self, block: Fold, element: str) -> Any:
-        card = _folded(block.title, self.stack(block.children))
+        card = self._elements[element] = _folded(block.title, self.stack(block.children))
         card.param.watch(lambda event: self._ask({"folds": {element: not event.new}}), "collapsed")
         return card
 
@@ -176,6 +195,22 @@ class Layout:
         widget = widget_for(block, self._state, self._enter)
         self._slider_ends[element] = partial(end_slider, widget, block)
         return widget
+
+    @_build.register
+    def _choice(self, block: Choice, element: str) -> Any:
+        self._choosers[element] = Chooser(block, self._state, self._enter)
+        return self._choosers[element].widget
+
+    @_build.register
+    def _download(self, block: Download | Report, element: str) -> Any:
+        """The file takes a while to make, and a second button then saves it."""
+        saver = self._elements[element] = pn.widgets.FileDownload(visible=False)
+
+        def press(_: object) -> None:
+            saver.visible = False
+            self._ask({"download": [element, ""]})
+
+        return pn.Row(pn.widgets.Button(label=as_text(block.label), on_click=press), saver)
 
     @_build.register
     def _presets(self, block: Presets, element: str) -> Any:

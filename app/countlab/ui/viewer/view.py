@@ -110,6 +110,7 @@ class PageView(pn.viewable.Viewer):
         refused = reply.get("refused", {}).values()
         problems = [*refused, *(why for _, why in reply.get("errors", ())), *reply.get("notes", ())]
         problems += [reply["failure"]] if "failure" in reply else []
+        problems += filter(None, (reply.get("toast"), reply.get("waiting")))
         with pn.io.hold():
             self._layout.update(reply)
             self._problems.show(Markup("<br>").join(problems))

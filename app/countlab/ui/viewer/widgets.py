@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote
 
 import panel as pn
 import param
 
 from countlab.plots.render.tex import as_text
-from countlab.ui.controls import Control, Track
-from countlab.ui.state import State, options, typed_form
+from countlab.ui.controls import Choice, Choices, Control, Track
+from countlab.ui.state import State, names_in, options, typed_form
 from stats_core.report.numbers import as_typed
 
 Enter = Callable[[str, str], None]
@@ -52,6 +53,35 @@ def widget_for(control: Control, state: State, enter: Enter) -> Any:
     whole = isinstance(parameter, param.Integer)
     slider = _log_slider(track, whole) if control.log else _slider(track)
     return pn.Column(field, bound(*slider), margin=0, sizing_mode="stretch_width")
+
+
+class Chooser:
+    """The widget of a `Choice`, whose names come later."""
+
+    def __init__(self, block: Choice, state: State, enter: Enter) -> None:
+        self._block, self._state, self._enter = block, state, enter
+        self._choices = Choices([])
+        kind: Any = pn.widgets.MultiChoice if block.several else pn.widgets.Select
+        self.widget = kind(label=as_text(str(state.param[block.name].label)), **WIDE)
+        state.param.watch(lambda _: self.offer(self._choices), block.name)
+        self.widget.param.watch(self._changed, "value")
+
+    def offer(self, choices: Choices) -> None:
+        self._choices = choices
+        self.widget.param.update(options=list(choices.names), value=self._chosen())
+
+    def _chosen(self) -> list[str] | str | None:
+        text, (names, usual) = getattr(self._state, self._block.name), self._choices
+        if not self._block.several:
+            return text if text in names else next(iter(names), None)
+        ticked = usual if (named := names_in(text)) is None else named
+        return [name for name in ticked if name in names]
+
+    def _changed(self, event: Any) -> None:
+        if event.new != self._chosen():  # not an echo of the state
+            several = self._block.several
+            text = ",".join(map(quote, event.new)) or "none" if several else event.new
+            self._enter(self._block.name, text)
 
 
 def end_slider(widget: Any, control: Control, high: float) -> None:

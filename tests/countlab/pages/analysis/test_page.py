@@ -147,14 +147,12 @@ def test_the_chosen_method_reaches_the_results_and_their_python(method, limit):
 
 def test_a_card_without_an_observation_has_expected_results():
     call = evaluator(PAGE, text=CONTROLLED.replace("observation 4 20\n", ""))
-    assert "expected, since the file has no observation" in call(views.profile_tile)
-    assert "expected, since the file has no observation" in call(views.marginal_tile)
+    assert "expected, as no count of a signal region is used" in call(views.profile_tile)
+    assert "expected, as no count of a signal region is used" in call(views.marginal_tile)
     assert "expected" in call(views.sentence)
 
 
 def test_the_visitor_chooses_the_control_regions():
     card = CONTROLLED.replace("sr sr cr\nprocess s b b\nprocess 0 1 1\nrate 2 1 5", TRACE)
-    assert "Control regions, though they hold some signal: 'cr'" in evaluate(
-        PAGE, understood.notes, text=card
-    )
+    assert "Taken as control regions: 'cr'" in evaluate(PAGE, understood.notes, text=card)
     assert evaluate(PAGE, work.reading, text=card, controls="none").regions == ["sr", "cr"]

@@ -2,15 +2,32 @@
 
 from countlab.pages._shared import limit_work
 from countlab.pages.analysis import understood, work
-from countlab.pages.analysis.result import channel_views, channel_work, scripts, views
+from countlab.pages.analysis.result import (
+    channel_views,
+    channel_work,
+    coverage,
+    outlook,
+    scripts,
+    views,
+)
 from countlab.pages.analysis.tab import Tab
 from countlab.plots.analysis import yields_chart
 from countlab.ui import Background, Card, Figure, Fold, Grid, Inline, Table, Text, When
 
-_JOBS = work.quick_scan, limit_work.scan, channel_work.quick_regions, channel_work.regions
+_JOBS = (
+    *(work.toy_time, work.quick_scan, limit_work.scan),
+    *(channel_work.quick_regions, channel_work.regions, outlook.outlook, coverage.coverage),
+)
+
+
+class ResultState(coverage.CoverageState, outlook.OutlookState):
+    pass
+
 
 TAB = Tab(
+    settings=ResultState,
     results={
+        "coverage_mu": Inline(coverage.coverage_mu),
         "compared": Inline(channel_views.compared),
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
     },
@@ -57,6 +74,8 @@ TAB = Tab(
                 below=channel_views.region_note,
             ),
         ),
+        outlook.FOLD,
+        coverage.FOLD,
         Fold(
             "The events and parameters that were read",
             Table("channels", "Events in each channel", understood.yield_rows),

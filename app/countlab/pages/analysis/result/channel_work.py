@@ -7,7 +7,6 @@ from typing import NamedTuple
 import stats_core as sc
 from countlab.pages._shared.method import named
 from countlab.pages.analysis.work import Reading, find_headline
-from stats_core.models.general import to_experiment
 from stats_core.progress import stages
 from stats_core.types import Progress
 
@@ -31,7 +30,7 @@ def quick_regions(
     found = []
     for name, report in zip(regions, stages(progress, *[1] * len(regions)), strict=True):
         try:
-            experiment = replace(to_experiment(regions[name]), has_data=reading.analysis.has_data)
+            experiment = reading.analysis.experiment_of(regions[name])
             slow = (named(method) or sc.default_method(experiment)).sampled
             result = find_headline(experiment, rule, cl, "asymptotic" if slow else method, report)
             found.append(Region(name, result, provisional=slow))

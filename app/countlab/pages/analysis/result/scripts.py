@@ -8,7 +8,6 @@ from countlab.pages.analysis.work import Reading
 from countlab.plots.analysis import limits_chart, yields_chart
 from countlab.plots.limits import scan_chart
 from stats_core.io.summary import stack
-from stats_core.models.general import to_experiment
 
 
 def yields(opening: str) -> str:
@@ -34,12 +33,11 @@ def regions(
     return script(
         opening,
         "regions = analysis.regions",
-        f"experiments = [(name, to_experiment(regions[name])) for name in regions{kept}]",
+        f"experiments = [(name, analysis.experiment_of(regions[name])) for name in regions{kept}]",
         *[whole] * reading.combined,
         f"limits = [(name, {limit}) for name, each in experiments]",
         chart=limits_chart,
         of=f"limits, in_events={reading.analysis.in_events}",
-        uses=[to_experiment],
     )
 
 

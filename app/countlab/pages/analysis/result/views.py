@@ -7,17 +7,27 @@ from countlab.pages._shared import limit_views
 from countlab.pages.analysis.work import Reading, observed
 from countlab.plots.chart import Chart
 from countlab.plots.limits import scan_chart
-from countlab.ui import Rows, md, number
+from countlab.ui import Rows, md, number, setter
 from stats_core.numerics.ties import exceeds
+from stats_core.progress import duration
 from stats_core.report.numbers import level, limit_text
 
 
-def provisional(quick: sc.Headline, headline: sc.Headline | None = None) -> Markup:
+def provisional(
+    quick: sc.Headline, headline: sc.Headline | None = None, toy_time: float = 0.0
+) -> Markup:
     if headline:
         return Markup()
+    slow = md(
+        "They take toys: about {{time}} for the observed limit, and several times that for its "
+        "band. To do without, {{choose}}.",
+        time=duration(toy_time),
+        choose=setter("choose the asymptotic method", "method", "asymptotic"),
+    )
     return md(
         "**Provisional.** These numbers are asymptotic, which misleads at low counts. "
-        "The final ones are not calculated yet."
+        "The final ones are not calculated yet. {{slow}}",
+        slow=slow if toy_time else "",
     )
 
 
@@ -58,7 +68,7 @@ def _limit_tile(
 ) -> Markup:
     figure = _amount(reading, value) if value else "Empty"
     detail = f"{level(like.cl)}, {sc.RULES[like.rule]}, {how}; expected"
-    detail += ", since the file has no observation" if like.blind else f" {expected}"
+    detail += ", as no count of a signal region is used" if like.blind else f" {expected}"
     return limit_views.tile(figure, detail, lhc)
 
 

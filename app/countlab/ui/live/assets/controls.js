@@ -36,6 +36,8 @@ const writers = {
   buttons(control, text) {
     for (const one of $$("input", control)) one.checked = one.value == text
   },
+  pick: showPick,
+  ticks: showTicks,
   upload() {},
   roles() {}, // the server draws these menus
   caption: (control, text) => (control.textContent = text),
@@ -69,7 +71,7 @@ function showErrors(errors) {
 // Brings a field into view, from a folded group or a phone's closed drawer.
 function reveal(name) {
   const control = $(`.control[data-control="${name}"]`)
-  control.closest("details")?.setAttribute("open", "")
+  for (const fold of $$("details")) fold.open ||= fold.contains(control)
   $("#drawer").ariaExpanded = true
   control.scrollIntoView({block: "center"})
   $("input, textarea, select", control).focus({preventScroll: true})
@@ -158,9 +160,10 @@ document.addEventListener("input", ({target}) => {
 
 document.addEventListener("change", ({target}) => {
   const name = target.closest("[data-control]")?.dataset.control
-  if (!name || target.type == "range") return
+  if (!name || target.type == "range" || target.type == "search") return
   if (target.type == "file") upload(name, target)
   else if (target.closest("[data-kind=roles]")) chooseRole(name, target)
+  else if (target.closest("[data-kind=ticks]")) sendTicks(target.closest("[data-control]"))
   else if (target.type == "checkbox") enter(name, target.checked ? "1" : "0")
   else if (target.matches("select, [type=radio]")) enter(name, target.value)
   else {
@@ -173,12 +176,14 @@ document.addEventListener("focusout", ({target}) => delete target.dataset?.editi
 
 document.addEventListener("keydown", (event) => {
   const {target, key} = event
-  if (target.role == "tab" && (key == "ArrowLeft" || key == "ArrowRight")) {
-    const tabs = [...target.parentElement.children]
-    const next = tabs.at((tabs.indexOf(target) + (key == "ArrowLeft" ? -1 : 1)) % tabs.length)
-    next.focus()
-    next.click()
-  }
+  if (target.role != "tab" || event.altKey || event.metaKey) return // with those, an arrow is Back
+  const tabs = [...target.parentElement.children]
+  const at = tabs.indexOf(target)
+  const to = {ArrowLeft: at - 1, ArrowRight: (at + 1) % tabs.length, Home: 0, End: -1}[key]
+  if (to === undefined) return
+  event.preventDefault()
+  tabs.at(to).focus()
+  tabs.at(to).click()
 })
 
 document.addEventListener("click", ({target}) => {

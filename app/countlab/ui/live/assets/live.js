@@ -11,7 +11,7 @@ const URL_INTERVAL_MS = 350 // Safari refuses to have the URL changed more often
 const queue = []
 const requestFilters = [] // an extension may add to a request, or hold it back by returning false
 const unlinked = {} // the values that the URL does not hold
-let channel, sent, withheld, silence, urlTimer, jobTimer
+let channel, connecting, sent, withheld, silence, urlTimer, jobTimer
 let query = new URLSearchParams(location.search)
 let linked = location.search
 let lost = false
@@ -24,10 +24,16 @@ function request(message) {
   if (message.set && last?.set) Object.assign(last.set, message.set)
   else queue.push(message)
   for (const [name, text] of Object.entries(message.set ?? {})) {
-    if (!settings.public.includes(name)) unlinked[name] = text
+    if (!settings.public.includes(name)) keepUnlinked(name, text)
   }
   html.classList.add("asking")
   sendNext()
+}
+
+function keepUnlinked(name, text) {
+  if (text === null) delete unlinked[name]
+  else unlinked[name] = text
+  deposit(name, text)
 }
 
 function sendNext() {
@@ -74,8 +80,7 @@ async function receive(reply) {
   for (const [name, text] of Object.entries(reply.values)) {
     if (name in newer) continue
     showValue(name, text)
-    if (text === null) delete unlinked[name]
-    else if (!settings.public.includes(name)) unlinked[name] = text
+    if (!settings.public.includes(name)) keepUnlinked(name, text)
   }
   showContent(reply)
   showStatus(reply)
@@ -100,12 +105,14 @@ async function showBuilding() {
   })
 }
 
-function showContent({html: contents = {}, shown = {}, stale = {}, ends = {}}) {
+function showContent({html: contents = {}, shown = {}, stale = {}, ends = {}, choices = {}, opened = {}}) {
   const each = (changes, apply) => {
     for (const [id, value] of Object.entries(changes)) apply(document.getElementById(id), value)
   }
   each(shown, (element, on) => (element.hidden = !on))
   each(ends, endSlider)
+  each(choices, showChoices)
+  each(opened, (fold, on) => (fold.open ||= on))
   each(stale, (element, on) => (element.ariaBusy = on))
   each(contents, (element, content) => {
     const focused = element.contains(document.activeElement) && document.activeElement.id
@@ -130,7 +137,7 @@ function showProblems(refused, errors, notes) {
   $("#reveal").hidden = !$("#reveal").value
 }
 
-function showStatus({refused, errors, notes, progress, left, cancelled, presets}) {
+function showStatus({refused, errors, notes, progress, left, waiting, cancelled, presets}) {
   showProblems(Object.entries(refused), errors, notes)
   if (progress === null) {
     jobTimer = clearTimeout(jobTimer)
@@ -139,7 +146,7 @@ function showStatus({refused, errors, notes, progress, left, cancelled, presets}
     jobTimer ??= setTimeout(() => ($("#job").hidden = false), SHORT_JOB_MS)
   }
   html.classList.toggle("working", progress !== null)
-  $("#job-text").textContent = left ? `Calculating, ${left}` : "Calculating…"
+  $("#job-text").textContent = `${left ? `Calculating, ${left}.` : "Calculating…"} ${waiting ?? ""}`.trim()
   if (progress) $("#job progress").value = progress
   else $("#job progress").removeAttribute("value")
   $("#cancelled").hidden = !cancelled || progress !== null
@@ -184,13 +191,14 @@ function failToDraw(error) {
 }
 
 window.countlab = {
-  connect(model) {
-    if (channel) return
+  async connect(model) {
+    if (connecting) return
+    connecting = true
+    const {set = {}, folds = []} = await recall()
     channel = model
     // Replies are drawn in order, even when one has to wait for a new plot.
     model.on("msg:custom", (text) => (drawing = drawing.then(() => receive(JSON.parse(text))).catch(failToDraw)))
     $("#logout").hidden = !model.signed_in
-    const {set = {}, folds = []} = recall()
     if (settings.page !== null) query.delete("page")
     request({query: query.toString(), set})
     for (const id of folds) document.getElementById(id)?.setAttribute("open", "")

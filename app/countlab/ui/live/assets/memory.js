@@ -1,5 +1,5 @@
 // Keeps what the URL does not hold, for a reload, Back and a lost connection: pasted text, files,
-// withheld values, open folds and the scroll position. It is in this tab's storage alone.
+// withheld values, open folds and the scroll position. Only this tab can read it.
 
 const VISIT_PREFIX = "countlab visit "
 const SCROLL_INPUTS = ["wheel", "touchstart", "keydown", "pointerdown"]
@@ -21,15 +21,22 @@ function remember(set) {
   const folds = $$("details.fold[open]").map((fold) => fold.id)
   const view = {folds, scroll: wantedScroll ?? [scrollY, $("#controls").scrollTop]}
   const keep = (memory) => stored(() => sessionStorage.setItem(visitKey, JSON.stringify(memory)) ?? true)
-  if (keep({set, ...view})) return
+  const whole = {...withTickets(set), ...view}
+  if (keep(whole)) return
   stored(forgetVisits)
-  const small = Object.entries(set).filter(([name]) => settings.public.includes(name))
-  if (!keep({set, ...view})) keep({set: Object.fromEntries(small), ...view, tooLarge: true})
+  if (!keep(whole)) keep({set: linkedPart(set), ...view, tooLarge: true})
 }
 
-function recall() {
+const linkedPart = (set) => Object.fromEntries(Object.entries(set).filter(([name]) => settings.public.includes(name)))
+
+async function recall() {
   const memory = JSON.parse(stored(() => sessionStorage.getItem(visitKey))) ?? {}
   wantedScroll = memory.scroll
+  try {
+    for (const [name, ticket] of Object.entries(memory.tickets ?? {})) memory.set[name] = await withdraw(name, ticket)
+  } catch {
+    Object.assign(memory, {set: linkedPart(memory.set), tooLarge: true})
+  }
   if (memory.tooLarge) toast("Your file was too large for the browser to keep. Please choose it again.")
   return memory
 }
