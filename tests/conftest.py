@@ -136,7 +136,7 @@ class Tab:
         kind = control.get_attribute("data-kind")
         if kind == "switch":
             control.locator("input").set_checked(value)
-        elif kind == "menu":
+        elif kind in ("menu", "pick"):
             control.locator("select").select_option(str(value))
         elif kind in ("buttons", "tabs"):
             control.locator(f'[value="{value}"]').click()

@@ -21,7 +21,7 @@ from countlab.ui.page import evaluator
 from countlab.ui.screen import Screen
 from countlab.ui.viewer.threads import in_thread
 
-NOTHING_SEEN = 'region,n,s,b,sigma_b\n"a, b",0,2,1,0.5\nZZ*,0,3,2,0.5\nZZ* low,0,5,3,0.6\n'
+NOTHING_SEEN = 'region,n,s,b,sigma_b\n"a, b",0,2,1,0.5\nZZ*,0,3,2,0.5\nZZ* low,0,5,7,0.9\n'
 REPORT = next(element for block, element in PAGE.ids.items() if isinstance(block, Report))
 
 
