@@ -99,10 +99,11 @@ from stats_core.studies.sensitivity.exposure import Sensitivity, sensitivity
 from stats_core.studies.sensitivity.reach import DiscoveryReach, discovery_reach
 from stats_core.studies.sensitivity.scaling import UNCERTAINTIES, Uncertainty
 from stats_core.studies.signals.best_region import best_regions
-from stats_core.studies.signals.grid import SignalGrid, read_signals
-from stats_core.studies.signals.hepdata import hepdata_library, write_hepdata
+from stats_core.studies.signals.grid import SignalGrid
+from stats_core.studies.signals.hepdata import hepdata_archive, hepdata_library, write_hepdata
 from stats_core.studies.signals.limits import limits_by_name, signal_limits
 from stats_core.studies.signals.look_elsewhere import GlobalSignificance, global_significance
+from stats_core.studies.signals.reading import read_signals
 from stats_core.studies.signals.results import SignalLimits
 
 __all__ = [
@@ -190,6 +191,7 @@ __all__ = [
     "gaussian",
     "global_significance",
     "goodness_of_fit",
+    "hepdata_archive",
     "hepdata_library",
     "hypotest",
     "impacts",

@@ -34,10 +34,10 @@ PUBLIC = {
         likelihood_chart limits_by_count_chart power_chart scan_chart
     """,
     "countlab.plots.sensitivity": "limit_chart significance_chart",
-    "countlab.plots.signals": "contour_chart mass_chart signals_chart",
+    "countlab.plots.signals": "contour_chart mass_chart region_chart signals_chart",
     "stats_core": """
         GlobalSignificance SignalGrid SignalLimits best_regions global_significance hepdata_library
-        limits_by_name read_signals signal_limits write_hepdata
+        hepdata_archive limits_by_name read_signals signal_limits write_hepdata
         Excess ExpectedIntervals ModelIndependent QUANTITIES excess expected_intervals in_units
         Unit model_independent stacked
         BestMu FitResult GoodnessOfFit Impacts Yields asimov best_mu fit goodness_of_fit impacts

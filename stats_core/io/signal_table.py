@@ -12,12 +12,14 @@ from stats_core.errors import MAX_COUNT, InputError, count
 from stats_core.io.analysis import check_size, listed, located
 from stats_core.io.base import File
 from stats_core.io.delimited import Row, rows_of
-from stats_core.io.quantities import infer_marks, parse_number
+from stats_core.io.quantities import infer_marks, parse_fraction, parse_number
+from stats_core.models.single.base import checked_fraction
 from stats_core.types import Floats
 
 MAX_POINTS = 200_000
 
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
+_ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
 _THEORY = re.compile(r"(xsec|cross.?section|sigma|σ|theory)(?![a-z]).*", re.IGNORECASE)
 
 
@@ -29,6 +31,8 @@ class SignalTable(NamedTuple):
     """Shaped (points, bins)."""
     theory: dict[str, Floats]
     """The cross section of each point, under its heading, if a column holds that."""
+    errors: Floats
+    """The relative error of each point's signal, or 0."""
 
 
 def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
@@ -51,9 +55,9 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
             "signals", f"{place}: There are {len(cells)} cells for {len(headings)} headings."
         )
 
-    numeric = [
-        k for k, heading in enumerate(headings) if k >= first or not _NAME.fullmatch(heading)
-    ]
+    named = [k for k in range(first) if _NAME.fullmatch(headings[k])]
+    uncertain = [k for k in range(first) if _ERROR.fullmatch(headings[k])]
+    numeric = [k for k in range(len(headings)) if k not in named + uncertain]
     columns = dict(
         zip((headings[k] for k in numeric), _numbers(body, numeric, headings).T, strict=True)
     )
@@ -64,14 +68,16 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
     theory = {name: columns.pop(name) for name in list(columns) if _THEORY.fullmatch(name)}
     if len(theory) > 1:
         raise InputError("signals", f"{listed(list(theory))} are all cross sections. Keep one.")
-    named = [k for k in range(first) if k not in numeric]
     shown_columns = named or [headings.index(name) for name in columns]
     names = [
         ", ".join(cells[k] if named else f"{headings[k]} {cells[k]}" for k in shown_columns)
         or f"point {number}"
         for number, (_, cells) in enumerate(body, 1)
     ]
-    return SignalTable(names, columns, headings[first:], events, theory)
+    errors = np.sqrt(
+        sum((_fractions(body, k, headings[k]) ** 2 for k in uncertain), 0 * events[:, 0])
+    )
+    return SignalTable(names, columns, headings[first:], events, theory, errors)
 
 
 def read_curve(file: File) -> tuple[str, Floats]:
@@ -94,10 +100,25 @@ def _check_headings(headings: list[str], first: int, bins: Sequence[str]) -> Non
     for index, heading in enumerate(headings):
         if headings.index(heading) != index:
             raise InputError("signals", f"Two columns are headed {shown(heading)}.")
+        if index < first and heading.lower() == "sigma_s":
+            raise InputError(
+                "signals",
+                "Head the signal's relative error sigma_s_rel, or a cross section xsec. "
+                "sigma_s could be either.",
+            )
         near = get_close_matches(heading[:100], absent, 1, 0.75)
         if heading not in bins and (index > first or near):
-            advice = f"Is it {near[0]!r}?" if near else "Coordinates go before the bins."
+            advice = f"Is it {near[0]!r}?" if near else "Other columns go before the bins."
             raise InputError("signals", f"There is no bin {shown(heading)}. {advice}")
+
+
+def _fractions(body: list[Row], column: int, heading: str) -> Floats:
+    places = {cells[column]: where for where, cells in reversed(body)}
+    marks, values = infer_marks(places, {".": True}), {}
+    for text, where in places.items():
+        with located(where):
+            values[text] = checked_fraction(heading, parse_fraction(heading, text, marks))
+    return np.array([values[cells[column]] for _, cells in body])
 
 
 def _numbers(body: list[Row], chosen: list[int], headings: Sequence[str]) -> Floats:

@@ -170,6 +170,11 @@ def add_adjustments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--signal-scale", metavar="X", type=float, help="multiplies the signal")
 
 
+def adjustments(args: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(args, name, None) for name in ("off", "freeze", "signal_scale")}
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def items(
     args: argparse.Namespace,
     *,
@@ -179,9 +184,7 @@ def items(
 ) -> list[Item]:
     """With `rows`, each region of each file is an item. A `blind` item needs no --n."""
     found = _as_given(args, rows, blind, attempt)
-    given = {name: getattr(args, name, None) for name in ("off", "freeze", "signal_scale")}
-    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if not changes:
+    if not (changes := adjustments(args)):
         return found
     if any("region" in item.labels for item in found):
         name = next(iter(changes))

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add the global significance of the largest excess, from this many toys",
     )
     executors.add_method_arguments(group)
+    inputs.add_adjustments(parser)
     group = output.add_arguments(parser)
     plot_option.add_argument(group)
     group.add_argument(
@@ -45,26 +46,24 @@ def run(args: argparse.Namespace) -> int:
     masses = inputs.series("--masses", args.masses) if args.masses else ()
     given = {"signals": args.signals, "masses": masses, "theory": args.theory}
     grid = sc.read_signals(args.files, **given, **inputs.options(args))
+    grid = grid.adjusted(**inputs.adjustments(args))
     _check(args, grid)
     failures, method, excess = Failures(), executors.method(args, None), None
+    blind = args.blind or not grid.first.has_data
     with orderly_termination(), executors.executor(args) as executor:
         found: dict[int, Any] = {}
         try:
             with executors.progress_bar() as progress:
-                how: dict[str, Any] = {"blind": args.blind, "progress": progress}
+                how: dict[str, Any] = {"blind": blind, "progress": progress}
+                how |= {"executor": executor, "resume": args.resume}
                 if args.best_region:
-                    limits = sc.best_regions(grid, args.cl, executors.method(args, executor), **how)
+                    limits = sc.best_regions(grid, args.cl, method, **how)
                 else:
-                    how |= {"executor": executor, "resume": args.resume, "found": found}
-                    limits = sc.signal_limits(grid, args.cl, method, **how)
+                    limits = sc.signal_limits(grid, args.cl, method, found=found, **how)
         except (KeyboardInterrupt, SystemExit):
             stopped = dict.fromkeys(range(len(grid.names)) if found else (), STOPPED)
-            _print(
-                args,
-                sc.SignalLimits.of(grid, stopped | found, args.cl, blind=args.blind),
-                None,
-                failures,
-            )
+            so_far = sc.SignalLimits.of(grid, stopped | found, args.cl, blind=blind)
+            _print(args, so_far, None, failures)
             raise
         try:
             if args.global_toys and not limits.failures:
@@ -80,20 +79,26 @@ def run(args: argparse.Namespace) -> int:
 
         signals_chart(limits).save(args.plot)
     if args.hepdata and not limits.failures:
-        sc.write_hepdata(limits, args.hepdata, grid.loaders[0]())
+        sc.write_hepdata(limits, args.hepdata, grid.first)
     return failures.status
 
 
 def _check(args: argparse.Namespace, grid: sc.SignalGrid) -> None:
     """Refuse before the work what would fail after it."""
+    if list(grid.names) == [""]:
+        raise sc.InputError(
+            "signals",
+            "There is only one signal. Give a patch set (--patch), a table of signal points "
+            "(--signals), masses (--masses), or one file for each point.",
+        )
     if args.blind and args.global_toys:
         raise sc.InputError("global", "--global needs the observed counts. Drop it, or --blind.")
     if args.plot:
         plot_option.check_path(args.plot)
-        if len(grid.coordinates) not in (1, 2):
+        if len(grid.axes) not in (1, 2):
             raise sc.InputError(
                 "plot",
-                f"--plot needs one or two coordinates that vary, not {len(grid.coordinates)}. "
+                f"--plot needs one or two coordinates that vary, not {len(grid.axes)}. "
                 "Name the files like mass_100.txt, or give the points columns of coordinates.",
             )
     if args.hepdata:

@@ -1,32 +1,43 @@
 """Each signal point tested in the one region that is expected to constrain it best.
 
 That is the way to use regions that overlap, or whose correlations are not published. A region's
-limit in events, S95, does not depend on the signal, so it is found once for all the points.
+limit in events, S95, is found once for all the points whose signals are equally uncertain.
 """
 
 import math
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from stats_core.errors import InputError
-from stats_core.inference import checks
 from stats_core.inference.limits import UpperLimit, expected_limits, upper_limit
 from stats_core.inference.scans import observed_cls
-from stats_core.io.additions import with_signal, without_signal
-from stats_core.io.analysis import located
-from stats_core.io.summary import blinded, channel_yields
+from stats_core.io.summary import blinded
 from stats_core.methods.base import Method
-from stats_core.models.general import Description, to_experiment
-from stats_core.progress import stages
+from stats_core.models.base import Experiment
+from stats_core.models.general import to_experiment
+from stats_core.numerics.sparse import Indices
+from stats_core.progress import OpenEnded, stages
 from stats_core.report.tables import LimitBand
-from stats_core.studies.signals.grid import Events, SignalGrid
+from stats_core.studies.signals.grid import SignalGrid, with_signal_error
+from stats_core.studies.signals.regions import PointRegions, Region, regions_of
 from stats_core.studies.signals.results import PointLimit, SignalLimits, unexcluded
+from stats_core.studies.signals.runner import Runner
 from stats_core.types import Floats, Progress
 
 _NODES = 40
 """With more different signals than this in a region, its CLs is interpolated between as many."""
 _LEAST_CLS = 1e-300
+_HEADROOM = 1.1
+"""An uncertainty on the signal lowers no expected limit by more than this factor."""
+
+_Answers = dict[int, list[Any] | Exception]
+"""By the number of a region."""
 
 
 def best_regions(
@@ -35,6 +46,8 @@ def best_regions(
     method: Method | None = None,
     *,
     blind: bool = False,
+    executor: Executor | None = None,
+    resume: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> SignalLimits:
     """For each point, the limit in its best region, with r = s / S95 and the CLs of mu = 1.
@@ -44,76 +57,115 @@ def best_regions(
     Parameters
     ----------
     grid
-        From `read_signals`. Its signals must be events with no uncertainty.
+        From `read_signals`.
     cl, method
         As for `upper_limit`.
     blind
-        Gives the expected limits alone.
+        Gives the expected limits alone, as do files without an observation.
+    executor, resume, progress
+        As for `signal_limits`. What is shared out and kept is the limit of each region.
     """
-    checks.alpha_of(cl)
-    events = events_of(grid)
-    regions = {
-        name: replace(to_experiment(each), has_data=events.background.has_data)
-        for name, each in unit_regions(events).items()
+    runner, blind = Runner(cl, method, executor, resume), blind or not grid.first.has_data
+    reading, choosing, testing = stages(progress, not grid.events, 3, 2 * (not blind))
+    points = regions_of(grid, reading)
+    columns, bands = _choose(points, runner, choosing)
+    rows = np.arange(len(columns))
+    events, best = points.events[rows, columns], points.own[rows, columns]
+    users = {k: np.flatnonzero((best == k) & (events > 0)) for k in set(best[events > 0].tolist())}
+    tasks = {k: (points.regions[k], events[users[k]].tolist()) for k in sorted(users)}
+    tests = {} if blind else _ask(runner, _test, tasks, points, testing)
+    found: dict[int, PointLimit | Exception] = {
+        index: unexcluded(name, blind=blind) for index, name in enumerate(grid.names)
     }
-    bands, reports = [], stages(progress, *[1] * (2 * len(regions)))
-    for (name, experiment), report in zip(regions.items(), reports, strict=False):
-        with located(f"region {name!r}"):
-            bands.append(
-                expected_limits(blinded(experiment), cl=cl, method=method, progress=report)
-            )
-    table = events.table[:, [events.bins.index(name) for name in regions]]
-    best = (table / [each.expected[2] for each in bands]).argmax(axis=1)
-    found = {k: unexcluded(name, blind=blind) for k, name in enumerate(grid.names)}
-    for column, (name, experiment) in enumerate(regions.items()):
-        chosen = np.flatnonzero((best == column) & (table[:, column] > 0))
-        s, band = table[chosen, column], bands[column]
-        observed, lhc, cls, label = math.nan, math.nan, s * math.nan, band.method.label
-        if chosen.size and not blind:
-            with located(f"region {name!r}"):
-                limit = upper_limit(experiment, cl=cl, method=method)
-                observed, lhc = limit.observed or 0.0, limit.lhc.observed or 0.0
-                cls, label = _cls(limit, s), limit.method.label
-        limits = np.array([observed, lhc, *band.expected], dtype=float) / s[:, None]
-        rows = zip(chosen.tolist(), s.tolist(), limits.tolist(), cls.tolist(), strict=True)
-        for k, signal, (own, plain, *expected), level in rows:
-            found[k] = PointLimit(
-                grid.names[k], signal, own, LimitBand(*expected), plain, label, "", name, level
-            )
-        reports[len(regions) + column](1)
-    notes = (*(grid.notes or events.background.notes), "The expected limits are pre-fit.")
-    return SignalLimits.of(replace(grid, notes=notes), found, cl, blind=blind)
-
-
-def events_of(grid: SignalGrid) -> Events:
-    """The grid as one background and a table of events, which a set of files may be too."""
-    if grid.events:
-        return grid.events
-    background, rows = without_signal(grid.loaders[0]()), []
-    for name, load in zip(grid.names, grid.loaders, strict=True):
-        analysis = replace(load(), repeats=False)
-        processes = (p for channel in analysis.description.channels for p in channel.processes)
-        if any(each.modifiers for each in processes if each.signal):
-            why = f"The signal of {name!r} has an uncertainty"
-        elif without_signal(analysis).description != background.description:
-            why = f"{name!r} has another background than the first point"
-        else:
-            rows.append([each.s for each in channel_yields(analysis.description).values()])
+    for k, (region, signals) in tasks.items():
+        band, test = bands[k], tests.get(k)
+        if isinstance(band, Exception) or isinstance(test, Exception):
+            failure = next(each for each in (band, test) if isinstance(each, Exception))
+            found |= dict.fromkeys(users[k].tolist(), failure)
             continue
-        raise InputError("signals", f"{why}, so one S95 for each region cannot serve. Use --rows.")
-    return Events(background, list(background.description.bin_names), np.array(rows))
+        label, observed, lhc, levels = test or [
+            band[0],
+            math.nan,
+            math.nan,
+            [math.nan] * len(signals),
+        ]
+        limits = (np.array([observed, lhc, *band[1]], dtype=float) / np.c_[signals]).tolist()
+        for index, s, (own, plain, *expected), level in zip(
+            users[k].tolist(), signals, limits, levels, strict=True
+        ):
+            found[index] = PointLimit(
+                grid.names[index],
+                s,
+                own,
+                LimitBand(*expected),
+                plain,
+                label,
+                "",
+                region.name,
+                level,
+            )
+    result = SignalLimits.of(grid, found | points.failures, cl, blind=blind)
+    return replace(result, notes=(*result.notes, "The expected limits are pre-fit."))
 
 
-def unit_regions(events: Events) -> dict[str, Description]:
-    """Each bin that some point has signal in, with one signal event and its control regions."""
-    used = [name for name, column in zip(events.bins, events.table.T, strict=True) if column.any()]
-    if not used:
-        raise InputError("signals", "No point has any signal.")
-    whole = with_signal(events.background, dict.fromkeys(used, 1.0))
-    whole = replace(whole, parts=(whole.description.by_bin(),))
-    names = [name for name in whole.description.bin_names if name not in used]
-    regions = whole.with_controls(names).regions
-    return {name: regions[name] for name in used}
+def _choose(points: PointRegions, runner: Runner, progress: Progress) -> tuple[Indices, _Answers]:
+    """The column of each point's best region, and the bands that it took to know them.
+
+    The limit without the signal's uncertainty, which points share, says what a region can give at
+    best. So a point's own limit is needed only in the few regions that might win.
+    """
+    bands: _Answers = {}
+    medians, reports = np.full(len(points.regions), np.nan), OpenEnded(progress)
+    used, rows = points.events > 0, np.arange(len(points.events))
+    columns, wanted = 0 * rows, points.bare[used]
+    while len(new := np.unique(wanted[np.isnan(medians[wanted])])):
+        tasks = {k: points.regions[k] for k in new.tolist()}
+        bands |= _ask(runner, _band, tasks, points, reports.stage(0.7))
+        for k in tasks:  # a region that fails might have been the best, so it wins and says why
+            medians[k] = 1e-200 if isinstance(band := bands[k], Exception) else band[1][2]
+        known = medians[points.own]
+        limits = np.where(np.isnan(known), medians[points.bare] / _HEADROOM, known)
+        columns = np.where(used, points.events / limits, 0).argmax(axis=1)
+        wanted = points.own[rows, columns][used[rows, columns]]
+    progress(1)
+    return columns, bands
+
+
+def _ask(
+    runner: Runner,
+    ask: Callable[..., list[Any]],
+    tasks: Mapping[int, Any],
+    points: PointRegions,
+    progress: Progress,
+) -> _Answers:
+    found: _Answers = {}
+    numbers = list(tasks)
+    with closing(runner.answers(ask, tasks.values(), len(tasks), progress)) as answers:
+        for index, answer in answers:
+            found[k := numbers[index]] = answer
+            if isinstance(answer, InputError):
+                where = f"region {points.regions[k].name!r}"
+                found[k] = InputError(answer.field, f"{where}: {answer.message}")
+    return found
+
+
+def _experiment(region: Region) -> Experiment:
+    return to_experiment(with_signal_error(region.model, region.error))
+
+
+def _band(region: Region, cl: float, method: Method, progress: Progress | None = None) -> list[Any]:
+    band = expected_limits(blinded(_experiment(region)), cl=cl, method=method, progress=progress)
+    return [band.method.label, band.expected]
+
+
+def _test(
+    task: tuple[Region, list[float]], cl: float, method: Method, progress: Progress | None = None
+) -> list[Any]:
+    """The observed S95, with and without the guard, and the CLs of each number of events."""
+    region, signals = task
+    limit = upper_limit(_experiment(region), cl=cl, method=method, progress=progress)
+    levels = _cls(limit, np.array(signals)).tolist()
+    return [limit.method.label, limit.observed or 0.0, limit.lhc.observed or 0.0, levels]
 
 
 def _cls(result: UpperLimit, s: Floats) -> Floats:

@@ -1,28 +1,25 @@
-"""The signal points of a patch set, a set of files, or a table of points by bins."""
+"""Signal points over one set of observed counts, and their coordinates."""
 
-import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from functools import cached_property, partial
+from reprlib import repr as shown
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stats_core.errors import InputError
-from stats_core.io import Analysis, Options, load, points
-from stats_core.io.additions import with_signal, without_signal
-from stats_core.io.analysis import listed, located
-from stats_core.io.base import File, Given, contents
-from stats_core.io.files import Files
-from stats_core.io.opening import Source
-from stats_core.io.signal_table import read_curve, read_signal_table
-from stats_core.report.numbers import as_typed
+from stats_core.io import Analysis
+from stats_core.io.analysis import nearest
+from stats_core.models.constructors import log_normal_factor
+from stats_core.models.general import Description, Parameter, Process
 from stats_core.types import Floats
 
-_NUMBER = re.compile(r"(\d+(?:[.p]\d+)?)")
+NUMBER = re.compile(r"(\d+(?:[.p]\d+)?)")
 """As in file names, where 300p5 is 300.5."""
+_SIGNAL_ERROR = "(signal)"
 
 
 class Theory(NamedTuple):
@@ -34,21 +31,37 @@ class Theory(NamedTuple):
 
 
 class Events(NamedTuple):
-    """Signals that are nothing but events in the bins of one background."""
+    """Signals that are events in the bins of one background, perhaps with a relative error."""
 
     background: Analysis
     bins: list[str]
     table: Floats
     """Shaped (points, bins)."""
+    errors: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SignalGrid:
-    """Signal points. Each is loaded only when it is needed."""
+    """Signal points. Each is loaded only when it is needed.
+
+    Attributes
+    ----------
+    names
+        The name of each point.
+    coordinates
+        Those that vary, such as masses, with a value for each point.
+    loaders
+        For each point, a function that returns it as `load` would.
+    theory
+        What mu = 1 stands for at each point, if that was given.
+    events
+        The signals as one table, if they came as one.
+    notes
+        Sentences on the choices that reading involved.
+    """
 
     names: Sequence[str]
     coordinates: dict[str, Floats]
-    """Those that vary, with a value for each point."""
     loaders: Sequence[Callable[[], Analysis]]
     theory: Theory | None = None
     events: Events | None = None
@@ -59,50 +72,60 @@ class SignalGrid:
             f"SignalGrid({len(self.names):,} points in {', '.join(self.coordinates) or 'a list'})"
         )
 
+    def load(self, name: str) -> Analysis:
+        """One point. Its `.experiment` can be fitted and tested like any other.
 
-def read_signals(
-    source: Source | Sequence[Source],
-    *,
-    signals: Given | None = None,
-    masses: Sequence[float] = (),
-    theory: Given | None = None,
-    **options: Unpack[Options],
-) -> SignalGrid:
-    """Many signal points over the same observed counts.
+        Parameters
+        ----------
+        name
+            One of `.names`.
+        """
+        if name not in self.names:
+            near = nearest(name, self.names)
+            raise InputError("point", f"There is no point {shown(name)}. The nearest are {near}.")
+        return replace(self.loaders[self.names.index(name)](), point=name)
 
-    Parameters
-    ----------
-    source
-        What `read` takes, with a patch set or other points; or a list of files, one for each point.
-    signals
-        A table with a row for each point: its coordinates, then its events under each bin's name.
-        These replace any signal that `source` has.
-    masses
-        The values of a datacard's $MASS.
-    theory
-        A table of the coordinate, the cross section that mu = 1 stands for, and perhaps its error.
-    **options
-        As for `read`.
-    """
-    sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
-    if not sources or (len(sources) > 1 and (signals is not None or len(masses))):
-        raise InputError("file", "Give one file, or one for each point and no signals or masses.")
-    if signals is not None:
-        grid = _from_table(load(sources[0], **options), signals, sources[0])
-    elif len(masses):
-        loaders = [partial(load, sources[0], **options | {"mass": mass}) for mass in masses]
-        names = [f"mass {as_typed(mass)}" for mass in masses]
-        grid = SignalGrid(names, {"mass": np.array(masses, dtype=float)}, loaders)
-    else:
-        grid = _from_files(sources, options)
-    varying = {name: values for name, values in grid.coordinates.items() if np.ptp(values) > 0}
-    grid = replace(grid, coordinates=varying)
-    return grid if theory is None else _with_theory(grid, theory, sources[0])
+    @property
+    def axes(self) -> dict[str, Floats]:
+        """The coordinates to draw against: without any that follows linearly from earlier ones."""
+        return axes_of(self.coordinates)
+
+    @cached_property
+    def first(self) -> Analysis:
+        """The first point that can be read. How it was read stands for all."""
+        for load in self.loaders:
+            with suppress(InputError):
+                return load()
+        return self.loaders[0]()
+
+    def adjusted(self, **changes: Any) -> "SignalGrid":
+        """The grid with the same changes made to every point.
+
+        Parameters
+        ----------
+        **changes
+            `off`, `freeze` and `signal_scale`, as for `adjust`.
+        """
+        scale, theory = changes.get("signal_scale", 1), self.theory
+        if scale == 1 and not (changes.get("off") or changes.get("freeze")):
+            return self
+        said = "; ".join(f"{k} {', '.join(map(str, np.ravel(v)))}" for k, v in changes.items() if v)
+        return replace(
+            self,
+            loaders=[partial(_adjusted, load, changes) for load in self.loaders],
+            theory=theory and Theory(theory.label, scale * theory.values, scale * theory.errors),
+            events=None,
+            notes=(*(self.notes or self.first.notes), f"Changed by {said}."),
+        )
+
+
+def _adjusted(load: Callable[[], Analysis], changes: dict[str, Any]) -> Analysis:
+    return load().adjusted(**changes)
 
 
 def coordinates_in(names: Sequence[str]) -> dict[str, Floats]:
     """The numbers that vary among names that are otherwise the same, by the word before each."""
-    parts = [_NUMBER.split(name) for name in names]
+    parts = [NUMBER.split(name) for name in names]
     if len({tuple(each[::2]) for each in parts}) != 1:
         return {}
     found: dict[str, Floats] = {}
@@ -116,78 +139,28 @@ def coordinates_in(names: Sequence[str]) -> dict[str, Floats]:
     return found
 
 
-def _from_files(sources: Sequence[Source], options: Options) -> SignalGrid:
-    if len(sources) > 1:
-        names = [
-            os.fspath(each)
-            if isinstance(each, str | os.PathLike) and "\n" not in str(each)
-            else f"file {k}"
-            for k, each in enumerate(sources, 1)
-        ]
-        loaders = [partial(load, each, **options) for each in sources]
-        return SignalGrid(names, coordinates_in(names), loaders)
-    found = points(sources[0], **options)
-    if list(found) == [""]:
-        raise InputError(
-            "signals",
-            "There is only one signal. Give a patch set (--patch), a table of signal points "
-            "(--signals), masses (--masses), or one file for each point.",
-        )
-    stated = [each.coordinates for each in found.values()]
-    coordinates = {
-        name: np.array([each[name] for each in stated])
-        for name in stated[0]
-        if all(isinstance(each.get(name), float) for each in stated)
-    }
-    return SignalGrid(list(found), coordinates or coordinates_in(list(found)), list(found.values()))
+def axes_of(coordinates: dict[str, Floats]) -> dict[str, Floats]:
+    """The coordinates that do not follow linearly from earlier ones, as a mass splitting does."""
+    kept: dict[str, Floats] = {}
+    for name, values in coordinates.items():
+        if values.size and np.ptp(values) > 0:
+            scaled = [(each - each.mean()) / np.ptp(each) for each in (*kept.values(), values)]
+            if np.linalg.matrix_rank(scaled, tol=1e-9) > len(kept):
+                kept[name] = values
+    return kept
 
 
-def _file(given: Given, source: Source) -> File:
-    """The one file that an option names, which for an upload is one of its own."""
-    files = _beside(source).given(given)
-    if len(files) != 1:
-        raise InputError("file", f"One file is needed, got {listed(list(files))}.")
-    return files.popitem()[1]
+def with_signal_error(description: Description, error: float) -> Description:
+    """The model with a log-normal error of this relative size on its whole signal."""
+    if not error:
+        return description
+    factor = log_normal_factor(_SIGNAL_ERROR, error)
 
+    def uncertain(process: Process) -> Process:
+        return replace(process, factors=(*process.factors, factor)) if process.signal else process
 
-def _beside(source: Source) -> File:
-    if isinstance(source, Mapping):
-        return File(b"", {}, files=Files(source))
-    return File(
-        b"", {}, home=Path() if contents(source) is not None else Path(os.fsdecode(source)).parent
-    )
-
-
-def _from_table(analysis: Analysis, signals: Given, source: Source) -> SignalGrid:
-    background, file = without_signal(analysis), _file(signals, source)
-    every = background.description.bin_names
-    with located(file.name or "signals"):
-        table = read_signal_table(file, every)
-    notes = background.notes
-    if empty := [name for name in every if name not in table.bins]:
-        notes += (f"The signals have no column, and so no events, for {listed(empty)}.",)
-    loaders = [partial(_with_events, background, table.bins, row) for row in table.events]
-    theories = [Theory(label, values, 0 * values) for label, values in table.theory.items()]
-    events = Events(background, table.bins, table.events)
-    return SignalGrid(
-        table.names, table.coordinates, loaders, next(iter(theories), None), events, notes
-    )
-
-
-def _with_events(background: Analysis, bins: list[str], events: Floats) -> Analysis:
-    return with_signal(background, dict(zip(bins, events.tolist(), strict=True)))
-
-
-def _with_theory(grid: SignalGrid, theory: Given, source: Source) -> SignalGrid:
-    """The curve, interpolated in its logarithm along the grid's first coordinate."""
-    file = _file(theory, source)
-    with located(file.name or "theory"):
-        label, (x, values, *errors) = read_curve(file)
-        if not grid.coordinates:
-            raise InputError("theory", "The signal points have no coordinate, such as a mass.")
-        name, at = next(iter(grid.coordinates.items()))
-        if at.min() < x[0] or at.max() > x[-1]:
-            raise InputError("theory", f"It must cover {name} from {at.min():g} to {at.max():g}.")
-    curve = np.exp(np.interp(at, x, np.log(values)))
-    relative = np.interp(at, x, abs(errors[0]) / values) if errors else 0.0
-    return replace(grid, theory=Theory(label, curve, curve * relative))
+    channels = [
+        replace(c, processes=tuple(map(uncertain, c.processes))) for c in description.channels
+    ]
+    parameters = (*description.parameters, Parameter(_SIGNAL_ERROR))
+    return replace(description, channels=tuple(channels), parameters=parameters)

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from stats_core.errors import InputError
+from stats_core.inference import predictions
 from stats_core.io import Analysis
+from stats_core.io.additions import without_signal
 from stats_core.io.saving import save
-from stats_core.io.summary import stack
+from stats_core.models.general import to_experiment
 from stats_core.report.numbers import percent
 from stats_core.studies.signals.results import SignalLimits
 from stats_core.types import Floats
@@ -34,12 +36,23 @@ def write_hepdata(
     yields
         An analysis whose counts and backgrounds are saved as well.
     """
+    save(path, hepdata_archive(limits, yields))
+
+
+def hepdata_archive(limits: SignalLimits, yields: Analysis | None = None) -> bytes:
+    """The contents of the file that `write_hepdata` saves.
+
+    Parameters
+    ----------
+    limits, yields
+        As for `write_hepdata`.
+    """
     import tarfile
     from tempfile import TemporaryDirectory
 
     library = hepdata_library()
     tables = [_limits(library, limits)]
-    if len(limits.coordinates) == 2:
+    if len(limits.axes) == 2:
         tables += _contours(library, limits)
     if yields is not None:
         tables.append(_yields(library, yields, blind=limits.blind))
@@ -51,7 +64,7 @@ def write_hepdata(
         with tarfile.open(fileobj=file, mode="w:gz") as archive:
             for each in sorted(Path(folder).iterdir()):
                 archive.add(each, each.name)
-        save(path, file.getvalue())
+        return file.getvalue()
 
 
 def hepdata_library() -> Any:
@@ -68,8 +81,13 @@ def hepdata_library() -> Any:
 
 
 def _variable(library: Any, name: str, values: Any, *, independent: bool = False) -> Any:
+    name, _, unit = name.removesuffix("]").partition(" [") if " [" in name else (name, "", "")
     variable = library.Variable(
-        name, is_independent=independent, is_binned=False, zero_uncertainties_warning=False
+        name,
+        units=unit,
+        is_independent=independent,
+        is_binned=False,
+        zero_uncertainties_warning=False,
     )
     plain = np.asarray(values).tolist()
     variable.values = [x if isinstance(x, str) or math.isfinite(x) else "-" for x in plain]
@@ -110,8 +128,11 @@ def _limits(library: Any, limits: SignalLimits) -> Any:
         band.values = list(map(tuple, (scale * shifts).T.tolist()))
         expected.add_uncertainty(band)
     variables += [expected] if limits.blind else [limit("observed"), expected]
-    if any(regions := [each.region for each in limits.points]):
-        variables.append(_variable(library, "Best expected region", [r or "-" for r in regions]))
+    if limits.theory:
+        variables.append(_variable(library, f"Predicted {quantity}", scale))
+    if limits.by_region:
+        regions = [each.region or "-" for each in limits.points]
+        variables.append(_variable(library, "Best expected region", regions))
     return _table(library, "Upper limits", f"{limits.title()}.", variables)
 
 
@@ -119,7 +140,7 @@ def _contours(library: Any, limits: SignalLimits) -> list[Any]:
     tables = []
     for which in _CONTOURS[limits.blind :]:
         for number, line in enumerate(limits.contours(which), 1):
-            (x, along), (y, across) = zip(limits.coordinates, line.T, strict=True)
+            (x, along), (y, across) = zip(limits.axes, line.T, strict=True)
             variables = [
                 _variable(library, x, along, independent=True),
                 _variable(library, y, across),
@@ -131,10 +152,14 @@ def _contours(library: Any, limits: SignalLimits) -> list[Any]:
 
 
 def _yields(library: Any, analysis: Analysis, *, blind: bool) -> Any:
-    found = stack(analysis)
-    columns = {} if blind else {"Data": found.n}
-    columns |= {"Total background": sum(found.backgrounds.values(), 0 * found.n)}
-    columns |= found.backgrounds if len(found.backgrounds) > 1 else {}
-    variables = [_variable(library, "Region", found.channels, independent=True)]
-    variables += [_variable(library, *each) for each in columns.items()]
+    found = predictions.yields(to_experiment(without_signal(analysis).description), "prefit").bins
+    variables = [_variable(library, "Region", found.names, independent=True)]
+    variables += [] if blind else [_variable(library, "Data", found.observed)]
+    parts = found.backgrounds if len(found.backgrounds) > 1 else {}
+    for name, (events, errors) in {"Total background": found.background, **parts}.items():
+        variables.append(_variable(library, name, events))
+        if errors.any():
+            error = library.Uncertainty("total")
+            error.values = errors.tolist()
+            variables[-1].add_uncertainty(error)
     return _table(library, "Yields", "Observed events and pre-fit backgrounds.", variables)

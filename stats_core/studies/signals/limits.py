@@ -1,27 +1,22 @@
 """The limit of each signal point, with all its regions combined."""
 
-import hashlib
 import math
 import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import replace
-from functools import partial
+from typing import Any
 
 from stats_core.errors import InputError
-from stats_core.inference import checks
 from stats_core.inference.limits import ExpectedLimits
-from stats_core.io import Analysis
-from stats_core.methods import auto
 from stats_core.methods.base import Method
+from stats_core.models.general import Description, to_experiment
 from stats_core.models.general.controls import has_signal
 from stats_core.report.tables import LimitBand
-from stats_core.studies.batch import outcomes
 from stats_core.studies.headline import find_headline
 from stats_core.studies.signals.grid import SignalGrid, coordinates_in
-from stats_core.studies.signals.journal import Journal
 from stats_core.studies.signals.results import PointLimit, SignalLimits, unexcluded
+from stats_core.studies.signals.runner import Runner
 from stats_core.types import Progress
 
 
@@ -45,81 +40,85 @@ def signal_limits(
     cl, method
         As for `upper_limit`.
     blind
-        Gives pre-fit expected limits alone.
+        Gives pre-fit expected limits alone, as do files without an observation.
     executor
         Shares the points out.
     resume
         A file to which each point is added as it finishes. Points that it holds are not repeated.
     found
         A dict that is filled as points finish, for a caller that may be interrupted.
+    progress
+        Called with the fraction of the work done.
     """
-    from importlib.metadata import version  # slow to import
+    runner, found = Runner(cl, method, executor, resume), {} if found is None else found
+    blind = blind or not grid.first.has_data
+    refuse_overlaps(grid)
 
-    checks.alpha_of(cl)
-    settings = repr([version("countlab"), cl, auto.checked(method).describe(), blind])
-    journal, found = resume and Journal(resume), {} if found is None else found
-    sent: list[tuple[int, str]] = []
-    notes = dict.fromkeys(grid.notes)
-
-    def tasks() -> Iterator[Analysis]:
-        """Each is loaded while the workers are at the ones before."""
-        for index, load in enumerate(grid.loaders):
+    def tasks() -> Iterator[tuple[Description, bool] | InputError]:
+        for load in grid.loaders:
             try:
                 analysis = load()
-                model = repr(analysis.description) if journal else ""
+                if not (blind or analysis.has_data):
+                    raise InputError(
+                        "n", "There is no observation, though the first point has one."
+                    )
+                yield analysis.description, blind
             except InputError as error:
-                found[index] = error
-                continue
-            if not notes:  # how the first point was read stands for all
-                notes.update(dict.fromkeys(analysis.notes))
-            key = hashlib.sha256(f"{settings}{analysis.has_data}{model}".encode()).hexdigest()
-            if journal and key in journal.finished:
-                found[index] = journal.finished[key]._replace(name=grid.names[index])
-            else:
-                sent.append((index, key))
-                yield analysis
+                yield error
 
-    ask = partial(_limit, cl=cl, method=method, blind=blind)
-    with closing(outcomes(ask, tasks(), executor, progress, len(grid.names))) as finished:
-        for task, outcome in finished:
-            index, key = sent[task]
-            found[index] = outcome
-            if isinstance(outcome, PointLimit):
-                found[index] = outcome._replace(name=grid.names[index])
-                if journal:
-                    journal.add(key, outcome)
-    return SignalLimits.of(replace(grid, notes=tuple(notes)), found, cl, blind=blind)
+    with closing(runner.answers(_limit, tasks(), len(grid.names), progress)) as answers:
+        for index, answer in answers:
+            name = grid.names[index]
+            found[index] = answer if isinstance(answer, Exception) else _named(name, answer)
+    return SignalLimits.of(grid, found, cl, blind=blind)
+
+
+def refuse_overlaps(grid: SignalGrid) -> None:
+    if grid.first.repeats:
+        raise InputError(
+            "rows_are",
+            "The regions seem to overlap, so combining them may count events twice. Use the best "
+            "region (--best-region), or say that they are separate (--rows-are regions).",
+        )
 
 
 def _limit(
-    analysis: Analysis,
-    *,
+    task: tuple[Description, bool],
     cl: float,
-    method: Method | None,
-    blind: bool,
+    method: Method,
     progress: Progress | None = None,
-) -> PointLimit:
-    if not any(map(has_signal, analysis.description.channels)):
-        return unexcluded("", blind=blind)
-    limit = find_headline(
-        analysis.experiment, cl=cl, method=method, blind=blind, discovery=False, progress=progress
-    ).limit
-    return _point_limit(limit)
+) -> list[Any]:
+    description, blind = task
+    if not any(map(has_signal, description.channels)):
+        return list(unexcluded("", blind=blind))
+    experiment = to_experiment(description)
+    limit, _ = find_headline(
+        experiment, cl=cl, method=method, blind=blind, discovery=False, progress=progress
+    )
+    return list(point_limit("", limit))
+
+
+def _named(name: str, fields: list[Any]) -> PointLimit:
+    limit = PointLimit(*fields)
+    return limit._replace(name=name, expected=LimitBand(*limit.expected))
 
 
 def limits_by_name(limits: Mapping[str, ExpectedLimits]) -> SignalLimits:
-    """Limits that are found already, at the coordinates that their names hold."""
+    """Limits that are found already, at the coordinates that their names hold.
+
+    Parameters
+    ----------
+    limits
+        What `upper_limit` or `expected_limits` gave, under names such as "mass_300".
+    """
     names, first = list(limits), next(iter(limits.values()))
-    found = {k: _point_limit(limits[name])._replace(name=name) for k, name in enumerate(names)}
-    grid = SignalGrid(names, coordinates_in(names), ())
-    return SignalLimits.of(grid, found, first.cl, blind=first.blind)
+    points = tuple(map(point_limit, names, limits.values()))
+    return SignalLimits(points, coordinates_in(names), first.cl, first.blind)
 
 
-def _point_limit(limit: ExpectedLimits) -> PointLimit:
+def point_limit(name: str, limit: ExpectedLimits) -> PointLimit:
     observed, lhc = (
         each.seen.value or 0.0 if each.seen else math.nan for each in (limit, limit.lhc)
     )
-    note = limit.own_note
-    return PointLimit(
-        "", limit.signal, observed, LimitBand(*limit.expected), lhc, limit.method.label, note
-    )
+    band = LimitBand(*limit.expected)
+    return PointLimit(name, limit.signal, observed, band, lhc, limit.method.label, limit.own_note)

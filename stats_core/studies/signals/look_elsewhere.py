@@ -2,7 +2,8 @@
 
 Every point is tested on the same toys, which keeps the correlation between points. They are drawn
 in each point's own model, perhaps in another process, and then put in an order that depends only on
-the name of the bin or parameter. So a count that is high for one point is high for all.
+the bin or parameter. So a count that is high for one point is high for all. Bins of one name that
+differ in their count or background, as windows around each mass do, are taken as independent.
 """
 
 import hashlib
@@ -18,6 +19,7 @@ import numpy as np
 from stats_core.errors import InputError, whole
 from stats_core.inference.hypotests import significance, z_of
 from stats_core.io.analysis import located
+from stats_core.io.summary import channel_yields
 from stats_core.methods.base import Method, none_seen_bound
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Data, Model
@@ -25,22 +27,40 @@ from stats_core.models.general import Description, to_experiment
 from stats_core.models.general.controls import has_signal
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import ties
+from stats_core.progress import stages
 from stats_core.report.numbers import bounded, with_error
 from stats_core.results import Result
 from stats_core.statistics import STATISTICS
 from stats_core.studies.batch import outcomes
-from stats_core.studies.signals.best_region import events_of, unit_regions
 from stats_core.studies.signals.grid import SignalGrid
+from stats_core.studies.signals.limits import refuse_overlaps
+from stats_core.studies.signals.regions import regions_of
 from stats_core.types import Floats, Progress, Seed
 
 MAX_TOYS = 1_000_000
 _MAX_VALUES = 50_000_000
 """Toys times bins and parameters, all of which are in memory at once."""
+_CHUNKS = 8
+"""How many of the fit's batches go between two reports of progress."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GlobalSignificance(Result):
-    """The largest excess among the points, before and after allowing for the search over them."""
+    """The largest excess among the points, before and after allowing for the search over them.
+
+    Attributes
+    ----------
+    point
+        Where the largest excess lies.
+    local_p0, local_z
+        Its p-value and significance, had only that point been tested.
+    p0, p0_error, z
+        The global p-value, its sampling error, and the global significance.
+    is_bound
+        Whether no toy had so large an excess, so that `p0` is a 95% upper bound.
+    toys, seed
+        How many toys were drawn, and from which seed.
+    """
 
     point: str
     local_p0: float
@@ -49,7 +69,6 @@ class GlobalSignificance(Result):
     p0_error: float
     z: float
     is_bound: bool
-    """No toy had so large an excess, so p0 is a 95% upper bound."""
     toys: int
     seed: int
 
@@ -92,20 +111,23 @@ def global_significance(
         Searches the single regions, as `best_regions` uses them, and not the points.
     rng, executor
         The seed of the toys, and what shares the points out.
+    progress
+        Called with the fraction of the work done.
     """
     size = whole("toys", toys, "It is the number of toys.", low=100, high=MAX_TOYS)
     seed, models = Toys(rng=rng).rng, _models(grid, by_region=by_region)
-    names, largest = list(models), np.zeros(size)
+    names, largest = [name for name, _ in models], np.zeros(size)
     observed = np.zeros(len(names))
     ask = partial(_excesses, size=size, seed=seed)
-    with closing(outcomes(ask, models.values(), executor, progress, len(names))) as finished:
+    tasks = [model for _, model in models]
+    with closing(outcomes(ask, tasks, executor, progress, len(names))) as finished:
         for index, outcome in finished:
             with located(names[index]):
                 if isinstance(outcome, Exception):
                     raise outcome
             observed[index], largest = outcome[0], np.maximum(largest, outcome[1:])
-    point = names[int(observed.argmax())]
-    local = significance(to_experiment(models[point]), method=method)
+    point, model = models[int(observed.argmax())]
+    local = significance(to_experiment(model), method=method)
     beyond = int((largest >= ties.lowest_tie(observed.max(keepdims=True))).sum())
     p0 = max((beyond + 1) / (size + 1) if beyond else none_seen_bound(size), local.p0)
     error = math.sqrt(p0 * (1 - p0) / size) if beyond else 0.0
@@ -114,38 +136,43 @@ def global_significance(
     )
 
 
-def _models(grid: SignalGrid, *, by_region: bool) -> dict[str, Description]:
-    if by_region:
-        events = events_of(grid)
-        analyses = {"": events.background}
-        models = unit_regions(events)
-    else:
-        analyses = {name: load() for name, load in zip(grid.names, grid.loaders, strict=True)}
-        models = {name: each.description for name, each in analyses.items()}
-    if not all(each.has_data for each in analyses.values()):
+def _models(grid: SignalGrid, *, by_region: bool) -> list[tuple[str, Description]]:
+    if not grid.first.has_data:
         raise InputError("n", "There is no observation, and so no excess.")
-    if not (
-        models := {n: each for n, each in models.items() if any(map(has_signal, each.channels))}
-    ):
+    if by_region:  # in one region, mu absorbs the signal's uncertainty
+        points = regions_of(grid)
+        for failure in points.failures.values():
+            raise failure
+        return [points.regions[k][:2] for k in np.unique(points.bare[points.events > 0])]
+    refuse_overlaps(grid)
+    models = zip(grid.names, (load().description for load in grid.loaders), strict=True)
+    if not (found := [each for each in models if any(map(has_signal, each[1].channels))]):
         raise InputError("signals", "No point has any signal.")
-    return models
+    return found
 
 
-def _excesses(description: Description, *, size: int, seed: int) -> Floats:
+def _excesses(
+    description: Description, *, size: int, seed: int, progress: Progress | None = None
+) -> Floats:
     """q0 of the observed data, and then of each toy."""
     model, zero = Likelihood(description, rotate=False), np.zeros(1)
-    parameters = [each.name for each in model.terms.parameters]
+    parameters = [f"{each.name} {each.measured!r}" for each in model.terms.parameters]
+    bins = [f"bin {name} {n!r} {b:.6g}" for name, (n, _, b) in channel_yields(description).items()]
     most = _MAX_VALUES // (len(description.bin_names) + len(parameters))
     whole("toys", size, "More do not fit in memory for this model.", high=most)
     null = model.fit(model.observed, zero).nuisance[0]
     drawn = model.sample(0.0, null, size, np.random.default_rng(seed))
-    toys = Data(
-        _in_common_order(drawn.n, [f"bin {name}" for name in description.bin_names], seed),
-        _in_common_order(drawn.aux, parameters, seed),
-    )
-    return np.concatenate(
-        [STATISTICS["q0"](cast(Model, model), each, zero) for each in (model.observed, toys)]
-    )
+    n, aux = _in_common_order(drawn.n, bins, seed), _in_common_order(drawn.aux, parameters, seed)
+    step = model.space.chunk * _CHUNKS
+    batches = [
+        model.observed,
+        *(Data(n[k : k + step], aux[k : k + step]) for k in range(0, size, step)),
+    ]
+    found = []
+    for batch, report in zip(batches, stages(progress, *[1] * len(batches)), strict=True):
+        found.append(STATISTICS["q0"](cast(Model, model), batch, zero))
+        report(1)
+    return np.concatenate(found)
 
 
 def _in_common_order(values: Floats, names: list[str], seed: int) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from stats_core.io.analysis import listed
 from stats_core.report.numbers import number, percent
 from stats_core.report.tables import Cell, LimitBand, Rows, printable
 from stats_core.results import Result, plain
-from stats_core.studies.signals.grid import SignalGrid, Theory
+from stats_core.studies.signals.grid import SignalGrid, Theory, axes_of
 from stats_core.types import Bools, Floats
 
 CURVES = {"observed": 0, **{f"{k:+d} sigma" if k else "expected": k + 3 for k in BAND_SIGMAS}}
@@ -26,20 +27,31 @@ _MESH = 301
 
 
 class PointLimit(NamedTuple):
-    """Limits on mu. They are infinite without signal, and the observed one is NaN when blind."""
+    """One point's limits on mu.
+
+    Attributes
+    ----------
+    name, signal
+        The point, and its signal events at mu = 1.
+    observed, expected
+        The limit and its band. They are infinite without signal. When blind, `observed` is NaN.
+    lhc
+        The observed limit without the statistics-only guard.
+    method, note
+        How the limits were found, and what a reader must know of them.
+    region, cls
+        The one region that was used and its CLs at mu = 1, if the regions were not combined.
+    """
 
     name: str
     signal: float
     observed: float
     expected: LimitBand
     lhc: float
-    """The observed limit without the statistics-only guard."""
     method: str
     note: str = ""
     region: str = ""
-    """The one region that was used, if the regions were not combined."""
     cls: float = math.nan
-    """Of mu = 1 in that region."""
 
     @property
     def excluded(self) -> bool:
@@ -48,7 +60,23 @@ class PointLimit(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SignalLimits(Result):
-    """CLs limits on mu for each signal point. One is excluded if its limit is at most 1."""
+    """CLs limits on mu for each signal point. One is excluded if its limit is at most 1.
+
+    Attributes
+    ----------
+    points
+        A `PointLimit` for each point.
+    coordinates
+        Those that vary, with a value for each point.
+    cl, blind
+        The confidence level, and whether there are only expected limits.
+    theory
+        What mu = 1 stands for at each point, if that was given.
+    notes
+        Sentences on how the files were read.
+    failures
+        For each point that is missing, by name, why it has no limit.
+    """
 
     points: tuple[PointLimit, ...]
     coordinates: dict[str, Floats]
@@ -57,7 +85,6 @@ class SignalLimits(Result):
     theory: Theory | None = None
     notes: tuple[str, ...] = ()
     failures: dict[str, Exception] = field(default_factory=dict)
-    """Why each point that is missing has no limit."""
 
     @classmethod
     def of(
@@ -75,15 +102,38 @@ class SignalLimits(Result):
         if theory:
             theory = Theory(theory.label, theory.values[kept], theory.errors[kept])
         coordinates = {name: values[kept] for name, values in grid.coordinates.items()}
-        return cls(tuple(limits.values()), coordinates, cl, blind, theory, grid.notes, failures)
+        notes = grid.notes or grid.first.notes
+        return cls(tuple(limits.values()), coordinates, cl, blind, theory, notes, failures)
+
+    @cached_property
+    def axes(self) -> dict[str, Floats]:
+        """The coordinates to draw against: without any that follows linearly from earlier ones."""
+        return axes_of(self.coordinates)
+
+    @property
+    def by_region(self) -> bool:
+        """Whether each point was tested in its best region alone."""
+        return any(each.region for each in self.points)
 
     def curve(self, which: str = "observed") -> Floats:
-        """Each point's limit: "observed", "expected", or one of "-2 sigma" to "+2 sigma"."""
+        """Each point's limit: "observed", "expected", or one of "-2 sigma" to "+2 sigma".
+
+        Parameters
+        ----------
+        which
+            The limit to take.
+        """
         index = CURVES[choice("which", which, [n for n in CURVES if CURVES[n] or not self.blind])]
         return np.array([(each.observed, *each.expected)[index] for each in self.points], float)
 
     def excluded_ranges(self, which: str = "observed") -> list[tuple[float, float]]:
-        """Where a limit is below 1, for one coordinate. Its logarithm is interpolated linearly."""
+        """Where a limit is below 1, for one coordinate. Its logarithm is interpolated linearly.
+
+        Parameters
+        ----------
+        which
+            As for `curve`.
+        """
         (x,), heights = self._axes(1), self._heights(which)
         x, heights = np.sort(x), heights[x.argsort()]
 
@@ -99,20 +149,17 @@ class SignalLimits(Result):
         """The lines, each (vertices, 2), on which a limit is 1, for two coordinates.
 
         Its logarithm is interpolated linearly over triangles of points, and never beyond them.
+
+        Parameters
+        ----------
+        which
+            As for `curve`.
         """
         import contourpy
         from scipy.interpolate import LinearNDInterpolator
-        from scipy.spatial import QhullError
 
         axes = self._axes(2)
-        try:
-            surface = LinearNDInterpolator(
-                np.column_stack(axes), self._heights(which), rescale=True
-            )
-        except QhullError:
-            raise InputError(
-                "signals", "The points lie on one line, so they have no contour."
-            ) from None
+        surface = LinearNDInterpolator(np.column_stack(axes), self._heights(which), rescale=True)
         x, y = np.meshgrid(*(np.linspace(each.min(), each.max(), _MESH) for each in axes))
         lines: Any = contourpy.contour_generator(x, y, surface(x, y), line_type="Separate").lines(0)
         return list(lines)
@@ -125,9 +172,9 @@ class SignalLimits(Result):
         return np.log(np.minimum(self.curve(which), _NO_SIGNAL))
 
     def _axes(self, count: int) -> list[Floats]:
-        axes = list(self.coordinates.values())
+        axes = list(self.axes.values())
         if len(axes) != count:
-            found = listed(list(self.coordinates)) or "none"
+            found = listed(list(self.axes)) or "none"
             raise InputError(
                 "signals", f"This needs {count} varying coordinates. There are {found}."
             )
@@ -136,15 +183,15 @@ class SignalLimits(Result):
         return axes
 
     def title(self) -> str:
-        by_region = ", each in its best expected region" * any(each.region for each in self.points)
+        by_region = ", each in its best expected region" * self.by_region
         points = f"{len(self.points):,} signal points"
         return f"{percent(self.cl)} CLs upper limits on mu for {points}{by_region}"
 
     def records(self) -> list[dict[str, Cell]]:
         """A row for each point, with the columns that apply."""
         guarded = any(each.observed > each.lhc for each in self.points)
-        by_region = any(each.region for each in self.points)
-        given = self.coordinates | ({self.theory.label: self.theory.values} if self.theory else {})
+        by_region, theory = self.by_region, self.theory
+        given = self.coordinates | ({theory.label: theory.values} if theory else {})
         columns = {name: values.tolist() for name, values in given.items()}
         records = []
         for index, each in enumerate(self.points):
@@ -152,6 +199,9 @@ class SignalLimits(Result):
             row |= {name: values[index] for name, values in columns.items()}
             row |= {"region": each.region} if by_region else {}
             row |= {"s": each.signal, "observed": each.observed, "expected": each.expected}
+            if theory:
+                limit = each.expected.median if self.blind else each.observed
+                row[f"limit on {theory.label}"] = (limit or 0.0) * columns[theory.label][index]
             row |= {"r": 1 / each.observed, "cls": each.cls} if by_region else {}
             row |= {"lhc_observed": each.lhc} if guarded else {}
             row |= {"excluded": "yes" if each.excluded else "no", "method": each.method}
@@ -159,26 +209,30 @@ class SignalLimits(Result):
             records.append({name: cell for name, cell in row.items() if name not in hidden})
         return records
 
-    def remarks(self) -> list[str]:
-        """What is excluded, and the notes."""
+    def verdicts(self) -> list[str]:
+        """What is excluded, and what is expected to be, in a sentence each."""
         found = []
         for which in ("observed", "expected")[self.blind :]:
             out = (self.curve(which) <= 1).sum()
             text = (
                 f"{which.capitalize()}: {out:,} {'point is' if out == 1 else 'points are'} excluded"
             )
-            if len(axes := [*self.coordinates.items()]) == 1 and len(set(axes[0][1])) == len(
-                self.points
-            ):
+            axes = [*self.axes.items()]
+            if len(axes) == 1 and len(set(axes[0][1])) == len(self.points):
                 spans = [
                     f"{number(a, 4)} to {number(b, 4)}" for a, b in self.excluded_ranges(which)
                 ]
                 text += f", and so {axes[0][0]} from {' and '.join(spans)}" * bool(spans)
             found.append(f"{text}.")
+        return found
+
+    def remarks(self) -> list[str]:
+        """The `verdicts`, and then the notes."""
         notes: dict[str, list[str]] = {}
         for each in (each for each in self.points if each.note):
             notes.setdefault(each.note, []).append(each.name)
-        return [*found, *self.notes, *(f"{listed(names)}: {note}" for note, names in notes.items())]
+        own = (f"{listed(names)}: {note}" for note, names in notes.items())
+        return [*self.verdicts(), *self.notes, *own]
 
     def to_dict(self) -> dict[str, Any]:
         points = [

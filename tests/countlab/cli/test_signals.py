@@ -47,6 +47,7 @@ def test_files_named_by_mass_are_drawn_on_a_numeric_axis(countlab, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore")  # the validator's own
 def test_the_submission_is_valid(countlab):
+    Path("regions.csv").write_text("region,n,b,sigma_b\nA,0,1,0.5\nB,0,2,0.4\n")
     validator = pytest.importorskip("hepdata_validator.full_submission_validator")
     for name, extra in (("line", "--blind"), ("plane", "")):
         countlab(
@@ -58,3 +59,4 @@ def test_the_submission_is_valid(countlab):
         assert "contour_observed_1.yaml" in archive.getnames()
         yields = sc.load(archive.extractfile("yields.yaml").read())
     assert list(yields.regions) == ["A", "B"]
+    assert yields.errors == pytest.approx((0.5, 0.4))

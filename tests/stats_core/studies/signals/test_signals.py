@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import stats_core as sc
+from stats_core.models.general import to_experiment
 from stats_core.studies.signals import limits as limits_module
 from stats_core.studies.signals.grid import coordinates_in
 
@@ -77,14 +78,14 @@ def test_an_interrupted_run_repeats_nothing(tmp_path, monkeypatch):
     grid, journal, calls = sc.read_signals(NOTHING_SEEN, signals=FALLING), tmp_path / "done", []
     compute = limits_module._limit
 
-    def counted(analysis, **settings):
-        calls.append(analysis)
+    def _limit(task, **settings):
+        calls.append(task)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return compute(analysis, **settings)
+        return compute(task, **settings)
 
     whole = sc.signal_limits(grid).to_dict()
-    monkeypatch.setattr(limits_module, "_limit", counted)
+    monkeypatch.setattr(limits_module, "_limit", _limit)
     with pytest.raises(KeyboardInterrupt):
         sc.signal_limits(grid, resume=journal)
     journal.write_text(journal.read_text() + '\n["cut sho')
@@ -123,6 +124,8 @@ def test_the_trials_factor_of_independent_and_of_equal_points(rows, trials):
         ("m,quiet,busy\n1,1,-1\n", "line 2: busy must be 0 or more"),
         ("m,quiet,busy\n1,1,x\n", "line 2: busy must be a finite number"),
         ("m,quiet,busy\n1,1\n", "line 2: There are 2 cells"),
+        ("m,sigma_s,quiet\n1,0.1,1\n", "sigma_s could be either"),
+        ("m,error,quiet\n1,10%,1\n2,30,1\n", "line 3: error is a fraction"),
         ("m,s\n1,1\n", "names bins such as 'quiet'"),
     ],
 )
@@ -142,3 +145,86 @@ def test_blind_results_do_not_depend_on_the_counts():
     ]
     assert [each.to_dict() for each in results[:2]] == [each.to_dict() for each in results[2:]]
     assert np.allclose(results[0].curve("expected"), results[1].curve("expected"), rtol=1e-4)
+
+
+CARD = """imax 3
+jmax 1
+bin A B CR
+observation {n} 30 200
+bin A A B B CR CR
+process sig bkg sig bkg sig bkg
+process 0 1 0 1 0 1
+rate {a} 20 {b} 25 0.01 190
+eff lnN {error} - 1.05 - - -
+norm rateParam * bkg 1
+"""
+
+
+def test_the_best_region_allows_for_the_uncertainty_of_the_signal():
+    # A is the better region until its signal is uncertain by a factor of two.
+    files = {
+        f"mass_{k}.txt": CARD.format(n=20, a=12, b=12, error=error).encode()
+        for k, error in enumerate((1.02, 2.0), 1)
+    }
+    found = sc.best_regions(sc.read_signals(files), method=sc.Asymptotic())
+    assert [each.region for each in found.points] == ["A", "B"]
+    for point, data in zip(found.points, files.values(), strict=True):
+        alone = to_experiment(sc.load(data).regions[point.region])
+        limit = sc.upper_limit(alone, method=sc.Asymptotic())
+        assert point.observed == pytest.approx(limit.observed, rel=1e-5)
+        assert point.cls == pytest.approx(sc.hypotest(alone, 1, method=sc.Asymptotic()).cls, 1e-5)
+
+
+def test_a_table_may_give_the_error_of_each_signal(tmp_path):
+    grid = sc.read_signals("region,n,b\nA,90,100\n", signals="m,error,A\n1,30%,20\n2,0,9\n")
+    experiments = [sc.known(s=20, b=100, n=90, sigma_s_rel=0.3), sc.known(s=9, b=100, n=90)]
+    expected = [sc.upper_limit(each, method=sc.Asymptotic()).observed for each in experiments]
+    for study in (sc.signal_limits, sc.best_regions) * 2:
+        found = study(grid, method=sc.Asymptotic(), resume=tmp_path / "done")
+        assert found.curve() == pytest.approx(expected, rel=1e-5)
+    # Two points; then a band without the error and one with it, and the two observed limits.
+    assert len((tmp_path / "done").read_text().split("\n[")) == 1 + 2 + 4
+
+
+def test_a_trace_of_signal_leaves_a_control_region_one():
+    card = CARD.format(n=20, a=1, b=1, error=1)
+    grid = sc.read_signals(card, signals="m,A,CR\n1,12,0.01\n2,5,0.02\n")
+    tau = 190 / 20
+    s95 = sc.upper_limit(sc.on_off(s=1, n=20, m=200, tau=tau), method=sc.Asymptotic()).observed
+    alone = sc.read_signals(card, signals="m,A,CR\n1,12,0.01\n2,5,0.02\n").adjusted(off=["B"])
+    assert sc.best_regions(alone, method=sc.Asymptotic()).curve() == pytest.approx(
+        [s95 / 12, s95 / 5], rel=1e-5
+    )
+    assert {each.region for each in sc.best_regions(grid, method=sc.Asymptotic()).points} == {"A"}
+
+
+def test_an_upload_may_hold_the_tables_of_signals_and_theory():
+    files = {"x/regions.csv": NOTHING_SEEN, "x/signals.csv": "m,A\n1,6\n3,2\n"}
+    files |= {"x/theory.csv": "m,xsec [pb]\n1,8\n3,2\n"}
+    grid = sc.read_signals({name: text.encode() for name, text in files.items()})
+    records = sc.signal_limits(grid.adjusted(signal_scale=2)).records()
+    assert [row["limit on xsec [pb]"] for row in records] == pytest.approx([S95 * 8 / 6, S95])
+    assert grid.load("m 3").experiment.signal == 2
+
+
+def test_points_on_a_line_have_one_axis():
+    grid = sc.read_signals(NOTHING_SEEN, signals="m1,m2,A\n100,90,6\n200,190,4\n300,290,1\n")
+    [(low, high)] = sc.best_regions(grid).excluded_ranges()
+    assert (low, high) == pytest.approx((100, 200 + 100 * math.log(4 / S95) / math.log(4)))
+
+
+def test_overlapping_regions_are_not_combined():
+    regions = "region,n,b,sigma_b\nMET>200,7,5.1,1.2\nMET>300,6,4.6,1.1\n"
+    grid = sc.read_signals(regions, signals="m,MET>200,MET>300\n1,4,4\n2,5,1\n")
+    for study in (sc.signal_limits, sc.global_significance):
+        with pytest.raises(sc.InputError, match="count events twice"):
+            study(grid)
+    assert [each.region for each in sc.best_regions(grid).points] == ["MET>300", "MET>200"]
+
+
+def test_windows_of_one_name_are_separate_trials():
+    files = {
+        f"m{k}.csv": f"region,n,s,b\nSR,{n},1,10\n".encode() for k, n in enumerate((15, 9, 11))
+    }
+    found = sc.global_significance(sc.read_signals(files), 8000)
+    assert found.p0 == pytest.approx(1 - stats.poisson.cdf(14, 10) ** 3, abs=3 * found.p0_error)
