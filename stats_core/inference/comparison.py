@@ -23,13 +23,14 @@ from stats_core.methods.base import OBSERVED, Distribution, Question, Target, no
 from stats_core.methods.exact import Exact
 from stats_core.models.base import Data, Experiment
 from stats_core.models.single.base import OneChannel
-from stats_core.numerics import ties
+from stats_core.numerics import poisson, ties
 from stats_core.numerics.logs import log_conditional
 from stats_core.statistics.base import Statistic
 from stats_core.types import Floats
 
 _MU = np.ones(1)
-_LAST_COUNT = 1e6
+_FIRST_COUNTS = np.arange(128.0)
+_ALL_COUNTS = np.append(_FIRST_COUNTS, np.rint(np.geomspace(128, 1e6, 128)))
 _ABOUT_ALPHA = np.array([0.85, 1.15])
 """Toys' quantiles at these multiples of alpha nearly always lie on both sides of the exact one."""
 _BEND = 3e-5
@@ -246,9 +247,10 @@ def _value_at(question: Question, n: Floats) -> Floats:
 def marker_count(experiment: Experiment, statistic: str, q: float) -> MarkerLimits:
     """Counting up from 0 at the nominal aux, the last n before the statistic falls below `q`."""
     question, cut = _ask(experiment, statistic), ties.lowest_tie(_checked(q))
-    n = np.concatenate([np.arange(128), np.rint(np.geomspace(128, _LAST_COUNT, 128))])
-    values = _value_at(question, n)
-    fallen = values < cut
+    for n in _FIRST_COUNTS, _ALL_COUNTS:
+        values = _value_at(question, n)
+        if (fallen := values < cut).argmax():
+            break
     low, high = np.floor(10 * values.min() + 1.5) / 10, np.floor(10 * values[0]) / 10
     if fallen[0]:
         note = "No count gives so high a q, not even n = 0."
@@ -275,7 +277,14 @@ def marker_limits(
     counted = marker_count(experiment, statistic, q)
     if counted.n is None:
         return counted
-    seen = replace(experiment, data=Data(np.array([[float(counted.n)]]), experiment.data.aux))
+    return count_limits(experiment, statistic, counted.n, cl, min_power)
+
+
+def count_limits(
+    experiment: Experiment, statistic: str, n: int, cl: float, min_power: float
+) -> MarkerLimits:
+    """The same for the count `n` itself."""
+    seen = replace(experiment, data=Data(np.array([[float(n)]]), experiment.data.aux))
     question = checks.ask(seen, statistic, "nominal", "exclusion")
     alpha, min_power = checks.alpha_of(cl), checked_min_power(min_power)
     targets = [Target(OBSERVED, cls=False), Target(OBSERVED, cls=True)]
@@ -286,7 +295,7 @@ def marker_limits(
         aux = experiment.data.aux.item()
         if events := _floor(replace(model, s=1.0), aux, statistic, alpha, min_power):
             pcl = max(pcl or 0.0, events / model.s)
-    return MarkerLimits(counted.n, plain.value, cls.value, pcl)
+    return MarkerLimits(n, plain.value, cls.value, pcl)
 
 
 @lru_cache(maxsize=1024)
@@ -300,6 +309,13 @@ def _floor(
 
 def _is_well_above_floor(question: Question, limit: float, min_power: float) -> bool:
     """Whether the data lie so far above the floor's quantile that its costly search is idle."""
+    model, b = checks.one_channel(question.experiment)
+    if not question.statistic.marginal and not model.known:
+        # Whatever mu is, the tail holds every outcome with no more events and no less background.
+        (n,), (aux,), mean = question.data.n, question.data.aux, np.array([b])
+        corner = poisson.log_tail(n, mean, upper=False) + model.aux_log_tail(aux, mean, upper=True)
+        if math.exp(corner.item()) > min_power:
+            return True
     distribution, mu = Exact().distribution(question), np.array([limit])
     log_cl_b = distribution.log_tail(mu, np.zeros(1), distribution.observed(mu)).item()
     return math.exp(log_cl_b) > min_power + 0.1

@@ -19,6 +19,8 @@ _FLOOR = 1e-5
 """A limit below this fraction of the statistical error on mu counts as empty."""
 _ROUGH_STEPS = (1, 2, 3.5, 6)
 """The first points of a search, in statistical errors above the best fit."""
+_DENSE_STEPS = tuple(0.7 * 1.2**k for k in range(14))
+"""For one channel many points cost no more than a few, and one round of these is enough."""
 _CLOSE_STEPS = (-0.25, 0.1, 0.8)
 """Or in units of the curve's scale, around the asymptotic limit."""
 
@@ -80,10 +82,10 @@ def first_guesses(
     ceiling = 10 * errors.MAX_COUNT / float(signal.sum())
     best = model.fit_free(data, non_negative=True).mu.item()
 
-    def search(target: Target) -> MarginCurve:
+    def search(target: Target, steps: Sequence[float] = _ROUGH_STEPS) -> MarginCurve:
         n, centre = (data.n, best) if target.level == OBSERVED else (background, 0.0)
         error = poisson.signal_error(signal, n)
-        first = [centre + error * step for step in _ROUGH_STEPS]
+        first = [centre + error * step for step in steps]
         return MarginCurve(first, error, _FLOOR * error, ceiling)
 
     curves = [search(target) for target in targets]
@@ -91,7 +93,8 @@ def first_guesses(
         return curves
     # Exact tails cost more, and far more where they are tiny, so start close to the answer.
     pilot = Asymptotic().distribution(Question(question.experiment, QTilde(), question.ensemble))
-    coarse = [replace(search(target), slack=0.5) for target in targets]
+    steps, slack = (_DENSE_STEPS, 1.5) if own_rule else (_ROUGH_STEPS, 0.5)
+    coarse = [replace(search(target, steps), slack=slack) for target in targets]
     asked = targets if own_rule else [Target(target.level, True) for target in targets]
     found = pilot.crossings(asked, coarse, alpha)
     for curve, target, (estimate, _) in zip(curves, targets, found, strict=True):

@@ -9,15 +9,17 @@ from stats_core.types import Floats
 _LARGE = 2000
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def half_deviance(n: Floats, mean: Floats, reference: Floats, shift: Floats) -> Floats:
     """-ln[P(n | mean) / P(n | reference)], given shift = mean - reference."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return shift - np.where(n > 0, n * log_ratio(mean, reference, shift), 0.0)
+    return shift - np.where(n > 0, n * log_ratio(mean, reference, shift), 0.0)
 
 
 def log_pmf(n: Floats, mean: Floats) -> Floats:
     """ln P(N = n), continued to fractional n."""
     if n.max(initial=0) < _LARGE:
+        if mean.all():
+            return np.asarray(n * np.log(mean) - mean - special.gammaln(n + 1))
         with np.errstate(divide="ignore", invalid="ignore"):
             power = np.where(n > 0, n * np.log(mean), 0.0)
         return np.asarray(power - mean - special.gammaln(n + 1))

@@ -11,6 +11,12 @@ from stats_core.types import Floats
 
 Indices = NDArray[np.intp]
 
+_PATIENT_STEPS = 6
+"""After this many, some steps bisect, so that no search creeps."""
+_GAIN = 0.7
+"""Newton's step gives way to bisection if it leaves more than this of the least miss so far."""
+_PAIR = np.array([[0.0], [1.0]])
+
 
 def ranks(lengths: Indices) -> Indices:
     """0, 1, ..., length - 1 for each length in turn."""
@@ -46,37 +52,87 @@ def narrow(
     `function(x, which)` evaluates the problems numbered `which`. It may jump or be flat: secant
     steps give way to bisection when they stall. `guess` holds a root and the slope there.
     """
-    low, high, at_low, at_high = (np.array(part) for part in bracket)
-    goal = np.ones_like(low) if width is None else np.maximum(width, 4 * np.spacing(np.abs(high)))
-    which = np.flatnonzero(high - low > goal)
-    last, at_last = high[which], at_high[which]
+    found = np.array(np.broadcast_arrays(*bracket), float)
+    goal = np.ones_like(found[0])
+    if width is not None:
+        goal = np.maximum(width, 4 * np.spacing(np.abs(bracket.high)))
+    which = np.flatnonzero(bracket.high - bracket.low > goal)
+    (low, high, at_low, at_high), goal = found[:, which], goal[which]
+    last, at_last = high, at_high
     with np.errstate(all="ignore"):
-        slope = (at_last - at_low[which]) / (last - low[which])
-    if guess is not None:
-        last, at_last, slope = guess[0][which], np.zeros(which.size), guess[1][which]
+        slope = (at_last - at_low) / (last - low)
+        if guess is not None:
+            last, at_last, slope = guess[0][which], np.zeros(which.size), guess[1][which]
+        x = last - at_last / slope
     gaining = np.zeros(which.size, dtype=bool)
     for step in count():
         if not which.size:
             break
-        left, right = low[which], high[which]
-        with np.errstate(all="ignore"):
-            x = last - at_last / slope
-        patient = gaining | (step < 6 or step % 3 == 2)
-        trusted = (x >= left) & (x <= right) & (slope < np.inf) & patient
-        x = np.where(trusted, x, 0.5 * (left + right))
+        trusted = (x >= low) & (x <= high) & (slope < np.inf)
+        if step >= _PATIENT_STEPS and step % 3 != 2:
+            trusted &= gaining
+        x = np.where(trusted, x, 0.5 * (low + high))
         # Keeping clear of the ends lets a converged step close the bracket from the other side.
-        margin = 1.0 if width is None else 0.5 * goal[which]
-        x = np.minimum(
-            np.maximum(np.rint(x) if width is None else x, left + margin), right - margin
-        )
+        margin = 1.0 if width is None else 0.5 * goal
+        x = np.minimum(np.maximum(np.rint(x) if width is None else x, low + margin), high - margin)
         value = function(x, which)
-        if step or guess is None:
-            with np.errstate(all="ignore"):
-                slope = (value - at_last) / (x - last)
         below = value < 0
-        for end, at_end, moved in ((low, at_low, below), (high, at_high, ~below)):
-            end[which[moved]], at_end[which[moved]] = x[moved], value[moved]
-        wide = high[which] - low[which] > goal[which]
-        gaining = (4 * np.abs(value) < np.abs(at_last))[wide]
-        which, last, at_last, slope = which[wide], x[wide], value[wide], slope[wide]
-    return Bracket(low, high, at_low, at_high)
+        low, at_low = np.where(below, x, low), np.where(below, value, at_low)
+        high, at_high = np.where(below, high, x), np.where(below, at_high, value)
+        gaining = 4 * np.abs(value) < np.abs(at_last)
+        with np.errstate(all="ignore"):
+            if step or guess is None:
+                slope = (value - at_last) / (x - last)
+            x, last, at_last = x - value / slope, x, value
+        if not (wide := high - low > goal).all():
+            found[:, which] = low, high, at_low, at_high
+            state = which, low, high, at_low, at_high, goal, x, last, at_last, slope, gaining
+            which, low, high, at_low, at_high, goal, x, last, at_last, slope, gaining = (
+                part[wide] for part in state
+            )
+    return Bracket(*found)
+
+
+@np.errstate(all="ignore")
+def first_reaching(
+    function: Callable[[Floats, Indices], Floats],
+    first: Floats,
+    last: Floats,
+    guess: Floats,
+    width: Floats | None = None,
+) -> Floats:
+    """Where each rising function reaches zero: -inf if it has at `first`, inf if not by `last`.
+
+    Without a `width` that is a whole number. `function(x, which)` gets two points for each of the
+    problems `which`, shaped (2, problems), that lie a `width` apart. They end the search if they
+    straddle the root, and otherwise give Newton's step. So a good guess costs one call.
+    """
+    whole = width is None
+    gap = np.ones_like(first) if width is None else np.maximum(width, 4 * np.spacing(abs(last)))
+    result = np.empty_like(first)
+    which: Indices = np.arange(first.size)
+    # The lower point of a pair stays from `low` to `high`.
+    low, high, root = first, np.maximum(last - gap, first), guess
+    nearest = np.full_like(first, np.inf)
+    for step in count():
+        x = root - 0.5 * gap
+        x = np.fmin(np.fmax(np.rint(x) if whole else x, low), high)
+        before, after = function(x + gap * _PAIR, which)
+        root = x + gap * before / np.minimum(before - after, -0.0)
+        left = ~(before < 0)
+        right = (after < 0) > left
+        found = x + gap if whole else np.fmin(np.fmax(root, x), x + gap)
+        # A root beyond the last place for a pair is beyond the range, or on an earlier pair's end.
+        found = np.where(left, np.where(x > first, x, -np.inf), found)
+        result[which] = np.where(right & (x + 1.5 * gap > last), np.inf, found)
+        going = np.flatnonzero((left & (x > low)) | (right & (x < high)))
+        if not going.size:
+            break
+        low = np.where(right, np.minimum(x + gap, high), low)
+        high = np.where(left, np.maximum(x - gap, low), high)
+        miss, patient = np.maximum(before, -after), step < _PATIENT_STEPS or step % 3 > 0
+        root = np.where((miss < _GAIN * nearest) & patient, root, 0.5 * (low + high + gap))
+        state = low, high, root, gap, first, last, np.fmin(miss, nearest)
+        low, high, root, gap, first, last, nearest = (part[going] for part in state)
+        which = which[going]
+    return result

@@ -14,7 +14,7 @@ ANSWER_TOLERANCE = 1e-5
 
 
 def _margin(q: Floats) -> Floats:
-    return np.asarray(STATISTIC_TOLERANCE * np.clip(np.abs(q), 1.0, 1e300))
+    return np.asarray(STATISTIC_TOLERANCE * np.minimum(np.maximum(np.abs(q), 1.0), 1e300))
 
 
 def lowest_tie(q: Floats) -> Floats:

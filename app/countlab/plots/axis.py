@@ -105,8 +105,10 @@ class Axis:
 
     def scaled(self, values: Floats) -> Floats:
         """Return `values` in the units in which the axis is even."""
+        if not self.log:
+            return values
         with np.errstate(divide="ignore"):
-            return np.log10(np.maximum(values, 0)) if self.log else values
+            return np.log10(np.maximum(values, 0))
 
     def unscaled(self, values: Floats) -> Floats:
         return 10 ** np.clip(values, -307, 307) if self.log else values
@@ -150,4 +152,4 @@ class Axis:
         if self.log:
             return np.clip(values, max(low * 1e-6, 1e-307), min(high * 1e6, 1e307))
         reach = 100 * (high - low)
-        return np.clip(values, low - reach, high + reach)
+        return np.minimum(np.maximum(values, low - reach), high + reach)

@@ -26,12 +26,17 @@ DASHES: dict[Dash, tuple[int, ...]] = {
 
 
 def _aligned(*values: ArrayLike) -> tuple[Floats, ...]:
-    return np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, float)) for value in values))
+    arrays = tuple(np.array(value, float, copy=None, ndmin=1) for value in values)
+    alike = all(array.shape == arrays[0].shape for array in arrays)
+    return arrays if alike else np.broadcast_arrays(*arrays)
 
 
 def _pieces(*corners: ArrayLike) -> Floats:
     """Join many short paths, given corner by corner, into one that NaN breaks."""
-    return np.column_stack(_aligned(*corners, np.nan)).ravel()
+    paths = np.full((np.broadcast(*corners).size, len(corners) + 1), np.nan)
+    for index, corner in enumerate(corners):
+        paths[:, index] = corner
+    return paths.ravel()
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,8 +56,7 @@ def _of_counts(distribution: CountDistribution, mu: float) -> Survival:
     tabulated = last <= _TABULATED_COUNTS
     if tabulated:
         n = np.arange(last + 1)
-        b, log_weights = prior.shared_nodes(last)
-        background = np.exp(poisson.log_pmf(n[:, None], b) + log_weights).sum(axis=1)
+        background = prior.counts(last)[: n.size]
         both = np.convolve(background, np.exp(poisson.log_pmf(n, np.array(signal))))[: n.size]
         below = np.cumsum([np.append(0, background), np.append(0, both)], axis=1)
         first = max(int(np.searchsorted(below[0], LEFT_OUT)) - 1, 0)
@@ -118,11 +117,10 @@ class _Grid:
 
     def range(self) -> tuple[float, float]:
         q = self.plane.statistic.value(self.scores.ravel())
-        shares = [LEFT_OUT, 1 - LEFT_OUT]
         matters = self.weights > 1e-3 * LEFT_OUT / np.sqrt(q.size)
-        low, high = np.quantile(
-            q[matters], shares, weights=self.weights[matters], method="inverted_cdf"
-        )
+        order = np.flatnonzero(matters)[q[matters].argsort()]
+        below = self.weights[order].cumsum()
+        low, high = q[order[below.searchsorted(below[-1] * np.array([LEFT_OUT, 1 - LEFT_OUT]))]]
         return float(ties.lowest_tie(low)), float(high)
 
     def tails(self, cuts: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stats_core.errors import TooLargeError
 from stats_core.methods.base import Distribution, Quantile, Question
-from stats_core.methods.exact.plane import EVERY, Plane, Which
+from stats_core.methods.exact.plane import EVERY, Boundaries, Plane, Which
 from stats_core.methods.exact.quantiles import score_quantile
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
@@ -37,6 +37,7 @@ class JointDistribution(Distribution):
     def __init__(self, question: Question, model: OneChannel, statistic: ProfileStatistic) -> None:
         super().__init__(question)
         self.model, self.statistic = model, statistic
+        self._boundaries = Boundaries()
 
     def observed(self, mu: Floats) -> Floats:
         self.question.require_whole_counts()
@@ -65,7 +66,7 @@ class JointDistribution(Distribution):
             ends = np.array(score_quantile(plane, side, level[which]))
             if plane.stride == 1:
                 return ends, np.ones(which.size, dtype=bool)
-            return ends, _is_smooth(_log_terms(plane, side, [(plane.mu, ends[0])]))
+            return ends, _is_smooth(self._log_terms(plane, side, [(plane.mu, ends[0])]))
 
         low, high = self._over_planes(solve, mu, true_mu, depth)
         value = self.statistic.value
@@ -123,7 +124,7 @@ class JointDistribution(Distribution):
         """ln P(any of the cuts holds). A small tail is summed again over rarer outcomes."""
 
         def solve(plane: Plane, which: Indices) -> tuple[Floats, Bools]:
-            terms = _log_terms(plane, side, [(mu[which], cut[which]) for mu, cut in cuts])
+            terms = self._log_terms(plane, side, [(mu[which], cut[which]) for mu, cut in cuts])
             sums = log_sum(terms)
             far = sums < _MARGIN - _FIRST_DEPTH
             sound = far | (plane.stride == 1 or _is_smooth(terms))
@@ -143,7 +144,7 @@ class JointDistribution(Distribution):
         # Survey a wide range of rows coarsely, and close in on those that matter.
         while (width := (last - first).max()) > 8 * _SURVEY_ROWS:
             n = np.rint(np.linspace(first, last, _SURVEY_ROWS, axis=-1))
-            terms = _log_terms(replace(plane, n=n), side, cuts)
+            terms = self._log_terms(replace(plane, n=n), side, cuts)
             matters = terms > terms.max(axis=1, keepdims=True) - 2 * _MARGIN
             stride = np.ceil((last - first) / (_SURVEY_ROWS - 1))
             first = np.maximum(np.where(matters, n, last[:, None]).min(axis=1) - stride, first)
@@ -151,7 +152,7 @@ class JointDistribution(Distribution):
             if (last - first).max() > 0.7 * width:
                 break
         n = first[:, None] + np.arange(_row_count(first, last))
-        return log_sum(_log_terms(replace(plane, n=n), side, cuts))
+        return log_sum(self._log_terms(replace(plane, n=n), side, cuts))
 
     def _deepest(self, plane: Plane) -> Floats:
         """Far enough to hold the observed outcome, and any tail that a float can."""
@@ -161,14 +162,16 @@ class JointDistribution(Distribution):
         distance += self.model.aux_half_deviance(aux, plane.b, measured)
         return np.maximum(np.where(distance < np.inf, distance, 0.0) + 3 * _MARGIN, 750.0)
 
-
-def _log_terms(plane: Plane, side: int, cuts: list[Cut]) -> Floats:
-    mu, cut = map(np.concatenate, zip(*cuts, strict=True))
-    parts = plane.mean, plane.b, plane.n, np.broadcast_to(plane.depth, plane.b.shape)
-    mean, b, n, depth = (np.concatenate([part] * len(cuts)) for part in parts)
-    # All the cuts in one search, whose cost is mostly that of its calls.
-    found = replace(plane, mu=mu, mean=mean, b=b, n=n, depth=depth).thresholds(side * cut)
-    return plane.log_terms(side * (side * found).reshape(-1, *plane.n.shape).min(axis=0), side)
+    def _log_terms(self, plane: Plane, side: int, cuts: list[Cut]) -> Floats:
+        if len(cuts) == 1:
+            return plane.log_terms(self._boundaries.thresholds(plane, side * cuts[0][1]), side)
+        mu, cut = map(np.concatenate, zip(*cuts, strict=True))
+        parts = plane.mean, plane.b, plane.n, np.broadcast_to(plane.depth, plane.b.shape)
+        mean, b, n, depth = (np.concatenate([part] * len(cuts)) for part in parts)
+        # All the cuts in one search, whose cost is mostly that of its calls.
+        every = replace(plane, mu=mu, mean=mean, b=b, n=n, depth=depth)
+        found = side * self._boundaries.thresholds(every, side * cut)
+        return plane.log_terms(side * found.reshape(-1, *plane.n.shape).min(axis=0), side)
 
 
 def _is_smooth(terms: Floats) -> Bools:

@@ -1,7 +1,5 @@
 """Quantiles of a profile statistic over the plane of outcomes."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import special
 
@@ -18,6 +16,8 @@ _PRECISION = 1e-7
 _FEW_ROWS = 80
 """With so few counts, the score is far from normal."""
 _COARSE_NODES = 25
+_TABLE_CELLS = 2500
+"""About as many scores as cost one call's overhead."""
 
 
 def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floats]:
@@ -36,15 +36,18 @@ def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floa
         return at, at
 
     target = special.ndtri(level)
-    if few_rows := not plane.model.discrete and plane.n.shape[1] <= _FEW_ROWS:
-        plane = replace(plane, least_nodes=_COARSE_NODES)
+    few_rows = not plane.model.discrete and plane.n.shape[1] <= _FEW_ROWS
+    nodes = plane.spread_nodes(max(_TABLE_CELLS // plane.n.size, _COARSE_NODES if few_rows else 3))
+    scores = side * plane.scores_at(nodes)
+    found = np.full_like(plane.n, np.nan)
 
     def shortfall(cut: Floats, which: Indices) -> Floats:
-        terms = plane.log_terms(plane.thresholds(side * cut, which), side, which)
+        last = found[which]
+        found[which] = plane.thresholds(side * cut, which, None if np.isnan(last[0, 0]) else last)
+        terms = plane.log_terms(found[which], side, which)
         return target[which] - special.ndtri_exp(np.minimum(log_sum(terms), 0.0))
 
     centre, spread = _normal_estimate(plane)
-    scores = side * plane.table
     top, margin = scores.max(axis=(1, 2)), 0.25 * _PRECISION * spread
     bracket = Bracket.between(scores.min(axis=(1, 2)) - margin, top + margin)
     # At low counts the answer is often the point mass of n = 0, at the very top.
@@ -52,12 +55,12 @@ def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floa
     guess = np.clip(start, bracket.low, bracket.high), 1 / spread
     if plane.model.discrete:
         bracket = narrow(shortfall, bracket, spread * np.maximum(4000 / cells, 1e-5), guess=guess)
-        if (point := _within_band(plane, side, bracket, level)) is not None:
+        if (point := _within_band(plane, side, bracket, level, found)) is not None:
             return point, point
         bracket = narrow(shortfall, bracket, _PRECISION * spread)
     else:
         if few_rows:
-            guess = _coarse_estimate(plane, side, target, bracket)
+            guess = _coarse_estimate(plane, nodes, scores, target, bracket)
         bracket = narrow(shortfall, bracket, _PRECISION * spread, guess=guess)
     return bracket.low, bracket.high
 
@@ -75,12 +78,12 @@ def _normal_estimate(plane: Plane) -> tuple[Floats, Floats]:
 
 
 def _coarse_estimate(
-    plane: Plane, side: int, target: Floats, bracket: Bracket
+    plane: Plane, nodes: Floats, table: Floats, target: Floats, bracket: Bracket
 ) -> tuple[Floats, Floats]:
     """The quantile, and the slope of the normal score there, from sorting the table of scores."""
-    below = np.exp(plane.model.aux_log_tail(plane.nodes, plane.b[:, None], upper=False))
+    below = np.exp(plane.model.aux_log_tail(nodes, plane.b[:, None], upper=False))
     weights = np.exp(plane.log_rows)[:, :, None] * np.diff(below)[:, None, :]
-    scores = 0.5 * side * (plane.table[..., 1:] + plane.table[..., :-1])
+    scores = 0.5 * (table[..., 1:] + table[..., :-1])
     levels = special.ndtr(target + np.array([[0.0], [0.2], [-0.2]]))
     at, low, high = _sorted_quantile(
         scores.reshape(target.size, -1), weights.reshape(target.size, -1), levels
@@ -88,11 +91,13 @@ def _coarse_estimate(
     return np.clip(at, bracket.low, bracket.high), 0.4 / np.maximum(high - low, 1e-300)
 
 
-def _within_band(plane: Plane, side: int, bracket: Bracket, level: Floats) -> Floats | None:
+def _within_band(
+    plane: Plane, side: int, bracket: Bracket, level: Floats, guess: Floats
+) -> Floats | None:
     """Sort the lattice points whose scores lie in the bracket, unless there are too many."""
-    wide, tight = plane.thresholds(side * bracket.low), plane.thresholds(side * bracket.high)
+    wide, tight = (plane.thresholds(side * end, guess=guess) for end in bracket[:2])
     missing = level - np.exp(log_sum(plane.log_terms(tight, side)))
-    first, stop = plane.nodes[:, :1], plane.nodes[:, -1:] + 1
+    first, stop = plane.window[0][:, None], plane.window[1][:, None] + 1
     starts = np.clip(np.minimum(wide, tight), first, stop)
     lengths = (np.clip(np.maximum(wide, tight), first, stop) - starts).astype(np.intp)
     if lengths.sum(axis=1).max() > _SORT_BAND:

@@ -97,6 +97,8 @@ class LogNormalChannel(OneChannel):
     ) -> tuple[Floats, Floats]:
         """The first two derivatives of -ln L with respect to ln b."""
         precision = self.sigma**-2
+        if signal.size == 1 and not signal.item():
+            return b - n + precision * (log_b - aux), b + precision
         share = b / (signal + b)
         explained = n * share
         shortfall = b - explained

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -19,6 +20,9 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 _OUTCOMES_AT_ONCE = 256
 _SMALL_ROOTS = (0.003, 0.03, 0.15, 0.5)
 """Values of sqrt(b) that resolve the chance of the first few events."""
+_TABLE_STEP, _TABLE_COUNTS = 128, 512
+_TABLE_TAIL = 1e-5
+"""The table of a background's counts serves tails down to this."""
 
 
 def gamma_like(centre: Floats | float, relative_width: Floats | float) -> Floats:
@@ -61,6 +65,10 @@ class BackgroundPrior(ABC):
     def shared_nodes(self, last: float) -> tuple[Floats, Floats]:
         """Backgrounds and ln weights that serve every count up to `last`, but not far tails."""
 
+    def counts(self, last: float) -> Floats:
+        """P(n) without signal, from n = 0 to at least `last`. Far tails are not precise."""
+        return _counts(self, _TABLE_STEP * (int(last) // _TABLE_STEP + 1))
+
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self.draw(size, rng)[:, None]
 
@@ -86,6 +94,16 @@ class BackgroundPrior(ABC):
         return np.minimum(log_sum(terms + log_weights) - log_sum(log_weights), 0.0)
 
 
+@lru_cache(maxsize=64)
+def _counts(prior: BackgroundPrior, size: int) -> Floats:
+    b, log_weights = prior.shared_nodes(size)
+    table: Floats = np.exp(poisson.log_pmf(np.arange(float(size))[:, None], b)) @ np.exp(
+        log_weights
+    )
+    table.flags.writeable = False
+    return table
+
+
 @dataclass(frozen=True)
 class SmoothPrior(BackgroundPrior):
     """A prior with a density, integrated by Gauss-Legendre panels in ln b.
@@ -108,6 +126,25 @@ class SmoothPrior(BackgroundPrior):
 
     def largest(self) -> float:
         return float(np.exp(self.landmarks().max()))
+
+    def log_tail(self, k: Floats, signal: Floats, *, upper: bool) -> Floats:
+        """A count is the background's plus the signal's, so one table serves every signal."""
+        last = k - upper
+        plain = not any(isinstance(value, np.ndarray) for value in vars(self).values())
+        if not (plain and 0 <= (most := last.max()) < _TABLE_COUNTS and np.all(k == np.rint(k))):
+            return super().log_tail(k, signal, upper=upper)
+        added = np.arange(most + 1)
+        room = (last[:, None] - added).clip(-1).astype(np.intp)
+        background = np.append(np.cumsum(self.counts(most)), 0.0)[room]
+        below = (np.exp(poisson.log_pmf(added, signal[:, None])) * background).sum(axis=1)
+        if upper:
+            far, logs = below > 1 - _TABLE_TAIL, np.log1p(-np.minimum(below, 1 - _TABLE_TAIL))
+        else:
+            far, logs = below < _TABLE_TAIL, np.log(below.clip(_TABLE_TAIL, 1))
+        if far.any():
+            k, signal = np.broadcast_arrays(k, signal)
+            logs[far] = super().log_tail(k[far], signal[far], upper=upper)
+        return np.asarray(logs)
 
     def nodes(self, n: Floats, signal: Floats, *, upper: bool) -> tuple[Floats, Floats]:
         n, signal = n[:, None], signal[:, None]

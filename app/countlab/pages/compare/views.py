@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 import stats_core as sc
 from countlab.plots.palette import BACKGROUND, BAD, SIGNAL
@@ -53,9 +53,8 @@ def brief(estimate: Estimate | None, column: str) -> str:
 
 def _tally(heading: str, values: Mapping[Any, object]) -> Markup:
     """Return a line with one value for each rule."""
-    cell = Markup("<span><i>{}</i> {}</span> ")
-    cells = Markup("").join(cell.format(RULES[rule], value) for rule, value in values.items())
-    return Markup('<div class="tally"><span>{}</span> {}</div>').format(heading, cells)
+    cells = (f"<span><i>{RULES[rule]}</i> {escape(each)}</span> " for rule, each in values.items())
+    return Markup(f'<div class="tally"><span>{escape(heading)}</span> {"".join(cells)}</div>')
 
 
 def tail_table(

@@ -161,13 +161,18 @@ def all_limits(
     }
 
 
-def _case(experiment: sc.Experiment, statistic: str, q: float, *levels: float) -> Hashable:
-    return repr(experiment), statistic, comparison.marker_count(experiment, statistic, q), levels
-
-
-# Many values of q stand for one count, and τ and σ_rel each leave one row as it was.
-@cached(LRUCache(maxsize=1024), key=_case)
 def _limits(
     experiment: sc.Experiment, statistic: str, q: float, cl: float, min_power: float
 ) -> MarkerLimits:
-    return comparison.marker_limits(experiment, statistic, q, cl, min_power)
+    counted = comparison.marker_count(experiment, statistic, q)
+    if counted.n is None:
+        return counted
+    return _count_limits(experiment, statistic, counted.n, cl, min_power)
+
+
+def _case(experiment: sc.Experiment, *settings: Hashable) -> Hashable:
+    return repr(experiment), settings
+
+
+# Many values of q stand for one count, and τ and σ_rel each leave one row as it was.
+_count_limits = cached(LRUCache(maxsize=1024), key=_case)(comparison.count_limits)
