@@ -52,6 +52,7 @@ def test_the_submission_is_valid(countlab):
     for name, extra in (("line", "--blind"), ("plane", "")):
         countlab(
             f"signals regions.csv --signals {name}.csv --best-region {extra} --hepdata s.tar.gz"
+            " --constraint gaussian"
         )
         check = validator.FullSubmissionValidator(autoload_remote_schemas=False)
         assert check.validate(archive="s.tar.gz"), check.get_messages()
