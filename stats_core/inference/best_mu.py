@@ -118,13 +118,18 @@ class BestMu(ExperimentResult):
             rf" (stat.) ${{}}{errors(self.systematic)}$ (syst.)"
         )
 
+    def sentence(self) -> str:
+        """The result with its errors, as plain text."""
+        mu, total, statistical, systematic = (text for _, text in self.rows())
+        return f"The best mu is {mu} {total} (statistical {statistical}, systematic {systematic})."
+
     def table(self) -> Rows:
         """The best value, with a row for each kind of error."""
         rows = [
-            [name, *map(self.rounded, (self.mu, -errors.down, errors.up))]
+            [name.capitalize(), *map(self.rounded, (self.mu, -errors.down, errors.up))]
             for name, errors in self._kinds().items()
         ]
-        return Rows(["uncertainty", "best mu", "down", "up"], rows)
+        return Rows(["Uncertainty", "Best μ", "Down", "Up"], rows)
 
     def title(self) -> str:
         size = "1 sigma" if self.cl == ONE_SIGMA else level(self.cl)

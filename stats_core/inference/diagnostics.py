@@ -15,7 +15,7 @@ from stats_core.models.general.estimates import Estimates, Health, width_of
 from stats_core.report.numbers import Decimals, Measured, place_of, with_error
 from stats_core.report.tables import Cell, Rows
 from stats_core.results import ExperimentResult
-from stats_core.types import Floats
+from stats_core.types import Floats, Progress
 
 
 class FittedParameter(NamedTuple):
@@ -99,7 +99,7 @@ class FitResult(ExperimentResult):
         """mu and each parameter, with its error, pull and constraint."""
         rows: list[list[Cell]] = [["mu", Measured(self.mu, self.mu_error), "", ""]]
         rows += [[name, *_cells(each)] for name, each in self.parameters.items()]
-        return Rows(["parameter", "value", "pull", "constraint"], rows)
+        return Rows(["Parameter", "Value", "Pull", "Constraint"], rows)
 
     def correlation_table(self, most: int | None = None) -> Rows:
         """The matrix of `most_correlated`.
@@ -111,7 +111,7 @@ class FitResult(ExperimentResult):
         """
         names, matrix = self.most_correlated(most)
         rows = [[name, *map(Decimals, row)] for name, row in zip(names, matrix, strict=True)]
-        return Rows(["parameter", *names], rows)
+        return Rows(["Parameter", *names], rows)
 
     def title(self) -> str:
         return "Maximum-likelihood fit, with errors from the Hessian"
@@ -178,7 +178,7 @@ class Impacts(ExperimentResult, Sequence[Impact]):
             + ["" if shift is None else Decimals(shift, places) for shift in shifts]
             for name, *shifts in self
         ]
-        shifts = [f"{kind} {side}" for kind in ("impact", "pre-fit") for side in ("up", "down")]
+        shifts = [f"{kind} {side}" for kind in ("Impact", "Pre-fit") for side in ("up", "down")]
         return Rows([*self.fit.table().header, *shifts], rows)
 
     def title(self) -> str:
@@ -207,7 +207,9 @@ def fit(experiment: Experiment, mu: float | None = None, *, non_negative: bool =
     return _result(experiment, model, model.estimates(mu, non_negative=non_negative))
 
 
-def impacts(experiment: Experiment, *, non_negative: bool = False) -> Impacts:
+def impacts(
+    experiment: Experiment, *, non_negative: bool = False, progress: Progress | None = None
+) -> Impacts:
     """How far each nuisance parameter moves the best mu, with all the others refitted.
 
     Parameters
@@ -216,6 +218,8 @@ def impacts(experiment: Experiment, *, non_negative: bool = False) -> Impacts:
         Any experiment with a signal.
     non_negative
         Whether mu stays at or above zero, which hides every shift that points below it.
+    progress
+        Called with the fraction of the fits done.
     """
     model = as_general(checks.usable(experiment))
     model.need_signal()
@@ -230,7 +234,7 @@ def impacts(experiment: Experiment, *, non_negative: bool = False) -> Impacts:
         )
         if step
     }
-    found = estimates.mu_given([name for name, _ in held], np.array(list(held.values())))
+    found = estimates.mu_given([name for name, _ in held], np.array(list(held.values())), progress)
     shifts = dict(zip(held, (found - best.mu).tolist(), strict=True))
     ranked = [
         Impact(
@@ -272,10 +276,10 @@ def health_note(health: Health) -> str:
         "An error from the Hessian means little on a bound, as for": health.at_bound,
         "The default bounds of pyhf or Combine would hold back": health.beyond_suggested,
     }
-    return " ".join(f"{words} {_named(names)}." for words, names in remarks.items() if names)
+    return " ".join(f"{words} {named(names)}." for words, names in remarks.items() if names)
 
 
-def _named(names: Sequence[str]) -> str:
+def named(names: Sequence[str]) -> str:
     return shorten(", ".join(names), 120, placeholder=" …")
 
 

@@ -65,7 +65,11 @@ class GoodnessOfFit(ExperimentResult):
         """The statistic and its p-values, in one row."""
         p = Measured(self.p, self.p_error) if self.p_error else bounded("<", self.p, self.is_bound)
         row = [self.method.label, self.q, self.dof, p, self.p_asymptotic]
-        return Rows(["method", "q", "degrees of freedom", "p", "p, asymptotic"], [row])
+        return Rows(["Method", "q", "Degrees of freedom", "p", "p, asymptotic"], [row])
+
+    def sentence(self) -> str:
+        """The result as one line."""
+        return f"{self.title()}: {'; '.join(map(' = '.join, self.rows()))}."
 
     def title(self) -> str:
         return f"Goodness of fit (saturated model; {self.method.label})"
@@ -109,7 +113,7 @@ def goodness_of_fit(
     elif not model.has_signal:
         mu = 0.0
     best, misfit = _fitted(model, model.observed, mu)
-    q = misfit.item()
+    q = misfit.item() if misfit > _PERFECT else 0.0
     means = model.means(best.mu, best.nuisance)[0]
     free = sum(each.constraint is None for each in model.terms.parameters) + (mu is None)
     dof = max(int(np.count_nonzero(means + model.observed.n[0])) - free, 0)

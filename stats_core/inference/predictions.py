@@ -8,11 +8,11 @@ import numpy as np
 
 from stats_core.errors import InputError, choice
 from stats_core.inference import checks
-from stats_core.inference.diagnostics import health_note
+from stats_core.inference.diagnostics import health_note, named
 from stats_core.models.base import Experiment
 from stats_core.models.description import Description
 from stats_core.models.general import General
-from stats_core.models.general.controls import control_channels as safe_controls
+from stats_core.models.general.controls import safe_controls
 from stats_core.models.general.convert import as_general
 from stats_core.models.general.estimates import Estimates, Spread, as_measured
 from stats_core.models.general.propagation import Events, Propagation
@@ -95,8 +95,9 @@ class Yields(ExperimentResult):
         """
         by = choice("by", by, ("process", "channel", "bin"))
         events = self.bins if by == "bin" else self.channels
-        parts = [("total", events.total), ("background", events.background)] if self.mu else []
-        parts = parts or [("total background", events.background)]
+        parts = [("Total", events.total)] * bool(self.mu) + [
+            ("Total background", events.background)
+        ]
         parts += [*events.backgrounds.items(), *(events.signals.items() if self.mu else ())]
         series: list[tuple[str, Sequence[Cell]]] = [
             (name, [Measured(*pair) for pair in np.transpose(each).tolist()])
@@ -104,13 +105,13 @@ class Yields(ExperimentResult):
         ]
         if not np.isnan(events.observed).all():
             counts = ["blind" if np.isnan(n) else count(n) for n in events.observed.tolist()]
-            series.insert(0, ("observed", counts))
+            series.insert(0, ("Observed", counts))
         if not self.mu and events.signals:
-            series.append(("signal at mu = 1", events.unit_signal.tolist()))
+            series.append(("Signal at μ = 1", events.unit_signal.tolist()))
         if by == "process":
-            return Rows([by, *events.names], [[name, *cells] for name, cells in series])
+            return Rows(["Process", *events.names], [[name, *cells] for name, cells in series])
         names, columns = zip(*series, strict=True)
-        return Rows([by, *names], list(zip(events.names, *columns, strict=True)))
+        return Rows([by.capitalize(), *names], list(zip(events.names, *columns, strict=True)))
 
     def title(self) -> str:
         has_mu = self.stage != "controls" and self.bins.signals
@@ -129,6 +130,7 @@ def yields(
     stage: Stage = "postfit",
     mu: float | None = None,
     *,
+    non_negative: bool = True,
     blind: bool = False,
 ) -> Yields:
     """The events expected of each process in each bin and channel, with their errors.
@@ -142,8 +144,9 @@ def yields(
         constraints alone. "controls" fits the control regions without signal, and predicts the
         other channels from them.
     mu
-        The signal strength to hold. By default it is fitted at or above zero for "postfit", and
-        is 1 for "prefit".
+        The signal strength to hold. By default it is fitted for "postfit", and is 1 for "prefit".
+    non_negative
+        Whether a fitted mu stays at or above zero.
     blind
         Whether to hide every count outside the control regions. "postfit" is then refused, because
         it would reveal them.
@@ -168,8 +171,13 @@ def yields(
         fitted, note = (), ""
     else:
         fitted = controls if stage == "controls" else tuple(c.name for c in description.channels)
-        best = _control_fit(description, fitted) if stage == "controls" else model.estimates(mu)
+        if stage == "controls":
+            best = _control_fit(description, fitted)
+        else:
+            best = model.estimates(mu, non_negative=non_negative)
         spread, note = best.spread, health_note(best.health)
+    if stage == "controls":
+        note = f"The fitted channels are {named(fitted)}. {note}".strip()
     sizes = [channel.size for channel in description.channels]
     seen = np.repeat([not blind or c.name in controls for c in description.channels], sizes)
     bins, channels = _predicted(description, spread, seen)

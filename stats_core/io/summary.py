@@ -93,16 +93,22 @@ def _stacked(parts: Sequence[Description]) -> tuple[Floats, dict[str, Floats]]:
 def stack(analysis: Analysis) -> Stack:
     """The nominal yield of each process beside the observed counts."""
     signal, backgrounds = _stacked(analysis.parts)
-    n, tail = np.concatenate([part.counts for part in analysis.parts]), special.ndtr(-1)
+    n = np.concatenate([part.counts for part in analysis.parts])
     n[~_bins_of(analysis.parts, analysis.observed_channels)] = np.nan
-    low = np.where(n == 0, 0.0, special.gammaincinv(n, tail))
     return Stack(
         [name for part in analysis.parts for name in part.bin_names],
         n,
-        np.array([low, special.gammainccinv(n + 1, tail)]),
+        count_interval(n),
         None if analysis.in_events else signal,
         dict(sorted(backgrounds.items(), key=lambda item: -item[1].sum())),
     )
+
+
+def count_interval(n: Floats) -> Floats:
+    """Garwood's central 68% interval on each count, shaped (2, counts)."""
+    tail = special.ndtr(-1)
+    low = np.where(n == 0, 0.0, special.gammaincinv(n, tail))
+    return np.array([low, special.gammainccinv(n + 1, tail)])
 
 
 def parameter_summaries(description: Description) -> list[ParameterSummary]:

@@ -126,7 +126,7 @@ class Rows:
 
 
 def _are_words(cells: Sequence[Any]) -> bool:
-    return isinstance(next((cell for cell in cells if cell != ""), ""), str)
+    return all(isinstance(cell, str) for cell in cells)
 
 
 def count(events: float) -> int | float:

@@ -1,31 +1,47 @@
-"""`countlab fit`: the best fit with its parameters, and their impacts and its goodness if asked."""
+"""`countlab fit`: one part of the fit report as a table and a figure, or all of it as files."""
 
 import argparse
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output
+from countlab.cli import inputs, output, plot_option
 from countlab.cli.failures import Failures
+from countlab.cli.fit_report import FitReport, Part
 from stats_core.io.analysis import located
-from stats_core.report.tables import Cell
+from stats_core.report.tables import Rows
 
-
-class _Report(NamedTuple):
-    item: inputs.Item
-    fit: sc.FitResult
-    impacts: sc.Impacts | None
-    goodness: sc.GoodnessOfFit | None
+_PARTS = {
+    "interval": "the best mu with its statistical and systematic errors",
+    "yields": "the predicted events with their errors, beside the data",
+    "impacts": "the parameters, ranked by how far each moves mu",
+    "correlations": "the correlation matrix",
+}
+_OF_YIELDS = ("stage", "by", "channel")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
-    inputs.add_adjustments(parser)
-    group = parser.add_argument_group("the question")
+    group = parser.add_argument_group("the fit")
     strength = group.add_mutually_exclusive_group()
     strength.add_argument("--mu", type=float, help="hold mu here; 0 is the background-only fit")
     strength.add_argument("--negative", action="store_true", help="let the best mu be below zero")
     group.add_argument(
-        "--impacts", action="store_true", help="rank the parameters by how far each moves mu"
+        "--blind",
+        action="store_true",
+        help="use no count outside the control regions, and fit the data expected for mu = 1",
+    )
+    group = parser.add_argument_group("what to show (default: each parameter with its pull)")
+    parts = group.add_mutually_exclusive_group()
+    for name, text in _PARTS.items():
+        parts.add_argument(f"--{name}", dest="part", action="store_const", const=name, help=text)
+    group.add_argument(
+        "--stage",
+        choices=["postfit", "prefit", "controls"],
+        help="of the yields; controls is a background-only fit of the control regions alone",
+    )
+    group.add_argument(
+        "--by", choices=["process", "channel", "bin"], help="the rows of the yields' table"
     )
     group.add_argument("--goodness", action="store_true", help="add the goodness of fit")
     group.add_argument(
@@ -34,70 +50,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of the goodness of fit (default: toys where counts are low)",
     )
     group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
-    output.add_arguments(parser)
+    group = output.add_arguments(parser)
+    plot_option.add_argument(group)
+    group.add_argument("--channel", metavar="NAME", help="draw the yields of this channel alone")
+    group.add_argument(
+        "--page", type=int, default=1, help="draw the next 30 parameters with 2, and so on"
+    )
+    group.add_argument(
+        "--save", metavar="FOLDER", help="also write every table (LaTeX, CSV) and figure there"
+    )
+    group.add_argument(
+        "--figures", choices=["pdf", "svg", "png"], default="pdf", help="their format (default pdf)"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.impacts and args.mu is not None:
-        raise sc.InputError("mu", "Impacts are shifts of the best mu, so drop --mu.")
-    failures, reports = Failures(), []
-    items = inputs.items(args, attempt=failures.skipping)
+    _check(args)
+    failures, shown = Failures(), list[tuple[FitReport, Part]]()
+    items = inputs.items(args, blind=args.blind, attempt=failures.skipping)
+    if (args.plot or args.save) and len(items) > 1:
+        raise sc.InputError(
+            "plot", f"--plot and --save take one fit, not {len(items)}. Give one file or --point."
+        )
     for item in items:
         with failures.skipping(), located(item.name or "the fit"):
-            reports.append(_report(args, item))
-    if reports and args.format == "json":
-        records = [_record(report) for report in reports]
+            report = FitReport(item, args)
+            shown.append((report, report.part(args.part)))
+    if not shown:
+        return failures.status
+    if args.format == "json":
+        records = [report.record(args.part) for report, _ in shown]
         output.print_json(records[0] if len(items) == 1 >= len(args.files) else records)
-    elif reports:
-        _print(reports, args.format)
+    else:
+        _print(shown, args.format)
+    report, part = shown[0]
+    if args.plot:
+        part.chart().save(args.plot)
+    if args.save:
+        output.print_notes(report.save(Path(args.save)))
     return failures.status
 
 
-def _report(args: argparse.Namespace, item: inputs.Item) -> _Report:
-    experiment, goodness = item.experiment, None
-    fit = sc.fit(experiment, args.mu, non_negative=not args.negative)
-    if args.goodness:
-        methods = {"toys": sc.Toys(rng=args.seed), "asymptotic": sc.Asymptotic()}
-        method = methods.get(args.method, sc.Auto(args.seed))
-        with executors.progress_bar() as progress:
-            goodness = sc.goodness_of_fit(experiment, args.mu, method, progress=progress)
-    return _Report(item, fit, sc.impacts(experiment) if args.impacts else None, goodness)
+def _check(args: argparse.Namespace) -> None:
+    """Refuse before the work what would fail after it."""
+    if given := [name for name in _OF_YIELDS if getattr(args, name)]:
+        if args.part not in (None, "yields"):
+            raise sc.InputError(given[0], f"--{given[0]} is for --yields, not for --{args.part}.")
+        args.part = "yields"
+    if args.part in ("impacts", "interval") and args.mu is not None:
+        raise sc.InputError("mu", f"--{args.part} is about the best mu, so drop --mu.")
+    if args.plot:
+        plot_option.check_path(args.plot)
+    if args.save and not Path(args.save).absolute().parent.is_dir():
+        raise sc.InputError("save", f"{args.save}: The folder around it does not exist.")
 
 
-def _record(report: _Report) -> dict[str, Any]:
-    record = report.item.record(report.fit)
-    if report.impacts is not None:
-        record["impacts"] = report.impacts.to_dict()["impacts"]
-    if report.goodness:
-        record["goodness_of_fit"] = report.goodness.to_dict()
-    return record
-
-
-def _print(reports: list[_Report], format: str | None) -> None:
-    rows, notes = list[dict[str, Cell]](), list[str]()
-    for report in reports:
-        name = report.item.name * (len(reports) > 1)
-        rows += [({"fit": name} if name else {}) | row for row in _rows(report)]
-        own = [report.fit.note]
-        if goodness := report.goodness:
-            own.insert(0, f"{goodness.title()}: {'; '.join(map(' = '.join, goodness.rows()))}.")
-        notes += [f"{name}: {note}" if name else note for note in own if note]
-        notes += report.item.notes
-    output.print_table(rows, format, reports[0].fit.title(), notes)
-
-
-def _rows(report: _Report) -> list[dict[str, Cell]]:
-    """mu, and then the parameters: by their impacts, if those were asked for."""
-    fit, impacts = report.fit, {each.name: each for each in report.impacts or ()}
-    rows: list[dict[str, Cell]] = [
-        {"parameter": "mu", "value": fit.mu, "error": fit.mu_error, "pull": ""}
-    ]
-    for name in dict.fromkeys([*impacts, *fit.parameters]):
-        each = fit.parameters[name]
-        pull = "" if each.pull is None else each.pull
-        rows.append({"parameter": name, "value": each.value, "error": each.error, "pull": pull})
-    if report.impacts is not None:
-        for row, name in zip(rows, ["", *impacts, *[""] * len(rows)], strict=False):
-            up, down = impacts[name][1:3] if name else ("", "")
-            row |= {"impact_up": up, "impact_down": down}
-    return rows
+def _print(shown: Sequence[tuple[FitReport, Part]], format: str | None) -> None:
+    """Several fits share one table, if they have the same columns."""
+    if len(shown) == 1:
+        report, part = shown[0]
+        output.print_rows(part.table, format, part.title, [*part.notes, *report.notes])
+    elif len({tuple(part.table.header) for _, part in shown}) == 1:
+        rows = [[report.item.name, *row] for report, part in shown for row in part.table.rows]
+        notes = [f"{report.item.name}: {note}" for report, part in shown for note in part.notes]
+        notes += [note for report, _ in shown for note in report.notes]
+        title = shown[0][1].title.partition(" (mu")[0].partition(" = ")[0]
+        output.print_rows(Rows(["Fit", *shown[0][1].table.header], rows), format, title, notes)
+    else:
+        for report, part in shown:
+            title = f"{report.item.name}: {part.title}"
+            output.print_rows(part.table, format, title, [*part.notes, *report.notes])
+            print()

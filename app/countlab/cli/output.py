@@ -55,17 +55,30 @@ def print_json(value: Any) -> None:
 def print_table(
     records: Sequence[Mapping[str, Cell]], format: str | None, title: str, notes: Iterable[str]
 ) -> None:
-    remarks = [printable(note) for note in dict.fromkeys(notes)]
+    """Print records whose keys are the names of fields, under headings that suit the format."""
     if format == "latex":
         table = Rows.of(records)
         table = Rows([Tex(_tex_heading(name)) for name in table.header], table.rows)
-        print(table.latex(title, *remarks))
     elif format == "csv":
-        print(Rows.of([_flat(each, "{name}_{k:+d}sigma") for each in records]).csv("\n"), end="")
-        print_notes(remarks)
+        table = Rows.of([_flat(each, "{name}_{k:+d}sigma") for each in records])
     else:
         table = Rows.of([_flat(each, "{k:+d} sigma") for each in records])
         table = Rows([name.removesuffix("_events") for name in table.header], table.rows)
+    print_rows(table, format, title, notes)
+
+
+def print_rows(table: Rows, format: str | None, title: str, notes: Iterable[str]) -> None:
+    remarks = [printable(note) for note in dict.fromkeys(notes)]
+    if format == "latex":
+        print(table.latex(title, *remarks))
+    elif format == "csv":
+        header, *rows = (
+            [printable(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in (table.header, *table.rows)
+        )
+        print(Rows(header, rows).csv("\n"), end="")
+        print_notes(remarks)
+    else:
         print(title, "", table.text(), *([""] if remarks else []), *remarks, sep="\n")
 
 
@@ -83,7 +96,7 @@ def _flat(record: Mapping[str, Cell], heading: str) -> dict[str, Cell]:
             names = (heading.format(name=name, k=k) if k else name for k in sc.BAND_SIGMAS)
             flat.update(zip(names, cell, strict=True))
         else:
-            flat[name] = printable(cell) if isinstance(cell, str) else cell
+            flat[name] = cell
     return flat
 
 

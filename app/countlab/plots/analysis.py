@@ -6,49 +6,31 @@ from dataclasses import replace
 import numpy as np
 
 import stats_core as sc
-from countlab.plots.axis import literal
 from countlab.plots.chart import Axis, Chart
 from countlab.plots.distributions import distribution_chart
-from countlab.plots.layers import Bars, ErrorBars, Layer, Points, Segments
-from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, PROFILE, SIGNAL
+from countlab.plots.layers import Bars, Points, Segments
+from countlab.plots.palette import BAND_68, BAND_95, PROFILE, SIGNAL
+from countlab.plots.predictions import dot_size, events_axis, observed, stacked
 from stats_core.io.summary import Stack
 from stats_core.report.numbers import level
 
-_STACK_COLOURS = (BACKGROUND, "#92dadd", "#964a8b", "#b9ac70", "#9c9ca1")
 _LOG_RATIO = 30
-_ROOMY = 40
-"""The places that have room for a full dot each."""
 
 
 def yields_chart(stack: Stack) -> Chart:
     """The nominal processes stacked in each channel, under the observed counts."""
-    x = np.arange(len(stack.channels)) + 1.0
-    processes = [(literal(name), events) for name, events in stack.backgrounds.items()]
-    if len(processes) > len(_STACK_COLOURS):
-        *processes, _ = processes[: len(_STACK_COLOURS)]
-        rest = list(stack.backgrounds.values())[len(processes) :]
-        processes.append(("Other backgrounds", np.sum(rest, axis=0)))
-    layers: list[Layer] = []
-    top = np.zeros_like(x)
-    # The smallest goes at the bottom, where a log scale shows it.
-    for (name, events), colour in reversed(list(zip(processes, _STACK_COLOURS, strict=False))):
-        base, top = top, top + events
-        layers.append(Bars(x, top, base=base, colour=colour, label=name, alpha=0.8))
+    layers = stacked(stack.backgrounds)
+    total = background = sum(stack.backgrounds.values(), np.zeros(len(stack.n)))
     if stack.signal is not None:
-        base, top = top, top + stack.signal
-        layers.append(Bars(x, top, base=base, colour=SIGNAL, label=r"Signal, $\mu = 1$", alpha=0.7))
-    layers += [
-        Points(x, stack.n, size=_dot_size(len(x)), label="Observed"),
-        ErrorBars(x, *stack.interval, label="Observed"),
-    ]
-    highest, lowest = np.nanmax([top, stack.interval[1]]), top[top > 0].min(initial=np.inf)
-    log = bool(top.max() > _LOG_RATIO * lowest)
-    y = Axis("Events", lowest / 10, 2 * highest, log=True) if log else Axis("Events", 0)
-    return Chart(layers, x=Axis.columns(stack.channels), y=y, title="Yields and observations")
-
-
-def _dot_size(places: int) -> int:
-    return 8 if places <= _ROOMY else 3
+        x, total = np.arange(len(total)) + 1, background + stack.signal
+        label = r"Signal, $\mu = 1$"
+        layers.append(Bars(x, total, base=background, colour=SIGNAL, label=label, alpha=0.8))
+    return Chart(
+        [*layers, *observed(stack.n)],
+        x=Axis.columns(stack.channels),
+        y=events_axis(total, total, stack.n),
+        title="Yields and observations",
+    )
 
 
 def limits_chart(
@@ -62,7 +44,7 @@ def limits_chart(
     ).reshape(-1, 7)
     if in_events:
         values *= np.array([[limit.signal] for _, limit in limits])
-    observed, lhc = values.T[:2]
+    seen, lhc = values.T[:2]
     low_95, low_68, median, high_68, high_95 = np.nan_to_num(values.T[2:])
     replaced = np.isfinite(lhc)
     label = "Upper limit, in events" if in_events else r"Upper limit on $\mu$"
@@ -72,7 +54,7 @@ def limits_chart(
             Bars(x, high_95, base=low_95, colour=BAND_95, label="95% expected"),
             Bars(x, high_68, base=low_68, colour=BAND_68, label="68% expected"),
             Segments(x - 0.4, median, x + 0.4, median, dash="dashed", label="Median expected"),
-            Points(x, observed, size=_dot_size(len(x)), label="Observed"),
+            Points(x, seen, size=dot_size(len(x)), label="Observed"),
             Points(
                 x[replaced], lhc[replaced], colour=PROFILE, shape="cross", label="LHC convention"
             ),

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 import stats_core as sc
 from countlab.plots.axis import cut
@@ -12,12 +11,13 @@ from countlab.plots.chart import Axis, Chart
 from countlab.plots.layers import Band, Bars, ErrorBars, Layer, Points, Rule, Segments, Steps
 from countlab.plots.palette import MUTED, PROCESSES, SIGNAL
 from stats_core.errors import choice
+from stats_core.io.summary import count_interval
 from stats_core.types import Floats
 
 _LOG_RATIO = 30
 """With more than this between the highest and the lowest prediction, the axis is logarithmic."""
-_MOST_DIVIDED = 40
-"""More channels than this are not set apart by lines."""
+_ROOMY = 40
+"""The places that have room for a full dot each, and for lines between them."""
 _RATIO_REACH = (0.02, 3.0)
 """The least and the most that the ratio's axis reaches beyond 1."""
 
@@ -85,18 +85,16 @@ def observed(n: Floats, scale: Floats | None = None) -> list[Layer]:
     if scale is not None:
         values = values / np.where(scale > 0, scale, np.nan)
     at = np.flatnonzero(~np.isnan(values[0]))
-    size, width = (7, 1.3) if len(n) <= _MOST_DIVIDED else (2.5, 0.7)
+    size = dot_size(len(n))
+    width = 0.2 * size
     return [
         Points(at + 1, values[0, at], size=size, width=width, label="Observed"),
         ErrorBars(at + 1, *values[1:, at], width=width, label="Observed"),
     ]
 
 
-def count_interval(n: Floats) -> Floats:
-    """Garwood's central 68% interval on each count, shaped (2, counts)."""
-    tail = special.ndtr(-1)
-    low = np.where(n == 0, 0.0, special.gammaincinv(n, tail))
-    return np.array([low, special.gammainccinv(n + 1, tail)])
+def dot_size(places: int) -> int:
+    return 7 if places <= _ROOMY else 3
 
 
 def events_axis(total: Floats, highest: Floats, n: Floats, log: bool | None = None) -> Axis:
@@ -129,7 +127,7 @@ def _columns(
     if len(names) == 1 < sizes[0]:
         return _columns(yields, names[0], by)
     ticks = dict(zip(((ends[:-1] + ends[1:] + 1) / 2).tolist(), map(cut, names), strict=True))
-    divided = ends[1:-1] if len(names) < min(ends[-1], _MOST_DIVIDED) else ()
+    divided = ends[1:-1] if len(names) < min(ends[-1], _ROOMY) else ()
     lines: list[Layer] = [Rule(x=at + 0.5, colour=MUTED, width=1, dash="dotted") for at in divided]
     return (
         events,

@@ -16,7 +16,7 @@ from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.reduce import correlated_root
 from stats_core.numerics.sparse import Indices
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Progress
 
 _BELOW_ZERO = 1e-5
 """The share of a bin's size by which a fit may leave its mean below zero."""
@@ -71,7 +71,9 @@ class Estimates:
     def mu_error(self) -> float:
         return float(np.sqrt(self.covariance[-1, -1]))
 
-    def mu_given(self, names: Sequence[str], values: Floats) -> Floats:
+    def mu_given(
+        self, names: Sequence[str], values: Floats, progress: Progress | None = None
+    ) -> Floats:
         """The best mu with each of these parameters in turn held at its value, within its bounds.
 
         For a correlated parameter it is the linear estimate from the covariance.
@@ -87,6 +89,8 @@ class Estimates:
         moved = np.array([position[names[i]] for i in own], dtype=np.intp)
         for part, _, x in fit.refits(moved, values[own]):
             result[own[part]] = x[-1]
+            if progress:
+                progress(min(part.stop / len(own), 1))
         return np.where(np.abs(result) <= ZERO, 0.0, result)
 
     def profile(self, mu: Floats, *, statistical: bool = False) -> Floats:

@@ -80,7 +80,7 @@ def test_the_bins_of_a_channel_add_with_their_correlation():
     found = sc.yields(sc.read(json.dumps(workspace)), "prefit")
     assert found.bins.total.error == pytest.approx([3, 2])
     assert np.ravel(found.channels.total) == pytest.approx([30, 1])
-    assert found.table().csv("\n").splitlines()[1] == "observed,32,"
+    assert found.table().csv("\n").splitlines()[1] == "Observed,32,"
     assert [row[0] for row in found.table("bin").rows] == ["SR[0]", "SR[1]"]
 
 

@@ -36,6 +36,7 @@ _STYLE: Any = {
     "yaxis.labellocation": "top",
     "legend.fontsize": 11,
     "legend.frameon": False,
+    "figure.subplot.top": 0.6,  # before the layout: a title above the edge would wrap at each word
     "hatch.linewidth": 0.5,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
