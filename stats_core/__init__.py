@@ -37,6 +37,10 @@ from stats_core.inference.limits import (
     expected_limits,
     upper_limit,
 )
+from stats_core.inference.marginal_against_profile import (
+    MarginalAgainstProfile,
+    marginal_against_profile,
+)
 from stats_core.inference.predictions import Prediction, Yields, asimov, yields
 from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power, scan
 from stats_core.inference.spectra import Spectrum, spectrum
@@ -143,6 +147,7 @@ __all__ = [
     "Likelihoods",
     "LimitScan",
     "LimitsByCount",
+    "MarginalAgainstProfile",
     "Method",
     "MethodAnswer",
     "MethodComparison",
@@ -207,6 +212,7 @@ __all__ = [
     "load",
     "log_normal",
     "map_files",
+    "marginal_against_profile",
     "model_independent",
     "on_off",
     "on_off_ensemble",

@@ -33,6 +33,7 @@ PUBLIC = {
     "countlab.plots.limits": """
         likelihood_chart limits_by_count_chart power_chart scan_chart
     """,
+    "countlab.plots.marginal": "densities_chart ranking_chart",
     "countlab.plots.sensitivity": "limit_chart significance_chart",
     "countlab.plots.signals": "contour_chart mass_chart region_chart signals_chart",
     "stats_core": """
@@ -42,6 +43,7 @@ PUBLIC = {
         Unit model_independent stacked
         BestMu FitResult GoodnessOfFit Impacts Yields asimov best_mu fit goodness_of_fit impacts
         Prediction yields
+        MarginalAgainstProfile marginal_against_profile
         Asymptotic Auto BAND_SIGMAS BatchError BayesianLimit Coverage CoverageMap DiscoveryReach
         ENSEMBLES Exact ExpectedLimits Experiment FalseDiscoveryRate Finding Headline
         HypothesisTest InputError Interval LIMIT_TOLERANCE Likelihoods LimitScan LimitsByCount

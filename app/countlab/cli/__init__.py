@@ -20,6 +20,7 @@ COMMANDS = {
     "limit": ("questions", "the upper limit, observed and expected"),
     "interval": ("questions", "the Feldman-Cousins interval"),
     "fit": ("fits", "the best fit: mu, pulls, impacts and goodness of fit"),
+    "marginal": ("marginal", "which parameters make the marginal and profile limits differ"),
     "signals": ("signals", "limits and exclusion for many signal points"),
     "model-independent": ("summaries", "a paper's table: sigma_vis, S95, CLb and p0 by region"),
     "excess": ("summaries", "on/off runs: the excess and Li and Ma's signed significance"),

@@ -47,6 +47,11 @@ class General(Likelihood):
     ) -> PosteriorQuantile:
         return upper_quantile(self, data, cl, rng, progress)
 
+    @cached_property
+    def unrotated(self) -> Likelihood:
+        """The same likelihood, in which no parameter stands for a mixture of log-normals."""
+        return Likelihood(self.description, rotate=False) if self.terms.rotated else self
+
     def estimates(self, mu: float | None = None, *, non_negative: bool = True) -> Estimates:
         """The fit to the observed data, by name.
 
@@ -57,8 +62,7 @@ class General(Likelihood):
         non_negative
             Whether a fitted mu stays at or above zero.
         """
-        model = Likelihood(self.description, rotate=False) if self.terms.rotated else self
-        mu = mu if self.has_signal else mu or 0.0
+        model, mu = self.unrotated, mu if self.has_signal else mu or 0.0
         return estimate(model, model.observed, mu, non_negative=non_negative)
 
     def toy_cost(self, *, marginal: bool) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from stats_core.models.base import Data
 from stats_core.models.description.features import ZERO
@@ -104,6 +105,12 @@ def r_hat(draws: Floats) -> Floats:
     moving = within > (1e-12 * np.abs(halves).max(axis=(0, 1))) ** 2
     ratio = (half - 1) / half + between / np.where(moving, within, np.inf)
     return np.asarray(np.sqrt(np.maximum(ratio, 1.0)))
+
+
+def ranked_r_hat(draws: Floats) -> float:
+    """That of the ranks, which fits a law of any shape (Vehtari et al., arXiv:1903.08008)."""
+    ranks = draws.ravel().argsort().argsort().reshape(draws.shape)
+    return r_hat(special.ndtri((ranks + 0.5) / draws.size)).item()
 
 
 def _resampled_fits(objective: Objective, mu: Floats, rng: np.random.Generator) -> Floats:

@@ -1,30 +1,37 @@
 """The posterior of mu under a flat prior, with every nuisance parameter integrated out."""
 
 import math
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Data, PosteriorQuantile
-from stats_core.models.general.bayes.hmc import CONVERGED, draw_chains, r_hat
+from stats_core.models.general.bayes.hmc import CONVERGED, draw_chains, ranked_r_hat
 from stats_core.models.general.bayes.prior import ConstraintPrior
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size, log_sum
 from stats_core.numerics.roots import Bracket, narrow
+from stats_core.report.numbers import in_full
 from stats_core.types import Bools, Floats, Progress
 
 PRECISION = 0.003
 """The relative error that is aimed for. Large models stop sooner, and report what they reached."""
 
 _BLOCK = 16
+"""The moves between two looks at the error."""
 _OVERTIME = 4
 """Chains that have not converged may run this many times as long."""
 _DRIFT = 4.0
 """In standard errors."""
+_SPAN = 3
+"""A quantile's error is read from the draws within this many errors of it."""
+_LEAST_BEYOND = 100
+"""The draws that must lie above a limit, for that error to hold."""
 _REPLICAS = 8
+"""Independent sets of nodes, whose spread gives the error."""
 _LEAST_EFFECTIVE_NODES = 500
 _NODES = (4096, 32768)
 _NEGLIGIBLE_DEVIANCE = 20.0
@@ -32,6 +39,23 @@ _OFFSETS = 0.15 * 1.4 ** np.arange(96)
 """Distances from the best mu at which the likelihood is looked at, in statistical errors."""
 _CHAINS, _MOVES, _WORK = (128, 1024), (64, 1024), 3e8
 """The ranges of the chains and of their moves, and the yields that they may evaluate in all."""
+_OVERHEAD = 200
+"""What a move costs besides its yields, in the units of `Kernel.cost`."""
+_MOST_KEPT = 4_000_000
+"""The values of nuisance parameters that are kept of a run."""
+
+
+class ProfileScan(NamedTuple):
+    """Rising values of mu that span the likelihood, and its profile deviance at each."""
+
+    mu: Floats
+    deviance: Floats
+
+
+class Chains(NamedTuple):
+    quantile: PosteriorQuantile
+    draws: Floats
+    """Evenly thinned, and shaped (moves, chains, nuisance parameters and mu)."""
 
 
 def upper_quantile(
@@ -42,42 +66,71 @@ def upper_quantile(
     progress: Progress | None = None,
 ) -> PosteriorQuantile:
     """The mu below which the posterior holds `cl`."""
-    grid, deviance = _profile(model, data)
+    scan = profile_scan(model, data)
     constrained = all(parameter.constraint for parameter in model.terms.parameters)
     if model.terms.bins == 1 and constrained:
+        prior = ConstraintPrior(model, data)
         for size in _NODES:
-            limit, error = _by_prior_nodes(ConstraintPrior(model, data), cl, grid[-1], size, rng)
+            limit, error = _by_prior_nodes(prior, cl, scan.mu[-1], size, rng)
             if error < PRECISION * limit:
                 return PosteriorQuantile(limit, error)
             if error > 4 * PRECISION * limit:  # more nodes would not be enough
                 break
-    mass = np.cumsum(np.diff(grid, prepend=grid[0]) * np.exp(-0.5 * deviance))
+    return run_chains(model, data, scan, cl, rng, progress).quantile
+
+
+def run_chains(
+    model: Likelihood,
+    data: Data,
+    scan: ProfileScan,
+    cl: float,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> Chains:
+    """Chains that start across the `scan`, and run until their quantile of mu can be trusted."""
+    mass = np.cumsum(np.diff(scan.mu, prepend=scan.mu[0]) * np.exp(-0.5 * scan.deviance))
     chains = int(np.clip(model.space.chunk, *_CHAINS))
-    starts = np.interp(rng.random(chains) * mass[-1], mass, grid)
+    starts = np.interp(rng.random(chains) * mass[-1], mass, scan.mu)
     moves = draw_chains(model.space, data, starts, rng)
-    cost = model.space.kernel.cost + 200
-    most = int(np.clip(_WORK / (chains * cost), *_MOVES))
-    draws, made, least = np.empty((0, chains)), 0, 0
-    while True:
-        draws, made = np.vstack([draws, *(x[-1] for x in islice(moves, _BLOCK))]), made + _BLOCK
-        limit = float(np.quantile(draws, cl))
-        # Chains are independent, however slowly each mixes, so their spread gives the error.
-        shift = (draws < limit).mean(axis=0).std(ddof=1) / math.sqrt(chains)
-        levels = np.clip([cl - 3 * shift, cl + 3 * shift], 0, 1)
-        error = np.ptp(np.quantile(draws, levels)).item() / 6
+    most = int(np.clip(_WORK / (chains * (model.space.kernel.cost + _OVERHEAD)), *_MOVES))
+    least = _LEAST_BEYOND / ((1 - cl) * chains)
+    if least > _OVERTIME * most:
+        raise TooLargeError(
+            "cl",
+            f"Too few draws would lie above a Bayesian limit at cl = {in_full(cl)}. Lower cl, or "
+            "quote a frequentist limit.",
+        )
+    mus, kept, stride, reported = list[Floats](), list[Floats](), 1, 0.0
+    for made, x in enumerate(moves, 1):
+        mus.append(x[-1].copy())
+        kept += [x.T] * (made % stride == 0)
+        if len(kept) >= 2 * _BLOCK and len(kept) * x.size > _MOST_KEPT:
+            kept, stride = kept[1::2], 2 * stride
+        if made % _BLOCK:
+            continue
+        draws = np.array(mus)
+        limit, error = _quantile(draws, cl)
         done = max(made / most, (PRECISION * limit / error) ** 2 if error else 1)
         if done >= 1 and made >= least:
-            # Ranks make it fit any shape (Vehtari et al., arXiv:1903.08008).
-            ranks = draws.ravel().argsort().argsort().reshape(draws.shape)
-            mixing = r_hat(special.ndtri((ranks + 0.5) / draws.size)).item()
-            drifting = _drifts(draws < limit)
+            mixing, drifting = ranked_r_hat(draws), _drifts(draws < limit)
             if mixing <= CONVERGED and not drifting:
-                return PosteriorQuantile(limit, error, mixing)
+                return Chains(PosteriorQuantile(limit, error, mixing), np.array(kept))
             if made >= _OVERTIME * most:
-                raise _unconverged(mixing)
-            draws, least = draws[drifting * len(draws) :], 2 * made  # a drift was still warm-up
+                break
+            if drifting:  # it was still warming up
+                mus, kept = [], []
+            least = 2 * made
         if progress is not None:
-            progress(min(done, 1))
+            progress(reported := max(reported, min(done, 1)))
+    raise _unconverged(mixing)
+
+
+def _quantile(draws: Floats, level: float) -> tuple[float, float]:
+    """Chains are independent, however slowly each mixes, so their spread gives the error."""
+    value = float(np.quantile(draws, level))
+    shift = _SPAN * (draws < value).mean(axis=0).std(ddof=1) / math.sqrt(draws.shape[1])
+    around = np.quantile(draws, np.clip([level - shift, level + shift], 0, 1))
+    return value, np.ptp(around).item() / (2 * _SPAN)
 
 
 def _drifts(below: Bools) -> bool:
@@ -95,19 +148,18 @@ def _unconverged(mixing: float) -> InputError:
     )
 
 
-def _profile(model: Likelihood, data: Data) -> tuple[Floats, Floats]:
-    """Values of mu that span the likelihood, and its profile deviance at each."""
+def profile_scan(model: Likelihood, data: Data) -> ProfileScan:
     best = model.fit_free(data, non_negative=True)
     signal, _ = model.yields(best.nuisance)
     signal = signal if signal.any() else model.yields(model.space.typical[:-1].T)[0]
     offsets = poisson.signal_error(signal, data.n) * _OFFSETS
     below = np.unique((best.mu - offsets).clip(0))
     grids, deviances = [], []
-    for grid in (np.append(below, best.mu), *np.split(best.mu + offsets, 16)):
+    for grid in (np.union1d(below, best.mu), *np.split(best.mu + offsets, 16)):
         grids.append(grid)
         deviances.append(model.deviance(data, model.fit(data, grid), best).clip(0))
         if len(grids) > 1 and deviances[-1][-1] > _NEGLIGIBLE_DEVIANCE:
-            return np.concatenate(grids), np.concatenate(deviances)
+            return ProfileScan(np.concatenate(grids), np.concatenate(deviances))
     raise InputError(
         "experiment",
         "The likelihood does not fall away at large mu, because some parameter can scale the "
