@@ -21,6 +21,8 @@ from stats_core.types import Floats, Progress
 
 _POINTS = 60
 _FEW_POINTS = 20
+_SAMPLED_POINTS = 12
+"""A line through this many errs by less than the noise of their toys."""
 _SMOOTH = 300
 """The count above which a curve has no steps to show, and each point of it costs more."""
 _LONG_SUMS = 30_000
@@ -241,7 +243,8 @@ def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[ExpectedLimits,
     if guard and guard.method.sampled and not method.sampled:
         # Toys would then be the whole cost, which only a guard that moves a limit repays.
         guard, fast = (guard, False) if limit.replaced() else (None, fast)
-    return replace(limit, method=method, guard=guard), _POINTS if fast else _FEW_POINTS
+    few = _SAMPLED_POINTS if method.sampled else _FEW_POINTS
+    return replace(limit, method=method, guard=guard), _POINTS if fast else few
 
 
 def _from_zero(end: float, points: int) -> Floats:
