@@ -10,7 +10,7 @@ from stats_core.errors import InputError, count
 from stats_core.io.analysis import Analysis, listed, nearest
 from stats_core.io.notes import SignalNote, without
 from stats_core.io.summary import channel_yields
-from stats_core.models.general import Channel, Process
+from stats_core.models.general import Channel, Description, Process
 from stats_core.types import Floats
 
 
@@ -35,6 +35,18 @@ def without_signal(analysis: Analysis) -> Analysis:
     return replace(
         analysis, parts=(part,), notes=notes, in_events=False, repeats=False, stacked=False
     )
+
+
+def with_certain_signal(description: Description) -> Description:
+    """The model with its signal held at the nominal events."""
+    if not any(p.signal and p.modifiers for c in description.channels for p in c.processes):
+        return description
+    nominal, channels = channel_yields(description), []
+    for channel in description.channels:
+        rates = np.array([nominal[name].s for name in channel.bin_names])
+        backgrounds = tuple(each for each in channel.processes if not each.signal)
+        channels.append(_with_events(replace(channel, processes=backgrounds), rates))
+    return replace(description, channels=tuple(channels)).select(*(c.name for c in channels))
 
 
 def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]]) -> Analysis:
@@ -63,14 +75,17 @@ def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]
             events[key] = count(key, value, "It is the signal's events at mu = 1.")
 
     def with_own(channel: Channel) -> Channel:
-        rates = np.array([events.get(name, 0.0) for name in channel.bin_names])
-        added = Process("signal", _like(channel, rates), signal=True)
-        return replace(channel, processes=(added, *channel.processes)) if rates.any() else channel
+        return _with_events(
+            channel, np.array([events.get(name, 0.0) for name in channel.bin_names])
+        )
 
     parts = (replace(description, channels=tuple(map(with_own, description.channels))),)
     note = SignalNote(f"A signal with no uncertainty is added in {listed(list(events))}.")
     return replace(analysis, parts=parts, notes=(*analysis.notes, note))
 
 
-def _like(channel: Channel, values: Floats) -> float | tuple[float, ...]:
-    return tuple(values) if np.ndim(channel.observed) else values.item()
+def _with_events(channel: Channel, rates: Floats) -> Channel:
+    added = Process(
+        "signal", tuple(rates) if np.ndim(channel.observed) else rates.item(), signal=True
+    )
+    return replace(channel, processes=(added, *channel.processes)) if rates.any() else channel

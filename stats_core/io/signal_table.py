@@ -14,6 +14,7 @@ from stats_core.io.base import File
 from stats_core.io.delimited import Row, rows_of
 from stats_core.io.quantities import infer_marks, parse_fraction, parse_number
 from stats_core.models.single.base import checked_fraction
+from stats_core.models.units import name_and_unit
 from stats_core.types import Floats
 
 MAX_POINTS = 200_000
@@ -69,8 +70,9 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
     if len(theory) > 1:
         raise InputError("signals", f"{listed(list(theory))} are all cross sections. Keep one.")
     shown_columns = named or [headings.index(name) for name in columns]
+    parts = [(f"{name} ", f" {unit}" * bool(unit)) for name, unit in map(name_and_unit, headings)]
     names = [
-        ", ".join(cells[k] if named else f"{headings[k]} {cells[k]}" for k in shown_columns)
+        ", ".join(cells[k] if named else cells[k].join(parts[k]) for k in shown_columns)
         or f"point {number}"
         for number, (_, cells) in enumerate(body, 1)
     ]

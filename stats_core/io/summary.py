@@ -260,7 +260,7 @@ def _background(description: Description) -> Floats:
 
 def _with_counts(experiment: Experiment, hidden: Bools, background: Floats) -> Experiment:
     counts = np.where(hidden, background.clip(0).round(9), experiment.data.n)
-    return Experiment(experiment.model, Data(counts, experiment.data.aux))
+    return Experiment(experiment.model, Data(counts, experiment.data.aux), unit=experiment.unit)
 
 
 def _with_fitted_background(

@@ -165,7 +165,10 @@ class _Sketch(_Normal):
         self._asimov.add(error * _FIRST)
         self._seen.add(np.array([mu for each in compress(curves, seen) for mu in each.first[1::2]]))
         reports, unsure = OpenEnded(progress), np.ones(len(targets), dtype=bool)
-        mu, misjudged = np.full(len(targets), error * _FIRST[-1]), np.full(len(targets), np.nan)
+        mu, misjudged = (
+            np.array([max(each.first) for each in curves]),
+            np.full(len(targets), np.nan),
+        )
         for _ in range(_ROUNDS):
             if not (self._asimov.rises and self._seen.rises):
                 return None

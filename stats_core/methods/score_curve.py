@@ -56,7 +56,7 @@ class ScoreCurve:
         """Hermite's cubics, and straight lines beyond the ends. SciPy's are slow to import."""
         places, heights, slopes = self._nodes
         inside = x.clip(places[0], places[-1])
-        right = np.searchsorted(places, inside)
+        right = np.minimum(np.searchsorted(places, inside), places.size - 1)
         left = np.maximum(right - 1, 0)
         width = places[right] - places[left]
         t, rise = (inside - places[left]) / (width + (width == 0)), heights[right] - heights[left]

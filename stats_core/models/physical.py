@@ -73,7 +73,7 @@ def in_units(
         scale = value if named.is_inverse else 1 / value
     scaled = _scaled(experiment, scale, _relative(efficiency_error, efficiency))
     named = named if unit is None else named._replace(unit=str(unit))
-    return replace(experiment, model=scaled.model, data=scaled.data, unit=named)
+    return replace(scaled, has_data=experiment.has_data, reading=experiment.reading, unit=named)
 
 
 def _relative(error: Size, efficiency: float) -> Size:

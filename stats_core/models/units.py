@@ -1,19 +1,31 @@
 """The physical quantities that a signal strength can stand for."""
 
 import math
+import re
 from typing import Literal, NamedTuple
 
 PhysicalQuantity = Literal["cross_section", "flux", "branching_fraction", "half_life"]
 
 
 class Unit(NamedTuple):
-    """What mu measures."""
+    """What mu measures.
+
+    Attributes
+    ----------
+    quantity, unit
+        In words, as "cross-section" and "fb".
+    is_inverse
+        Whether the quantity is 1 / mu, so that an upper limit on mu is a lower limit on it.
+    """
 
     quantity: str
-    """In words."""
     unit: str
     is_inverse: bool = False
-    """The quantity is 1 / mu, so that an upper limit on mu is a lower limit on it."""
+
+    @property
+    def label(self) -> str:
+        """The quantity as a heading: "Half-life [yr]"."""
+        return self.quantity.capitalize() + f" [{self.unit}]" * bool(self.unit)
 
     @property
     def of_mu(self) -> str:
@@ -22,10 +34,22 @@ class Unit(NamedTuple):
         return f"{name} [{unit}]" if self.unit else name
 
     def value(self, mu: float | None) -> float | None:
-        """The quantity at this mu."""
+        """The quantity that a signal strength stands for.
+
+        Parameters
+        ----------
+        mu
+            A value of mu, or None for an empty interval.
+        """
         if mu is None or not self.is_inverse:
             return mu
         return 1 / mu if mu else math.inf
+
+
+def name_and_unit(label: str) -> tuple[str, str]:
+    """The parts of a heading such as "mass [GeV]"."""
+    found = re.fullmatch(r"(.+?)\s*[\[(]([^][()]+)[])]", label)
+    return (found[1], found[2]) if found else (label, "")
 
 
 QUANTITIES: dict[PhysicalQuantity, Unit] = {

@@ -16,16 +16,27 @@ from stats_core.results import ExperimentResult
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Excess(ExperimentResult):
+    """The events in the on region beyond those that the off region predicts.
+
+    Attributes
+    ----------
+    n_on, n_off, alpha
+        The two counts, and the ratio of their exposures.
+    background
+        alpha n_off.
+    excess, error
+        n_on - alpha n_off, and sqrt(n_on + alpha^2 n_off).
+    significance
+        Equation 17 of Li and Ma (ApJ 272 (1983) 317), with the sign of the excess.
+    """
+
     n_on: float
     n_off: float
     alpha: float
     background: float
     excess: float
-    """n_on - alpha n_off."""
     error: float
-    """sqrt(n_on + alpha^2 n_off)."""
     significance: float
-    """Equation 17 of Li and Ma (ApJ 272 (1983) 317), with the sign of the excess."""
 
     def title(self) -> str:
         return "Excess of an on/off observation"

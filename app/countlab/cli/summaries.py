@@ -1,6 +1,7 @@
 """`countlab model-independent` and `countlab excess`: tables with a row for each region."""
 
 import argparse
+from dataclasses import replace
 
 import stats_core as sc
 from countlab.cli import executors, inputs, output
@@ -14,13 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group = parser.add_argument_group("the question")
         group.add_argument("--luminosity", type=float, metavar="L", help="in 1/fb, for sigma_vis")
         group.add_argument("--cl", type=inputs.share, default=0.95, help="(default 0.95)")
+        group.add_argument("--blind", action="store_true", help="pre-fit expected limits only")
         group.add_argument("--method", choices=["exact", "toys", "asymptotic"])
         group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
     output.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    items = inputs.items(args, rows=bool(args.files))
+    blind = getattr(args, "blind", False)
+    items = inputs.items(args, rows=bool(args.files), blind=blind)
     several = len({(item.labels.get("file"), item.labels.get("point")) for item in items}) > 1
     regions = {
         item.name if several else item.labels.get("region", "region"): item for item in items
@@ -36,6 +39,8 @@ def run(args: argparse.Namespace) -> int:
     methods = {"exact": sc.Exact(), "asymptotic": sc.Asymptotic(), "toys": sc.Toys(rng=args.seed)}
     method = methods.get(args.method, sc.Auto(args.seed))
     experiments = {name: item.experiment for name, item in regions.items()}
+    if blind:
+        experiments = {name: replace(each, has_data=False) for name, each in experiments.items()}
     with executors.progress_bar() as progress:
         table = sc.model_independent(
             experiments, args.luminosity, args.cl, method, progress=progress

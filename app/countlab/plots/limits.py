@@ -9,6 +9,7 @@ from countlab.plots.chart import Axis, Chart
 from countlab.plots.distributions import SYMBOLS
 from countlab.plots.layers import Band, Line, Points, Rule
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, MARGINAL, MUTED, PROFILE, SIGNAL
+from stats_core.models.units import name_and_unit
 from stats_core.report.numbers import level
 
 MU = r"Signal strength $\mu$"
@@ -27,7 +28,7 @@ def _mu_axis(
     label, power = label[0].upper() + label[1:], math.floor(math.log10(top)) if top > 0 else 0
     if power in _PLAIN_POWERS:
         return label, 1.0
-    name, _, own = label.removesuffix("]").partition(" [")
+    name, own = name_and_unit(label)
     return f"{name} [{f'$10^{{{power}}}$ {own}'.strip()}]", 10.0**power
 
 

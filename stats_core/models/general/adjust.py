@@ -42,7 +42,7 @@ def adjust(
         return experiment
     (description,) = adjusted([to_description(experiment)], off, freeze, signal_scale).values()
     changed = to_experiment(description)
-    return replace(experiment, model=changed.model, data=changed.data)
+    return replace(experiment, model=changed.model, data=changed.data, written=changed.written)
 
 
 def adjusted(
@@ -101,15 +101,18 @@ def _frozen(description: Description, names: set[str]) -> Description:
     return replace(description, parameters=parameters, correlations=correlations)
 
 
+def matches(pattern: str, names: Sequence[str]) -> set[str]:
+    """The name itself, or else those that it fits as a pattern."""
+    literal = pattern.replace("[", "[[]")  # brackets are part of many names
+    return {pattern} if pattern in names else {each for each in names if fnmatchcase(each, literal)}
+
+
 def _matching(field: str, patterns: Names, names: Sequence[str], kind: str) -> set[str]:
     found: set[str] = set()
-    known = set(names)
     for pattern in [patterns] if isinstance(patterns, str) else map(str, patterns):
-        literal = pattern.replace("[", "[[]")  # brackets are part of many names
-        matches = {pattern} & known or {name for name in names if fnmatchcase(name, literal)}
-        if not matches:
+        if not (own := matches(pattern, names)):
             near = get_close_matches(pattern[:100], names, 3, 0)
             hint = f"The closest: {', '.join(map(repr, near))}." if near else "It has none."
             raise InputError(field, f"The experiment has no {kind} {pattern!r:.80}. {hint}")
-        found |= matches
+        found |= own
     return found

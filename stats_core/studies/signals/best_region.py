@@ -67,7 +67,7 @@ def best_regions(
     """
     runner, blind = Runner(cl, method, executor, resume), blind or not grid.first.has_data
     reading, choosing, testing = stages(progress, not grid.events, 3, 2 * (not blind))
-    points = regions_of(grid, reading)
+    points = regions_of(grid.blinded() if blind else grid, reading)
     columns, bands = _choose(points, runner, choosing)
     rows = np.arange(len(columns))
     events, best = points.events[rows, columns], points.own[rows, columns]

@@ -13,8 +13,10 @@ import numpy as np
 from stats_core.errors import InputError
 from stats_core.io import Analysis
 from stats_core.io.analysis import nearest
+from stats_core.io.summary import blinded_analysis
 from stats_core.models.constructors import log_normal_factor
 from stats_core.models.general import Description, Parameter, Process
+from stats_core.models.general.adjust import matches
 from stats_core.types import Floats
 
 NUMBER = re.compile(r"(\d+(?:[.p]\d+)?)")
@@ -109,6 +111,10 @@ class SignalGrid:
         scale, theory = changes.get("signal_scale", 1), self.theory
         if scale == 1 and not (changes.get("off") or changes.get("freeze")):
             return self
+        patterns = np.ravel(changes.get("freeze", [])).tolist()
+        for pattern in patterns:  # points differ in their parameters, but one must have it
+            if not any(_freezes(load(), pattern) for load in self.loaders):
+                self.first.adjusted(freeze=pattern)
         said = "; ".join(f"{k} {', '.join(map(str, np.ravel(v)))}" for k, v in changes.items() if v)
         return replace(
             self,
@@ -118,9 +124,29 @@ class SignalGrid:
             notes=(*(self.notes or self.first.notes), f"Changed by {said}."),
         )
 
+    def blinded(self) -> "SignalGrid":
+        """The grid without the counts of any channel that may hold some point's signal."""
+        if events := self.events:
+            events = events._replace(background=_blinded(partial(replace, events.background)))
+        return replace(
+            self, loaders=[partial(_blinded, each) for each in self.loaders], events=events
+        )
+
+
+def _blinded(load: Callable[[], Analysis]) -> Analysis:
+    return blinded_analysis(replace(load(), point="one of many"))
+
 
 def _adjusted(load: Callable[[], Analysis], changes: dict[str, Any]) -> Analysis:
-    return load().adjusted(**changes)
+    analysis, patterns = load(), np.ravel(changes.get("freeze", [])).tolist()
+    own = [pattern for pattern in patterns if _freezes(analysis, pattern)]
+    others = {name: value for name, value in changes.items() if name != "freeze"}
+    return analysis.adjusted(freeze=own, **others)
+
+
+def _freezes(analysis: Analysis, pattern: str) -> bool:
+    names = [each.name for part in analysis.parts for each in part.parameters if not each.fixed]
+    return bool(matches(pattern, names))
 
 
 def coordinates_in(names: Sequence[str]) -> dict[str, Floats]:

@@ -15,6 +15,7 @@ from stats_core.io import Analysis
 from stats_core.io.additions import without_signal
 from stats_core.io.saving import save
 from stats_core.models.general import to_experiment
+from stats_core.models.units import name_and_unit
 from stats_core.report.numbers import percent
 from stats_core.studies.signals.results import SignalLimits
 from stats_core.types import Floats
@@ -81,7 +82,7 @@ def hepdata_library() -> Any:
 
 
 def _variable(library: Any, name: str, values: Any, *, independent: bool = False) -> Any:
-    name, _, unit = name.removesuffix("]").partition(" [") if " [" in name else (name, "", "")
+    name, unit = name_and_unit(name)
     variable = library.Variable(
         name,
         units=unit,
@@ -154,7 +155,9 @@ def _contours(library: Any, limits: SignalLimits) -> list[Any]:
 def _yields(library: Any, analysis: Analysis, *, blind: bool) -> Any:
     found = predictions.yields(to_experiment(without_signal(analysis).description), "prefit").bins
     variables = [_variable(library, "Region", found.names, independent=True)]
-    variables += [] if blind else [_variable(library, "Data", found.observed)]
+    variables += (
+        [] if blind or not analysis.has_data else [_variable(library, "Data", found.observed)]
+    )
     parts = found.backgrounds if len(found.backgrounds) > 1 else {}
     for name, (events, errors) in {"Total background": found.background, **parts}.items():
         variables.append(_variable(library, name, events))

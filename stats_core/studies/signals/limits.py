@@ -52,6 +52,7 @@ def signal_limits(
     """
     runner, found = Runner(cl, method, executor, resume), {} if found is None else found
     blind = blind or not grid.first.has_data
+    grid = grid.blinded() if blind else grid
     refuse_overlaps(grid)
 
     def tasks() -> Iterator[tuple[Description, bool] | InputError]:

@@ -12,7 +12,8 @@ import numpy as np
 from stats_core.errors import InputError, choice
 from stats_core.inference.limits import BAND_SIGMAS
 from stats_core.io.analysis import listed
-from stats_core.report.numbers import number, percent
+from stats_core.models.units import name_and_unit
+from stats_core.report.numbers import percent, significant
 from stats_core.report.tables import Cell, LimitBand, Rows, printable
 from stats_core.results import Result, plain
 from stats_core.studies.signals.grid import SignalGrid, Theory, axes_of
@@ -219,20 +220,23 @@ class SignalLimits(Result):
             )
             axes = [*self.axes.items()]
             if len(axes) == 1 and len(set(axes[0][1])) == len(self.points):
-                spans = [
-                    f"{number(a, 4)} to {number(b, 4)}" for a, b in self.excluded_ranges(which)
-                ]
-                text += f", and so {axes[0][0]} from {' and '.join(spans)}" * bool(spans)
+                name, unit = name_and_unit(axes[0][0])
+                ranges = self.excluded_ranges(which)
+                spans = (f"{significant(a)} to {significant(b)} {unit}".strip() for a, b in ranges)
+                text += f", and so {name} from {' and '.join(spans)}" * bool(ranges)
             found.append(f"{text}.")
         return found
 
-    def remarks(self) -> list[str]:
-        """The `verdicts`, and then the notes."""
+    def point_notes(self) -> list[str]:
+        """Each note on a limit, with the points that it concerns."""
         notes: dict[str, list[str]] = {}
         for each in (each for each in self.points if each.note):
             notes.setdefault(each.note, []).append(each.name)
-        own = (f"{listed(names)}: {note}" for note, names in notes.items())
-        return [*self.verdicts(), *self.notes, *own]
+        return [f"{listed(names)}: {note}" for note, names in notes.items()]
+
+    def remarks(self) -> list[str]:
+        """The `verdicts`, and then all the notes."""
+        return [*self.verdicts(), *self.notes, *self.point_notes()]
 
     def to_dict(self) -> dict[str, Any]:
         points = [

@@ -10,6 +10,14 @@ from countlab.ui.page import evaluator
 
 PAGES = all_pages()
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.path)
+SHOWN_WITH = {
+    "mass-limits": {"example": "scan", "method": "asymptotic", "signal_scale": 2},
+    "contours": {"example": "plane", "use": "combined", "method": "asymptotic"},
+    "best-contours": {"example": "plane"},
+    "best-regions": {"example": "plane", "off": "SR-soft", "method": "asymptotic"},
+    "physical-scan": {"quantity": "half_life", "exposure": 1e27, "method": "asymptotic"},
+}
+"""The settings for figures that a page does not open with."""
 
 
 def violations(tab):
@@ -35,9 +43,10 @@ def test_it_opens_is_accessible_and_fits_a_phone(visit, page):
 
 @each_page
 def test_the_python_of_each_figure_reproduces_it(page):
-    call = evaluator(page)
+    usual = evaluator(page)
     for figure in (block for block in page.ids if isinstance(block, Figure)):
-        script = {}
+        values, script = SHOWN_WITH.get(figure.name), {}
+        call = evaluator(page, **values) if values else usual
         exec(call(figure.python), script)
         pairs = zip(call(figure.chart).layout.marks, script["chart"].layout.marks, strict=True)
         for live, scripted in pairs:

@@ -11,7 +11,7 @@ from stats_core.models.general import Channel, Description, NormSys, Parameter, 
 from stats_core.models.general import to_experiment as compiled
 
 
-def large_model(seed, strength):
+def large_model(seed, strength, events=1):
     rng, names = np.random.default_rng(seed), [f"p{k}" for k in range(32)]
 
     def process(name, rates, size):
@@ -19,7 +19,7 @@ def large_model(seed, strength):
         factors = [NormSys(each, up, up**-0.8) for each, up in zip(names, ends, strict=True)]
         return Process(name, tuple(rates), factors, signal=name == "signal")
 
-    b, s = rng.uniform(1, 40, 3), rng.uniform(1, 6, 3) * 10 ** rng.uniform(-3, 3)
+    b, s = events * rng.uniform(1, 40, 3), rng.uniform(1, 6, 3) * 10 ** rng.uniform(-3, 3)
     n = rng.poisson(strength * b).astype(float)
     channel = Channel("SR", tuple(n), (process("signal", s, 0.04), process("background", b, 0.05)))
     return compiled(Description((channel,), tuple(map(Parameter, names))))
@@ -38,6 +38,12 @@ def test_cls_is_alpha_at_each_limit_of_a_large_model(seed, strength, statistic):
     for k, mu in zip(sc.BAND_SIGMAS, limit.expected, strict=True):
         root = np.sqrt(sc.hypotest(asimov, mu, statistic, method).q)
         assert special.ndtr(k - root) / special.ndtr(k) == pytest.approx(0.05, rel=2e-5)
+
+
+def test_a_limit_that_lies_hundreds_of_statistical_errors_from_zero():
+    experiment, method = large_model(1, 2, events=1e5), sc.Asymptotic()
+    limit = sc.upper_limit(experiment, method=method).observed
+    assert sc.hypotest(experiment, limit, method=method).cls == pytest.approx(0.05, rel=1e-4)
 
 
 def test_a_large_model_may_have_an_empty_plain_interval():

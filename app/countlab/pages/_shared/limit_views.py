@@ -64,33 +64,42 @@ def _sentence(found: sc.Headline, interval: sc.Interval | None, *, expected: boo
     return copyable(sc.statement(*found, interval if excess else None, expected=expected))
 
 
-def units(signal: float, strength: Markup) -> dict[str, float]:
+def units(experiment: sc.Experiment, strength: Markup) -> dict[str, float | sc.Unit]:
     """The headings of a limit's columns, with their scales. With s = 1, mu is the events."""
+    signal, unit = experiment.signal, experiment.unit
+    if unit:
+        return {unit.label: unit, "Events": signal}
     return {"Events": signal} if signal == 1 else {strength: 1.0, "Events": signal}
 
 
 def method_rows(methods: sc.MethodComparison) -> Rows:
     seen = methods.answers[0].observed is not None
-    scales = units(methods.signal, md(r"$\mu_\mathrm{up}$"))
-    expected = "Expected" if methods.signal == 1 else md(r"$\mu_\mathrm{exp}$")
+    scales, unit = units(methods.experiment, md(r"$\mu_\mathrm{up}$")), methods.experiment.unit
+    expected = "Expected" if methods.signal == 1 or unit else md(r"$\mu_\mathrm{exp}$")
     rows = []
     for answer in methods.answers:
         main = answer.observed if seen else answer.expected
-        columns = [(main, scale) for scale in scales.values()] + [(answer.expected, 1.0)] * seen
+        columns = [(main, scale) for scale in scales.values()]
+        columns += [(answer.expected, unit or 1.0)] * seen
         name = tint(answer.label, PROCEDURE_COLOURS[answer.procedure])
         limits = [limit_cell(limit.value, scale) if limit else "" for limit, scale in columns]
         rows.append([name, *significance_cells(answer.significance) * seen, *limits])
     return Rows(["Method", *[md("$Z$"), md("$p_0$")] * seen, *scales, *[expected] * seen], rows)
 
 
-def limit_cell(value: float | None, scale: float = 1.0) -> float | str:
-    return "empty" if value is None else value * scale
+def limit_cell(value: float | None, scale: float | sc.Unit = 1.0) -> float | str:
+    if value is None:
+        return "empty"
+    return (scale.value(value) or 0.0) if isinstance(scale, sc.Unit) else value * scale
 
 
 def method_notes(methods: sc.MethodComparison) -> str:
     medians = "The last column is the median expected limit."
     if not methods.answers[0].observed:
         medians = "These are the median expected limits."
+    if unit := methods.experiment.unit:
+        side = "lower" if unit.is_inverse else "upper"
+        medians = f"The {unit.quantity} has {side} limits. {medians.replace('limit.', 'one.')}"
     limits = [x for each in methods.answers for x in (each.observed, each.expected) if x]
     notes = [f"{level(methods.cl)}, {methods.rule}.", medians, *sampling_note(limits)]
     notes += [f"{each.label}: {each.refusal}" for each in methods.answers if each.refusal]
@@ -125,7 +134,11 @@ def scan_rows(scan: sc.LimitScan) -> Rows:
         "observed",
         *(f"expected {k:+d} sigma" if k else "expected median" for k in sc.BAND_SIGMAS),
     ]
-    columns = {"mu": scan.scan.mu, "events": scan.scan.mu * scan.limit.signal}
+    unit = scan.limit.experiment.unit
+    columns = {
+        unit.of_mu if unit else "mu": scan.scan.mu,
+        "events": scan.scan.mu * scan.limit.signal,
+    }
     for lhc in (False, True) if scan.scan.statistics_only else (False,):
         observed, band = scan.curves(lhc=lhc)
         for label, curve in zip(labels, [observed, *band], strict=True):

@@ -42,6 +42,7 @@ FORMATS = md(
 - **Yield tables** as CSV, xlsx, LaTeX, a HEPData download, or text pasted from a spreadsheet or
   a PDF, with a header like `region,n,s,b,sigma_b`. Without `s`, limits are in events. Choose a
   covariance matrix together with its table.
+- **Many signals**: a file for each mass, or a table of signal points. See the Signals tab.
 
 The files may have 50 MB, 5,000 bins and 2,000 nuisance parameters. Whatever cannot be modelled is
 refused with its name and line. A link to this page holds its settings, and never your file.
@@ -51,7 +52,7 @@ refused with its name and line. A link to this page holds its settings, and neve
 
 _SETTINGS = [tab.settings for tab in TABS.values() if tab.settings]
 _PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
-_STEPS = state.source, changes.changes, scripts.opening, scripts.setup
+_STEPS = state.source, changes.changes, scripts.given, scripts.opening, scripts.setup
 _JOBS = (
     *(preview.columns_read, work.loaded, work.reading, work.subject, work.quick, work.headline),
     *(limit_work.banded, limit_work.methods),
@@ -111,6 +112,7 @@ PAGE = Page(
             when=lambda loaded: len(loaded.points) > 1,
         ),
         Control("text", rows=6, placeholder="region,n,s,b,sigma_b", when=lambda blind: not blind),
+        When(state.has_source, signals.INPUTS),
         When(
             state.has_source,
             Control(

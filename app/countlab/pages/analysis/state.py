@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from importlib.resources import files
-from typing import ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import param
 
@@ -16,16 +16,19 @@ from stats_core.io import Options
 from stats_core.io.quantities import parse_number, parse_signal
 
 OWN = "own"
-EXAMPLES = {
-    name.partition(".")[0]: (files(__package__) / "examples" / name).read_text(encoding="utf-8")
-    for name in ("table.csv", "events.csv", "datacard.txt", "workspace.json", "shapes.json")
+_TEXTS = {
+    file.name.partition(".")[0]: file.read_text(encoding="utf-8")
+    for file in (files(__package__) / "examples").iterdir()
 }
+EXAMPLES = {name: text for name, text in _TEXTS.items() if "-" not in name}
+"""An example's signal points and theory are in files such as scan-signals.csv."""
+_POINTS = ("signals", "theory")
 _HEAD = 10_000
 """The characters of a text in which its headings lie."""
 _NAMES = ("point", "controls", "off", "freeze")
 """The choices among a file's own names. A link holds them only for an example."""
 _OF_THE_FILE = ("columns", "signal", "member")
-PRIVATE = ("text", *_OF_THE_FILE, "sheet", "measurement", "mass")
+PRIVATE = ("text", *_POINTS, *_OF_THE_FILE, "sheet", "measurement", "mass")
 _FRESH = {**dict.fromkeys((*_NAMES, *_OF_THE_FILE), ""), "signal_scale": 1}
 """What another file starts from."""
 
@@ -42,6 +45,9 @@ class AnalysisState(State):
             "Datacard: a rare search": "datacard",
             "Workspace: a mass peak": "workspace",
             "Workspace: shapes and control regions": "shapes",
+            "Grid: a mass scan": "scan",
+            "Grid: a plane of two masses": "plane",
+            "Table: gamma-ray runs": "runs",
             "Your own": OWN,
         },
         label="Start from an example",
@@ -52,6 +58,17 @@ class AnalysisState(State):
         EXAMPLES["table"],
         label="Or paste, or edit",
         doc="Files stay in the server's memory, for this tab only.",
+    )
+    signals = param.String(
+        label="Table of signal points",
+        doc="A row for each: its masses, and then its events under the name of each region.",
+    )
+    theory = param.String(
+        label="Theory curve", doc="Rows of the mass, the cross section at μ = 1, and its error."
+    )
+    use: param.Selector[str] = param.Selector(
+        objects={"All combined": "combined", "The best one": "best"},
+        label="Regions to use for each point",
     )
     constraint: param.Selector[str] = param.Selector(
         objects={"Usual for its column": "auto", **CONSTRAINTS},
@@ -88,7 +105,10 @@ class AnalysisState(State):
     signal_scale = param.Number(
         1, bounds=(1e-9, 1e9), softbounds=(0.1, 10), label="Signal multiplied by"
     )
-    mass = param.String(label="Mass of a datacard", doc="What stands for MASS in its shapes lines.")
+    mass = param.String(
+        label="Mass of a datacard",
+        doc="What stands for MASS in its shapes lines. Give several, as 120 125 130, to scan them.",
+    )
     signal = param.String(
         label="Signal, if the file has none", doc="Events by bin, as SR[0]=3; CR=0.1,0.2"
     )
@@ -120,29 +140,38 @@ class AnalysisState(State):
 
     def shareable(self) -> bool:
         """Only a built-in example, just as it comes."""
-        typed = any(getattr(self, name) for name in self.private if name != "text")
-        return self.content is None and self.text in EXAMPLES.values() and not typed
+        own = (getattr(self, name) not in ("", *_TEXTS.values()) for name in self.private)
+        return self.content is None and self.text in EXAMPLES.values() and not any(own)
 
     @param.depends("example", watch=True)
     def _show_example(self) -> None:
         if self.example != OWN:
+            points = {name: _TEXTS.get(f"{self.example}-{name}", "") for name in _POINTS}
+            points["use"] = "best" if self.example == "plane" else "combined"
             self.param.update(
-                text=EXAMPLES[self.example], content=None, filename="", row=1, **_FRESH
+                text=EXAMPLES[self.example], content=None, filename="", row=1, **_FRESH, **points
             )
         elif self.text in EXAMPLES.values():
             self.text = ""
 
+    def _start_afresh(self) -> None:
+        """Another file has come. Signal points that the visitor typed may be meant for it."""
+        left = [name for name in _POINTS if getattr(self, name) in _TEXTS.values()]
+        is_example = self.text == EXAMPLES.get(self.example)
+        self.param.update(**_FRESH, **dict.fromkeys(() if is_example else left, ""))
+
     @param.depends("content", watch=True)
     def _use_upload(self) -> None:
         if self.content is not None:
-            self.param.update(example=OWN, text="", row=1, **_FRESH)
+            self.param.update(example=OWN, text="", row=1)
+            self._start_afresh()
 
     @param.depends("text", watch=True)
     def _use_text(self) -> None:
         # The roles outlast a change of numbers or a new row, but not of headings.
         words = _words(self.text)
         if not (self._words and words.startswith(self._words)):
-            self.param.update(**_FRESH)
+            self._start_afresh()
         self._words = words
         if self.text.strip() and self.text != EXAMPLES.get(self.example):
             known = (name for name, text in EXAMPLES.items() if text == self.text)
@@ -153,6 +182,8 @@ class Source(NamedTuple):
     data: bytes
     """Never a str, which `load` could take for a path on the server."""
     options: Options
+    points: dict[str, Any]
+    """The further keywords of `read_signals`."""
 
 
 def has_source(content: bytes | None, text: str) -> bool:
@@ -162,6 +193,8 @@ def has_source(content: bytes | None, text: str) -> bool:
 def source(
     content: bytes | None,
     text: str,
+    signals: str,
+    theory: str,
     constraint: str,
     columns: str,
     rows_are: str,
@@ -186,6 +219,13 @@ def source(
         "default_bounds": default_bounds,
     }
     options = cast(Options, chosen | {name: value for name, value in typed.items() if value})
-    if mass.strip():
-        options["mass"] = parse_number("mass", mass)
-    return Source(text.encode(errors="replace") if content is None else content, options)
+    tables = {"signals": signals, "theory": theory}
+    points: dict[str, Any] = {
+        name: table.encode(errors="replace") for name, table in tables.items() if table.strip()
+    }
+    masses = [parse_number("mass", each) for each in re.split(r"[,;]*\s+|;", mass) if each]
+    if len(masses) > 1:
+        points["masses"] = masses
+    elif masses:
+        options["mass"] = masses[0]
+    return Source(text.encode(errors="replace") if content is None else content, options, points)

@@ -23,7 +23,8 @@ def understood(reading: Reading, filename: str) -> Markup:
     channels, bins = len(channel_names(reading.analysis)), len(reading.yields.channels)
     return md(
         "We read {{name}} as a **{{format}}** with {{channels}}, {{backgrounds}} "
-        "and {{parameters}}.",
+        "and {{parameters}}.{{points}}",
+        points=f" It has {len(reading.points):,} signal points." * (len(reading.points) > 1),
         name=filename[:200].replace(" / ", ", ") or "the text",
         format=_FORMATS[reading.analysis.format],
         channels=f"{bins} bins in " * (bins > channels) + _many(channels, "channel"),

@@ -7,7 +7,7 @@ from countlab.pages._shared.method import named
 from countlab.pages.analysis import changes
 from countlab.pages.analysis.changes import Changes
 from countlab.pages.analysis.state import Source
-from stats_core.io import Analysis, points
+from stats_core.io import Analysis
 from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, stack
 from stats_core.types import Progress
 
@@ -20,6 +20,8 @@ class Loaded(NamedTuple):
 
     analysis: Analysis
     points: list[str]
+    axes: int
+    """How many coordinates the signal points have."""
     channels: list[str]
     controls: tuple[str, ...]
     floating: list[str]
@@ -46,11 +48,12 @@ class Subject(NamedTuple):
 
 
 def loaded(source: Source, point: str) -> Loaded:
-    readers = points(source.data, **source.options)
-    analysis = readers[point if point in readers else next(iter(readers))]()
+    grid = sc.read_signals(source.data, **source.points, **source.options)
+    analysis = grid.load(point if point in grid.names else grid.names[0])
     return Loaded(
         analysis,
-        [name for name in readers if name],
+        [name for name in grid.names if name],
+        len(grid.axes),
         changes.channel_names(analysis),
         analysis.controls,
         changes.floating_names(analysis),
@@ -68,13 +71,14 @@ def needs_no_preparing(loaded: Loaded, controls: str, blind: bool) -> bool:
 def reading(loaded: Loaded, prepared: Analysis, changes: Changes) -> Reading:
     analysis = changes.adjust(prepared)
     _ = analysis.controls  # found here, and not where the page names them
-    rows, apart = len(analysis.parts), analysis.in_events or analysis.repeats
+    rows, regions = len(analysis.parts), list(analysis.regions)
+    apart = (analysis.in_events and rows > 1) or (analysis.repeats and len(regions) > 1)
     return Reading(
         analysis,
         stack(analysis),
         [each for part in analysis.parts for each in parameter_summaries(part)],
-        list(analysis.regions),
-        combined=rows == 1 or analysis.stacked or (rows <= MAX_COMBINED_ROWS and not apart),
+        regions,
+        combined=analysis.stacked or (rows <= MAX_COMBINED_ROWS and not apart),
         points=loaded.points,
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import stats_core as sc
-from countlab.pages._shared import limit_views, limit_work
+from countlab.pages._shared import limit_views, limit_work, result_views, units
 from countlab.pages.limits import state, views, work
 from countlab.pages.limits.scripts import drawing
 from countlab.plots import limits as charts
@@ -124,6 +124,15 @@ def _results(prefix: str) -> list[Block]:
                 below=views.interval_band_note,
             ),
         ),
+        Fold(
+            "Model-independent limits",
+            Table(
+                f"{prefix}model-independent",
+                "Limits for any signal",
+                result_views.model_independent_rows,
+                below=result_views.model_independent_note,
+            ),
+        ),
     ]
 
 
@@ -133,9 +142,9 @@ CONTENT = [
         lambda blind: not blind,
         When(_needs_toys, Text(views.provisional, style="warning")),
         Grid(
-            Card("Upper limit", Text(views.limit_tile)),
+            Card("Limit", Text(result_views.limit_tile)),
             Card("Significance", Text(limit_views.significance_tile)),
-            Card("Feldman-Cousins interval", Text(views.interval_tile)),
+            Card("Feldman-Cousins interval", Text(result_views.interval_tile)),
             columns=3,
         ),
         Text(views.excess_note),
@@ -148,7 +157,7 @@ CONTENT = [
     ),
     When(
         lambda blind: blind,
-        Grid(Card("Expected upper limit", Text(views.limit_tile)), Card("Blind", Text(_BLIND))),
+        Grid(Card("Expected limit", Text(result_views.limit_tile)), Card("Blind", Text(_BLIND))),
         Card("For your paper", Text(limit_views.sentence)),
         *_results("blind-"),
     ),
@@ -164,7 +173,7 @@ PAGE = Page(
     state=state.LimitsState,
     results={
         "inputs": Inline(state.inputs),
-        "unit": Inline(state.unit),
+        "unit": Inline(units.unit),
         "experiment": Inline(state.experiment),
         **{
             job.__name__: Background(job, shared=True)
@@ -176,6 +185,7 @@ PAGE = Page(
                 work.interval_band,
                 limit_work.methods,
                 limit_work.scan,
+                work.model_independent,
                 work.power,
                 work.by_count,
                 work.likelihoods,
@@ -209,14 +219,14 @@ PAGE = Page(
             "Signal",
             "quantity",
             When(
-                lambda quantity: quantity == "strength",
+                lambda quantity: not units.is_physical(quantity),
                 Control("s", log=True),
                 Control("sigma_s_rel"),
             ),
             When(
-                lambda quantity: quantity != "strength",
-                Control("exposure", slider=False),
-                Control("efficiency"),
+                units.is_physical,
+                *units.EXPOSURE_CONTROLS,
+                units.NAME_CONTROL,
                 Text(views.unit_note, style="note"),
             ),
         ),

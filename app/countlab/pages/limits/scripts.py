@@ -22,6 +22,7 @@ def drawing(chart: Callable[..., Chart], curve: str) -> Callable[..., str]:
         method: str,
     ) -> str:
         given = call("one_channel", **inputs)
+        given = call("sc.in_units", given, **unit) if unit else given
         floor = {} if min_power == sc.MIN_POWER else {"min_power": min_power}
         how = argument(method)
         find = "sc.expected_limits" if blind else "sc.upper_limit"

@@ -9,10 +9,11 @@ import numpy as np
 import param
 
 import stats_core as sc
+from countlab.pages._shared import units
 from countlab.pages._shared.background import CONSTRAINTS, BackgroundState, implied_model
 from countlab.pages._shared.method import selector
 from countlab.ui.state import SWITCH, parse
-from stats_core.io.background import parse_efficiency, parse_fields
+from stats_core.io.background import parse_fields
 from stats_core.io.quantities import parse_number
 
 MAX_COUNT = 10**9
@@ -30,7 +31,7 @@ FIELDS = {
 _BACKGROUND_FIELDS = {name for names in FIELDS.values() for name in names}
 
 
-class LimitsState(BackgroundState):
+class LimitsState(BackgroundState, units.UnitState):
     kept = ("blind",)
 
     n = param.Integer(
@@ -90,22 +91,6 @@ class LimitsState(BackgroundState):
         "0%",
         label=r"$\sigma_s$, its relative error",
         doc="Log-normal, as 10% or +10% -5%. Above 0%, limits take toys and some seconds.",
-    )
-    quantity: Any = param.Selector(
-        objects={
-            "Signal strength": "strength",
-            **{unit.quantity.capitalize(): name for name, unit in sc.QUANTITIES.items()},
-        },
-        label="Limit on",
-    )
-    exposure = param.Number(
-        139,
-        bounds=(1e-20, 1e50),
-        label="Exposure",
-        doc="Luminosity in fb⁻¹, area × time in cm² s, number of parents, or atoms × years.",
-    )
-    efficiency = param.String(
-        "100%", label="Efficiency", doc="As 30% or 30% +- 3%. With an error, limits take toys."
     )
     blind = param.Boolean(False, label="Blind: expected results only")
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")
@@ -173,9 +158,7 @@ class LimitsState(BackgroundState):
 
     def withheld(self) -> set[str]:
         unused = _BACKGROUND_FIELDS - set(FIELDS[self.model])
-        unused |= (
-            {"exposure", "efficiency"} if self.quantity == "strength" else {"s", "sigma_s_rel"}
-        )
+        unused |= set(self.unused_units() or ("s", "sigma_s_rel"))
         return unused | ({"n"} if self.blind else set())
 
 
@@ -198,7 +181,7 @@ def inputs(
     """The keywords of `one_channel`. Nothing else reads n, so a blind page cannot depend on it."""
     if n is None and not blind:
         raise sc.InputError("n", "Enter the number of events that you observed.")
-    if quantity != "strength":
+    if units.is_physical(quantity):
         s, sigma_s_rel = 1, "0"
     found: dict[str, Any] = {"s": s, "n": 0 if blind else n}
     numbers = {"m": m, "tau": tau, "alpha": alpha, "b": b, "sigma_b": sigma_b}
@@ -211,23 +194,12 @@ def inputs(
     return {name: value for name, value in found.items() if value or "sigma" not in name}
 
 
-def unit(quantity: str, exposure: float, efficiency: str) -> dict[str, Any]:
-    """The keywords of `in_units`, if the limit is on a physical quantity."""
-    if quantity == "strength":
-        return {}
-    return {"quantity": quantity, "exposure": exposure, **parse_efficiency(efficiency)}
-
-
 def experiment(
     inputs: dict[str, Any], unit: dict[str, Any], model: str, blind: bool
 ) -> sc.Experiment:
     with _beside_its_control(model):
         built = sc.one_channel(**inputs)
-    try:
-        built = sc.in_units(built, **unit) if unit else built
-    except sc.InputError as error:
-        field = "efficiency" if "efficiency" in error.field else "exposure"
-        raise sc.InputError(field, error.message) from error
+    built = units.in_unit(built, unit)
     return sc.blinded(built) if blind else built
 
 

@@ -3,60 +3,22 @@
 from markupsafe import Markup
 
 import stats_core as sc
+from countlab.pages._shared import result_views
 from countlab.pages._shared.background import DesignState
-from countlab.pages._shared.limit_views import drawn_with, limit_cell, tile, units
+from countlab.pages._shared.limit_views import drawn_with
 from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, link, md, number, table, tint
-from stats_core.numerics.ties import exceeds
-from stats_core.report.numbers import level, limit_text, significant
+from stats_core.report.numbers import limit_text, significant
 from stats_core.report.statements import depends_on_fit
-
-
-def limit_tile(headline: sc.Headline) -> Markup:
-    limit = headline.limit
-    (value, error), (lhc, _) = (each.seen or each.median for each in (limit, limit.lhc))
-    how = f"{level(limit.cl)}, {sc.RULES[limit.rule]}, {limit.method.name}"
-    if value is None:
-        return tile("Empty", md("Every signal is excluded: {{how}}", how=how))
-    if unit := limit.experiment.unit:
-        amounts = (f"{number(unit.value(mu or 0))} {unit.unit}".strip() for mu in (value, lhc))
-        own, other = (f"{'>' if unit.is_inverse else '<'} {each}" for each in amounts)
-        detail = f"{'Median, ' * limit.blind}{unit.quantity}; {number(value * limit.signal)} events"
-        return tile(own, f"{detail[0].upper()}{detail[1:]} at {how}", other * exceeds(value, lhc))
-    strength = md(r"$\mu$ < {{mu}} at ", mu=limit_text(value, error)) if limit.signal != 1 else ""
-    detail = md("{{kind}}{{mu}}{{how}}", kind="Median, " * limit.blind, mu=strength, how=how)
-    events = limit_text(value, error) if limit.signal == 1 else number(value * limit.signal)
-    replaced = f"{number(lhc * limit.signal)} events" if lhc else "an empty interval"
-    return tile(f"{events} events", detail, replaced * exceeds(value, lhc))
-
-
-def interval_tile(interval: sc.Interval | None) -> Markup:
-    if interval is None:
-        return Markup()
-    s = interval.experiment.signal
-    detail = md(
-        (r"$\mu$ from {{lower}} to {{upper}} at " * (s != 1))
-        + "{{level}}{{pc}}; best fit {{best}}",
-        pc=", power-constrained" * (interval.min_power is not None),
-        lower=interval.lower,
-        upper=limit_text(interval.upper, interval.error),
-        level=level(interval.cl),
-        best=interval.best,
-    )
-    own, lhc = (
-        f"{number(each.lower * s)} to {number(each.upper * s)} events"
-        for each in (interval, interval.lhc)
-    )
-    return tile(own, detail, lhc * interval.statistics_only)
 
 
 def provisional(rough: sc.UpperLimit, headline: sc.Headline | None = None) -> Markup:
     if headline is not None:
         return Markup()
-    return md(
-        "**Provisional:** the asymptotic limit is {{events}} events. The final one needs toys.",
-        events=limit_text(rough.observed and rough.observed * rough.signal),
-    )
+    limit = f"{limit_text(rough.observed and rough.observed * rough.signal)} events"
+    if (unit := rough.experiment.unit) and rough.observed:
+        limit = f"{result_views.amount(unit, rough.observed)} ({limit})"
+    return md("**Provisional:** the asymptotic limit is {{x}}. The final one needs toys.", x=limit)
 
 
 def coverage_link(limit: sc.ExpectedLimits) -> Markup:
@@ -98,11 +60,13 @@ def trust_summary(trust: sc.Reliability | str, banded: sc.Headline) -> Markup:
 
 
 def unit_note(experiment: sc.Experiment) -> str:
-    return f"On this page, μ stands for: {experiment.unit.of_mu}." if experiment.unit else ""
+    if not (unit := experiment.unit):
+        return ""
+    return f"In the figures and the scripts, μ is the {unit.of_mu}.".replace("the 1/", "1/")
 
 
 def excess_note(experiment: sc.Experiment, model: str) -> str:
-    if model != "off_alpha":
+    if model not in ("on_off", "off_alpha"):
         return ""
     found = sc.excess(experiment)
     excess = f"{number(found.excess)} ± {number(found.error)} events"
@@ -110,31 +74,16 @@ def excess_note(experiment: sc.Experiment, model: str) -> str:
 
 
 def interval_band_rows(interval_band: sc.ExpectedIntervals) -> Rows:
-    return _band_rows(interval_band)
+    return result_views.band_rows(interval_band)
 
 
 def interval_band_note(interval_band: sc.ExpectedIntervals) -> str:
-    return f"{interval_band.subject('without signal')}. It is power-constrained under the rule PCL."
+    constrain = " The rule PCL power-constrains it." * (interval_band.rule != "pcl")
+    return result_views.interval_band_note(interval_band) + constrain
 
 
 def band_rows(banded: sc.Headline) -> Rows:
-    return _band_rows(banded.limit)
-
-
-def _band_rows(limit: sc.ExpectedLimits) -> Rows:
-    names = [f"{k:+d}σ".replace("-", "−") if k else "Median" for k in sc.BAND_SIGMAS]
-    unit = limit.experiment.unit
-    scales = units(limit.signal, md("{{mu}}", mu=unit.of_mu) if unit else md(r"Limit on $\mu$"))
-    rows = [
-        [name, *(limit_cell(mu, scale) for scale in scales.values())]
-        for name, mu in zip(names, limit.expected, strict=True)
-    ]
-    header = ["Without signal", *scales]
-    if any(limit.expected_statistics_only):
-        header.append("Events, LHC convention")
-        for row, mu in zip(rows, limit.lhc.expected, strict=True):
-            row.append(limit_cell(mu, limit.signal))
-    return Rows(header, rows)
+    return result_views.band_rows(banded.limit)
 
 
 def band_note(banded: sc.Headline) -> str:
@@ -158,8 +107,11 @@ def power_note(power: sc.PowerCurve, experiment: sc.Experiment) -> Markup:
     if power.floor is None:
         return md(opening + "It is never below the minimum, so PCL has no floor.")
     amount = "{{events}} events" if s == 1 else r"$\mu$ = {{mu}} ({{events}} events)"
+    unit = experiment.unit
+    side = "above" if unit and unit.is_inverse else "below"
     return md(
-        opening + "PCL excludes nothing below " + amount + ".{{how}}",
+        f"{opening}PCL excludes nothing {side} {'{{physical}}' if unit else amount}." + "{{how}}",
+        physical=unit and result_views.amount(unit, power.floor),
         mu=power.floor,
         events=power.floor * s,
         how=drawn_with(power.method),

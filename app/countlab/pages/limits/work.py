@@ -1,5 +1,7 @@
 """The page's jobs."""
 
+from dataclasses import replace
+
 import stats_core as sc
 from countlab.pages._shared.method import named
 from stats_core.types import Progress
@@ -47,6 +49,20 @@ def interval_band(headline: sc.Headline, method: str, progress: Progress) -> sc.
 
 def _floor(limit: sc.ExpectedLimits) -> float | None:
     return limit.min_power if limit.rule == "pcl" else None
+
+
+def model_independent(
+    experiment: sc.Experiment,
+    quantity: str,
+    exposure: float,
+    blind: bool,
+    cl: float,
+    method: str,
+    progress: Progress,
+) -> sc.ModelIndependent:
+    regions = {"This one": replace(experiment, has_data=not blind)}
+    luminosity = exposure if quantity == "cross_section" else None
+    return sc.model_independent(regions, luminosity, cl, named(method), progress=progress)
 
 
 def power(banded: sc.Headline, progress: Progress) -> sc.PowerCurve:

@@ -99,8 +99,8 @@ def test_the_changes_reach_the_result_and_its_python(values, signal):
 
 
 def test_a_change_reads_no_file_again(monkeypatch):
-    reads, points = [], work.points
-    monkeypatch.setattr(work, "points", lambda *a, **k: reads.append(1) or points(*a, **k))
+    reads, points = [], sc.read_signals
+    monkeypatch.setattr(sc, "read_signals", lambda *a, **k: reads.append(1) or points(*a, **k))
     changes = [{"off": "SR_idle"}, {"signal_scale": "2"}, {"controls": "CR"}, {"blind": "1"}]
     opening = {"query": "example=own&tab=signals", "set": {"text": workspace()}}
     replies = converse(opening, *({"set": each} for each in changes))

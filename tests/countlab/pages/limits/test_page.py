@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from countlab.pages._shared import limit_views
+from countlab.pages._shared import limit_views, result_views
 from countlab.pages.limits import PAGE, PRESETS, state, views
 from countlab.ui import Figure, Rows, evaluate, table
 from countlab.ui.live.visit import Visit
@@ -137,12 +137,14 @@ def test_a_sampled_limit_and_its_error_end_at_the_same_digit():
 
 def test_a_statistics_only_headline_says_so_beside_the_lhc_value():
     call = evaluator(PAGE, model="log_normal", n=1, b=0.1, sigma_rel="20%")
-    assert re.search("4.65 events.*Statistics only.*gives 4.06 events", call(views.limit_tile))
+    assert re.search(
+        "4.65 events.*Statistics only.*gives 4.06 events", call(result_views.limit_tile)
+    )
     assert "Statistics only" in call(limit_views.significance_tile)
-    assert "Statistics only" in call(views.interval_tile)
+    assert "Statistics only" in call(result_views.interval_tile)
     assert call(views.band_rows).header[-1] == "Events, LHC convention"
     assert "CLs observed, LHC convention" in call(limit_views.scan_rows).header
-    assert "LHC convention" not in evaluate(PAGE, views.limit_tile)
+    assert "LHC convention" not in evaluate(PAGE, result_views.limit_tile)
 
 
 def test_a_link_s_b_and_sigma_b_are_not_called_unused():
@@ -166,3 +168,17 @@ def test_a_limit_on_a_half_life_from_an_off_region():
     assert "lower limit on the half-life of 1.5e26 yr" in shown
     assert "mu = 1 means" not in shown
     assert "The excess is -0.400 ± 0.200 events" in shown
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_the_unit_reaches_the_tables_and_the_script(blind):
+    values = {"n": 0, "model": "known", "b": 0.01, "exposure": 1e27, "blind": blind}
+    call = evaluator(PAGE, quantity="half_life", unit_name="d", **values)
+    half_life = math.log(2) * 1e27 / math.log(20)
+    assert "2.31e26 d" in call(result_views.limit_tile)
+    for rows in map(call, (limit_views.method_rows, views.band_rows)):
+        assert rows.rows[0][rows.header.index("Half-life [d]")] == pytest.approx(
+            half_life, rel=1e-4
+        )
+    exec(call(next(each for each in PAGE.ids if isinstance(each, Figure)).python), script := {})
+    assert script["limit"].physical["expected"].median == pytest.approx(half_life, rel=1e-4)

@@ -7,6 +7,8 @@ from countlab.pages.analysis.result import (
     channel_work,
     coverage,
     outlook,
+    paper_tables,
+    physical,
     scripts,
     views,
 )
@@ -20,7 +22,9 @@ _JOBS = (
 )
 
 
-class ResultState(coverage.CoverageState, outlook.OutlookState):
+class ResultState(
+    coverage.CoverageState, outlook.OutlookState, paper_tables.PaperState, physical.PhysicalState
+):
     pass
 
 
@@ -30,7 +34,10 @@ TAB = Tab(
         "coverage_mu": Inline(coverage.coverage_mu),
         "compared": Inline(channel_views.compared),
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
+        **physical.RESULTS,
+        **paper_tables.RESULTS,
     },
+    controls=[physical.CONTROLS],
     content=[
         Text(views.provisional, style="warning"),
         Grid(
@@ -40,6 +47,8 @@ TAB = Tab(
             columns=3,
         ),
         Text(views.sentence),
+        physical.CONTENT,
+        paper_tables.RUNS,
         Grid(
             Figure(
                 "yields",
@@ -74,6 +83,7 @@ TAB = Tab(
                 below=channel_views.region_note,
             ),
         ),
+        *paper_tables.FOLDS,
         outlook.FOLD,
         coverage.FOLD,
         Fold(

@@ -17,7 +17,7 @@ def yields(opening: str) -> str:
 def scan(setup: str, reading: Reading, rule: str, cl: float, method: str) -> str:
     return script(
         setup,
-        f"limit = {_limit('experiment', reading, rule, cl, method)}",
+        f"limit = {limit_call('experiment', reading, rule, cl, method)}",
         chart=scan_chart,
         of="sc.limit_scan(limit)",
     )
@@ -27,7 +27,7 @@ def regions(
     opening: str, reading: Reading, compared: list[Region], rule: str, cl: float, method: str
 ) -> str:
     whole = f"experiments.append(({COMBINATION!r}, analysis.experiment))"
-    limit = _limit("each", reading, rule, cl, method)
+    limit = limit_call("each", reading, rule, cl, method)
     refused = [each.name for each in compared if each.refusal]
     kept = f" if name not in {refused!r}" if refused else ""
     return script(
@@ -41,6 +41,6 @@ def regions(
     )
 
 
-def _limit(name: str, reading: Reading, rule: str, cl: float, method: str) -> str:
+def limit_call(name: str, reading: Reading, rule: str, cl: float, method: str) -> str:
     find = "upper_limit" if reading.analysis.has_data else "expected_limits"
     return f"sc.{find}({name}, {rule!r}, {cl!r}{argument(method)})"

@@ -1,0 +1,71 @@
+"""The visitor's choice of a physical quantity for the limit."""
+
+from collections.abc import Collection
+from typing import Any
+
+import param
+
+import stats_core as sc
+from countlab.ui import Block, Control, State, Text, When
+from stats_core.io.background import parse_efficiency
+
+NONE = "strength"
+_EXPOSURES = {
+    "cross_section": "The integrated luminosity, in fb⁻¹ for a limit in fb.",
+    "flux": "The effective area × the time, in cm² s for a limit in cm⁻² s⁻¹.",
+    "branching_fraction": "The number of parent particles.",
+    "half_life": "The number of atoms × the live time, in years for a limit in yr.",
+}
+
+
+class UnitState(State):
+    quantity: Any = param.Selector(
+        objects={
+            "Signal strength": NONE,
+            **{unit.quantity.capitalize(): name for name, unit in sc.QUANTITIES.items()},
+        },
+        label="Limit on",
+    )
+    exposure = param.Number(139, bounds=(1e-20, 1e50), label="Exposure")
+    efficiency = param.String(
+        "100%", label="Efficiency", doc="As 30% or 30% +- 3%. With an error, limits take toys."
+    )
+    unit_name = param.String(label="Name of the unit", doc="If not the usual. It converts nothing.")
+
+    def unused_units(self) -> Collection[str]:
+        return ("exposure", "efficiency", "unit_name") if self.quantity == NONE else ()
+
+
+EXPOSURE_CONTROLS: list[Block] = [
+    Control("exposure", slider=False),
+    Text(lambda quantity: _EXPOSURES.get(quantity, ""), style="note"),
+    Control("efficiency"),
+]
+NAME_CONTROL = When(lambda quantity: quantity != "branching_fraction", Control("unit_name"))
+
+
+def is_physical(quantity: str) -> bool:
+    return quantity != NONE
+
+
+def unit(quantity: str, exposure: float, efficiency: str, unit_name: str) -> dict[str, Any]:
+    """The keywords of `in_units`, if the limit is on a physical quantity."""
+    if quantity == NONE:
+        return {}
+    given = {"exposure": exposure, **parse_efficiency(efficiency)}
+    return {"quantity": quantity, **given, **unit_named(quantity, unit_name)}
+
+
+def unit_named(quantity: str, unit_name: str) -> dict[str, str]:
+    name = unit_name.strip()[:30] * (quantity != "branching_fraction")
+    return {"unit": name} if name else {}
+
+
+def in_unit(experiment: sc.Experiment, unit: dict[str, Any]) -> sc.Experiment:
+    """`in_units`, with any refusal beside the control that it concerns."""
+    try:
+        return sc.in_units(experiment, **unit) if unit else experiment
+    except sc.InputError as error:
+        size = "reference" if "reference" in unit else "exposure"
+        field = "efficiency" if "efficiency" in error.field else size
+        raise sc.InputError(field, error.message) from error
