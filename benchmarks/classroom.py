@@ -109,14 +109,16 @@ async def play(tab, rng, moves, updates, limits):
         limits.append(time.monotonic() - due if tab.idle.is_set() else float("inf"))
 
 
-async def keep_busy(url, settings):
-    """Ask for a new heavy job whenever the last one ends."""
+async def keep_busy(url, settings, waits):
+    """Ask for a new heavy job whenever the last one ends, and note how long each took."""
     tab = await LightTab.open(url)
     try:
         for turn in itertools.count():
+            asked = time.monotonic()
             await tab.ask({"set": {name: str(value) for name, value in settings(turn).items()}})
             await tab.idle.wait()
             assert not tab.errors, tab.errors
+            waits.append(time.monotonic() - asked)
             await asyncio.sleep(0.1)
     finally:
         tab.close()
@@ -128,9 +130,9 @@ def percentile(delays, percent):
 
 
 async def hold_class(url, meter, args, heavy, seed):
-    beside = [asyncio.create_task(meter.watch())]
+    beside, waits = [asyncio.create_task(meter.watch())], []
     if heavy:
-        beside.append(asyncio.create_task(keep_busy(url + heavy[0], heavy[1])))
+        beside.append(asyncio.create_task(keep_busy(url + heavy[0], heavy[1], waits)))
 
     started, cpu = time.monotonic(), meter.serving_cpu()
     tabs = await asyncio.gather(*(LightTab.open(url) for _ in range(args.students)))
@@ -169,6 +171,7 @@ async def hold_class(url, meter, args, heavy, seed):
         "Limits follow, 95%": percentile(limits, 95),
         "Server CPU a move": f"{1000 * move_cpu / len(updates):.0f} ms",
         "Job CPU a move, heavy job included": f"{1000 * job_cpu / len(updates):.0f} ms",
+        "Heavy jobs finished": f"{len(waits)}, the slowest in {max(waits):.1f} s" if waits else "0",
         "Cores used by this script": f"{own / played:.2f}",
         "Cores used by other programs": f"{foreign / played:.2f}",
         "Memory at its peak": f"{meter.peak:.0f} MB",

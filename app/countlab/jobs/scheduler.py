@@ -20,6 +20,8 @@ EXPRESS_SECONDS = 0.5
 QUICK_SECONDS = 2
 MEDIUM_SECONDS = 30
 MAX_SECONDS = 300
+PATIENCE = 10
+"""The limit on a job is one of CPU time. On the clock, it may take this many times as long."""
 MAX_JOBS = 400
 MAX_JOBS_PER_OWNER = 8
 CACHE_BYTES = 32 * 2**20
@@ -174,7 +176,8 @@ class Pool:
             started = time.monotonic()
             while not (await asyncio.wait([outcome], timeout=POLL_SECONDS))[0]:
                 job.fraction = max(job.fraction, worker.fraction)
-                if time.monotonic() - started > lane.seconds:
+                waited = time.monotonic() - started
+                if (waited if ahead else max(worker.cpu_seconds, waited / PATIENCE)) > lane.seconds:
                     worker.give_way()
                     (self._light_kinds if lane.express else self._quick_kinds).discard(job.kind)
                     if not (ahead and ahead[0].has_place_for(job.owner)):

@@ -20,8 +20,9 @@ from typing import Any
 from countlab.jobs.errors import JobError
 from countlab.jobs.lane import Lane
 
-NICENESS = 5
-YIELDING_NICENESS = 19  # a twentieth of the other's share of a busy core
+NICENESS = 2
+YIELDING_NICENESS = 10  # a tenth of a core that an ordinary program wants too
+CLOCK_SECONDS = 0.5
 MAX_BYTES = 2**30
 GRACE_SECONDS = 0.5
 MAX_TEMPORARY_PATH = 71  # a socket's path may have 103 bytes, of which multiprocessing adds 32
@@ -64,7 +65,8 @@ class _Status(ctypes.Structure):
 
     _fields_ = (
         ("fraction", ctypes.c_double),
-        ("cpu_seconds", ctypes.c_double),
+        ("cpu_before", ctypes.c_double),
+        ("cpu_now", ctypes.c_double),
         ("cancelled", ctypes.c_bool),
     )
 
@@ -95,8 +97,8 @@ class Worker:
 
     @property
     def cpu_seconds(self) -> float:
-        """What its last job took. Unlike the time on the clock, a busy server does not raise it."""
-        return float(self._status.cpu_seconds)
+        """What its job has taken. Unlike the time on the clock, a busy machine cannot raise it."""
+        return float(self._status.cpu_now - self._status.cpu_before)
 
     def give_way(self) -> None:
         """Lower its priority. That is for good, since only root may raise one."""
@@ -113,6 +115,7 @@ class Worker:
 
     def begin(self, call: Callable[..., Any]) -> asyncio.Future[Any]:
         self._status.fraction, self._status.cancelled = 0.0, False
+        self._status.cpu_before = self._status.cpu_now
         outcome = asyncio.wrap_future(self._executor.submit(_perform, call))
         outcome.add_done_callback(self._note_end)
         return outcome
@@ -147,7 +150,7 @@ def _set_up(status: _Status) -> None:
     global _status
     _status = status
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
-    threading.Thread(target=_exit_with_server, daemon=True).start()
+    threading.Thread(target=_keep_watch, daemon=True).start()
     if sys.platform != "win32":
         os.nice(NICENESS)
     if sys.platform == "linux":
@@ -156,10 +159,12 @@ def _set_up(status: _Status) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
 
 
-def _exit_with_server() -> None:
+def _keep_watch() -> None:
+    """Tell the server what the job has cost, and end when the server does."""
     server = multiprocessing.parent_process()
     assert server is not None
-    server.join()
+    while not wait([server.sentinel], CLOCK_SECONDS):
+        _status.cpu_now = time.process_time()
     os._exit(0)
 
 
@@ -174,8 +179,8 @@ def _perform(call: Callable[..., Any]) -> Any:
         reports = "progress" in inspect.signature(call).parameters
     except ValueError:  # some built-in functions have no signature
         reports = False
-    started = time.process_time()
+    _status.cpu_before = _status.cpu_now = time.process_time()
     try:
         return call(progress=_report) if reports else call()
     finally:
-        _status.cpu_seconds = time.process_time() - started
+        _status.cpu_now = time.process_time()

@@ -24,3 +24,8 @@ def never_report(started):
 
 def take_memory(size):
     return np.zeros(size, dtype=np.uint8).size
+
+
+def spin(progress):
+    while True:
+        progress(0.5)

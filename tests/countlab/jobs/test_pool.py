@@ -3,6 +3,7 @@ import importlib
 import math
 import os
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -68,8 +69,8 @@ def test_run_passes_arguments_to_another_process_from_one_event_loop_after_anoth
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness")
-def test_a_worker_has_a_lower_priority_than_the_server(play):
-    assert play(lambda pool: pool.run(partial(os.nice, 0), "a")) > min(os.nice(0), 18)
+def test_a_worker_has_a_lower_priority_than_the_server_but_not_the_lowest(play):
+    assert play(lambda pool: pool.run(partial(os.nice, 0), "a")) == min(os.nice(0) + 10, 19)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness")
@@ -183,6 +184,17 @@ def test_a_job_that_never_reports_is_killed_when_its_task_is_cancelled(play, sam
 def test_the_time_limit_is_enforced_and_explained(play, gated):
     with pytest.raises(jobs.JobError, match=r"limit of 0\.2 s.*command line"):
         play(lambda pool: pool.run(gated("a").call, "a"), jobs.default_lanes(seconds=0.2))
+
+
+def test_a_job_is_not_charged_for_time_in_which_it_had_no_processor(play, samples, monkeypatch):
+    monkeypatch.setattr(scheduler, "PATIENCE", 1000)
+
+    async def scenario(pool):
+        assert await pool.run(partial(time.sleep, 0.5), "a") is None
+        with pytest.raises(jobs.JobError, match=r"limit of 0\.2 s"):
+            await pool.run(samples.spin, "a")
+
+    play(scenario, jobs.default_lanes(seconds=0.2))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the bound")
