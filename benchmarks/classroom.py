@@ -187,7 +187,7 @@ async def hold_room(url, meter, args):
     await presenter.ask({"stage": [code, secret, "projector"]})
 
     started, cpu = time.monotonic(), meter.serving_cpu()
-    arrivals = (Follower.open(url, code, f"student{index}") for index in range(args.followers))
+    arrivals = (Follower.open(url, code) for _ in range(args.followers))
     followers = await asyncio.gather(*arrivals)
     async with asyncio.timeout(120):
         while not all(follower.frames for follower in followers):

@@ -9,7 +9,7 @@ import time
 from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
-from tornado.httpclient import AsyncHTTPClient
+from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
 PATIENCE_SECONDS = 120
@@ -86,9 +86,10 @@ class LightTab:
         return content
 
 
-async def room_socket(url, message):
+async def room_socket(url, message, **headers):
     """Open a room's socket, as countlab/rooms/assets/room.js does, and return its first answer."""
-    socket = await websocket_connect(urljoin(url, "room/ws").replace("http", "ws", 1))
+    address = urljoin(url, "room/ws").replace("http", "ws", 1)
+    socket = await websocket_connect(HTTPRequest(address, headers=headers))
     socket.protocol.set_nodelay(True)
     await socket.write_message(json.dumps(message))
     return socket, json.loads(await socket.read_message())
@@ -98,11 +99,15 @@ class Follower:
     """A student on the first page, who notes when each frame of the room arrives."""
 
     @classmethod
-    async def open(cls, url, code, name):
+    async def open(cls, url, code):
         follower = cls()
         follower.frames = []
+        door = await AsyncHTTPClient().fetch(
+            urljoin(url, f"join/{code}"), follow_redirects=False, raise_error=False
+        )
+        ticket = door.headers["Set-Cookie"].partition(";")[0]
         follower._tab = await LightTab.open(url, content=False)
-        follower._socket, _ = await room_socket(url, {"code": code, "student": name})
+        follower._socket, _ = await room_socket(url, {"code": code, "student": True}, Cookie=ticket)
         await follower._socket.write_message(json.dumps({"follow": "/"}))
         follower._listener = asyncio.create_task(follower._listen())
         return follower

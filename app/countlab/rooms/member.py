@@ -6,26 +6,34 @@ from collections.abc import Callable
 from typing import Any
 
 from countlab.rooms.relay import Audience, Relay, Seat
-from countlab.rooms.room import NoRoomError, Room, RoomError
+from countlab.rooms.room import NoRoomError, Room, RoomError, as_code
 from countlab.store import StoreError
 from countlab.ui.live.downloads import qr_code
 
-MAX_ID = 64
+NO_TICKET = "To join, scan the QR code, or press Room and type the code. That needs cookies."
 STORE_DOWN = "The server's store does not answer, so rooms must wait. Try again in a minute."
 
 log = logging.getLogger(__name__)
 
 
 class Member:
-    """Answers the messages of a tab at `address`, through `send`."""
+    """Answers the messages of a tab at `address`, through `send`.
 
-    def __init__(self, relay: Relay, address: str, send: Callable[[str | bytes], None]) -> None:
-        self._relay, self._address = relay, address
+    `tickets(code)` gives what the tab's browser got at that room's door, if anything.
+    """
+
+    def __init__(
+        self,
+        relay: Relay,
+        address: str,
+        tickets: Callable[[str], str | None],
+        send: Callable[[str | bytes], None],
+    ) -> None:
+        self._relay, self._address, self._tickets = relay, address, tickets
         self._seat = Seat(send, student=None)
         self._audience: Audience | None = None
         self._closed = False
         self.turned_away = False
-        """Whether it was refused at the door. Each guess at a code then costs a connection."""
 
     async def receive(self, text: str | bytes) -> None:
         if self.turned_away:
@@ -65,9 +73,13 @@ class Member:
             case {"code": str(code), "secret": str(secret), "link": str(link)} if link.isascii():
                 room = await Room.find(store, code)
                 room.check(secret)
-                self._send(qr=qr_code(link))
-            case {"code": str(code), "student": str(student)} if _is_id(student):
+                self._send(qr=qr_code(f"{link}?key={room.door_key}"))
+            case {"code": str(code), "student": True}:
+                if not (ticket := self._tickets(as_code(code))):
+                    raise RoomError(NO_TICKET)
                 room = await Room.find(store, code)
+                if not (student := room.holder(ticket)):
+                    raise NoRoomError
                 await room.admit(student)
                 self._seat.student = student
             case _:
@@ -108,10 +120,6 @@ class Member:
 
     def _send(self, **message: object) -> None:
         self._seat.send(json.dumps(message))
-
-
-def _is_id(text: str) -> bool:
-    return len(text) <= MAX_ID and text.isascii() and text.isalnum()
 
 
 def _unknown() -> RoomError:

@@ -1,6 +1,7 @@
 """A room as the store holds it, and the bounds on rooms."""
 
 import hashlib
+import hmac
 import json
 import re
 import secrets
@@ -71,7 +72,7 @@ class Room:
     @classmethod
     async def find(cls, store: Store, typed: str) -> Self:
         """Return the room with this code, in any case and with any spaces or dashes."""
-        code = re.sub(r"[\s-]", "", typed).upper()
+        code = as_code(typed)
         if re.fullmatch(f"[{CODE_LETTERS}]{{{CODE_LENGTH}}}", code):
             (record,) = await store.get(f"room {code} ")
             if record:
@@ -86,9 +87,27 @@ class Room:
         return self.ends - time.time()
 
     def check(self, secret: str) -> None:
-        """Refuse anybody but the presenter."""
+        """Refuse anybody but the presenter, in words that do not confirm a guessed code."""
         if not secrets.compare_digest(_hashed(secret), self.lock):
-            raise RoomError("Only this room's presenter can do that.")
+            raise NoRoomError
+
+    @property
+    def door_key(self) -> str:
+        """What the QR code holds besides the code. It is too long to guess."""
+        return self._signed("door")
+
+    def ticket(self, person: str | None) -> str:
+        """Return a student's proof of entry. A known `person` always gets the same one."""
+        student = secrets.token_hex(8) if person is None else self._signed(f"person {person}")
+        return f"{student}.{self._signed(f'student {student}')}"
+
+    def holder(self, ticket: str) -> str | None:
+        """Return the student whose ticket this is, or None if the room did not give it out."""
+        student, _, signature = ticket.partition(".")
+        genuine = signature.isascii() and secrets.compare_digest(
+            signature, self._signed(f"student {student}")
+        )
+        return student if genuine else None
 
     async def renew(self) -> None:
         """Put off the room's end, since its presenter is still here."""
@@ -158,8 +177,15 @@ class Room:
     async def _enrol(self, part: str, student: str) -> int | None:
         return await self.store.enrol(self.key(part), student, self.seconds_left, most=MAX_STUDENTS)
 
+    def _signed(self, text: str) -> str:
+        return hmac.digest(self.lock.encode(), text.encode(errors="replace"), "sha256")[:8].hex()
+
     def _record(self) -> str:
         return json.dumps([self.lock, self.place, self.ends])
+
+
+def as_code(typed: str) -> str:
+    return re.sub(r"[\s-]", "", typed).upper()
 
 
 async def _take_place(store: Store) -> int:

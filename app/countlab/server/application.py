@@ -83,7 +83,7 @@ def make_application(routes: Routes, site: Site) -> BokehTornado:
         (f"{root}/probe", handlers.Probe),
         *script_rules(root),
         *room_rules(root, site),
-        *(login_rules(root, site.logins) if site.logins else []),
+        *login_rules(root, site),
     ]
     for path, context in application.applications.items():
         page = root + re.escape(path.rstrip("/"))

@@ -1,6 +1,7 @@
 """The checks that every page and websocket makes of a visitor."""
 
 import logging
+import secrets
 from http import HTTPStatus
 from types import TracebackType
 from typing import Any, cast
@@ -9,14 +10,16 @@ from urllib.parse import urlencode
 from tornado.web import HTTPError, RequestHandler
 from tornado.websocket import WebSocketHandler
 
-from countlab.server.login.sessions import Login
+from countlab.server.login.sessions import LOGIN_SECONDS, Login
 from countlab.server.site import Site
 from countlab.server.templating import finish_with
+from countlab.server.throttle import WINDOW_SECONDS
 from countlab.store import StoreError
 
 log = logging.getLogger(__name__)
 
 LOGIN_COOKIE = "countlab_login"
+BROWSER_COOKIE = "countlab_browser"
 SIGNED_OUT = 4401  # a websocket's close code, which the page knows too
 
 STORE_DOWN = "The server cannot reach its list of logins. Try again in a minute."
@@ -38,6 +41,33 @@ class Guarded(RequestHandler):
             return True
         self.login = await self.site.logins.find(self.get_cookie(LOGIN_COOKIE, ""))
         return self.login is not None
+
+    def remember(self, name: str, value: str | bytes, seconds: int) -> None:
+        """Set a cookie that no script can read, and that no other site's request carries."""
+        flags: dict[str, Any] = {"httponly": True, "samesite": "Lax", "max_age": seconds}
+        secure = self.request.protocol == "https"
+        self.set_cookie(name, value, path=self.site.root or "/", secure=secure, **flags)
+
+    def forget(self, name: str) -> None:
+        self.clear_cookie(name, path=self.site.root or "/")
+
+    @property
+    def browser(self) -> str:
+        """What `mark_browser` gave this browser earlier, or else nothing."""
+        mark = self.get_cookie(BROWSER_COOKIE, "")
+        return mark if mark.isascii() and mark.isalnum() else ""
+
+    def mark_browser(self) -> str:
+        """Tell this browser apart from the others behind its router."""
+        mark = self.browser or secrets.token_hex(16)
+        self.remember(BROWSER_COOKIE, mark, LOGIN_SECONDS)
+        return mark
+
+    def ask_to_wait(self, guesses: str) -> str:
+        """Mark the answer as throttled, and return what to tell the visitor."""
+        self.set_status(HTTPStatus.TOO_MANY_REQUESTS)
+        self.set_header("Retry-After", WINDOW_SECONDS)
+        return f"There have been too many wrong {guesses}. Wait a minute, then try again."
 
     def ask_to_log_in(self) -> None:
         self.redirect(f"{self.site.root}/login?{urlencode({'next': self.request.uri})}")

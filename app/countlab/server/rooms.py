@@ -1,5 +1,6 @@
 """The two routes of rooms: the page that takes a code, and a member's websocket."""
 
+import secrets
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
@@ -9,10 +10,12 @@ from tornado.websocket import WebSocketClosedError
 
 from countlab.rooms.member import STORE_DOWN, Member
 from countlab.rooms.relay import Relay
-from countlab.rooms.room import Room, RoomError
+from countlab.rooms.room import NoRoomError, Room
 from countlab.server.guards import Guarded, GuardedSocket
+from countlab.server.login.accounts import SharedPassword
 from countlab.server.site import Site
 from countlab.server.templating import finish_with
+from countlab.server.throttle import Throttle, ThrottledError, network
 from countlab.store import StoreError
 
 MAX_MESSAGE_BYTES = 4096
@@ -20,11 +23,21 @@ MAX_MESSAGE_BYTES = 4096
 
 def room_rules(root: str, site: Site) -> list[Any]:
     shared = {"relay": Relay(site.store), "sockets": set()}
-    return [(f"{root}/(?i:join)(?:/([^/]*))?", Join), (f"{root}/room/ws", RoomSocket, shared)]
+    return [
+        (f"{root}/(?i:join)(?:/([^/]*))?", Join, {"throttle": Throttle(site.store, "code")}),
+        (f"{root}/room/ws", RoomSocket, shared),
+    ]
+
+
+def _ticket_cookie(code: str) -> str:
+    return f"countlab_room_{code}"
 
 
 class Join(Guarded):
-    """Leads from a code to the page that the room is on."""
+    """The only door to a room: it takes a code, gives a ticket, and leads to the room's page."""
+
+    def initialize(self, throttle: Throttle) -> None:
+        self._throttle = throttle
 
     async def get(self, code: str | None) -> None:
         self.set_header("Cache-Control", "no-store")
@@ -34,16 +47,46 @@ class Join(Guarded):
             return
         try:
             if code:
-                room = await Room.find(self.site.store, code)
-                self.redirect(f"{self.site.root}{await room.page()}?room={room.code}")
+                await self._let_in(await self._find(code))
                 return
-        except RoomError as error:
+        except NoRoomError as error:
             self.set_status(HTTPStatus.NOT_FOUND)
             refusal = error.message
+        except ThrottledError:
+            refusal = self.ask_to_wait("codes")
         except StoreError:
             self.set_status(HTTPStatus.SERVICE_UNAVAILABLE)
             refusal = STORE_DOWN
+        self.mark_browser()
         finish_with(self, "join.html", root=self.site.root, code=code[:12], refusal=refusal)
+
+    async def _find(self, code: str) -> Room:
+        """A typed code may be a guess, and takes its turn. The QR code and a ticket never wait."""
+        room, key = None, self.get_query_argument("key", "").encode()
+        with suppress(NoRoomError):
+            room = await Room.find(self.site.store, code)
+            if self._has_ticket(room) or secrets.compare_digest(key, room.door_key.encode()):
+                return room
+
+        async def is_right() -> bool:
+            return room is not None
+
+        await self._throttle.attempt(is_right, str(self.request.remote_ip), self.browser, code)
+        if room is None:
+            raise NoRoomError
+        return room
+
+    def _has_ticket(self, room: Room) -> bool:
+        return bool(room.holder(self.get_cookie(_ticket_cookie(room.code), "")))
+
+    async def _let_in(self, room: Room) -> None:
+        # With a shared password a name proves nothing, and a class may all type the same one.
+        logins, person = self.site.logins, None
+        if logins and self.login and not isinstance(logins.accounts, SharedPassword):
+            person = self.login.name
+        if person or not self._has_ticket(room):
+            self.remember(_ticket_cookie(room.code), room.ticket(person), int(room.seconds_left))
+        self.redirect(f"{self.site.root}{await room.page()}?room={room.code}")
 
 
 class RoomSocket(GuardedSocket):
@@ -52,7 +95,12 @@ class RoomSocket(GuardedSocket):
     max_message_size = MAX_MESSAGE_BYTES
 
     def initialize(self, relay: Relay, sockets: set["RoomSocket"]) -> None:
-        self._member = Member(relay, self.request.remote_ip or "", self._send)
+        self._member = Member(
+            relay,
+            network(str(self.request.remote_ip)),
+            lambda code: self.get_cookie(_ticket_cookie(code)),
+            self._send,
+        )
         self._sockets = sockets
 
     async def prepare(self) -> None:

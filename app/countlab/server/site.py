@@ -11,7 +11,6 @@ import stats_core as sc
 from countlab.server.login.accounts import SharedPassword, UsersFile
 from countlab.server.login.oauth import OAuthUsers
 from countlab.server.login.sessions import Accounts, Logins
-from countlab.server.login.throttle import Throttle
 from countlab.server.origins import Origins
 from countlab.server.settings import Settings
 from countlab.store import open_store
@@ -27,7 +26,6 @@ class Site:
         self.store = open_store(settings.store or _file_of_secret(settings.cookie_secret))
         accounts = _accounts(settings)
         self.logins = Logins(accounts, self.store, settings.cookie_secret) if accounts else None
-        self.throttle = Throttle(self.store)
         self.tabs: set[Any] = set()
 
     def is_full(self) -> bool:
@@ -51,4 +49,5 @@ def _file_of_secret(secret: str) -> str:
     folder.mkdir(mode=0o700, exist_ok=True)
     if sys.platform != "win32" and folder.lstat().st_uid != os.getuid():
         raise sc.InputError("store", f"{folder} belongs to another user. Give a --store.")
+    folder.chmod(0o700)
     return str(folder / "store.sqlite")

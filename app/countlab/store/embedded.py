@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import stats_core as sc
@@ -38,6 +38,10 @@ class EmbeddedStore:
             self._path.touch(mode=0o600)
             with closing(sqlite3.connect(self._path)) as connection:
                 connection.executescript(_SCHEMA)
+                # Only now is it known to be a database, and not a file that was named by a slip.
+                for suffix in "", "-wal", "-shm":
+                    with suppress(FileNotFoundError):
+                        Path(f"{self._path.resolve()}{suffix}").chmod(0o600)
         except (OSError, sqlite3.Error) as error:
             raise sc.InputError(
                 "store", f"Cannot keep the store in {path or 'a temporary folder'}: {error}."

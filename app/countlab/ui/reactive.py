@@ -139,6 +139,7 @@ class Results:
         self._is_essential = is_essential
         self._run_job = run
         self._state = state
+        self._settings = frozenset(state.param)
         self._recipes = recipes
         self._on_change = on_change
         self._outcomes: dict[Recipe, Outcome] = {}
@@ -226,7 +227,7 @@ class Results:
                     lacks += outcome.lacks
                     inputs.append(outcome)
                     arguments[name] = outcome.value
-            elif name in self._state.param:
+            elif name in self._settings:
                 arguments[name] = getattr(self._state, name)
                 inputs.append(arguments[name])
         if not complete:

@@ -28,7 +28,7 @@ def test_a_class_from_start_to_end(serving, visit):
         teacher.page.keyboard.press("Escape")
 
         follow_and_explore(teacher, student)
-        poll(teacher, student)
+        poll(teacher, student, f"{url}/join/{code}")
         run_the_ensemble(teacher, student, url)
 
         teacher.page.on("dialog", lambda dialog: dialog.accept())
@@ -65,8 +65,13 @@ def follow_and_explore(teacher, student):
     assert student.text("scores") == teacher.text("scores")
 
 
-def poll(teacher, student):
+def poll(teacher, student, door):
     student.press("More often")
+    expect(student.page.locator(".poll:visible")).to_contain_text("Counted")
+    student.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+    student.page.goto(door)  # scanning the code again gives no second vote
+    student.press("More often")
+    expect(student.page.locator(".poll:visible")).to_contain_text("Counted")
     expect(teacher.page.locator(".poll:visible")).to_contain_text("1 of 1 answered")
     assert "wrong value" not in student.text()
     teacher.press("Reveal")

@@ -46,9 +46,9 @@ class Screen:
 
 
 class Tab:
-    def __init__(self, store, address="here"):
+    def __init__(self, store, address="here", ticket=None):
         self.store, self.heard, self.frames, self.screen = store, {}, [], Screen()
-        self.member = Member(relay.Relay(store), address, self._hear)
+        self.member = Member(relay.Relay(store), address, lambda code: ticket, self._hear)
 
     def _hear(self, message):
         if isinstance(message, bytes):
@@ -77,9 +77,12 @@ class Tab:
         await self.hears(page=find_page(name).path)
         return self
 
+    async def ticket_holder(self, name):
+        return Tab(self.store, ticket=(await room.Room.find(self.store, self.code)).ticket(name))
+
     async def student(self, name):
-        tab = Tab(self.store)
-        assert await tab.say(code=self.code.lower(), student=name) is None
+        tab = await self.ticket_holder(name)
+        assert await tab.say(code=self.code.lower(), student=True) is None
         await tab.say(follow=self.heard["page"])
         await until(lambda: tab.frames)
         return tab
@@ -155,7 +158,7 @@ def test_only_the_presenter_can_steer(play):
         student = await presenter.student("a")
         for message in {"reveal": "/basu"}, {"end": True}, {"round": True}, {"again": "/basu"}:
             assert "Only its presenter" in await student.say(**message)
-        assert "presenter" in await Tab(store).say(code=presenter.code, secret="guess", link="x")
+        assert "No room" in await Tab(store).say(code=presenter.code, secret="guess", link="x")
         usurper = RoomVisit(store, find_page("volume"), lambda reply: None)
         usurper.receive({"query": "", "stage": [presenter.code, "guess", "other"]})
         await usurper._showing
@@ -166,6 +169,24 @@ def test_only_the_presenter_can_steer(play):
         presenter.visit.receive({"set": {"balls": "10"}})  # from the tab that has lost the stage
         await presenter.visit._showing
         assert await (await room.Room.find(store, presenter.code)).page() == "/volume"
+
+    play(scenario)
+
+
+def test_a_browser_cannot_choose_its_name_and_learns_nothing_of_a_code_without_a_ticket(play):
+    async def scenario(store):
+        presenter = await Tab(store).present("basu")
+        own = (await room.Room.find(store, presenter.code)).ticket(None)
+        other_room, _ = await room.Room.start(store, "here")
+        for ticket in None, "a", "a.é", "x" + own[1:], other_room.ticket(None):
+            answers = [
+                await Tab(store, ticket=ticket).say(code=code, student=True)
+                for code in (presenter.code, "BBBBBB")
+            ]
+            assert answers[0]
+            assert answers[0] == answers[1]
+        assert await Tab(store, ticket=own).say(code=presenter.code, student="chosen")
+        assert await Tab(store, ticket=own).say(code=presenter.code, student=True) is None
 
     play(scenario)
 
@@ -240,7 +261,8 @@ def test_rooms_are_bounded_in_number_and_size(play, monkeypatch):
         assert "its limit" in await Tab(store, "elsewhere").say(start=True)
         student = await presenter.student("a")
         await presenter.student("a")  # a reload takes no second place
-        assert "full" in await Tab(store).say(code=presenter.code, student="b")
+        second = await presenter.ticket_holder("b")
+        assert "full" in await second.say(code=presenter.code, student=True)
 
         monkeypatch.setattr(stage, "MAX_SCENE_BYTES", 100)
         presenter.visit.receive({})
@@ -275,7 +297,7 @@ def test_a_room_expires_when_idle_and_at_last_even_when_not(play, monkeypatch, s
 
 
 @pytest.mark.parametrize(
-    "text", ["", "[" * 4000, "null", '{"code": 1}', b"\xff", '{"code": "\\ud800", "student": "a"}']
+    "text", ["", "[" * 4000, "null", '{"code": 1}', b"\xff", '{"code": "\\ud800", "student": true}']
 )
 def test_a_malformed_message_gets_a_reply(play, text):
     async def scenario(store):

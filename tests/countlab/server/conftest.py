@@ -24,6 +24,11 @@ class Visitor(requests.Session):
         super().__init__()
         self.trust_env = False
 
+    def log_in(self, url, name, password, **options):
+        """Fetch the form at `url`, and send it back filled in."""
+        xsrf = re.search(r'name="_xsrf" value="(\w+)"', self.get(url).text)[1]
+        return self.post(url, {"username": name, "password": password, "_xsrf": xsrf}, **options)
+
     def token(self, url):
         return re.search(r'"token":\s*"([^"]+)"', self.get(url).text)[1]
 

@@ -90,9 +90,8 @@ def test_a_misconfigured_proxy_gives_the_mend_instead_of_a_blank_page(proxy, pag
 @pytest.mark.parametrize("outer", ["https", "http", None])
 def test_the_cookie_is_secure_behind_an_outer_proxy_that_adds_tls(proxy, visitor, outer):
     with proxy() as url:
-        form = {"username": "ada", "password": "sesame"}
         headers = {"X-Forwarded-Proto": outer}
-        visitor.post(url + "login", form, headers=headers, allow_redirects=False)
+        visitor.log_in(url + "login", "ada", "sesame", headers=headers, allow_redirects=False)
     secure = {cookie.name: cookie.secure for cookie in visitor.cookies}
     assert secure["countlab_login"] == (outer == "https")
 
@@ -102,7 +101,7 @@ def test_browsers_spread_over_the_replicas_stay_on_one_and_move_when_it_stops(
 ):
     with proxy() as url:
         assert visitor.get(url.removesuffix("countlab/")).url.startswith(url + "login")
-        visitor.post(url + "login", {"username": "ada", "password": "sesame"})
+        visitor.log_in(url + "login", "ada", "sesame")
         seen = set()
         for _ in range(24):
             del visitor.cookies["countlab_route"]  # a new browser at the same address

@@ -103,3 +103,21 @@ def test_a_bad_address_is_refused_without_its_password(address):
     with pytest.raises(sc.InputError, match="store") as refusal:
         open_store(address)
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_a_store_that_others_could_read_is_made_private_and_another_file_is_left_alone(tmp_path):
+    store, notes = tmp_path / "store", tmp_path / "notes"
+    notes.write_text("This is not a database, and it was named by a slip.")
+    store.touch()
+    for file in store, notes:
+        file.chmod(0o666)
+
+    async def test(opened):
+        await opened.put("a", "1", 60)
+        modes = {file.name: file.stat().st_mode & 0o777 for file in tmp_path.iterdir()}
+        assert modes == {"notes": 0o666, "store": 0o600, "store-wal": 0o600, "store-shm": 0o600}
+
+    with pytest.raises(sc.InputError, match="not a database"):
+        open_store(str(notes))
+    using(str(store), test)

@@ -25,14 +25,6 @@ function firstRole() {
   return kept ?? (presented && {...presented, backstage: true})
 }
 
-// One id for each browser, so that scanning the code again gives no second vote.
-function studentId() {
-  const kept = keptJson("localStorage", "countlab student")
-  if (kept?.code == role.code) return kept.id
-  keepJson("localStorage", "countlab student", {code: role.code, id: tabId})
-  return tabId
-}
-
 function changeRole(changed) {
   role = changed
   keepJson("sessionStorage", ROLE, role)
@@ -45,7 +37,7 @@ const joinAddress = () => new URL("join", location.href).href
 function connectRoom(first) {
   disconnectRoom()
   const socket = new PlainSocket(new URL("room/ws", location.href).href.replace("http", "ws"))
-  const greeting = () => (role.secret ? {...role, link: `${joinAddress()}/${role.code}`} : {code: role.code, student: studentId()})
+  const greeting = () => (role.secret ? {...role, link: `${joinAddress()}/${role.code}`} : {code: role.code, student: true})
   roomSocket = socket
   roomTimer = setTimeout(loseRoom, ROOM_PATIENCE_MS)
   socket.onopen = () => tellRoom(first ?? greeting())

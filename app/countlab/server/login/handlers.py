@@ -1,10 +1,10 @@
 """The pages that begin and end a login."""
 
+import asyncio
 import base64
 import hashlib
 import json
 import secrets
-from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -14,27 +14,21 @@ from countlab.server.guards import LOGIN_COOKIE, Guarded
 from countlab.server.login.accounts import SharedPassword, UsersFile
 from countlab.server.login.oauth import OAuthUsers
 from countlab.server.login.sessions import LOGIN_SECONDS, Logins
-from countlab.server.login.throttle import WINDOW_SECONDS, ThrottledError
+from countlab.server.site import Site
 from countlab.server.templating import finish_with
+from countlab.server.throttle import Throttle, ThrottledError
 from countlab.store import StoreError
 
 MAX_NAME = 200
-BROWSER_COOKIE = "countlab_browser"
 OAUTH_SECONDS = 3600  # how long a visitor may spend at the provider
+
+_STALE_FORM = "This form had expired, or the browser blocks this site's cookies. Try again."
 
 
 class _LoginPage(Guarded):
     def initialize(self, logins: Logins) -> None:
         self.logins = logins
         self.set_header("Cache-Control", "no-store")
-
-    def remember(self, name: str, value: str | bytes, seconds: int) -> None:
-        flags: dict[str, Any] = {"httponly": True, "samesite": "Lax", "max_age": seconds}
-        secure = self.request.protocol == "https"
-        self.set_cookie(name, value, path=self.site.root or "/", secure=secure, **flags)
-
-    def forget(self, name: str) -> None:
-        self.clear_cookie(name, path=self.site.root or "/")
 
     async def log_in(self, name: str) -> None:
         # Tabs that log in one after another share a login, so that signing out ends them all.
@@ -49,29 +43,46 @@ class _LoginPage(Guarded):
 class PasswordForm(_LoginPage):
     """Posts to its own address, so each tab keeps the link that it came by."""
 
+    _hashing = asyncio.Semaphore(2)  # each Argon2 check takes 64 MB
+
+    def initialize(self, logins: Logins, throttle: Throttle) -> None:  # type: ignore[override]
+        super().initialize(logins)
+        self._throttle = throttle
+
     def get(self) -> None:
-        if not self.get_cookie(BROWSER_COOKIE):
-            self.remember(BROWSER_COOKIE, secrets.token_urlsafe(16), LOGIN_SECONDS)
-        finish_with(self, "login.html")
+        self._show()
 
     async def post(self) -> None:
-        accounts = self.logins.accounts
-        assert isinstance(accounts, SharedPassword | UsersFile)
         name = self.get_body_argument("username", "")[:MAX_NAME]
-        check = partial(accounts.accepts, name, self.get_body_argument("password", ""))
-        guesser = str(self.request.remote_ip), self.get_cookie(BROWSER_COOKIE, ""), name
+        token = self.get_body_argument("_xsrf", "").encode()
+        if not (self.browser and secrets.compare_digest(token, _token(self.browser).encode())):
+            self.set_status(HTTPStatus.FORBIDDEN)  # another site may have sent it
+            self._show(problem=_STALE_FORM)
+            return
+        guesser = str(self.request.remote_ip), self.browser, name
         try:
-            right = bool(name) and await self.site.throttle.attempt(check, *guesser)
-            if right:
+            if name and await self._throttle.attempt(lambda: self._is_right(name), *guesser):
                 await self.log_in(name)
                 self.redirect(self.get_query_argument("next", f"{self.site.root}/"))
                 return
             problem = "That name and password do not match. Try again."
         except ThrottledError:
-            self.set_status(HTTPStatus.TOO_MANY_REQUESTS)
-            self.set_header("Retry-After", WINDOW_SECONDS)
-            problem = "There have been too many wrong passwords. Wait a minute, then try again."
-        finish_with(self, "login.html", problem=problem, name=name)
+            problem = self.ask_to_wait("passwords")
+        self._show(problem=problem, name=name)
+
+    async def _is_right(self, name: str) -> bool:
+        accounts, password = self.logins.accounts, self.get_body_argument("password", "")
+        assert isinstance(accounts, SharedPassword | UsersFile)
+        async with self._hashing:
+            return await asyncio.to_thread(accounts.accepts, name, password)
+
+    def _show(self, **values: str) -> None:
+        finish_with(self, "login.html", xsrf=_token(self.mark_browser()), **values)
+
+
+def _token(browser: str) -> str:
+    """What only a form that was served to this browser holds."""
+    return hashlib.sha256(f"form {browser}".encode()).hexdigest()
 
 
 class OAuthLogin(_LoginPage):
@@ -135,20 +146,34 @@ class OAuthLogin(_LoginPage):
 
 
 class Logout(_LoginPage):
-    async def get(self) -> None:
+    """A link only asks. Ending a login takes a POST from one of this server's own pages."""
+
+    def get(self) -> None:
+        finish_with(self, "logout.html", heading="Sign out")
+
+    async def post(self) -> None:
+        origin = self.request.headers.get("Origin")  # every browser sends it with a POST
+        if origin and (refusal := self.site.origins.refuse_origin(origin, self.request.host)):
+            self.notice(HTTPStatus.FORBIDDEN, "You are still logged in", refusal)
+            return
         try:
             await self.logins.end(self.get_cookie(LOGIN_COOKIE, ""))
         except StoreError:
             message = "The server could not reach its list of logins, so yours has not ended."
-            self.notice(503, "You are still logged in", message, "Try again", "logout")
+            self.set_status(HTTPStatus.SERVICE_UNAVAILABLE)
+            finish_with(self, "logout.html", heading="You are still logged in", problem=message)
         else:
             self.forget(LOGIN_COOKIE)
             self.notice(200, "You are logged out", "", "Log in again", "./")
 
 
-def login_rules(root: str, logins: Logins) -> list[Any]:
-    entrance: type = PasswordForm
-    if isinstance(logins.accounts, OAuthUsers):
-        entrance = type("OAuthLogin", (OAuthLogin, logins.accounts.handler), {})
+def login_rules(root: str, site: Site) -> list[Any]:
+    if (logins := site.logins) is None:
+        return []
     given = {"logins": logins}
-    return [(f"{root}/login", entrance, given), (f"{root}/logout", Logout, given)]
+    entrance: tuple[type, dict[str, Any]]
+    if isinstance(logins.accounts, OAuthUsers):
+        entrance = type("OAuthLogin", (OAuthLogin, logins.accounts.handler), {}), given
+    else:
+        entrance = PasswordForm, {**given, "throttle": Throttle(site.store, "password")}
+    return [(f"{root}/login", *entrance), (f"{root}/logout", Logout, given)]

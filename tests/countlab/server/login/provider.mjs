@@ -14,6 +14,9 @@ const server = createServer().listen(0, "127.0.0.1", () => {
     claims: {email: ["email", "email_verified"]},
     findAccount: (_, sub) => ({accountId: sub, claims: () => ({sub, email: sub, email_verified: !sub.startsWith("unverified")})}),
   })
-  server.on("request", provider.callback())
+  const issued = [] // listed at /issued, so that a test can look for them where they must not be
+  provider.on("grant.success", ({body}) => issued.push(body.access_token, body.id_token))
+  const answer = provider.callback()
+  server.on("request", (request, response) => (request.url == "/issued" ? response.end(JSON.stringify(issued)) : answer(request, response)))
   console.log(`Listening at ${issuer}`)
 })

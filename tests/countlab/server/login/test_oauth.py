@@ -1,14 +1,17 @@
 """OAuth against oidc-provider, a real OpenID provider that npm installs, on loopback."""
 
+import base64
 import os
 import re
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from tornado.web import create_signed_value
 
 from countlab.server.login.oauth import OAuthUsers
 from countlab.server.settings import Settings
@@ -44,6 +47,20 @@ def consent(visitor, page, user):
     return page
 
 
+def unwrapped(text, layers=3):
+    """The text, and whatever base64 hides in it, as in Tornado's signed cookies and in JWTs."""
+    yield text
+    for word in re.findall(r"[\w+/-]{8,}", text, flags=re.ASCII) if layers else ():
+        with suppress(ValueError):
+            decoded = base64.urlsafe_b64decode(word + "==").decode(errors="replace")
+            yield from unwrapped(decoded, layers - 1)
+
+
+def test_a_token_in_a_signed_cookie_would_be_noticed():
+    cookie = create_signed_value("secret", "access_token", "a-token-of-the-provider").decode()
+    assert "a-token-of-the-provider" in unwrapped(cookie)
+
+
 @pytest.mark.parametrize("kind", ["generic", "auth_code"])
 def test_a_listed_user_gets_in_and_out_and_no_token_or_secret_is_kept(
     start, provider, visitor, kind
@@ -59,6 +76,8 @@ def test_a_listed_user_gets_in_and_out_and_no_token_or_secret_is_kept(
         "--oauth-option=scope=openid email",
         COUNTLAB_OAUTH_SECRET=CLIENT_SECRET,
     ) as server:
+        answers = []
+        visitor.hooks["response"].append(lambda answer, **_: answers.append(answer))
         link, other_link = server.url + "other?s=3", server.url + "?s=4"
         assert visitor.socket_status(link, "any") == 403
 
@@ -89,10 +108,24 @@ def test_a_listed_user_gets_in_and_out_and_no_token_or_secret_is_kept(
         assert ours == ["countlab_login"]  # the provider's own begin with "_"
 
         token, kept = visitor.token(link), visitor.cookies.copy()
-        visitor.get(server.url + "logout")
+        visitor.post(server.url + "logout")
         visitor.cookies = kept
         assert visitor.socket_status(link, token) == 403
+    tokens = visitor.get(f"{site}/issued").json()
+    assert len(tokens) >= 8  # an access token and an ID token for each of four logins
+    cookies = [
+        value
+        for answer in answers
+        if answer.url.startswith(server.url.rstrip("/"))
+        for value in answer.raw.headers.getlist("Set-Cookie")
+    ]
+    names = {re.sub(r"_[0-9a-f]{16}$", "", cookie.partition("=")[0]) for cookie in cookies}
+    assert {"countlab_login", "countlab_oauth"} <= names
+    readable = " ".join(text for cookie in cookies for text in unwrapped(cookie))
     log = server.log.read_text()
+    for part in {part for token in tokens for part in token.split(".")}:
+        assert part not in readable + log
+    assert "lab.example" not in readable  # nor what a token says
     assert "invalid_grant" in log
     assert CLIENT_SECRET not in log
     assert "stale-code" not in log

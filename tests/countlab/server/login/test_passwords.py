@@ -2,6 +2,7 @@ import asyncio
 import io
 import json
 import logging
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -30,7 +31,7 @@ def server(start, tmp_path_factory):
 
 
 def log_in(visitor, server, name="ada", password=PASSWORD):
-    return visitor.post(server.url + "login", {"username": name, "password": password})
+    return visitor.log_in(server.url + "login", name, password)
 
 
 def fill_in(page, password=PASSWORD):
@@ -63,6 +64,20 @@ def test_a_guesser_must_wait_while_a_neighbour_gets_in(server, visitor):
     assert log_in(visitor, server).url == server.url
 
 
+def test_another_site_can_neither_log_a_visitor_in_nor_out(server, visitor):
+    form = {"username": "ada", "password": PASSWORD}
+    with type(visitor)() as other:
+        theirs = re.search(r'name="_xsrf" value="(\w+)"', other.get(server.url).text)[1]
+    for token in None, theirs, "é":  # the first without a cookie, and the others with one
+        assert visitor.post(server.url + "login", {**form, "_xsrf": token}).status_code == 403
+        assert not is_in(visitor, server)
+    log_in(visitor, server)
+    assert "<button autofocus>Sign out" in visitor.get(server.url + "logout").text
+    for origin in "http://other.example", "null":
+        assert visitor.post(server.url + "logout", headers={"Origin": origin}).status_code == 403
+    assert is_in(visitor, server)
+
+
 def test_signing_out_ends_the_login_on_every_process_and_no_other_login(server, visitor):
     async def scenario(neighbour):
         token, kept = visitor.token(server.url), visitor.cookies.copy()
@@ -72,7 +87,7 @@ def test_signing_out_ends_the_login_on_every_process_and_no_other_login(server, 
             if sockets.setdefault(facts["pid"], socket) is not socket:
                 socket.close()
                 await socket.read_message()
-        assert "logged out" in visitor.get(server.url + "logout").text
+        assert "logged out" in visitor.post(server.url + "logout").text
         for socket in sockets.values():
             assert await asyncio.wait_for(socket.read_message(), 30) is None
             assert socket.close_code == 4401
@@ -128,7 +143,7 @@ def test_while_the_store_is_down_open_tabs_go_on_and_nobody_else_gets_in(start, 
         async with visitor.tab(server.url):
             valkey.stop()
             answers = [visitor.get(server.url), log_in(visitor, server)]
-            answers.append(visitor.get(server.url + "logout"))
+            answers.append(visitor.post(server.url + "logout"))
             assert visitor.socket_status(server.url, token) == 503
             valkey.start()
         assert [answer.status_code for answer in answers] == [503] * 3

@@ -56,7 +56,14 @@ function forgetAll() {
   stored(forgetVisits)
 }
 
-document.addEventListener("click", ({target}) => target.id == "logout" && forgetAll())
+// Only a POST ends a login, so that no link from elsewhere can.
+document.addEventListener("click", (event) => {
+  if (event.target.id != "logout") return
+  event.preventDefault()
+  forgetAll()
+  const form = Object.assign(document.createElement("form"), {method: "post", action: event.target.href})
+  document.body.appendChild(form).submit()
+})
 addEventListener("countlab:signed-out", () => {
   forgetAll() // nothing is left for whoever logs in next
   location.reload()

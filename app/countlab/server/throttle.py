@@ -1,4 +1,4 @@
-"""Slows the guessing of passwords, without locking out those who share the guesser's address.
+"""Slows the guessing of passwords and room codes, without locking out the guesser's neighbours.
 
 Only the guesser is ever refused. Since a script can pose as ever new guessers, the attempts of an
 address also take turns, and once it has made many mistakes each further one delays the next turn.
@@ -8,7 +8,7 @@ import asyncio
 import hashlib
 import ipaddress
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from countlab.store import Store
 
@@ -20,10 +20,10 @@ MAX_WAITING = 400  # a whole class may press the button at once
 
 
 class ThrottledError(Exception):
-    """The password was not looked at."""
+    """The guess was not looked at."""
 
 
-def _network(address: str) -> str:
+def network(address: str) -> str:
     """One IPv6 customer has a whole /64."""
     parsed = ipaddress.ip_address(address)
     if isinstance(parsed, ipaddress.IPv4Address) or parsed.ipv4_mapped:
@@ -32,21 +32,24 @@ def _network(address: str) -> str:
 
 
 class Throttle:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    """Counts the wrong guesses at one `kind` of secret."""
+
+    def __init__(self, store: Store, kind: str) -> None:
+        self._store, self._kind = store, kind
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting: Counter[str] = Counter()
-        self._hashing = asyncio.Semaphore(2)  # each Argon2 check takes 64 MB
 
     async def attempt(
-        self, check: Callable[[], bool], address: str, browser: str, name: str
+        self, check: Callable[[], Awaitable[bool]], address: str, browser: str, name: str
     ) -> bool:
         """Return `check()` when its turn has come.
 
-        `browser` is from the form's cookie. Clients without one have a queue of their own.
+        `browser` is from the form's cookie. Clients without one have a queue of their own, and
+        are told apart by `name`.
         """
-        queue = f"{_network(address)} {bool(browser)}"
-        guesser = "guesser:" + hashlib.sha256((browser or f"{queue} {name}").encode()).hexdigest()
+        queue = f"{self._kind} {network(address)} {bool(browser)}"
+        who = browser or f"{queue} {name}"
+        guesser = f"guesser:{self._kind}:{hashlib.sha256(who.encode()).hexdigest()}"
         (mistakes,) = await self._store.get(guesser)
         if int(mistakes or 0) > MISTAKES_PER_GUESSER or self._waiting[queue] >= MAX_WAITING:
             raise ThrottledError
@@ -56,9 +59,7 @@ class Throttle:
         try:
             if await self._store.count(guesser, WINDOW_SECONDS) > MISTAKES_PER_GUESSER:
                 raise ThrottledError
-            async with self._hashing:
-                right = await asyncio.to_thread(check)
-            if right:
+            if right := await check():
                 await self._store.delete(guesser)
             elif await self._store.count(f"mistakes:{queue}", WINDOW_SECONDS) > FREE_MISTAKES:
                 pause = PAUSE_SECONDS

@@ -3,18 +3,18 @@ import time
 
 import pytest
 
-from countlab.server.login import throttle
-from countlab.server.login.throttle import Throttle, ThrottledError
+from countlab.server import throttle
+from countlab.server.throttle import Throttle, ThrottledError
 from countlab.store import open_store
 
 ROUTER = "192.0.2.7"
 
 
-def right():
+async def right():
     return True
 
 
-def wrong():
+async def wrong():
     return False
 
 
@@ -23,7 +23,7 @@ def play(tmp_path):
     async def main(scenario):
         store = open_store(str(tmp_path / "store"))
         try:
-            await asyncio.wait_for(scenario(Throttle(store).attempt), 60)
+            await asyncio.wait_for(scenario(Throttle(store, "password").attempt), 60)
         finally:
             await store.close()
 
