@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-_BY_ELEMENT = ("html", "shown", "stale", "ends")
+_BY_ELEMENT = ("html", "shown", "stale", "ends", "choices", "opened")
 """The parts of a reply that name only what has changed."""
 _STATUS = ("errors", "progress", "left", "cancelled", "presets")
 _BUFFER = re.compile(r'"data": \{"id": "([^"]+)"')

@@ -1,6 +1,7 @@
-"""A presenter and a student, on two server processes and under a prefix."""
+"""A presenter and a student, on two servers and under a prefix."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -16,8 +17,25 @@ def patience():
     expect.set_options(timeout=120_000)
 
 
-def test_a_class_from_start_to_end(serving, visit):
+@contextmanager
+def two_processes(serving, request):
     with serving("--procs", "2", "--prefix", "/class") as url:
+        yield url
+
+
+@contextmanager
+def replicas_behind_nginx(serving, request):
+    """As in deploy/compose.yaml, but each request goes to the next replica, which is harder."""
+    store, nginx = map(request.getfixturevalue, ["valkey", "nginx"])
+    flags = "--prefix=/countlab", "--behind-proxy", f"--store={store.url}"
+    in_turn = {"hash $countlab_route consistent;": ""}
+    with serving(*flags) as one, serving(*flags) as other, nginx([one, other], in_turn) as url:
+        yield url.rstrip("/")
+
+
+@pytest.mark.parametrize("site", [two_processes, replicas_behind_nginx])
+def test_a_class_from_start_to_end(site, serving, visit, request):
+    with site(serving, request) as url:
         teacher = visit(f"{url}/neyman-scott")
         teacher.press("Room")
         teacher.press("Start a room")

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+from inspect import signature
 
 import pytest
 
@@ -15,7 +16,7 @@ from countlab.store import open_store
 from countlab.ui.live.visit import Visit
 
 STATUS = {"answered", "query", "withheld", "presets", "refused", "errors", "notes", "progress"}
-STATUS |= {"left", "cancelled", "folds"}
+STATUS |= {"left", "waiting", "cancelled", "folds"}
 
 
 async def until(condition):
@@ -141,7 +142,7 @@ def test_followers_see_the_presenters_screen_and_it_is_worked_out_once(play, add
         assert presenter.screen.parts.pop(("values", "present")) == "1"
         for student in slow, late:
             assert student.screen.parts == presenter.screen.parts
-            assert presenter.screen.kinds - student.screen.kinds == {"answered"}
+            assert presenter.screen.kinds - student.screen.kinds == {"answered", "waiting"}
             assert student.screen.plots == presenter.screen.plots
             assert "present" not in student.frames[-1]["query"]
         assert len(spectra) == 4 + 2  # four panels, of which τ changes two
@@ -150,6 +151,23 @@ def test_followers_see_the_presenters_screen_and_it_is_worked_out_once(play, add
         await presenter.hears(here=1)
 
     play(scenario, address)
+
+
+def test_followers_get_every_kind_of_change_that_the_analysis_page_makes(play, monkeypatch):
+    async def at_once(call, **_):
+        return call(progress=None) if "progress" in signature(call).parameters else call()
+
+    monkeypatch.setattr("countlab.jobs.run", at_once)
+
+    async def scenario(store):
+        presenter = await Tab(store).present("analysis", "method=asymptotic")
+        student = await presenter.student("a")
+        while student.frames[-1]["progress"] is not None:
+            await student.say(drawn=True)
+            await asyncio.sleep(0.01)
+        assert presenter.screen.kinds - student.screen.kinds == {"answered", "waiting"}
+
+    play(scenario)
 
 
 def test_only_the_presenter_can_steer(play):

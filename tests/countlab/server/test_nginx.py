@@ -1,20 +1,10 @@
 """deploy/nginx.conf in a real nginx, in front of two servers."""
 
-import os
-import shutil
-import socket
-import subprocess
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from urllib.parse import urlsplit
+from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
-
-NGINX = shutil.which("nginx", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
-SHIPPED = Path(__file__).parents[3] / "deploy" / "nginx.conf"
-
-pytestmark = pytest.mark.skipif(not (NGINX or os.environ.get("CI")), reason="needs nginx")
 
 
 @pytest.fixture(scope="module")
@@ -31,32 +21,8 @@ def replicas(start):
 
 
 @pytest.fixture
-def proxy(replicas, tmp_path, eventually):
-    @contextmanager
-    def proxy(mistake=()):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        site = SHIPPED.read_text()
-        changes = {
-            "server countlab:5006;": "".join(f"server {urlsplit(r.url).netloc};" for r in replicas),
-            "listen 8080;": f"listen 127.0.0.1:{port};",
-            "/var/log/nginx": str(tmp_path),
-        } | dict(mistake)
-        for old, new in changes.items():
-            assert old in site
-            site = site.replace(old, new)
-        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        folders = "".join(f"{kind}_temp_path {tmp_path}/{kind};" for kind in kinds)
-        main = "daemon off; master_process off; pid nginx.pid; events {}"
-        (tmp_path / "nginx.conf").write_text(f"{main} http {{ access_log off; {folders}\n{site} }}")
-        with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
-            try:
-                eventually((tmp_path / "nginx.pid").exists)
-                yield f"http://127.0.0.1:{port}/countlab/"
-            finally:
-                nginx.terminate()
-
-    return proxy
+def proxy(replicas, nginx):
+    return partial(nginx, [replica.url for replica in replicas])
 
 
 def log_in(page, url):
