@@ -86,7 +86,9 @@ class Matrix:
 
     def __init__(self, entries: Entries, shape: tuple[int, int]) -> None:
         self._entries, self._shape = entries, shape
-        self._waste = shape[0] * shape[1] - _SPARSE_ENTRY * len(entries)
+        waste = shape[0] * shape[1] - _SPARSE_ENTRY * len(entries)
+        # Even one column has to fetch the whole of a dense matrix, which costs as much as a few.
+        self._widest_dense = _SPARSE_CALL / waste - 2 if waste > 0 else np.inf
 
     @cached_property
     def dense(self) -> Floats:
@@ -98,9 +100,8 @@ class Matrix:
         return scipy.sparse.csr_array((entries.value, (entries.row, entries.column)), self._shape)
 
     def __matmul__(self, other: Floats) -> Floats:
-        # Even one column has to fetch the whole of a dense matrix, which costs as much as a few.
-        dense = self._waste * (other.shape[-1] + 2 if other.ndim > 1 else 3) < _SPARSE_CALL
-        result: Floats = self.dense @ other if dense else self.sparse @ other
+        dense = (other.shape[-1] if other.ndim > 1 else 1) < self._widest_dense
+        result: Floats = self.dense.dot(other) if dense else self.sparse @ other
         return result
 
 
@@ -117,5 +118,7 @@ def runs(starts: Indices, lengths: Indices) -> Indices:
 
 def dot(first: Floats, second: Floats) -> Floats:
     """For each outcome, the sum over rows of the product."""
+    if first.shape[1] == 1:  # `einsum` takes longer to start than this takes to finish
+        return np.asarray(first[:, 0].dot(second))
     result: Floats = np.einsum("pb,pb->b", first, second)
     return result

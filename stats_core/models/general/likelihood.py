@@ -1,7 +1,6 @@
 """The general model's likelihood in the shapes of the `Model` protocol, in bounded memory."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +10,7 @@ from stats_core.models.base import Data, Fit
 from stats_core.models.description import Description
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.maximise import maximise
-from stats_core.models.general.fitting.newton import NEXT_TO_NONE
-from stats_core.models.general.fitting.objective import NO_EVENTS, Objective
+from stats_core.models.general.fitting.objective import NEXT_TO_NONE, NO_EVENTS, Objective
 from stats_core.models.general.fitting.space import Space
 from stats_core.models.general.yields.kernel import exact_yields
 from stats_core.models.general.yields.reduce import simplify
@@ -50,7 +48,7 @@ class Likelihood:
         space, signal = self.space, self.terms.signal[:, None]
         rows = nuisance.reshape(math.prod(nuisance.shape[:-1]), space.size - 1)
         result = np.empty((2, len(rows), self.terms.bins))
-        for part in self._chunks(len(rows)):
+        for part in self.space.chunks(len(rows)):
             yields = exact_yields(space.kernel, space.place(rows[part], 1.0))
             for total, chosen in zip(result, (signal, ~signal), strict=True):
                 total[part] = (space.kernel.by_bin @ (yields * chosen)).T
@@ -103,7 +101,7 @@ class Likelihood:
         if not self.space.large:  # the usual start is as good
             return self.fit(data, mu)
         x = self.space.place(near.nuisance, mu)
-        for part in self._chunks(len(mu)):
+        for part in self.space.chunks(len(mu)):
             x[:, part] = maximise(self.objective(data, part, None), mu[part], near=x[:, part])
         return Fit(mu, _with_zeros(x[:-1].T))
 
@@ -124,7 +122,7 @@ class Likelihood:
             key = data.n.tobytes(), data.aux.tobytes(), tested, can_fall
         if (x := self._remembered.get(key)) is None:
             x = np.empty((self.space.size, size))
-            for part in self._chunks(size):
+            for part in self.space.chunks(size):
                 objective = self.objective(data, part, ZERO if mu is None else None)
                 x[:, part] = maximise(
                     objective, None if mu is None else mu[part], can_fall=can_fall
@@ -150,7 +148,7 @@ class Likelihood:
         means = self.means(fit.mu, fit.nuisance), self.means(reference.mu, reference.nuisance)
         new, old, aux = (self.space.place(a) for a in (fit.nuisance, reference.nuisance, data.aux))
         new, old, aux = np.broadcast_arrays(new + NO_EVENTS, old + NO_EVENTS, aux)
-        total = self.space.each(lambda c, *arrays: c.change(*arrays), old, new, aux).sum(axis=0)
+        total = self.space.constraint_change(old, new, aux)
         held_up = self.space.signed[:, 0] | (np.minimum(fit.mu, reference.mu)[..., None] < 0)
         n = np.where(held_up & (data.n < NEXT_TO_NONE), 0.0, data.n)
         with np.errstate(invalid="ignore"):
@@ -166,10 +164,6 @@ class Likelihood:
         # Toys come many at a time, with whole counts. Observed and Asimov data do not.
         thorough = len(data.n) == 1 or bool((n != np.floor(n)).any())
         return Objective(self.space, n.T.copy(), self.space.place(aux), mu_low, thorough=thorough)
-
-    def _chunks(self, size: int) -> Iterator[slice]:
-        step = self.space.chunk
-        return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 
 def _with_zeros(values: Floats) -> Floats:

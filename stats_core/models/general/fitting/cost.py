@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.maximise import maximise
 from stats_core.models.general.fitting.objective import Objective
-from stats_core.models.general.fitting.other_maxima import doubts_of
 from stats_core.models.general.fitting.space import Space
 
 _WIDE = 0.5

@@ -15,8 +15,7 @@ def hessian(objective: Objective, x: Floats) -> Floats:
     """For one outcome, at the column of parameters `x`."""
     space = objective.space
     _, curvature = objective.expand(objective.at(x))
-    information = curvature.own + curvature.counts_diagonal()
-    step = _STEP / np.sqrt(information + 1 / np.maximum(np.abs(x), space.unit) ** 2)
+    step = _STEP / np.sqrt(curvature.diagonal + 1 / np.maximum(np.abs(x), space.unit) ** 2)
     low = space.low.copy()
     low[-1] = -np.inf
     # A step that would cross a bound stops at it.

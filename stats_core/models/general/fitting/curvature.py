@@ -29,22 +29,29 @@ class Curvature:
     """J for the others, shaped (shared, bins, batch). It lacks mu if that is fixed."""
     own: Floats
     """Shaped (parameters, batch)."""
+    diagonal: Floats
+    """That of the whole matrix."""
     roots: Floats
     """What the derivatives of each bin's mean were multiplied by, to make J."""
 
     def take(self, rows: Indices) -> "Curvature":
-        arrays = (a.take(rows, axis=-1) for a in (self.local, self.shared, self.own, self.roots))
-        return Curvature(self.jacobian, *arrays)
+        arrays = self.local, self.shared, self.own, self.diagonal, self.roots
+        return Curvature(self.jacobian, *(a.take(rows, axis=-1) for a in arrays))
 
     @property
     def _shared_rows(self) -> Indices:
         return self.jacobian.shared[: len(self.shared)]
 
-    def counts_diagonal(self) -> Floats:
-        """The diagonal of J'J."""
+    def times(self, step: Floats) -> Floats:
+        """J times a vector of parameters."""
+        local = self.jacobian.by_home @ (self.local * step[self.jacobian.local])
+        return np.asarray(local + np.einsum("pcb,pb->cb", self.shared, step[self._shared_rows]))
+
+    def transposed(self, per_bin: Floats) -> Floats:
+        """J' times a vector of bins."""
         result = np.zeros_like(self.own)
-        result[self.jacobian.local] = self.local**2
-        result[self._shared_rows] = np.einsum("pcb,pcb->pb", self.shared, self.shared)
+        result[self.jacobian.local] = self.local * per_bin[self.jacobian.home]
+        result[self._shared_rows] = np.einsum("pcb,cb->pb", self.shared, per_bin)
         return result
 
     def gram(self, scale: Floats) -> Floats:
@@ -61,13 +68,21 @@ class Curvature:
 
     def correction(self, inverse: Floats, step: Floats, change: Floats) -> Floats:
         """The move that undoes the part of a `change` in the means that is not linear in `step`."""
-        jacobian, rows = self.jacobian, self._shared_rows
-        linear = jacobian.by_home @ (self.local * step[jacobian.local])
-        missed = linear + np.einsum("pcb,pb->cb", self.shared, step[rows]) - self.roots * change
-        target = np.zeros_like(step)
-        target[jacobian.local] = self.local * missed[jacobian.home]
-        target[rows] = np.einsum("pcb,cb->pb", self.shared, missed)
-        return self.solve(inverse, target)
+        return self.solve(inverse, self.transposed(self.times(step) - self.roots * change))
+
+    def unabsorbed(self, inverse: Floats, changes: Floats) -> Floats:
+        """What is left of `changes` to J's rows when the parameters have made up for them.
+
+        That is (1 + J diag(inverse) J')^-1 times an array shaped (batch, bins, any).
+        """
+        local = self.local**2 * inverse[self.jacobian.local]
+        weights = (1 + self.jacobian.by_home @ local) ** -0.5
+        matrix = self.shared * np.sqrt(inverse[self._shared_rows])[:, None] * weights
+        each, weights = np.ascontiguousarray(matrix.transpose(2, 0, 1)), weights.T[..., None]
+        changes, turned = weights * changes, each.swapaxes(1, 2)
+        if len(matrix) < matrix.shape[1]:
+            return np.asarray(weights * (changes - turned @ _solve_each(each, each @ changes)))
+        return np.asarray(weights * _solve_each(turned, changes))
 
     def solve(self, inverse: Floats, target: Floats) -> Floats:
         """The solution with 1 / `inverse` for the own diagonal. It is 0 where `inverse` is."""
@@ -95,17 +110,21 @@ def _solve_unit(matrix: Floats, target: Floats, offset: Floats) -> Floats:
     return np.asarray(target - np.einsum("pcb,cb->pb", matrix, by_bin))
 
 
+def _solve_each(matrices: Floats, targets: Floats) -> Floats:
+    """Solve (1 + A A') Z = target, with the batch as the first axis."""
+    gram, size = matrices @ matrices.swapaxes(1, 2), matrices.shape[1]
+    gram.reshape(len(gram), size * size)[:, :: size + 1] += 1
+    return np.asarray(np.linalg.solve(gram, targets), dtype=float)
+
+
 def _solve_gram(matrix: Floats, target: Floats) -> Floats:
     """Solve (1 + A A') z = target."""
     size, batch = target.shape
-    index = np.arange(size)
     if size > 1 and (size > _SMALL or batch <= _FEW * size**2):
         each = np.ascontiguousarray(matrix.transpose(2, 0, 1))
-        gram = each @ each.swapaxes(1, 2)
-        gram[:, index, index] += 1
-        return np.asarray(np.linalg.solve(gram, target.T[..., None])[..., 0].T, dtype=float)
-    gram = np.einsum("ikb,jkb->ijb", matrix, matrix)
-    gram[index, index] += 1
+        return _solve_each(each, target.T[..., None])[..., 0].T
+    gram = np.einsum("ikb,jkb->ijb", matrix, matrix, order="C")
+    gram.reshape(size * size, batch)[:: size + 1] += 1
     for k in range(size - 1):
         multipliers = gram[k, k + 1 :] / gram[k, k]
         gram[k + 1 :, k + 1 :] -= multipliers[:, None] * gram[k, k + 1 :]

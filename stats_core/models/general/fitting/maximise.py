@@ -8,10 +8,11 @@ from stats_core.errors import InputError
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.multistart import search
 from stats_core.models.general.fitting.newton import TIGHT, settle
-from stats_core.models.general.fitting.objective import Objective
+from stats_core.models.general.fitting.objective import NO_EVENTS, Objective
+from stats_core.numerics.sparse import dot
 from stats_core.types import Bools, Floats
 
-_LOOSE = ((1e-10, 1e-4), (1e-10, 1e-8))
+_LOOSE = ((1e-10, 1e-4), (1e-11, 1e-7))
 """The error in -2 ln L that serves an outcome which cannot tie with another: for toys and then for
 observed data, in small models and then in large ones."""
 _STALLED = 1e-6
@@ -38,7 +39,8 @@ def maximise(
     best, converged = converge(objective, start)
     best, changed = search(objective, start, best)
     if len(rows := np.flatnonzero(changed)):
-        best[:, rows], converged[rows] = converge(objective.take(rows), best[:, rows])
+        part, found = objective.take(rows), best[:, rows]
+        best[:, rows], converged[rows] = converge(part.supported(part.at(found)), found)
     if not converged.all():
         counts = ", ".join(f"{n:g}" for n in objective.n[:8, np.argmin(converged)])
         raise InputError(
@@ -55,42 +57,45 @@ def starting_point(objective: Objective, mu: Floats | None, near: Floats | None 
     x = space.each(lambda c, aux: c.start(aux), objective.aux) + space.free * space.nominal
     x = x if near is None else np.where(space.linear & (near <= ZERO), x, near)
     x = np.where(space.linear & (x <= 0), 0.1 * space.unit, x).clip(space.low, space.high)
+    x[-1] = 1 if mu is None else mu
+    scaled = np.flatnonzero((space.linear & (space.free | space.counted))[:-1])
+    if mu is not None and not len(scaled) and not space.signed.any():
+        return x
+    yields = kernel.at(x).yields
     if mu is None:
-        yields = kernel.at(x).yields
         signal = kernel.by_bin @ (yields * space.terms.signal[:, None])
         background = np.abs(kernel.by_bin @ yields - signal)
         weight = signal / (background + objective.n + 1)
-        information = (weight * signal).sum(axis=0) + 1e-200
-        estimate = (weight * (objective.n - background)).sum(axis=0) / information
+        information = dot(weight, signal) + 1e-200
+        estimate = dot(weight, objective.n - background) / information
         x[-1] = np.maximum(estimate, 0.2 / np.sqrt(information))
-    else:
-        x[-1] = mu
+        yields[kernel.signal] *= x[-1]
     if space.signed.any():
-        _retreat(objective, x)
-    if len(scaled := np.flatnonzero((space.linear & (space.free | space.counted))[:-1])):
+        _retreat(objective, x, yields)
+    if len(scaled):
         # One step of expectation-maximisation, which is exact for an on/off measurement.
-        point = objective.at(x)
-        ratio = (objective.n / np.abs(point.means))[space.terms.bin]
-        yields = np.abs(point.cells.yields)
+        ratio = objective.n / (np.abs(kernel.by_bin @ yields) + NO_EVENTS)
+        np.abs(yields, out=yields)
         expected = space.each(lambda c, x: c.expected(x), x) + space.rising @ yields
-        seen = objective.aux + space.rising @ (yields * ratio)
+        seen = objective.aux + space.rising @ (yields * ratio[space.terms.bin])
         growth = (seen[scaled] + 1e-100) / (expected[scaled] + 1e-100)
         x[scaled] = np.clip(x[scaled] * growth, space.low[scaled], space.high[scaled])
     return x
 
 
-def _retreat(objective: Objective, x: Floats) -> None:
-    """Shrink the shifts while they leave too little under observed events."""
-    space, rows = objective.space, np.arange(x.shape[1])
-    least = 0.02 * np.minimum(space.events, objective.n)
+def _retreat(objective: Objective, x: Floats, yields: Floats) -> None:
+    """Shrink the shifts while they leave too little under observed events. Both arrays change."""
+    space = objective.space
+    least = np.where(
+        space.signed & (objective.n > 0), np.minimum(space.events, objective.n), -np.inf
+    )
     for _ in range(_RETREATS):
-        means = space.kernel.by_bin @ space.kernel.at(x[:, rows]).yields
-        short = space.signed & (means < least[:, rows]) & (objective.n[:, rows] > 0)
-        if not len(rows := rows[short.any(axis=0)]):
+        short = space.kernel.by_bin @ yields < 0.02 * least
+        if not len(rows := np.flatnonzero(short.any(axis=0))):
             return
-        x[:, rows] = np.where(
-            space.linear, x[:, rows], (x[:, rows] / 2).clip(space.low, space.high)
-        )
+        halved = (x[:, rows] / 2).clip(space.low, space.high)
+        x[:, rows] = np.where(space.linear, x[:, rows], halved)
+        yields[:, rows] = space.kernel.at(x[:, rows]).yields
 
 
 def converge(objective: Objective, start: Floats) -> tuple[Floats, Bools]:

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.curvature import Curvature
-from stats_core.models.general.fitting.objective import Objective, Point
+from stats_core.models.general.fitting.objective import NEXT_TO_NONE, Objective, Point
 from stats_core.numerics.sparse import Indices, dot
 from stats_core.types import Bools, Floats
 
@@ -22,15 +21,13 @@ TIGHT = 1e-12
 _ITERATIONS = 60
 _PLAIN_STEPS = 4
 """Steps before L-BFGS begins."""
+_SLOW = 0.02
+"""It is needed only if a step leaves more than this share of the decrement."""
 _NEAR = 0.3
 """The decrement from which the objective is near enough to a quadratic for L-BFGS."""
 _CAUTION = 10.0
 """The factor by which convergence may be slower than it seemed."""
 _MEMORY = 5
-_RIDGE = 1e-11
-"""The share of the Hessian's diagonal that is added to it, so that it is never singular."""
-_MAX_GROWTH = 100.0
-"""The most that one step may multiply a linear parameter by."""
 _MAX_BACKTRACKS = 30
 _SUFFICIENT = 1e-4
 """The share of the promised fall that a step must achieve (Armijo's condition)."""
@@ -44,8 +41,6 @@ _AT_BOUND = 1e-15
 """And a parameter whose distance from its lower bound is below this, so measured, is on it."""
 _GIVES = (0.1, 3e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7)
 """`Objective.give` in each round of `settle`."""
-NEXT_TO_NONE = 1e-7
-"""An Asimov count below this is too small to hold its mean above zero."""
 
 Hopeless = Callable[[Indices, Objective, Point, Floats, Floats], Bools]
 """Given which outcomes are left, their next parameters and their decrements: which to give up."""
@@ -60,46 +55,48 @@ def descend(
     result, converged = start.copy(), np.zeros(start.shape[1], dtype=bool)
     rows, point = np.arange(start.shape[1]), objective.at(start)
     tolerance, before = tolerance + np.zeros(len(rows)), np.zeros(len(rows))
+    safe_size = np.sqrt(np.maximum(tolerance, _SAFE_LAST_STEP**2)) * _CAUTION
     history: _History = []
     last, remember = (start, start), np.zeros(len(rows), dtype=bool)
     direct = remember
     for iteration in range(_ITERATIONS):
         gradient, curvature = objective.expand(point)
-        history = (
-            [*history[1 - _MEMORY :], (point.x - last[0], gradient - last[1])]
-            if remember.any()
-            else []
-        )
-        history = [(moved * remember, change) for moved, change in history]
+        if iteration >= _PLAIN_STEPS and remember.any():
+            history = [*history[1 - _MEMORY :], (point.x - last[0], gradient - last[1])]
+            history = [(moved * remember, change) for moved, change in history]
+        else:
+            history = []
         step = _newton_step(objective, point.x, gradient, curvature, history)
-        safe = step.size < np.sqrt(np.maximum(tolerance, _SAFE_LAST_STEP**2)) * _CAUTION
+        safe = step.size < safe_size
         # What is left after this step shrinks about as fast as it did over the one before.
         left = step.decrement * np.minimum(1, _CAUTION * step.decrement / (before + 1e-100))
-        # L-BFGS can misjudge a step, so it must promise little twice running.
-        left = np.where(
-            remember,
-            np.maximum(step.decrement, before / _CAUTION**2),
-            np.where(safe & direct, left, step.decrement),
-        )
+        left = np.where(safe & direct, left, step.decrement)
+        if history:  # L-BFGS can misjudge a step, so it must promise little twice running
+            left = np.where(remember, np.maximum(step.decrement, before / _CAUTION**2), left)
         done = left <= tolerance
         if hopeless is not None:
             done |= hopeless(rows, objective, point, step.apply(step.length), step.decrement)
-        keep = np.flatnonzero(~done)
-        if len(ending := np.flatnonzero(done)):
-            result[:, rows[ending]], converged[rows[ending]] = (
-                step.take(ending).end(safe[ending]),
-                True,
-            )
-            if not len(keep):
-                return result, converged
-            rows, tolerance, objective = rows[keep], tolerance[keep], objective.take(keep)
+        (keep,) = (~done).nonzero()
+        if not len(keep):
+            result[:, rows], converged[rows] = step.end(safe), True
+            return result, converged
+        if len(keep) < len(rows):
+            (ending,) = done.nonzero()
+            result[:, rows[ending]] = step.take(ending).end(safe[ending])
+            converged[rows[ending]] = True
+            rows, tolerance, safe_size = rows[keep], tolerance[keep], safe_size[keep]
+            objective = objective.take(keep)
             point, step = point.take(keep), step.take(keep)
             history = [(moved[:, keep], change[:, keep]) for moved, change in history]
         point, direct, stuck = _search_line(objective, point, step, curvature, keep)
         if stuck.all() and not history:
             break
+        if iteration + 1 >= _PLAIN_STEPS:
+            slow = remember[keep] | (step.decrement > _SLOW * before[keep])
+            remember = ~stuck & slow & (step.decrement < _NEAR)
+        else:
+            remember = remember[keep]
         last, before = (step.x, step.gradient), np.minimum(step.decrement, 1)
-        remember = ~stuck & (step.decrement < _NEAR) & (iteration + 1 >= _PLAIN_STEPS)
     result[:, rows] = point.x
     return result, converged
 
@@ -110,7 +107,7 @@ class _Step:
     gradient: Floats
     delta: Floats
     repelled: Bools
-    """Where an auxiliary count above zero keeps a parameter from zero, so no bound is met."""
+    """As in `Objective`."""
     decrement: Floats
     """Twice the fall that is left, were the objective quadratic."""
     length: Floats
@@ -130,11 +127,11 @@ class _Step:
         delta = self.delta * length
         if bend is not None:
             delta += bend * length**2
-        if self.repelled.any():
+        if len(self.repelled):
             # This bends the step so that it is exact for a lone Poisson term, and stays positive.
             delta /= 1 - np.minimum(delta, 0) * self.repelled / np.where(self.repelled, self.x, 1)
         delta += self.x
-        return delta.clip(*self.bounds, out=delta)
+        return np.minimum(np.maximum(delta, self.bounds[0], out=delta), self.bounds[1], out=delta)
 
     def end(self, safe: Bools) -> Floats:
         """The last step, unchecked. If it is a long one along a flat valley, it is not taken."""
@@ -144,7 +141,9 @@ class _Step:
 
     def to_first_bound(self) -> Floats:
         room = np.where(self.delta < 0, self.x - self.bounds[0], self.bounds[1] - self.x)
-        open_ = (room > 0) & ~(self.repelled & (self.delta < 0))
+        open_ = room > 0
+        if len(self.repelled):
+            open_ &= ~(self.repelled & (self.delta < 0))
         speed = np.divide(np.abs(self.delta), room, out=np.zeros_like(room), where=open_)
         result: Floats = (1 + 1e-12) / np.maximum(speed.max(axis=0), 1e-30)
         return result
@@ -154,52 +153,37 @@ def _newton_step(
     objective: Objective, x: Floats, gradient: Floats, curvature: Curvature, history: _History
 ) -> _Step:
     """The projected Newton step of Bertsekas, SIAM J. Control Optim. 20 (1982) 221."""
-    space = objective.space
-    low, high = space.low.copy(), space.high
-    low[-1] = -np.inf if objective.mu_low is None else objective.mu_low
-    typical = np.maximum(np.abs(x) * space.linear, space.unit)
-    counts = curvature.counts_diagonal()
-    own = curvature.own + _RIDGE * (counts + 0.1 / typical**2)
-    diagonal = own + counts
-
-    repelled = (space.counted & (low == ZERO)) & (objective.aux > 0)
+    space, low, high = objective.space, objective.low, objective.space.high
+    own, diagonal, repelled = curvature.own, curvature.diagonal, objective.repelled
     alone = x - gradient / diagonal
-    bounded = alone.clip(low, high)
-    held = (alone != bounded) & ~(repelled & (alone < x))
+    bounded = np.minimum(np.maximum(alone, low), high)
+    held = alone != bounded
+    if len(repelled):
+        held &= ~(repelled & (alone < x))
     to_bound = (bounded - x) * held
     if objective.held is not None:
         held |= objective.held
         to_bound *= ~objective.held
-    held[-1] |= objective.mu_low is None
-    delta = _solve(curvature, ~held / own, -gradient, history) + to_bound
-    decrement = -dot(gradient, delta)
+    if objective.mu_low is None:
+        held[-1] = True
+    inverse = ~held / own
+    delta = _solve(curvature, inverse, -gradient, history)
+    delta += to_bound
+    decrement = np.abs(dot(gradient, delta))
     # The others may push a parameter through the bound that it rests on.
     at_low, at_high = x <= low, x >= high
     for _ in range(3):
         blocked = (at_low & (delta < 0)) | (at_high & (delta > 0))
-        if not len(rows := np.flatnonzero(blocked.any(axis=0))):
+        if not blocked.any():
             break
-        held |= blocked
-        inverse, earlier = (
-            ~held[:, rows] / own[:, rows],
-            [(s[:, rows], y[:, rows]) for s, y in history],
-        )
-        free = _solve(curvature.take(rows), inverse, -gradient[:, rows], earlier)
+        inverse[blocked], rows = 0, np.flatnonzero(blocked.any(axis=0))
+        earlier = [(moved[:, rows], change[:, rows]) for moved, change in history]
+        free = _solve(curvature.take(rows), inverse[:, rows], -gradient[:, rows], earlier)
         delta[:, rows] = free + to_bound[:, rows]
-    reach = np.where(space.linear, _MAX_GROWTH * typical, space.stride)
-    length = 1 / np.maximum((np.abs(delta) / reach).max(axis=0), 1)
+    length = 1 / (np.abs(delta) / space.longest_step(x)).max(axis=0, initial=1)
     size = dot(delta**2, diagonal)
     return _Step(
-        x,
-        gradient,
-        delta,
-        repelled,
-        np.abs(decrement),
-        length,
-        size,
-        diagonal,
-        ~held / own,
-        (low, high),
+        x, gradient, delta, repelled, decrement, length, size, diagonal, inverse, (low, high)
     )
 
 
@@ -268,7 +252,12 @@ def _search_line(
 
 def _judge(objective: Objective, old: Point, new: Point, promised: Floats) -> tuple[Bools, Floats]:
     """Whether to accept each step, and otherwise what to multiply its length by."""
-    downhill = objective.change(old, new) <= objective.rounding(old) - _SUFFICIENT * promised
+    rise = objective.change(old, new) + _SUFFICIENT * promised
+    downhill = rise <= 0
+    if not downhill.all():
+        downhill = rise <= objective.rounding(old)
+    if not (new.means < (1 - _COLLAPSE) * old.means).any():
+        return downhill, np.full(len(rise), _BACKTRACK)
     lost = ((1 - new.means / old.means) * (objective.n > 0)).max(axis=0)
     collapsed = lost > _COLLAPSE
     shrink = np.where(collapsed, np.minimum(0.9 / np.maximum(lost, _COLLAPSE), 0.5), _BACKTRACK)
@@ -286,21 +275,24 @@ def settle(
         return descend(objective, start, tolerance, hopeless)
     x, converged = start.copy(), np.zeros(start.shape[1], dtype=bool)
     rows, tolerance = np.arange(len(converged)), tolerance + np.zeros(len(converged))
-    objective = replace(objective, n=objective.n * ~empty, support=np.zeros_like(objective.n))
+    # A soft support could lead away from the maximum near a fit whose forces are known.
+    gives = _GIVES if objective.support is None else _GIVES[1:]
+    support = np.zeros_like(objective.n) if objective.support is None else objective.support
+    objective = replace(objective, n=objective.n * ~empty, support=support)
     given_up = np.zeros_like(converged)
 
     def gives_up(left: Indices, *state: Any) -> Bools:
         given_up[rows[left]] = hopeless(rows[left], *state) if hopeless else False
         return np.asarray(given_up[rows[left]])
 
-    for give in _GIVES:
+    for give in gives:
         objective = replace(objective, give=give)
         x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], gives_up)
         means = objective.at(x[:, rows]).means
         force = objective.force(means)
-        unsettled = (dot(force, np.abs(means)) > _CAUTION * tolerance[rows]) | (force < 0).any(
-            axis=0
-        )
+        # A mean that is left below zero is read as zero, which costs as much as a unit force.
+        error = dot(np.maximum(force, means < 0), np.abs(means))
+        unsettled = (error > _CAUTION * tolerance[rows]) | (force < 0).any(axis=0)
         if not len(keep := np.flatnonzero(unsettled & ~given_up[rows])):
             break
         rows, objective = rows[keep], replace(objective, support=force.clip(0)).take(keep)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from stats_core.models.description.constraints import count_change
+from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.curvature import Curvature
 from stats_core.models.general.fitting.space import Space
 from stats_core.models.general.yields.kernel import Cells, Slopes
@@ -15,12 +16,18 @@ from stats_core.types import Bools, Floats
 
 NO_EVENTS = 1e-120
 """Added to every mean, so that it can be divided by."""
+NEXT_TO_NONE = 1e-7
+"""An Asimov count below this is too small to hold its mean above zero."""
 
 _FLOOR = 1e-7
 """Under observed events, a mean that could go negative is bent away from zero below this share of
 them. No fit ends there, but one that starts there can then climb out."""
 _RESTORING = 1e3
 """The steady force that pushes it out, for a bin of one event or more."""
+_RIDGE = 1e-11
+"""The share of the Hessian's diagonal that is added to it, so that it is never singular."""
+_HELD, _STIFF = 1e-3, 1e-6
+"""A mean below this share of its bin's size is being held up, and `give` stands for none at all."""
 _LEAST_OWN = 0.3
 """The share of a constraint's curvature that a step keeps, however the yields bend."""
 
@@ -88,9 +95,24 @@ class Objective:
         return signed if signed.any() else None
 
     @cached_property
+    def low(self) -> Floats:
+        """The lower bounds."""
+        low = self.space.low.copy()
+        low[-1] = -np.inf if self.mu_low is None else self.mu_low
+        return low
+
+    @cached_property
+    def repelled(self) -> Bools:
+        """Where an auxiliary count keeps a parameter from its bound at zero. No rows if nowhere."""
+        counted = self.space.counted & (self.space.low == ZERO)
+        return np.asarray(counted & (self.aux > 0) if counted.any() else self.aux[:0] > 0)
+
+    @cached_property
     def _floor(self) -> Floats:
+        """Minus infinity where a mean needs none."""
         assert self.signed is not None
-        return np.asarray(_FLOOR * np.minimum(self.space.events, self.n) * self.signed)
+        floor = _FLOOR * np.minimum(self.space.events, self.n)
+        return np.where(self.signed & (self.n > 0), floor, -np.inf)
 
     @cached_property
     def _restoring(self) -> Floats:
@@ -98,17 +120,15 @@ class Objective:
 
     def _depth(self, means: Floats) -> Floats:
         """How far below the floor each mean was, before it was bent."""
-        low = (means < self._floor) & (self.n > 0)
-        return np.where(low, self._floor**2 / means - self._floor, 0.0)
+        depth, low = np.zeros_like(means), means < self._floor
+        depth[low] = self._floor[low] ** 2 / means[low] - self._floor[low]
+        return depth
 
     def at(self, x: Floats) -> Point:
         cells = self.space.kernel.at(x)
         means = self.space.kernel.by_bin @ cells.yields
         means += NO_EVENTS
-        if (
-            self.signed is not None
-            and (low := (means < self._floor) & (self.n > 0) & self.signed).any()
-        ):
+        if self.signed is not None and (low := means < self._floor).any():
             means[low] = self._floor[low] ** 2 / (2 * self._floor[low] - means[low])
         return Point(x, cells, means)
 
@@ -116,7 +136,7 @@ class Objective:
         """Which outcomes have a mean below zero."""
         if self.signed is None:
             return np.zeros(point.x.shape[1], dtype=bool)
-        return np.asarray((point.means < self._floor).any(axis=0))
+        return np.asarray((point.means < self._floor.clip(0)).any(axis=0))
 
     def force(self, means: Floats) -> Floats:
         """What holds up each empty bin: the augmented Lagrangian of Nocedal and Wright, 17.4."""
@@ -131,17 +151,17 @@ class Objective:
         counts = self._weigh(count_change(self.n, old.means, new.means))
         if self.signed is not None and (np.minimum(old.means, new.means) < self._floor).any():
             counts += self._restoring * (self._depth(new.means) - self._depth(old.means))
-        if self.support is not None:
+        if self.support is not None and self.give < np.inf:
             squares = self.force(new.means) ** 2 - self.force(old.means) ** 2
             counts += 0.5 * self.give * self.space.events * squares
-        total: Floats = counts.sum(axis=0)
-        for rows, constraint in self.space.constraints:
-            total += constraint.change(old.x[rows], new.x[rows], self.aux[rows]).sum(axis=0)
+        total: Floats = counts.sum(axis=0) + self.space.constraint_change(old.x, new.x, self.aux)
         return total
 
     def misfits(self, point: Point) -> tuple[Floats, Floats]:
         """-2 ln L of each count and each measurement, less that of a perfect fit to it."""
         counts = count_change(self.n, self.n + NO_EVENTS, np.abs(point.means))
+        if self.signed is not None:  # an empty bin may be on its way up to zero
+            counts = np.where(self.n > 0, counts, point.means)
         measurements = self.space.each(
             lambda c, x, aux: c.change(c.estimate(aux) + NO_EVENTS, x, aux), point.x, self.aux
         )
@@ -150,7 +170,7 @@ class Objective:
     def deviance(self, point: Point) -> Floats:
         """The sum of the `misfits`."""
         counts, measurements = self.misfits(point)
-        return np.asarray(np.abs(counts.sum(axis=0) + measurements.sum(axis=0)))
+        return np.asarray(np.maximum(counts.sum(axis=0) + measurements.sum(axis=0), 0))
 
     def rounding(self, point: Point) -> Floats:
         """The rounding error on a `change` from this point."""
@@ -161,7 +181,7 @@ class Objective:
         """The first and second derivative along each bin's mean."""
         ratio = self.n / point.means
         first, second = 1 - ratio, ratio / point.means
-        if self.signed is not None and (low := (point.means < self._floor) & (self.n > 0)).any():
+        if self.signed is not None and (low := point.means < self._floor).any():
             mean, floor = point.means[low], self._floor[low]
             restoring = np.broadcast_to(self._restoring, low.shape)[low]
             first[low] = first[low] * (mean / floor) ** 2 - restoring
@@ -185,7 +205,7 @@ class Objective:
 
     def constraints(self, x: Floats) -> tuple[Floats, Floats]:
         """The constraints' share of the gradient, and of the Hessian's diagonal."""
-        gradient, diagonal = np.zeros((2, *x.shape))
+        gradient, diagonal = np.zeros(x.shape), np.zeros(x.shape)
         for rows, constraint in self.space.constraints:
             gradient[rows], diagonal[rows] = constraint.derivatives(x[rows], self.aux[rows])
         return gradient, diagonal
@@ -207,12 +227,36 @@ class Objective:
         return gradient, self.curvature(point, slopes, second, own)
 
     def curvature(self, point: Point, slopes: Slopes, weights: Floats, own: Floats) -> Curvature:
-        jacobian, roots = self.space.kernel.jacobian, np.sqrt(weights)
+        """diag(`own`) + J' diag(`weights`) J, with a ridge."""
+        space, jacobian, roots = self.space, self.space.kernel.jacobian, np.sqrt(weights)
         local, shared = jacobian(point.cells, slopes)
         shared = shared[: len(shared) - (self.mu_low is None)]
         local *= roots[jacobian.home]
         shared *= roots
-        return Curvature(jacobian, local, shared, own, roots)
+        counts = np.zeros(own.shape)
+        counts[jacobian.local] = local * local
+        counts[jacobian.shared[: len(shared)]] = np.einsum("pcb,pcb->pb", shared, shared)
+        ridge = 0.1 / np.square(space.scale(point.x))
+        ridge += counts
+        ridge *= _RIDGE
+        ridge += own
+        counts += ridge
+        return Curvature(jacobian, local, shared, ridge, counts, roots)
+
+    def supported(self, fit: Point) -> Self:
+        """With the steady forces that hold up empty bins at this fit, so that it is stationary."""
+        if self.signed is None:
+            return self
+        held = self.signed & (self.n < NEXT_TO_NONE) & (fit.means < _HELD * self.space.events)
+        if not held.any():
+            return self
+        stiff = replace(self, n=self.n * ~held, support=held.astype(float), give=np.inf)
+        gradient, soft = stiff.expand(fit)
+        weights = soft.roots**2 + held / (_STIFF * self.space.events)
+        curvature = self.curvature(fit, self.space.kernel.slopes(fit.x), weights, soft.own)
+        inverse = ((fit.x != self.space.low) & (fit.x != self.space.high)) / curvature.own
+        pushed = curvature.roots * curvature.times(curvature.solve(inverse, gradient))
+        return replace(stiff, support=held * (1 + pushed).clip(0))
 
     def information(self, point: Point, scale: Floats) -> Floats:
         """The counts' Fisher information averaged over the batch, along x / `scale`."""

@@ -1,7 +1,7 @@
 """What a fit needs to know of a model besides its yields: constraints, bounds, scales and costs."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,8 @@ from stats_core.types import Bools, Floats
 
 _STRIDE = 1.5
 """The most that one step may change the logarithm of a yield."""
+_MAX_GROWTH = 100.0
+"""The most that one step may multiply a linear parameter by."""
 _CHUNK_ELEMENTS = 600_000
 """About as many numbers as stay in a processor's cache."""
 _LARGE = 30
@@ -58,10 +60,30 @@ class Space:
 
     def each(self, method: Callable[..., Any], *arrays: Floats) -> Floats:
         """Call `method` on each kind of constraint with its rows of `arrays`. Free rows get 0."""
-        result = np.zeros(np.broadcast_shapes(*(array.shape for array in arrays)))
+        result = np.zeros(np.broadcast(*arrays).shape)
         for rows, constraint in self.constraints:
             result[rows] = method(constraint, *(array[rows] for array in arrays))
         return result
+
+    def constraint_change(self, old: Floats, new: Floats, aux: Floats) -> Floats:
+        """The rise in the constraints' share of -ln L, for each outcome."""
+        total = np.zeros(new.shape[1])
+        for rows, constraint in self.constraints:
+            total += constraint.change(old[rows], new[rows], aux[rows]).sum(axis=0)
+        return total
+
+    def scale(self, x: Floats) -> Floats:
+        """The size of a change that matters to each parameter."""
+        return np.asarray(np.maximum(np.abs(x) * self.linear, self.unit))
+
+    def longest_step(self, x: Floats) -> Floats:
+        """How far one step may take each parameter."""
+        return np.asarray(np.maximum(np.abs(x) * self._growth[0], self._growth[1]))
+
+    @cached_property
+    def _growth(self) -> tuple[Floats, Floats]:
+        least = np.where(self.linear, _MAX_GROWTH * self.unit, self.stride)
+        return np.where(self.linear, _MAX_GROWTH, 0.0), least
 
     def place(self, values: Floats, mu: Floats | float = 0.0) -> Floats:
         """Values shaped (batch, nuisance parameters), as vectors that end with `mu`."""
@@ -138,12 +160,17 @@ class Space:
         return np.where(self.linear & (self.nominal <= 0), self.unit, self.nominal)
 
     @cached_property
+    def sizes(self) -> Floats:
+        """The size of each cell's yield and shifts."""
+        sizes = np.abs(exact_yields(self.kernel, self.typical)[:, 0])
+        shifts = self.terms.adding(self.terms.owner >= 0)
+        return np.asarray(sizes + np.sqrt(np.bincount(shifts.row, shifts.value**2, len(sizes))))
+
+    @cached_property
     def events(self) -> Floats:
         """The size of each bin's background and shifts, or failing that one event."""
-        terms, sizes = self.terms, np.abs(exact_yields(self.kernel, self.typical)[:, 0])
-        shifts = terms.adding(terms.owner >= 0)
-        sizes += np.sqrt(np.bincount(shifts.row, shifts.value**2, len(sizes)))
-        total = np.bincount(terms.bin, sizes * ~terms.signal, terms.bins)[:, None]
+        terms = self.terms
+        total = np.bincount(terms.bin, self.sizes * ~terms.signal, terms.bins)[:, None]
         return np.where(total > 0, total, 1.0)
 
     @cached_property
@@ -157,6 +184,11 @@ class Space:
         """How many outcomes to fit at once."""
         least = min(_CHUNKS[0], 1 + 20 * _CHUNK_ELEMENTS // self._elements)
         return int(np.clip(_CHUNK_ELEMENTS // self._elements, least, _CHUNKS[1]))
+
+    def chunks(self, size: int, weight: int = 1) -> Iterator[slice]:
+        """Slices of a batch, in which each outcome needs the memory of `weight` fits."""
+        step = max(self.chunk // weight, 1)
+        return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
     @cached_property
     def work(self) -> int:

@@ -27,8 +27,8 @@ _FAR = 3.0
 """How many errors away the rough doubt looks."""
 _NEAR_CORNER = 0.2
 """Two maxima that are closer than this to a corner, in errors, differ too little to matter."""
-_HELD = 1e-3
-"""A mean below this share of its bin's size is being held up."""
+_WILD = 1.5
+"""An error of ln(yield) with which a tiny sample can grow to stand in for a large one."""
 _FEW_SLOPES = 10_000
 _PASSES = 3
 """How often the errors of free parameters are worked out, each time from those before."""
@@ -68,6 +68,8 @@ class Doubts:
         scaled = np.isin(shifted, powers.row).any() or len(on_signal) > 0
         self.possible = bool(self.folds or scaled or self.width.any())
         """If not, the means are linear in the parameters, and there is one maximum."""
+        self.wild = bool(space.large and self.width.max(initial=0) > _WILD)
+        """Whether factors swing some yield so far that no doubt at a fit can be trusted."""
         self._tame = not (
             self.folds or scaled or len(shifted) or self._reaches_zero or space.free[:-1].any()
         )
@@ -111,15 +113,17 @@ class Doubts:
 
     def __call__(
         self, objective: Objective, fit: Point, deviance: Floats, errors: Floats
-    ) -> Floats:
-        """Shaped (2, parameters, batch). `deviance` is the most that another fit could gain."""
+    ) -> tuple[Floats, Floats]:
+        """All doubt, shaped (2, parameters, batch), and the part that needs several to move.
+
+        `objective` is `supported`, and `deviance` is the most that another fit could gain.
+        """
         space, kernel = self.space, self.space.kernel
         errors = errors * space.linear
         # A yield at zero would hide its other factors, so it is lifted by one error.
         lifted = np.where(errors > 0, np.maximum(fit.x, errors), fit.x)
-        cells, excess = kernel.at(lifted), objective.n / fit.means - 1
-        if objective.signed is not None:  # an empty bin that is held at zero pushes upwards
-            excess[objective.signed & (objective.n == 0) & (fit.means < _HELD * space.events)] = 1
+        cells = fit.cells if (lifted == fit.x).all() else kernel.at(lifted)
+        excess = -objective.residuals(fit)[0]
         by_feature, pulled = kernel.pull(cells, excess)
         # A yield may grow until it makes up all the events, or until that costs too much.
         room = objective.n[space.terms.bin] / (np.abs(cells.yields) + 1e-30)
@@ -138,15 +142,15 @@ class Doubts:
             crossed += self._shift_squares @ (
                 (excess[space.terms.bin] * cells.factor) ** 2 * variance
             )
-        doubt = np.maximum(along, across) + np.sqrt(crossed.clip(0))
+        joint = across + np.sqrt(crossed.clip(0))
+        doubt = joint + (along - across).clip(0)
         if cells.shifted is not None:
             # Clipping bends a yield by all its slope at once, wherever a shift brings it to zero.
             distance = np.maximum(np.abs(cells.shifted), self._nearest_corner)
             doubt += self._shift_squares @ (
                 (excess[space.terms.bin] * cells.factor).clip(0) / (2 * distance)
             )
-        result: Floats = doubt + self._asymmetric(lifted, by_feature)
-        return result
+        return doubt + self._asymmetric(lifted, by_feature), joint
 
     @cached_property
     def _shift_squares(self) -> Matrix:
