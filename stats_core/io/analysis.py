@@ -1,8 +1,7 @@
 """What a file was understood to hold, and the limits and error locations common to readers."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -154,13 +153,19 @@ class Analysis:
         return replace(found, notes=(*without(ControlNote, found.notes), *[note] * bool(traces)))
 
 
-@contextmanager
-def located(where: str) -> Iterator[None]:
-    """Start the message of any input error with the place that it came from."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(error.field, f"{where}: {error.message}") from None
+class located:
+    """Start the message of any input error with its place, which a function may find only then."""
+
+    def __init__(self, where: str | Callable[[], str]) -> None:
+        self._where = where
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError):
+            where = self._where if isinstance(self._where, str) else self._where()
+            raise type(error)(error.field, f"{where}: {error.message}") from None
 
 
 def check_size(what: str, size: int, limit: int) -> None:

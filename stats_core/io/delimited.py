@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import TypeAlias
 
 from stats_core.errors import InputError
@@ -15,6 +15,7 @@ Row: TypeAlias = tuple[str, list[str]]
 """Where it is, and its cells."""
 
 _MAX_LINES = 1_000_000
+_MAX_CELLS = 6_000_000
 
 
 def rows_of(file: File) -> list[Row]:
@@ -36,17 +37,27 @@ def delimited_rows(text: str) -> list[Row]:
     check_size("lines", text.count("\n"), _MAX_LINES)
     last = text.rstrip().rpartition("\n")[2]
     separator, lines = next((each for each in "\t;," if each in last), None), text.split("\n")
+    words = (line.split(maxsplit=_MAX_CELLS) for line in lines)
+    check_size("cells", text.count(separator) if separator else 0, _MAX_CELLS)
     try:
-        cells = csv.reader(lines, delimiter=separator) if separator else map(str.split, lines)
+        cells = csv.reader(lines, delimiter=separator) if separator else words
         return filled((f"line {number}", row) for number, row in enumerate(cells, 1))
     except csv.Error as error:
         raise InputError("file", f"It is not a table: {error}.") from None
 
 
+def check_width(where: str, cells: Sized, headings: Sized) -> None:
+    if len(cells) != len(headings):
+        raise InputError(
+            "file", f"{where}: There are {len(cells)} cells for {len(headings)} headings."
+        )
+
+
 def filled(rows: Iterable[Row]) -> list[Row]:
     """The rows without empty ones and comments, and without spaces and empty cells at the end."""
-    kept = []
+    kept, size = [], 0
     for where, row in rows:
+        check_size("cells", size := size + len(row), _MAX_CELLS)
         cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()

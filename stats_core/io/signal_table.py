@@ -11,7 +11,7 @@ import numpy as np
 from stats_core.errors import MAX_COUNT, InputError, count
 from stats_core.io.analysis import check_size, listed, located
 from stats_core.io.base import File
-from stats_core.io.delimited import Row, rows_of
+from stats_core.io.delimited import Row, check_width, rows_of
 from stats_core.io.quantities import infer_marks, parse_fraction, parse_number
 from stats_core.models.single.base import checked_fraction
 from stats_core.models.units import name_and_unit
@@ -51,10 +51,8 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
     first = next(k for k, heading in enumerate(headings) if heading in known)
     with located(where):
         _check_headings(headings, first, bins)
-    for place, cells in (row for row in body if len(row[1]) != len(headings)):
-        raise InputError(
-            "signals", f"{place}: There are {len(cells)} cells for {len(headings)} headings."
-        )
+    for place, cells in body:
+        check_width(place, cells, headings)
 
     named = [k for k in range(first) if _NAME.fullmatch(headings[k])]
     uncertain = [k for k in range(first) if _ERROR.fullmatch(headings[k])]

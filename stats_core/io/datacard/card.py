@@ -30,6 +30,7 @@ _OUT_OF_SCOPE = {
     "constr": "It is a penalty with no measurement for toys to vary. For one parameter, use param.",
     "dFD2": "It is a penalty with no measurement for toys to vary. Use dFD.",
 }
+_MAX_COMPARED = 20_000_000
 _VALUE = re.compile(r"-+|[-+]?[\d.]+(e[-+]?\d+)?(/[\d.]+)?")
 
 
@@ -97,9 +98,10 @@ class Card:
     groups: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     size: int = 0
+    comparisons: int = 0
 
     def add(self, line: CardLine) -> None:
-        if len(line.words) < 2:
+        if not line.kind:
             raise InputError("file", f"{shown(line.text.strip())} needs a type, such as lnN.")
         name, kind, *words = line.words
         readers: dict[str, Callable[[str, CardLine, list[str]], None]] = {
@@ -132,8 +134,26 @@ class Card:
         self.size += effects
         check_size("effects of nuisance parameters", self.size, MAX_FACTORS)
 
+    def spend(self, comparisons: int) -> None:
+        """Bound the time that wildcards and edits take."""
+        self.comparisons += comparisons
+        check_size("comparisons of names by wildcards and edits", self.comparisons, _MAX_COMPARED)
+
+    def _matches(self, pattern: str, names: list[str], what: str) -> list[str]:
+        if "*" not in pattern:
+            self.spend(len(names) // 10)
+            found = [pattern] if pattern in names else []
+        else:
+            check_size("characters in a wildcard", len(pattern), 200)
+            self.spend(len(names))
+            found = list(filter(re.compile(fnmatch.translate(pattern)).match, names))
+        if not found:
+            known = listed(names)
+            raise InputError("file", f"No {what} matches {shown(pattern)}. There are {known}.")
+        return found
+
     def _nuisance(self, name: str, line: CardLine, words: list[str]) -> None:
-        kind, columns = line.words[1], self.header.columns
+        kind, columns = line.kind, self.header.columns
         before, words = words[: _ARGUMENTS[kind]], words[_ARGUMENTS[kind] :]
         _check_width(words, len(columns))
         if kind == "gmN":
@@ -153,8 +173,8 @@ class Card:
             definition = RateFormula(name, line, words[2], tuple(words[3].split(",")))
         else:
             definition = _variable(name, line, words[2:])
-        channels = _matches(words[0], self.header.channels, "bin")
-        processes = _matches(words[1], self.header.processes, "process")
+        channels = self._matches(words[0], self.header.channels, "bin")
+        processes = self._matches(words[1], self.header.processes, "process")
         self.grow(len(channels) * len(processes))
         for process in processes:
             for channel in channels:
@@ -180,8 +200,8 @@ class Card:
         if signal not in ("0", "1") or mode not in ("1", "2"):
             raise InputError("file", "include-signal must be 0 or 1, and hist-mode 1 or 2.")
         threshold = number("threshold", text, "Up to it, each process gets its own parameter.")
-        for channel in _matches(pattern, self.header.channels, "bin"):
-            self.mc_stats[channel] = McStats(threshold, signal == "1", mode == "1")
+        channels = self._matches(pattern, self.header.channels, "bin")
+        self.mc_stats |= dict.fromkeys(channels, McStats(threshold, signal == "1", mode == "1"))
 
     def _group(self, name: str, line: CardLine, words: list[str]) -> None:
         if words[:1] not in (["="], ["+="]):
@@ -237,14 +257,3 @@ def _bounds(words: list[str]) -> Bounds:
         raise InputError("file", f"{shown(' '.join(words))} is not a range. Write [min,max].")
     low, high = (number("range", end, "Write it as [min,max].") for end in ends.groups())
     return low, high
-
-
-def _matches(pattern: str, names: list[str], what: str) -> list[str]:
-    if "*" not in pattern:
-        found = [pattern] if pattern in names else []
-    else:
-        check_size("characters in a wildcard", len(pattern), 200)
-        found = [name for name in names if fnmatch.fnmatchcase(name, pattern)]
-    if not found:
-        raise InputError("file", f"No {what} matches {shown(pattern)}. There are {listed(names)}.")
-    return found

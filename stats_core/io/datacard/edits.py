@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from reprlib import repr as shown
 
 from stats_core.errors import InputError, choice
+from stats_core.io.analysis import check_size
 from stats_core.io.datacard.card import SHAPES, Card, Effect, Nuisance, RateFormula, effect
 from stats_core.io.datacard.header import CardLine, Column
 
@@ -21,13 +22,14 @@ _USAGE = {
     "flip": "process bin name [p2n] [n2p] [ifexists]",
 }
 _LOGARITHMIC = ("lnN", "lnU")
-_MAX_REPEATS = 4
-"""Repeats in a pattern. More, or a repeated group, can take a regular expression hours."""
+_STEPS_IN_COMPARISON = 100
+"""Steps of a regular expression that take as long as comparing two names."""
 
 
 def edit(card: Card, line: CardLine) -> None:
     verb, *words = line.words[2:] or [""]
     usage = _USAGE[choice("nuisance edit", verb, _USAGE)]
+    card.spend(len(card.header.columns) + len(card.nuisances) + sum(map(len, card.rates.values())))
     if verb == "rename" and len(words) == 2:
         return _Edit(card, line, []).rename_everywhere(*words)
     needed = sum(not word.startswith("[") for word in usage.split())
@@ -122,7 +124,7 @@ class _Edit:
         card = self.card
         free = [*card.flat, *card.external, *(d.name for each in card.rates.values() for d in each)]
         constrained = [*(nuisance.name for nuisance in card.nuisances), *card.measured]
-        found = _matching(name, free) or _matching(name, constrained)
+        found = self._matching(name, free) or self._matching(name, constrained)
         card.frozen |= found
         return found
 
@@ -139,13 +141,27 @@ class _Edit:
 
     def _columns(self, process: str, channel: str) -> list[Column]:
         header = self.card.header
-        self.card.grow(len(header.columns) // 10)  # bounds the time that edits take
-        processes = _matching(process, header.processes)
-        channels = _matching(channel.replace("+", r"\+"), header.channels)
+        processes = self._matching(process, header.processes)
+        channels = self._matching(channel.replace("+", r"\+"), header.channels)
         return [c for c in header.columns if c.process in processes and c.channel in channels]
 
+    def _matching(self, pattern: str, among: Iterable[str]) -> set[str]:
+        """A regular expression can take hours, so first count the ways in which it could match."""
+        names, repeats = set(among), len(re.findall(r"(?<![\\(])[*+{?]", pattern))
+        check_size("characters in a pattern", len(pattern), 2_000)
+        if re.search(r"\)[*+{]", pattern):
+            raise InputError("file", f"The pattern {shown(pattern)} repeats a group. Simplify it.")
+        ways = math.prod(1 + part.count("|") for part in pattern.split("("))
+        ways *= math.comb(max(map(len, names), default=0) + repeats, repeats)
+        self.card.spend(len(names) * (1 + ways // _STEPS_IN_COMPARISON))
+        try:
+            return set(filter(re.compile(".*" if pattern == "*" else pattern).fullmatch, names))
+        except (re.error, OverflowError, RecursionError) as error:
+            reason = f"is no regular expression: {error}"
+            raise InputError("file", f"{shown(pattern)} {reason}.") from None
+
     def _named(self, pattern: str) -> list[Nuisance]:
-        names = _matching(pattern, (nuisance.name for nuisance in self.card.nuisances))
+        names = self._matching(pattern, (nuisance.name for nuisance in self.card.nuisances))
         return [nuisance for nuisance in self.card.nuisances if nuisance.name in names]
 
     def _renamable(self, name: str) -> list[Nuisance]:
@@ -199,12 +215,3 @@ def _in_quadrature(kind: str, first: Effect, second: Effect) -> Effect:
         raise InputError("file", "Only lnN or lnU that go the same way can add in quadrature.")
     size = math.hypot(math.log(first), math.log(second))
     return math.exp(size if first > 1 else -size)
-
-
-def _matching(pattern: str, names: Iterable[str]) -> set[str]:
-    if len(re.findall(r"(?<!\\)[*+{?]", pattern)) > _MAX_REPEATS or re.search(r"\)[*+{]", pattern):
-        raise InputError("file", f"The pattern {shown(pattern)} has too many repeats. Simplify it.")
-    try:
-        return set(filter(re.compile(".*" if pattern == "*" else pattern).fullmatch, set(names)))
-    except re.error as error:
-        raise InputError("file", f"{shown(pattern)} is no regular expression: {error}.") from None

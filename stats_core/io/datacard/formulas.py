@@ -124,7 +124,7 @@ def operation(function: str, *operands: Term) -> Term:
     result = Operation(function, operands)
     check_size("terms in a formula", result.size, _MAX_NODES)
     constant = all(isinstance(each, float) for each in operands)
-    return number(str(result), Expression(result)(), "Correct it.") if constant else result
+    return number(str(result), float(Expression(result)()), "Correct it.") if constant else result
 
 
 def powers(term: Term) -> tuple[float, Counter[str]] | None:

@@ -28,9 +28,15 @@ class CardLine:
     number: int
     text: str
 
-    @cached_property
+    @property
     def words(self) -> list[str]:
-        return self.text.split()
+        """Not kept, and not split past the most that a line can need, to bound the memory."""
+        return self.text.split(maxsplit=2 * MAX_PROCESSES)
+
+    @property
+    def kind(self) -> str:
+        """Its second word, if it has one."""
+        return "".join(self.text.split(maxsplit=2)[1:2])
 
     @property
     def values(self) -> list[str]:

@@ -11,7 +11,7 @@ from stats_core.errors import MAX_COUNT, InputError, number
 from stats_core.io.analysis import MAX_BYTES, check_size, located, nearest
 from stats_core.io.base import File
 from stats_core.io.datacard.header import CardLine, Column, Header
-from stats_core.io.delimited import delimited_rows
+from stats_core.io.delimited import check_width, delimited_rows
 from stats_core.io.files import Files
 from stats_core.models.general import MAX_CHANNELS
 from stats_core.report.numbers import in_full
@@ -207,11 +207,8 @@ class _Table:
         self._bins: dict[str, list[tuple[float, float]]] = {}
         bin_names: dict[tuple[str, ...], list[str]] = {}
         for where, row in rows:
+            check_width(where, row, headings)
             with located(where):
-                if len(row) != len(headings):
-                    raise InputError(
-                        "file", f"There are {len(row)} cells for {len(headings)} headings."
-                    )
                 value = number(headings[-2], row[-2], "The last column but one is a bin's content.")
                 square = number(headings[-1], row[-1], "The last column is its variance.", low=0)
             self._bins.setdefault(":".join(row[:-3]), []).append((value, square**0.5))

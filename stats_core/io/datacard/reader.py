@@ -75,13 +75,13 @@ def _card(text: str) -> Card:
     card, edited = Card(header), False
     for line in rest:
         with located(f"line {line.number}"):
-            if line.words[1:2] == ["edit"]:
+            if line.kind == "edit":
                 edit(card, line)
                 edited = True
             else:
                 card.add(line)
     if not edited:
-        found = len(card.nuisances) + sum(line.words[1] == "param" for line in rest)
+        found = len(card.nuisances) + sum(line.kind == "param" for line in rest)
         header.check("kmax", found, "nuisance lines")
     for nuisance in (each for each in card.nuisances if each.kind == "lnN"):
         kappas = (value for value in nuisance.effects.values() if isinstance(value, float))

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from stats_core.io.analysis import check_size
 from stats_core.io.latex import plain
 
+_MAX_ROWS = 10_000
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 _BEGIN = re.compile(
     rf"\\begin\{{(?:tabular[*x]?|longtable|array|deluxetable\*?)\}}(?:\s*+\[\w\])?"
@@ -44,7 +46,8 @@ def _joined(specification: str) -> set[int]:
 
 
 def _rows(body: str, line: int, joined: set[int]) -> Iterator[tuple[str, list[str]]]:
-    for source in _ROW_END.split(body):
+    check_size("rows in a tabular", len(sources := _ROW_END.split(body)), _MAX_ROWS)
+    for source in sources:
         row, cells = _RULE.sub("", source), list[str]()
         where = f"line {line + row[: len(row) - len(row.lstrip())].count(chr(10))}"
         line += source.count("\n")

@@ -4,13 +4,15 @@ import json
 import math
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from reprlib import repr as shown
 from typing import Any
 
 from stats_core.errors import InputError, number
+from stats_core.io.analysis import check_size, located
 
+_MAX_CONTAINERS = 3_000_000
+"""Twice what the largest file of modifiers has. Empty ones would take gigabytes."""
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _KEY_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}]')
 
@@ -28,6 +30,7 @@ class Node:
 
     @classmethod
     def parse(cls, source: str) -> "Node":
+        check_size("lists and objects", source.count("[") + source.count("{"), _MAX_CONTAINERS)
         try:
             return cls(json.loads(source, object_pairs_hook=_unique), source)
         except json.JSONDecodeError as error:
@@ -113,12 +116,8 @@ class Node:
     def error(self, message: str) -> InputError:
         return InputError("file", f"{self._where()}: {message}")
 
-    @contextmanager
-    def located(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise type(error)(error.field, f"{self._where()}: {error.message}") from None
+    def located(self) -> located:
+        return located(self._where)
 
     def _child(self, key: str | int) -> "Node":
         return Node(self.value[key], self.source, (*self.path, key))

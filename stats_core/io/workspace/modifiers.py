@@ -41,6 +41,8 @@ _PULLS = {"histosys", "normsys"}
 _PER_BIN = {"shapefactor", "shapesys", "staterror"}
 _NARROWEST, _WIDEST = 1e-9, 1e9
 """Widths of a Gaussian factor. A narrower error on a bin is rounding noise, and counts as none."""
+_MAX_DECLARED = 100_000
+"""Fixed parameters do not count towards the model's limit, so this bounds the reading."""
 _VANISHING = 1e-30
 """ROOT takes a normsys of 0 as the limit of small ones."""
 
@@ -120,6 +122,7 @@ class Modifiers:
     vanishing: dict[str, None] = field(default_factory=dict)
     """Each normsys that takes a sample to zero or below."""
     effects: int = 0
+    declared: int = 0
 
     def process(self, channel: str, sample: dict[str, Node], size: int) -> Process:
         rates = sample["data"].numbers(size)
@@ -154,6 +157,8 @@ class Modifiers:
         name, kind, data, _ = entry
         self.effects += size if kind == "histosys" or kind in _PER_BIN else 1
         if (modifier := self.by_name.get(name)) is None:
+            self.declared += size if kind in _PER_BIN else 1
+            check_size("parameters, fixed ones included", self.declared, _MAX_DECLARED)
             labels = {} if kind in _PER_BIN else {_Slot(): name}
             return self.by_name.setdefault(name, Modifier(kind, data.parent, size, labels))
         if kind == "shapesys" or not (kind == modifier.kind or {kind, modifier.kind} == _PULLS):
@@ -173,7 +178,9 @@ def shared_samples(workspace: Node) -> Shared:
 
 def _entries(modifiers: Node, rates: list[float]) -> list[Entry]:
     entries: dict[tuple[str, str], Entry] = {}
-    for node in modifiers.items():
+    nodes = modifiers.items()
+    check_size("modifiers on one sample", len(modifiers.value), _MAX_DECLARED // 10)
+    for node in nodes:
         fields = node.fields("name", "type", "data")
         name, kind, data = fields["name"].text(), fields["type"].text(), fields["data"]
         if kind not in _SETTINGS:

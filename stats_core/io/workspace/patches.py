@@ -11,6 +11,7 @@ from stats_core.errors import InputError
 from stats_core.io.analysis import check_size
 from stats_core.io.workspace.json_node import Node
 
+_MAX_OPERATIONS = 100_000
 _MAX_COPIES = 10
 """Each copy may double the workspace. Published patches have none."""
 
@@ -28,15 +29,16 @@ class Point:
         import jsonpatch
         import jsonpointer
 
-        copies = 0
-        for node in self.operations.items():
+        copies, owned, nodes = 0, dict[int, Any](), self.operations.items()
+        check_size("operations in a patch", len(self.operations.value), _MAX_OPERATIONS)
+        for node in nodes:
             fields = node.fields("op", "path", optional=("value", "from"))
             copies += fields["op"].text() == "copy"
             check_size("'copy' operations in a patch", copies, _MAX_COPIES)
             try:
                 for key in fields.keys() & {"path", "from"}:
                     steps = jsonpointer.JsonPointer(fields[key].text()).parts
-                    workspace = _copied_along(workspace, steps[:-1])
+                    workspace = _copied_along(workspace, steps[:-1], owned)
                 workspace = jsonpatch.apply_patch(workspace, [node.value], in_place=True)
             except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
                 # The library's own message would print the whole workspace.
@@ -103,11 +105,13 @@ def _metadata(patch_set: Node) -> dict[str, Node]:
     return metadata.fields("digests", "labels", others=True)
 
 
-def _copied_along(value: Any, steps: list[str]) -> Any:
+def _copied_along(value: Any, steps: list[str], owned: dict[int, Any]) -> Any:
     """A copy of only the lists and objects on one path, which is far quicker than a deep one."""
-    value = copy(value)
+    if id(value) not in owned:
+        value = copy(value)
+        owned[id(value)] = value
     if steps and isinstance(value, dict) and steps[0] in value:
-        value[steps[0]] = _copied_along(value[steps[0]], steps[1:])
+        value[steps[0]] = _copied_along(value[steps[0]], steps[1:], owned)
     elif steps and isinstance(value, list) and steps[0].isdecimal() and int(steps[0]) < len(value):
-        value[int(steps[0])] = _copied_along(value[int(steps[0])], steps[1:])
+        value[int(steps[0])] = _copied_along(value[int(steps[0])], steps[1:], owned)
     return value

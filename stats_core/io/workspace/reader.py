@@ -13,7 +13,6 @@ from stats_core.io.workspace.patches import Point, is_patch
 from stats_core.models.description import is_whole
 from stats_core.models.general import (
     MAX_CHANNELS,
-    MAX_PARAMETERS,
     Channel,
     Description,
     Parameter,
@@ -102,8 +101,6 @@ def _channels(root: dict[str, Node], modifiers: Modifiers, notes: list[str]) -> 
             modifiers.process(name, sample, len(counts))
             for sample in fields["samples"].named("data", "modifiers").values()
         )
-        # Fixed parameters do not count towards the limit, so this only bounds the reading.
-        check_size("modifier names", len(modifiers.by_name), 4 * MAX_PARAMETERS)
         with data.located():
             channels.append(Channel(name, binned(list(map(as_counted, counts))), processes))
     if idle := [name for name in observations if name not in specifications]:

@@ -41,7 +41,7 @@ def test_arrays_and_the_workspace_written_from_them(direct_q0):
     experiment = sc.correlated(s=S, b=B, covariance=V, n=N)
     assert q0(experiment) == pytest.approx(direct_q0, rel=1e-6)
     assert q0(sc.read(to_text(experiment, "workspace"))) == pytest.approx(direct_q0, rel=1e-6)
-    with pytest.raises(sc.InputError, match="needs histograms"):
+    with pytest.raises(sc.InputError, match="can go below zero"):
         to_text(experiment, "datacard")
 
 

@@ -173,7 +173,7 @@ def test_a_slip_in_the_header_is_blamed_on_its_line(old, new, message):
         ("f rateParam a top 1/@0 x\nx extArg 0", "finite"),
         ("x extArg f.root:w", "RooWorkspace"),
         ("nuisance edit drop top a x", "nothing to drop"),
-        ("nuisance edit drop (a+)+b a x", "too many repeats"),
+        ("nuisance edit drop (a+)+b a x", "repeats a group"),
         ("nuisance edit add top", "Write it as"),
     ],
 )
