@@ -54,6 +54,34 @@ def patched(folder: Path) -> str | None:
     return json.dumps(workspace, indent=1)
 
 
+def ranking_row(name: str, experiment: sc.Experiment, workspace: str | None) -> Row:
+    """Both make the same fits: four for each constrained parameter, and two for a free one."""
+    seconds = unremembered(experiment, partial(sc.impacts, experiment))
+    ranked = sc.impacts(experiment)
+    held, shifts = [], []
+    for parameter, *found in ranked:
+        value, error, _, width = ranked.fit.parameters[parameter]
+        steps = [error, -error, *([width, -width] if width else [])]
+        held += [[parameter, value + step] for step in steps]
+        shifts += found[: len(steps)]
+    work, peer = f"{name}: impacts of {len(ranked)} parameters", {}
+    with tempfile.TemporaryDirectory() as scratch:
+        if workspace:
+            paths = Path(scratch, "workspace.json"), Path(scratch, "held.json")
+            for path, text in zip(paths, (workspace, json.dumps(held)), strict=True):
+                path.write_text(text, encoding="utf-8")
+            peer = run_peer("jax", "pyhf_impacts.py", *map(str, paths))
+    if not peer:
+        return Row(work, seconds)
+    gaps = np.abs(np.array(peer["shifts"], dtype=float) - shifts) / ranked.fit.mu_error
+    print(
+        f"{work}: pyhf's shifts differ by {np.nanmedian(gaps):.1g} of the error on mu, and at most "
+        f"by {np.nanmax(gaps):.1g}. {np.isnan(gaps).sum()} of its {len(gaps)} fits failed.",
+        file=sys.stderr,
+    )
+    return Row(work, seconds, "pyhf", peer["seconds"], 30)
+
+
 def analysis_rows(folder: Path) -> Iterator[Row]:
     workspace = patched(folder)
     if workspace is None and not (folder / "card.txt").exists():
@@ -89,6 +117,7 @@ def analysis_rows(folder: Path) -> Iterator[Row]:
         yield row("asymptotic limit with bands", unremembered(experiment, bands), "limit", 10)
         seconds = cpu_time(partial(STATISTICS["qtilde"], model, toys, mu), spend=1) / TOYS
         yield row("one toy of q̃", seconds, "toy", 100)
+        yield ranking_row(folder.name, experiment, workspace)
         if root:
             command = "-m", "countlab", "limit", str(path), "--method", "asymptotic"
             seconds = command_time(sys.executable, *command)

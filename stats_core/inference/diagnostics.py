@@ -11,7 +11,7 @@ from stats_core.inference import checks
 from stats_core.models.base import Experiment
 from stats_core.models.general import General
 from stats_core.models.general.convert import as_general
-from stats_core.models.general.estimates import Estimates, Health, width_of
+from stats_core.models.general.estimates import Estimates, Health, widths_of
 from stats_core.report.numbers import Decimals, Measured, place_of, with_error
 from stats_core.report.tables import Cell, Rows
 from stats_core.results import ExperimentResult
@@ -30,7 +30,7 @@ class FittedParameter(NamedTuple):
     nominal
         Its value before the fit.
     prior_error
-        The width of its constraint, or None if it is free.
+        The width of its constraint on the side where its value lies, or None if it is free.
     """
 
     value: float
@@ -226,12 +226,11 @@ def impacts(
     estimates = model.estimates(non_negative=non_negative)
     best = _result(experiment, model, estimates)
     parameters = {name: each for name, each in best.parameters.items() if each.error < np.inf}
+    widths = {each.name: widths_of(each) for each in model.description.parameters}
     held = {
-        (name, index): each.value + sign * step
+        (name, index): each.value + step
         for name, each in parameters.items()
-        for index, (step, sign) in enumerate(
-            (step, sign) for step in (each.error, each.prior_error) for sign in (1, -1)
-        )
+        for index, step in enumerate((each.error, -each.error, widths[name][1], -widths[name][0]))
         if step
     }
     found = estimates.mu_given([name for name, _ in held], np.array(list(held.values())), progress)
@@ -252,8 +251,9 @@ def _result(experiment: Experiment, model: General, estimates: Estimates) -> Fit
     declared = {each.name: each for each in model.description.parameters}
     parameters = {}
     for name, value, error in zip(estimates.names, estimates.values, estimates.errors, strict=True):
-        prior = declared[name].nominal, width_of(declared[name])
-        parameters[name] = FittedParameter(float(value), float(error), *prior)
+        nominal, (down, up) = declared[name].nominal, widths_of(declared[name])
+        width = up if value > nominal else down
+        parameters[name] = FittedParameter(float(value), float(error), nominal, width or None)
     return FitResult(
         experiment=experiment,
         mu=estimates.mu,

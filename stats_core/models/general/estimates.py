@@ -1,5 +1,6 @@
 """A fit in the terms of its description: named values, their covariance, and its health."""
 
+import math
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stats_core.models.base import Data, Fit
-from stats_core.models.description import Description, Parameter
+from stats_core.models.description import Description, Parameter, Poisson, SplitGaussian
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.covariance import hessian, inverse
 from stats_core.models.general.fitting.maximise import converge
@@ -229,7 +230,7 @@ def as_measured(description: Description, but: Container[str] = ()) -> Spread:
     row = {parameter.name: index for index, parameter in enumerate(parameters)}
     chosen = np.array([*(name not in but for name in row), False])
     values = np.array([*(parameter.nominal for parameter in parameters), 0.0]) * chosen
-    widths = np.array([*(width_of(parameter) or 0.0 for parameter in parameters), 0.0])
+    widths = np.array([*(sum(widths_of(parameter)) / 2 for parameter in parameters), 0.0])
     covariance = np.diag((widths * chosen) ** 2)
     declared = {parameter.name: parameter for parameter in parameters}
     for correlation in description.correlations:
@@ -243,7 +244,15 @@ def as_measured(description: Description, but: Container[str] = ()) -> Spread:
     return Spread(values, covariance, np.eye(len(values))[:, chosen & (widths == 0)])
 
 
-def width_of(parameter: Parameter) -> float | None:
-    """The width of a parameter's constraint, if it has one."""
-    constraint = parameter.constraint
-    return None if constraint is None else float(constraint.error(np.array(parameter.measured)))
+def widths_of(parameter: Parameter) -> tuple[float, float]:
+    """The errors down and up that a parameter's constraint states. A free one has zeros."""
+    match parameter.constraint:
+        case None:
+            return 0.0, 0.0
+        case SplitGaussian(_, up, down):
+            return down, up
+        case Poisson(observed, tau) if observed:
+            width = math.sqrt(observed) / tau
+        case constraint:
+            width = float(constraint.error(np.array(parameter.measured)))
+    return width, width

@@ -119,3 +119,9 @@ def test_nothing_blind_depends_on_a_hidden_count(stage):
 def test_without_control_regions_their_fit_is_refused():
     with pytest.raises(sc.InputError, match="control region"):
         sc.yields(sc.known(s=1, b=2, n=3), "controls")
+
+
+@pytest.mark.parametrize("error", [0.1, 0.5, 3])
+def test_a_prefit_error_is_the_one_that_was_typed(error):
+    found = sc.yields(sc.read(f"region,n,s,b\nA,3,1,1 ± {error}\n"), "prefit")
+    assert found.bins.background.error == pytest.approx([error])

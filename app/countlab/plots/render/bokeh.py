@@ -235,7 +235,8 @@ def _glyph(plot: Any, name: str, layer: Layer, stroke: dict[str, Any]) -> Any:
             line_color=None,
             fill_color=None,
             hatch_pattern="/",
-            hatch_scale=6,
+            hatch_scale=8,
+            hatch_weight=0.5,
             hatch_color=layer.colour,
             hatch_alpha=layer.alpha,
         )

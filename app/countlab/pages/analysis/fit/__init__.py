@@ -15,9 +15,9 @@ TAB = Tab(
         "fit_setup": Inline(scripts.fit_setup),
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
     },
-    controls=["fit_mu"],
     content=[
         Text(views.without_data, style="warning"),
+        When(lambda reading: reading.regions, Grid(Control("fit_mu"), columns=3)),
         Grid(
             When(
                 work.floats,

@@ -2,7 +2,7 @@
 
 const PRESENTER_PIXELS = {line_width: 1.4, size: 1.5, font_size: 5} // added to each
 const NAME_PIXELS = {letter: 6.4, line: 19, cell: 27} // a cell needs this much to show its number
-const NAMES_SHARE = 0.42 // of a plot's width: the most that the names of its rows may take
+const NAMES_SHARE = {rows: 0.42, matrix: 0.3} // of a plot's width: the most that its rows' names may take
 const LONGEST_TURNED = 24 // letters
 
 const plots = new Map()
@@ -68,7 +68,8 @@ function fitNames({doc, element, categories, ticks, layers}) {
     doc.get_model_by_name(`${name} axis`).major_label_overrides = names
     return NAME_PIXELS.letter * Math.max(0, ...[...names.values()].map((text) => text.length))
   }
-  const indent = rows ? shorten("y", Math.floor(NAMES_SHARE * element.clientWidth / NAME_PIXELS.letter)) : 0
+  const share = NAMES_SHARE[columns ? "matrix" : "rows"]
+  const indent = rows ? shorten("y", Math.floor(share * element.clientWidth / NAME_PIXELS.letter)) : 0
   const width = element.clientWidth - indent - 70
   const axis = doc.get_model_by_name("x axis")
   let turned = 0
