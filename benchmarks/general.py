@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from example_models import realistic
 from harness import Row, cpu_time, report, run_peer
 
 import stats_core as sc
@@ -71,22 +72,6 @@ def histograms(bins: int, shared: int = 200) -> sc.Experiment:
         channels.append(Channel(str(region), tuple(counts), tuple(processes)))
     parameters = tuple(Parameter(f"shared{index}") for index in range(shared))
     return to_experiment(Description(tuple(channels), parameters))
-
-
-def realistic() -> sc.Experiment:
-    """The numbers of Combine's realistic counting tutorial."""
-    lumi = LogNormal("lumi", 1.11)
-    processes = (
-        Process("signal", 1.47, (lumi, LogNormal("theory", 1.16)), signal=True),
-        Process("sideband", 0.16, (Linear("count"),)),
-        Process("simulated", 0.06, (lumi, LogNormal("model", 1.5))),
-        Process("rest", 0.22, (LogNormal("rest", 1.3),)),
-    )
-    parameters = (
-        *map(Parameter, ("lumi", "theory", "model", "rest")),
-        Parameter("count", Poisson(4)),
-    )
-    return to_experiment(Description((Channel("only", 0, processes),), parameters))
 
 
 def unremembered(experiment: sc.Experiment, work: Callable[[], object]) -> float:

@@ -14,7 +14,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import sweep_fits
 import sweep_intervals
 from harness import run_peer
 from scipy import special
@@ -165,7 +164,6 @@ def against_pyhf(seeds: range) -> Iterator[str]:
 
 
 CHECKS: list[Check] = [exact_against_toys, identities, limits, intervals, pictures, combinations]
-CHECKS.append(sweep_fits.global_maxima)
 
 
 def main(cases: int = 2000, first: int = 0) -> int:

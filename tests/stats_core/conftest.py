@@ -1,3 +1,4 @@
+import example_models
 import numpy as np
 import pytest
 
@@ -11,25 +12,12 @@ from stats_core.models.general import (
     Parameter,
     Poisson,
     Process,
-    to_experiment,
 )
 
 
 @pytest.fixture(scope="session")
 def realistic():
-    """The numbers of Combine's realistic counting tutorial."""
-    lumi = LogNormal("lumi", 1.11)
-    processes = (
-        Process("signal", 1.47, (lumi, LogNormal("theory", 1.16)), signal=True),
-        Process("sideband", 0.16, (Linear("count"),)),
-        Process("simulated", 0.06, (lumi, LogNormal("model", 1.5))),
-        Process("rest", 0.22, (LogNormal("rest", 1.3),)),
-    )
-    parameters = (
-        *map(Parameter, ("lumi", "theory", "model", "rest")),
-        Parameter("count", Poisson(4)),
-    )
-    return to_experiment(Description((Channel("only", 0, processes),), parameters))
+    return example_models.realistic()
 
 
 @pytest.fixture(scope="session")

@@ -2,9 +2,12 @@
 
 import math
 
+import example_models
 import numpy as np
 import pytest
-from scipy import interpolate, optimize, special
+import sweep_fits
+from plain_likelihood import Plain, plain_factor
+from scipy import special
 
 import stats_core as sc
 from stats_core.models.base import Data
@@ -13,85 +16,13 @@ from stats_core.models.general import (
     Description,
     Gaussian,
     General,
-    Linear,
     LogNormal,
-    NormSys,
     Parameter,
-    Poisson,
     Process,
     to_description,
 )
 from stats_core.numerics import ties
 from stats_core.statistics import STATISTICS
-
-
-def plain_factor(factor):
-    if isinstance(factor, Linear):
-        return lambda x: x
-    rise, fall = math.log(factor.up), -math.log(factor.down or 1 / factor.up)
-    if isinstance(factor, NormSys):
-        ends = [
-            [math.exp(slope * x) * slope**order for order in range(3)]
-            for x, slope in ((-1, fall), (1, rise))
-        ]
-        inner = interpolate.KroghInterpolator([-1] * 3 + [0] + [1] * 3, [*ends[0], 1, *ends[1]])
-        nodes = np.linspace(-1, 1, 7)
-        powers = np.polyfit(nodes, inner(nodes), 6)
-        return lambda x: (
-            np.polyval(powers, x) if abs(x) < 1 else math.exp(x * (rise if x > 0 else fall))
-        )
-
-    def blend(x):
-        t = min(max(2 * x, -1), 1)
-        return math.exp(
-            x * ((rise + fall) + (rise - fall) * t * (3 * t**4 - 10 * t**2 + 15) / 8) / 2
-        )
-
-    return blend
-
-
-def plain_minimum(description, rng, mu=None):
-    """The least -2 ln L that SciPy finds from several starts. mu floats above 0 if it is None."""
-    parameters = description.parameters
-    column = {parameter.name: index for index, parameter in enumerate(parameters)}
-    factors = {f for c in description.channels for p in c.processes for f in p.factors}
-    shape = {factor: plain_factor(factor) for factor in factors}
-    linear = {factor.parameter for factor in factors if isinstance(factor, Linear)}
-    linear |= {p.name for p in parameters if isinstance(p.constraint, Poisson)}
-
-    def cost(x):
-        total = 0.0
-        for channel in description.channels:
-            mean = sum(
-                p.rate
-                * x[-1] ** p.signal
-                * math.prod(shape[f](x[column[f.parameter]]) for f in p.factors)
-                for p in channel.processes
-            )
-            total += 2 * special.kl_div(channel.observed, mean + 1e-12)
-        for parameter, value in zip(parameters, x, strict=False):
-            match parameter.constraint:
-                case Gaussian(observed, sigma):
-                    total += ((value - observed) / sigma) ** 2
-                case Poisson(observed, tau):
-                    total += 2 * special.kl_div(observed, tau * value + 1e-12)
-        return total
-
-    bounds = [
-        (
-            max(p.low, 1e-9 if p.name in linear else -20),
-            min(p.high, 1e3 if p.name in linear else 20),
-        )
-        for p in parameters
-    ]
-    bounds.append((0, 1e3) if mu is None else (mu, mu))
-    centre = np.array([*(p.nominal for p in parameters), 1.0])
-    starts = [
-        np.clip(centre + k * rng.normal(size=centre.size) + 0.1, *np.transpose(bounds))
-        for k in (0, 0.5)
-    ]
-    settings = {"bounds": bounds, "method": "SLSQP", "options": {"ftol": 1e-12, "maxiter": 500}}
-    return min(optimize.minimize(cost, start, **settings).fun for start in starts)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -101,8 +32,8 @@ def test_random_models_match_a_general_optimiser(seed, random_description):
     model = General(description)
     data, best = model.observed, model.fit_free(model.observed, non_negative=True)
     found = model.deviance(data, model.fit(data, np.array([0.0, 2.0])), best)
-    least = plain_minimum(description, rng)
-    expected = [plain_minimum(description, rng, mu) - least for mu in (0.0, 2.0)]
+    least, *held = (Plain(description).minimum(mu, rng, climbs=2) for mu in (None, 0.0, 2.0))
+    expected = np.subtract(held, least)
     assert found == pytest.approx(expected, abs=1e-4)
 
 
@@ -161,7 +92,7 @@ def test_an_asymmetric_factor_is_tried_on_both_sides():
     channel = Channel("only", 150, (Process("s", 1, signal=True), background))
     model = General(Description((channel,), (Parameter("x", Gaussian(0.3)),)))
     x = np.linspace(-5, 5, 10001)
-    mean = 100 * np.vectorize(plain_factor(background.factors[0]))(x)
+    mean = 100 * plain_factor(background.factors[0], x)
     best = x[np.argmin(2 * special.kl_div(150, mean) + (x - 0.3) ** 2)]
     assert best < 0
     assert model.fit(model.observed, np.zeros(1)).nuisance.item() == pytest.approx(best, abs=1e-3)
@@ -195,3 +126,8 @@ def test_two_hundred_channels_keep_their_parameters_local():
     assert len(many.model.space.kernel.jacobian.shared) == 1
     q = [STATISTICS["qtilde"](each.model, each.data, np.array([5.0])) for each in (one, many)]
     assert q[1] == pytest.approx(200 * q[0], rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(2 * (len(example_models.KINDS) + 1)))
+def test_a_slice_of_the_sweep(seed):
+    assert not list(sweep_fits.problems(seed))
