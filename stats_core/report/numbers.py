@@ -22,6 +22,8 @@ _VISIBLE_ERROR = 1e-3
 
 _PLAIN_POWERS = range(-4, 10)
 _MOST_DIGITS = 10
+_MILLIONS = 1e7
+"""From here on, a round number is typed with its power of ten."""
 
 
 class Bound(NamedTuple):
@@ -138,7 +140,10 @@ def as_typed(value: object) -> str:
     """A value as a user would type it, with nothing lost."""
     if isinstance(value, bool):
         return str(int(value))
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    is_round = abs(value) >= _MILLIONS and float(f"{value:g}") == value
+    return f"{value:g}" if is_round else str(value).removesuffix(".0")
 
 
 def in_full(value: float) -> str:

@@ -95,7 +95,8 @@ def limits_by_count_chart(limits: sc.LimitsByCount) -> Chart:
     """The plain, CL_s and power-constrained limits against the count."""
     n = limits.n
     plain, cls, pcl = (np.array(each, float) for each in (limits.plain, limits.cls, limits.pcl))
-    label, scale = _mu_axis(limits.unit, np.nanmax(cls), r"$\mu$", "Upper limit on ")
+    lead = "Limit on " if limits.unit else "Upper limit on "
+    label, scale = _mu_axis(limits.unit, np.nanmax(cls), r"$\mu$", lead)
     plain, cls, pcl = plain / scale, cls / scale, pcl / scale
     empty = n[np.isnan(plain)]
     return Chart(

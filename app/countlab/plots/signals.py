@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 import stats_core as sc
-from countlab.plots.axis import Axis, cut, literal
+from countlab.plots.axis import MARGIN, Axis, cut, literal
 from countlab.plots.chart import Chart
 from countlab.plots.layers import Band, Layer, Line, Points, Shape
 from countlab.plots.palette import (
@@ -91,7 +91,7 @@ def contour_chart(limits: sc.SignalLimits) -> Chart:
     """
     band = _contour(limits, "-1 sigma", "+1 sigma")
     lines = [
-        Line(*band, colour=BAND_68, dash="dotted", label=r"Expected $\pm 1\sigma$"),
+        Line(*band, colour=GOOD, dash="dotted", label=r"Expected $\pm 1\sigma$"),
         Line(*_contour(limits, "expected"), dash="dashed", label="Expected"),
     ]
     if not limits.blind:
@@ -150,7 +150,10 @@ def _contour(limits: sc.SignalLimits, *names: str) -> tuple[Floats, Floats]:
 
 
 def _plane(layers: list[Layer], limits: sc.SignalLimits, subject: str) -> Chart:
-    across, up = (Axis(literal(name)) for name in limits.axes)
+    across, up = (
+        Axis(literal(name), at.min() - MARGIN * np.ptp(at), at.max() + MARGIN * np.ptp(at))
+        for name, at in limits.axes.items()
+    )
     return Chart(layers, x=across, y=up, title=_title(subject, limits))
 
 

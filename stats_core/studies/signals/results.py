@@ -14,7 +14,7 @@ from stats_core.inference.limits import BAND_SIGMAS
 from stats_core.io.analysis import listed
 from stats_core.models.units import name_and_unit
 from stats_core.report.numbers import percent, significant
-from stats_core.report.tables import Cell, LimitBand, Rows, printable
+from stats_core.report.tables import Cell, LimitBand, Rows, count, printable
 from stats_core.results import Result, plain
 from stats_core.studies.signals.grid import SignalGrid, Theory, axes_of
 from stats_core.types import Bools, Floats
@@ -172,12 +172,12 @@ class SignalLimits(Result):
     def _heights(self, which: str) -> Floats:
         return np.log(np.minimum(self.curve(which), _NO_SIGNAL))
 
-    def _axes(self, count: int) -> list[Floats]:
+    def _axes(self, size: int) -> list[Floats]:
         axes = list(self.axes.values())
-        if len(axes) != count:
+        if len(axes) != size:
             found = listed(list(self.axes)) or "none"
             raise InputError(
-                "signals", f"This needs {count} varying coordinates. There are {found}."
+                "signals", f"This needs {size} varying coordinates. There are {found}."
             )
         if len(set(zip(*axes, strict=True))) < len(self.points):
             raise InputError("signals", "Two signal points have the same coordinates.")
@@ -197,7 +197,7 @@ class SignalLimits(Result):
         records = []
         for index, each in enumerate(self.points):
             row: dict[str, Cell] = {"point": each.name}
-            row |= {name: values[index] for name, values in columns.items()}
+            row |= {name: count(values[index]) for name, values in columns.items()}
             row |= {"region": each.region} if by_region else {}
             row |= {"s": each.signal, "observed": each.observed, "expected": each.expected}
             if theory:

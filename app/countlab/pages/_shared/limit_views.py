@@ -99,7 +99,7 @@ def method_notes(methods: sc.MethodComparison) -> str:
         medians = "These are the median expected limits."
     if unit := methods.experiment.unit:
         side = "lower" if unit.is_inverse else "upper"
-        medians = f"The {unit.quantity} has {side} limits. {medians.replace('limit.', 'one.')}"
+        medians = f"Limits on the {unit.quantity} are {side} limits. {medians}"
     limits = [x for each in methods.answers for x in (each.observed, each.expected) if x]
     notes = [f"{level(methods.cl)}, {methods.rule}.", medians, *sampling_note(limits)]
     notes += [f"{each.label}: {each.refusal}" for each in methods.answers if each.refusal]

@@ -60,7 +60,9 @@ def blindness(reading: Reading) -> Markup:
 
 def notes(reading: Reading) -> str:
     controls = list(reading.analysis.controls)
-    taken = [f"Taken as control regions: {listed(controls)}."] * bool(controls)
+    # In a table no row measures another's background, so one without signal is merely idle.
+    matter = bool(controls) and reading.analysis.format != "table"
+    taken = [f"Taken as control regions: {listed(controls)}."] * matter
     return " ".join([*taken, *without(ControlNote, reading.analysis.notes)])
 
 

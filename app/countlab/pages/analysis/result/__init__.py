@@ -46,7 +46,7 @@ TAB = Tab(
             Card("Significance", Text(views.significance_tile)),
             columns=3,
         ),
-        Text(views.sentence),
+        When(lambda unit=None: not unit, Text(views.sentence)),
         physical.CONTENT,
         paper_tables.RUNS,
         Grid(

@@ -144,6 +144,7 @@ CONTENT = When(
             python=_python,
             numbers=_numbers,
             below=_note,
+            height=400,
         ),
     ),
 )

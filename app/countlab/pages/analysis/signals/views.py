@@ -13,12 +13,13 @@ from countlab.plots.chart import Chart
 from countlab.ui import Rows, md, number
 from countlab.ui.tables import as_csv
 from stats_core.io.analysis import listed
-from stats_core.report.numbers import Decimals, Measured, bounded, level
+from stats_core.report.numbers import Bound, Decimals, Measured, bounded, level
 from stats_core.report.tables import count
 from stats_core.studies.batch import reason
 
 MAX_ROWS = 500
 _MAX_REMARKS = 3
+_TINY = 1e-10
 _USES = {
     "combined": "All regions are fitted together, which needs them to share no events.",
     "best": "Each point is tested in the one region that is expected to be the most sensitive to "
@@ -66,7 +67,7 @@ def chart(drawn: Chart) -> Chart:
 
 def figure_note(loaded: Loaded) -> str:
     if loaded.axes in (1, 2):
-        return "Between points, the logarithm of the limit is interpolated. Beyond them nothing is."
+        return "Limits are interpolated between the points, and nothing is claimed beyond them."
     return (
         f"A figure needs one or two coordinates, such as masses, and these points have "
         f"{loaded.axes or 'none'}. Files give theirs by names like mass_300.txt."
@@ -98,8 +99,9 @@ def _rows(limits: sc.SignalLimits, *, whole: bool) -> Rows:
         columns += [(f"Theory: {theory.label}", theory.values.tolist())] * whole
     if not limits.blind:
         if limits.by_region:
+            levels = [x if whole or x > _TINY else Bound("<", _TINY) for x in column("cls")]
             columns.append((md("$r$"), [1 / each for each in column("observed")]))
-            columns.append((md(r"$\mathrm{CL}_s$"), column("cls")))
+            columns.append((md(r"$\mathrm{CL}_s$"), levels))
         if any(each.observed > each.lhc for each in points):
             columns.append((md(r"LHC limit on $\mu$"), column("lhc")))
         columns.append(("Excluded", ["yes" if each else "no" for each in column("excluded")]))
@@ -134,7 +136,7 @@ def table_note(grid_shown: Shown) -> Markup:
 
 def global_rows(global_excess: sc.GlobalSignificance) -> Rows:
     found = global_excess
-    p0 = bounded("<", found.p0, True) if found.is_bound else Measured(found.p0, found.p0_error)
+    p0 = Bound("<", found.p0) if found.is_bound else Measured(found.p0, found.p0_error)
     z = bounded(">", Decimals(found.z), found.is_bound)
     local = [f"Local, at {found.point}", found.local_p0, Decimals(found.local_z)]
     return Rows(["Excess", md("$p_0$"), md("$Z$")], [local, ["Global", p0, z]])
