@@ -22,19 +22,32 @@ from stats_core.types import Progress
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Interval(Guarded):
+    """A two-sided confidence interval on mu.
+
+    Attributes
+    ----------
+    cl, method
+        The confidence level, and how the p-values were found.
+    best
+        The mu >= 0 that fits best.
+    lower, upper, error
+        The ends, and the numerical or sampling error on them.
+    min_power, unconstrained
+        If set, the upper end is at least the expected one at this quantile, and `unconstrained`
+        is what it would be otherwise.
+    band
+        The upper ends without signal. They are computed when first asked for.
+    """
+
     cl: float
     method: Method
     best: float
-    """The mu >= 0 that fits best."""
     lower: float
     upper: float
     error: float
     min_power: float | None = None
-    """If set, the upper end is at least the expected one at this quantile."""
     unconstrained: float | None = None
-    """The upper end before that power constraint."""
     band: ExpectedIntervals = field(repr=False)
-    """The upper ends without signal. They are computed when first asked for."""
     shows_band: bool = field(default=False, repr=False)
 
     guarded: ClassVar[tuple[str, ...]] = ("lower", "upper", "error")
