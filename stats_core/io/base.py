@@ -107,7 +107,7 @@ class Reader:
     """Loads one signal point, whose coordinates are known beforehand."""
 
     load: Callable[[], Analysis]
-    coordinates: dict[str, float | str]
+    coordinates: dict[str, float | str] = field(default_factory=dict)
 
     def __call__(self) -> Analysis:
         return self.load()
@@ -122,10 +122,9 @@ class Written(NamedTuple):
 class Format(NamedTuple):
     name: str
     recognises: Callable[[File], object]
-    read: Callable[[File], Analysis]
+    points: Callable[[File], dict[str, Reader]]
+    """How to read each signal point, by name. Most files have one, which has no name."""
     write: Callable[[Description], Written] | None = None
-    points: Callable[[File], dict[str, Callable[[], Analysis]]] = lambda file: {}
-    """How to read each signal point, by name, if the file comes with any."""
 
 
 def contents(source: Given) -> bytes | None:

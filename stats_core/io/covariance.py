@@ -13,9 +13,10 @@ from stats_core.errors import InputError
 from stats_core.io.additions import without_signal
 from stats_core.io.analysis import Analysis, check_size, listed, located
 from stats_core.io.base import File
-from stats_core.io.delimited import Row, rows_of
+from stats_core.io.delimited import rows_of
 from stats_core.io.notes import BackgroundNote, without
 from stats_core.io.quantities import parse_number
+from stats_core.io.separated import Row
 from stats_core.io.summary import channel_yields
 from stats_core.models.general import MAX_PARAMETERS, Description, Process
 from stats_core.models.general.correlated import with_covariance

@@ -1,18 +1,14 @@
 """Rows of a plain table of numbers, such as a matrix, which may be far wider than a yield table."""
 
-import csv
 import re
 from collections.abc import Iterable, Sized
-from typing import TypeAlias
 
 from stats_core.errors import InputError
 from stats_core.io.analysis import check_size
 from stats_core.io.base import File
+from stats_core.io.separated import Row, split_rows, trimmed
 from stats_core.io.table import hepdata
 from stats_core.io.table.cells import workbook_grids
-
-Row: TypeAlias = tuple[str, list[str]]
-"""Where it is, and its cells."""
 
 _MAX_LINES = 1_000_000
 _MAX_CELLS = 6_000_000
@@ -36,14 +32,11 @@ def delimited_rows(text: str) -> list[Row]:
     """The filled rows, split at the separator that the last of them has."""
     check_size("lines", text.count("\n"), _MAX_LINES)
     last = text.rstrip().rpartition("\n")[2]
-    separator, lines = next((each for each in "\t;," if each in last), None), text.split("\n")
-    words = (line.split(maxsplit=_MAX_CELLS) for line in lines)
-    check_size("cells", text.count(separator) if separator else 0, _MAX_CELLS)
-    try:
-        cells = csv.reader(lines, delimiter=separator) if separator else words
-        return filled((f"line {number}", row) for number, row in enumerate(cells, 1))
-    except csv.Error as error:
-        raise InputError("file", f"It is not a table: {error}.") from None
+    if separator := next((each for each in "\t;," if each in last), None):
+        check_size("cells", text.count(separator), _MAX_CELLS)
+        return filled(split_rows(text, separator))
+    lines = enumerate(text.split("\n"), 1)
+    return filled((f"line {number}", line.split(maxsplit=_MAX_CELLS)) for number, line in lines)
 
 
 def check_width(where: str, cells: Sized, headings: Sized) -> None:
@@ -58,9 +51,6 @@ def filled(rows: Iterable[Row]) -> list[Row]:
     kept, size = [], 0
     for where, row in rows:
         check_size("cells", size := size + len(row), _MAX_CELLS)
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells and not cells[0].startswith("#"):
+        if (cells := trimmed(row)) and not cells[0].startswith("#"):
             kept.append((where, cells))
     return kept

@@ -1,7 +1,6 @@
 """The list of formats, and reading and writing in whichever of them applies."""
 
 import os
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -20,7 +19,7 @@ from stats_core.io.notes import ResultNote
 from stats_core.io.opening import Source, opened
 from stats_core.io.saving import save_together
 from stats_core.io.table import FORMAT as TABLE
-from stats_core.io.table import columns_of
+from stats_core.io.table.reader import preview_table
 from stats_core.io.workspace import FORMAT as WORKSPACE
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_description
@@ -54,7 +53,13 @@ def read(source: Source, **options: Unpack[Options]) -> Experiment:
 
 
 def load(source: Source, **options: Unpack[Options]) -> Analysis:
-    """Like `read`, but keep what the file says: its names, its regions and how it was read."""
+    """Like `read`, but keep what the file says: its names, its regions and how it was read.
+
+    Parameters
+    ----------
+    source, **options
+        As for `read`.
+    """
     readers = points(source, **options)
     if len(readers) > 1:
         with _place(source):
@@ -69,7 +74,12 @@ def load(source: Source, **options: Unpack[Options]) -> Analysis:
 def points(source: Source, **options: Unpack[Options]) -> dict[str, Reader]:
     """For each signal point by name, a function that loads it. The files are read only once.
 
-    It takes what `read` takes. A file without a patch has one point, whose name is empty.
+    Most files have one point, whose name is empty.
+
+    Parameters
+    ----------
+    source, **options
+        As for `read`.
     """
     for key in options:
         choice("option", key, Options.__annotations__)
@@ -84,7 +94,7 @@ def points(source: Source, **options: Unpack[Options]) -> dict[str, Reader]:
                     option, f"{option} is for a {owner.name}. This is a {format.name}."
                 )
         try:
-            readers = format.points(file) or {"": partial(format.read, file)}
+            readers = format.points(file)
         except InputError as error:
             # Any other fault lies in a table whose headings were understood.
             if format is TABLE and error.field in ("file", "columns") and looks_like_matrix(file):
@@ -93,9 +103,7 @@ def points(source: Source, **options: Unpack[Options]) -> dict[str, Reader]:
         if (wanted := options.get("point")) is not None:
             readers = {wanted: readers[_point(wanted, list(readers))]}
     return {
-        name: Reader(
-            partial(_completed, source, file, name, each), getattr(each, "coordinates", {})
-        )
+        name: Reader(partial(_completed, source, file, name, each), each.coordinates)
         for name, each in readers.items()
     }
 
@@ -109,7 +117,7 @@ def preview(source: Source, **options: Unpack[Options]) -> tuple[ColumnReading, 
         As for `read`.
     """
     file = opened(source, options, _is_model)
-    return columns_of(file) if _format_of(file) is TABLE else ()
+    return preview_table(file) if _format_of(file) is TABLE else ()
 
 
 def _place(source: Source) -> AbstractContextManager[None]:
@@ -138,7 +146,7 @@ def _point(wanted: str, names: list[str]) -> str:
     return wanted
 
 
-def _completed(source: Source, file: File, point: str, reader: Callable[[], Analysis]) -> Analysis:
+def _completed(source: Source, file: File, point: str, reader: Reader) -> Analysis:
     with _place(source), located(file.name) if file.files.members else nullcontext():
         analysis, options = replace(reader(), point=point), file.options
         if (matrix := options.get("covariance")) is not None:

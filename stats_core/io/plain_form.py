@@ -62,9 +62,7 @@ def plain_form(
 def check_never_empty(process: Process, target: str) -> None:
     """shape and histosys interpolate alike, but only Combine holds each process above zero."""
     sizes = [
-        np.maximum(np.abs(each.up), np.abs(each.up if each.down is None else each.down))
-        for each in process.shifts
-        if isinstance(each.parameter, str)
+        np.abs(each.sides).max(axis=0) for each in process.shifts if isinstance(each.parameter, str)
     ]
     if (process.rates < SHAPE_RANGE * np.sqrt(sum(size**2 for size in sizes))).any():
         raise refusal(
@@ -89,13 +87,10 @@ def _unmorphed(process: Process, target: str) -> Process:
 
 def keeps_integral(process: Process) -> bool:
     """Whether the shifts of the whole histogram leave its total as it is."""
-    sides = (
-        np.broadcast_to(side, process.rates.shape)
-        for each in process.shifts
-        for side in (each.up, each.down)
-        if isinstance(each.parameter, str) and side is not None
-    )
-    return all(abs(side.sum()) <= 1e-9 * np.abs(process.rates).sum() for side in sides)
+    changes = [
+        each.sides.mean(axis=1) for each in process.shifts if isinstance(each.parameter, str)
+    ]
+    return bool((np.abs(changes) <= 1e-9 * np.abs(process.rates).mean()).all())
 
 
 def kinds(description: Description, target: str) -> dict[str, str]:
@@ -200,7 +195,7 @@ def _folded(description: Description) -> Description:
 
     def folded(process: Process) -> Process:
         scale = next(scales)
-        shifts = tuple(_scaled(each, scale) for each in constant(process.shifts, False))
+        shifts = tuple(each.scaled(scale) for each in constant(process.shifts, False))
         factors = constant(process.factors, False)
         return replace(
             process, rate=np.multiply(scale, next(rates)).tolist(), factors=factors, shifts=shifts
@@ -230,13 +225,8 @@ def _decorrelated(description: Description, target: str) -> Description:
                 ):
                     raise refusal(target, f"{name!r} is correlated with other parameters")
                 parts = mixtures[name].items()
-                shifts += [replace(_scaled(each, share), parameter=key) for key, share in parts]
+                shifts += [replace(each.scaled(share), parameter=key) for key, share in parts]
         return replace(process, shifts=tuple(shifts))
 
     independent = Description(description.channels, tuple(declared.values()))
     return _with_processes(independent, mixed)
-
-
-def _scaled(shift: Shift, scale: Floats | float) -> Shift:
-    down = None if shift.down is None else np.multiply(shift.down, scale).tolist()
-    return replace(shift, up=np.multiply(shift.up, scale).tolist(), down=down)

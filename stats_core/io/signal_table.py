@@ -11,8 +11,9 @@ import numpy as np
 from stats_core.errors import MAX_COUNT, InputError, count
 from stats_core.io.analysis import check_size, listed, located
 from stats_core.io.base import File
-from stats_core.io.delimited import Row, check_width, rows_of
+from stats_core.io.delimited import check_width, rows_of
 from stats_core.io.quantities import infer_marks, parse_fraction, parse_number
+from stats_core.io.separated import Row
 from stats_core.models.single.base import checked_fraction
 from stats_core.models.units import name_and_unit
 from stats_core.types import Floats
@@ -21,6 +22,7 @@ MAX_POINTS = 200_000
 
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
 _ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
+_IS_ERROR = re.compile(r"(.*[\W_])?(err(or)?|unc\w*)\W*(\[.*)?", re.IGNORECASE)
 _THEORY = re.compile(r"(xsec|cross.?section|sigma|σ|theory)(?![a-z]).*", re.IGNORECASE)
 
 
@@ -88,6 +90,10 @@ def read_curve(file: File) -> tuple[str, Floats]:
     width = len(body[0][1]) if body else 0
     if width not in (2, 3) or any(len(cells) != width for _, cells in body):
         raise InputError("theory", "It needs rows of a coordinate, a value and perhaps its error.")
+    if len(headings) == width and (
+        _THEORY.fullmatch(headings[0]) or any(map(_IS_ERROR.fullmatch, headings[:2]))
+    ):
+        raise InputError("theory", "Its columns must be in the order: coordinate, value, error.")
     columns = _numbers(body, list(range(width)), ["The coordinate", "The value", "The error"])
     if (columns[:, 1] <= 0).any() or len(set(columns[:, 0])) < len(columns):
         raise InputError("theory", "It needs one value above 0 for each coordinate.")

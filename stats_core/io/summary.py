@@ -159,8 +159,7 @@ def _changes(process: Process) -> Iterator[tuple[str, float]]:
         if isinstance(each, LogNormal | NormSys):
             yield each.parameter, max(abs(each.up - 1), abs((each.down or 1) - 1))
         elif isinstance(each, LogShape | Shift):
-            sides = np.array([each.up, each.up if each.down is None else each.down], ndmin=2)
-            sides = sides.reshape(2, -1) if isinstance(each, Shift) else (sides - 1) * rates
+            sides = each.sides if isinstance(each, Shift) else (each.sides - 1) * rates
             events = np.abs(sides).max(axis=0)
             if not isinstance(each.parameter, str):
                 triples = zip(each.parameter, events, rates, strict=True)

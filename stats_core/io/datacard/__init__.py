@@ -2,7 +2,7 @@
 
 import re
 
-from stats_core.io.base import Format
+from stats_core.io.base import Format, Reader
 from stats_core.io.datacard.reader import read_datacard
 from stats_core.io.datacard.writer import write_datacard
 
@@ -13,6 +13,8 @@ _KEYWORDS = re.compile(
 FORMAT = Format(
     "datacard",
     lambda file: not file.is_workbook and _KEYWORDS.search(file.text),
-    lambda file: read_datacard(file.text, file.files, file.options.get("mass")),
+    lambda file: {
+        "": Reader(lambda: read_datacard(file.text, file.files, file.options.get("mass")))
+    },
     write_datacard,
 )

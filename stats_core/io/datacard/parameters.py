@@ -97,6 +97,17 @@ class Parameters:
                 self.by_name[each.name] = _free(each)
             if not isinstance(each, RateFormula) and self.by_name[each.name].nominal < 0:
                 raise each.line.error(f"The rateParam {shown(each.name)} must start at 0 or more.")
+        if signed := [
+            name
+            for name, each in first.items()
+            if isinstance(each, Variable) and -math.inf < each.bounds[0] < 0
+        ]:
+            self._card.notes.append(
+                ResultNote(
+                    f"The ranges of {listed(signed)} reach below 0, but a rateParam stops at 0 "
+                    "here. If a fit ends there, Combine's result may differ."
+                )
+            )
 
     def _apply_groups_and_freezes(self) -> None:
         for name in self._card.groups.get(CONTINUOUS_GROUP, ()):

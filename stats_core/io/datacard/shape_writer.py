@@ -92,7 +92,7 @@ def templates(
     errors = np.array(pooled.up, ndmin=1) if pooled else 0 * nominal
     yield "", "", Histogram(scale * nominal, scale * errors)
     for name, morph in morphs(process).items():
-        sides = zip(("Up", "Down"), _sides(morph), kappas.get(name, (1, 1)), strict=True)
+        sides = zip(("Up", "Down"), morph.sides, kappas.get(name, (1, 1)), strict=True)
         for word, side, kappa in sides:
             # The card's value is 1 / width, so the histogram is what the parameter gives at width.
             if isinstance(morph, Shift):
@@ -157,8 +157,3 @@ def _pooled(process: Process) -> Pooled | None:
 
 def _has_log_shape(process: Process) -> bool:
     return any(isinstance(each, LogShape) for each in process.factors)
-
-
-def _sides(morph: Shift | LogShape) -> tuple[Floats, Floats]:
-    up = np.array(morph.up, ndmin=1)
-    return up, -up if morph.down is None else np.array(morph.down, ndmin=1)

@@ -1,21 +1,24 @@
 """Rows of cells from text of any kind, and from xlsx workbooks."""
 
-import csv
 import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from reprlib import repr as shown
 from typing import Any, NamedTuple
 
 from stats_core.errors import InputError
-from stats_core.io.analysis import check_size
+from stats_core.io.analysis import check_size, listed
+from stats_core.io.base import File
 from stats_core.io.quantities import PLUS_MINUS, POINT, Marks
+from stats_core.io.separated import Row, split_rows, trimmed
 from stats_core.io.table import hepdata
 from stats_core.io.table.pasted import pasted_rows
 from stats_core.io.table.tabular import is_tabular, tabulars
 
+MAX_TABLE_BYTES = 5_000_000
 MAX_REGIONS = 1_000
 MAX_COLUMNS = 250
 MAX_SHEETS = 20
@@ -45,7 +48,21 @@ class CellGrid:
     """Split at spaces, so an empty cell leaves no trace and every row must be full."""
 
 
-def text_grids(text: str) -> Iterator[CellGrid]:
+def grids(file: File) -> Iterable[CellGrid]:
+    """Each way to split a text into cells, or each sheet, or the one that `sheet` names."""
+    check_size("bytes, if it is a table", len(file.data), MAX_TABLE_BYTES)
+    found = workbook_grids(file.data) if file.is_workbook else _text_grids(file.text)
+    if (name := file.options.get("sheet")) is None:
+        return found
+    sheets = list(found)
+    chosen = [grid for grid in sheets if grid.sheet in (name, "")]
+    if not chosen:
+        names = listed([grid.sheet for grid in sheets])
+        raise InputError("sheet", f"There is no sheet {shown(name)}, only {names}.")
+    return chosen
+
+
+def _text_grids(text: str) -> Iterator[CellGrid]:
     """The text split at each separator that it might use."""
     check_size("lines", text.count("\n"), 100 * MAX_REGIONS)
     if hepdata.is_yaml(text):
@@ -62,11 +79,7 @@ def text_grids(text: str) -> Iterator[CellGrid]:
         return
     for separator in "\t;,|":
         if separator in text:
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            try:
-                rows = _collect((f"line {reader.line_num}", row) for row in reader if row)
-            except csv.Error as error:
-                raise InputError("file", f"line {reader.line_num}: {error}.") from None
+            rows = _collect(split_rows(text, separator))
             # Semicolons come from places where a point may group thousands.
             yield CellGrid(rows, {} if separator == ";" else POINT)
     for lines in (_aligned(text, r"\s{2,}"), pasted_rows(text), _aligned(text, r"\s+")):
@@ -107,20 +120,17 @@ def _without_empty_rows(data: bytes) -> io.BytesIO:
     return lean
 
 
-def _collect(rows: Iterable[tuple[str, list[str]]]) -> list[list[Cell]]:
+def _collect(rows: Iterable[Row]) -> list[list[Cell]]:
     kept: list[list[Cell]] = []
     for where, row in rows:
-        texts = [text.strip() for text in row]
-        while texts and not texts[-1]:
-            texts.pop()
-        if texts:
+        if texts := trimmed(row):
             check_size("columns", len(texts), MAX_COLUMNS)
             kept.append([Cell(where, text) for text in texts])
             check_size("regions", len(kept) - _OTHER_ROWS, MAX_REGIONS)
     return kept
 
 
-def _aligned(text: str, gap: str) -> Iterator[tuple[str, list[str]]]:
+def _aligned(text: str, gap: str) -> Iterator[Row]:
     for number, line in enumerate(io.StringIO(text), 1):
         if not line.isspace():
             joined = "±".join(part.strip() for part in PLUS_MINUS.split(line))
@@ -130,7 +140,7 @@ def _aligned(text: str, gap: str) -> Iterator[tuple[str, list[str]]]:
 def _sheets(book: Any) -> Iterator[CellGrid]:
     cells = 0
 
-    def rows(sheet: Any) -> Iterator[tuple[str, list[str]]]:
+    def rows(sheet: Any) -> Iterator[Row]:
         nonlocal cells
         sheet.reset_dimensions()  # some programs declare a wrong size, which would hide cells
         for number, row in enumerate(sheet.iter_rows(), 1):

@@ -57,6 +57,7 @@ _VOCABULARY = {
 }
 _FACET = {word: facet for facet, words in _VOCABULARY.items() for word in words.split()}
 _PHRASES = {
+    r"^sigma_rel$": "sigma rel b",  # our own name for it
     r"(\d[\d.]* ?)?[/i][fp]b\b|(\d[\d.]* ?)?[fp]b ?\^?-1": " ",
     r"(signal|search)[\W_]*(region|bin|channel)s?": "region",
     r"(signal|mass)[\W_]*(point|model)s?": "point",

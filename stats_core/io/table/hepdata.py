@@ -1,7 +1,5 @@
 """Rows of cells from HEPData's CSV and YAML downloads, with each value's errors in its cell."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import groupby, zip_longest
@@ -10,6 +8,7 @@ from typing import Any, NamedTuple
 
 from stats_core.errors import InputError
 from stats_core.io.analysis import check_size
+from stats_core.io.separated import Row, split_rows
 
 _MAX_YAML_BYTES = 1_000_000
 _MAX_DEPTH = 20
@@ -17,7 +16,7 @@ _MAX_VALUES = 100_000
 
 _CSV_START = re.compile(r'\s*+(sep=.\s*+)?"?#:')
 
-Rows = Iterator[tuple[str, list[str]]]
+Rows = Iterator[Row]
 
 
 class _Variable(NamedTuple):
@@ -39,11 +38,7 @@ def csv_rows(text: str) -> Rows:
     text = text[text.index("#:") :].lstrip()
     rows_only = re.sub(r'(?m)^"?#.*', "", text)
     separator = next((each for each in "\t;" if each in rows_only), ",")  # a spreadsheet's choice
-    try:
-        reader = csv.reader(io.StringIO(text), delimiter=separator)
-        lines = [[" ".join(cell.split()) for cell in line] for line in reader]
-    except csv.Error as error:
-        raise InputError("file", f"Invalid CSV: {error}.") from None
+    lines = [[" ".join(cell.split()) for cell in line] for _, line in split_rows(text, separator)]
     check_size("values", len(lines) * max(map(len, lines)), 10 * _MAX_VALUES)
     independent, dependent = list[_Variable](), list[_Variable]()
     for is_filled, group in groupby(lines, key=any):

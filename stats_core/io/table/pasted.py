@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 from stats_core.io.quantities import PLUS_MINUS
+from stats_core.io.separated import Row
 from stats_core.io.table.headings import read_heading
 
 _SIZE = r"\d[\d.,]*+(?:[eE][-+]?\d++)?(?: ?%)?(?: ?\((?:stat|syst?)\.?\))?"
@@ -19,7 +20,7 @@ _MAX_WORDS = 14
 _MAX_LINE = 20_000
 
 
-def pasted_rows(text: str) -> Iterator[tuple[str, list[str]]]:
+def pasted_rows(text: str) -> Iterator[Row]:
     """A row is a label and then numbers. Lines of words are cut to match the rows below them."""
     # A PDF puts the lower error, and what follows it, on a line of its own.
     text = _WRAPPED.sub(" ", PLUS_MINUS.sub("±", text))

@@ -2,17 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
 from functools import partial
 from reprlib import repr as shown
 
 from stats_core.errors import InputError, choice
 from stats_core.io.analysis import Analysis, ColumnReading, check_size, listed, located
 from stats_core.io.background import EXACTLY_KNOWN, Constraint, one_channel, readings
-from stats_core.io.base import Options
+from stats_core.io.base import File, Options, Reader
 from stats_core.io.notes import SignalNote
 from stats_core.io.quantities import Marks, infer_marks
-from stats_core.io.table.cells import MAX_REGIONS, CellGrid
+from stats_core.io.table.cells import MAX_REGIONS, grids
 from stats_core.io.table.columns import assign
 from stats_core.io.table.locate import EXAMPLE, FoundTable, find_table, is_numeric
 from stats_core.io.table.roles import LABELS, ROLES, Use, summary
@@ -34,10 +33,8 @@ _NAMED = 5
 """The most columns that a refusal lists."""
 
 
-def read_points(grids: Iterable[CellGrid], options: Options) -> dict[str, Callable[[], Analysis]]:
-    """How to load each signal point. Most tables have one, which has no name."""
-    table = find_table(grids)
-    uses = assign(table.columns, options.get("columns") or {}, _marks(table))
+def read_points(file: File) -> dict[str, Reader]:
+    (table, uses), options = _found(file), file.options
     with located(table.where):
         _require_explained(uses)
     notes = [f"Read from {shown(table.grid.sheet)}."] if table.grid.sheet else []
@@ -46,13 +43,20 @@ def read_points(grids: Iterable[CellGrid], options: Options) -> dict[str, Callab
         choice("rows_are", rows_are, ROWS_ARE)
     points = _points(uses, _marks(table, uses), rows_are, notes)
     check_size("regions", max(map(len, points.values())), MAX_REGIONS)
-    return {name: partial(_analysis, rows, uses, notes, options) for name, rows in points.items()}
+    return {
+        name: Reader(partial(_analysis, rows, uses, notes, options))
+        for name, rows in points.items()
+    }
 
 
-def preview_table(grids: Iterable[CellGrid], options: Options) -> tuple[ColumnReading, ...]:
-    table = find_table(grids)
-    uses = assign(table.columns, options.get("columns") or {}, _marks(table))
-    return tuple(use.reading() for use in uses)
+def preview_table(file: File) -> tuple[ColumnReading, ...]:
+    """The role of each column, also of a table that would be refused for want of one."""
+    return tuple(use.reading() for use in _found(file)[1])
+
+
+def _found(file: File) -> tuple[FoundTable, list[Use]]:
+    table = find_table(grids(file))
+    return table, assign(table.columns, file.options.get("columns") or {}, _marks(table))
 
 
 def _analysis(rows: list[Region], uses: list[Use], notes: list[str], options: Options) -> Analysis:
@@ -125,7 +129,7 @@ def _require_explained(uses: list[Use]) -> None:
 def _points(
     uses: list[Use], marks: Marks, rows_are: RowsAre | None, notes: list[str]
 ) -> dict[str, list[Region]]:
-    """The regions of each signal point. Most tables have one point, which has no name."""
+    """The regions of each signal point."""
     labels = [use for use in uses if use.role in LABELS]
     size = len(uses[0].column.cells)
     rows = [TableRow(uses, index, name, marks) for index, name in enumerate(names(labels, size))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from stats_core.io.analysis import check_size
 from stats_core.io.latex import plain
+from stats_core.io.separated import Row
 
 _MAX_ROWS = 10_000
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
@@ -25,7 +26,7 @@ def is_tabular(text: str) -> bool:
     return bool(_BEGIN.search(text) or re.search(r"&[^&\n]*+(?<=\\\\)\s*+$", text, re.MULTILINE))
 
 
-def tabulars(text: str) -> Iterator[Iterator[tuple[str, list[str]]]]:
+def tabulars(text: str) -> Iterator[Iterator[Row]]:
     """The rows of each tabular, or of the whole text if it holds only the rows."""
     text = re.sub(r"(\\.)|%.*", r"\1", text)  # comments
     position = 0
@@ -45,7 +46,7 @@ def _joined(specification: str) -> set[int]:
     return {index for index, letter in enumerate(letters) if letter[0] == "±"}
 
 
-def _rows(body: str, line: int, joined: set[int]) -> Iterator[tuple[str, list[str]]]:
+def _rows(body: str, line: int, joined: set[int]) -> Iterator[Row]:
     check_size("rows in a tabular", len(sources := _ROW_END.split(body)), _MAX_ROWS)
     for source in sources:
         row, cells = _RULE.sub("", source), list[str]()

@@ -1,11 +1,11 @@
 """pyhf workspaces, and the patches that give them signals."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
-from stats_core.io.analysis import Analysis, located
+from stats_core.errors import InputError
+from stats_core.io.analysis import located
 from stats_core.io.base import File, Format, Reader, Written
 from stats_core.io.workspace.json_node import Node
 from stats_core.io.workspace.modifiers import shared_samples
@@ -14,7 +14,7 @@ from stats_core.io.workspace.reader import read_point, read_workspace
 from stats_core.io.workspace.writer import workspace_text
 
 
-def _points(file: File) -> dict[str, Callable[[], Analysis]]:
+def _points(file: File) -> dict[str, Reader]:
     """Those of the option `patch`, or else of the patches that came with the workspace."""
     if (option := file.options.get("patch")) is None:
         others = (File(data, {}, name) for name, data in file.files.members.items())
@@ -23,12 +23,12 @@ def _points(file: File) -> dict[str, Callable[[], Analysis]]:
         patches = list(file.given(option).values())
     if option is None or len(patches) > 1:
         patches = [each for each in patches if looks_like_patch(each.data)]
-    if not patches and option is None:
-        return {}
-    workspace = Node.parse(file.text)
-    read = partial(
-        read_point, workspace, file.options.get("measurement"), shared_samples(workspace)
-    )
+    workspace, measurement = Node.parse(file.text), file.options.get("measurement")
+    if not patches and option is not None:
+        raise InputError("patch", "There is no JSON patch or pyhf patch set in this archive.")
+    if not patches:
+        return {"": Reader(partial(read_workspace, workspace, measurement))}
+    read = partial(read_point, workspace, measurement, shared_samples(workspace))
     own = _own_points(file, workspace, patches)
     return {each.name: Reader(partial(read, each), each.coordinates) for each in own}
 
@@ -57,7 +57,6 @@ def _own_points(file: File, workspace: Node, patches: list[File]) -> list[Point]
 FORMAT = Format(
     "workspace",
     lambda file: not file.is_workbook and re.match(r"\s*+(\{|\[\s*+[{\]]|//)", file.text),
-    lambda file: read_workspace(Node.parse(file.text), file.options.get("measurement")),
-    lambda description: Written(workspace_text(description)),
     _points,
+    lambda description: Written(workspace_text(description)),
 )

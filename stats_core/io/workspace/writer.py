@@ -171,7 +171,7 @@ def _sample(name: str, process: Process, modifiers: dict[str, _WrittenModifier])
     rate = scale * process.rates.item()
     entries = [modifiers[factor.parameter].entry(rate, factor) for factor in process.factors]
     for shift in process.shifts:
-        up, down = np.ravel([shift.up, np.negative(shift.up) if shift.down is None else shift.down])
+        up, down = shift.sides.ravel()
         data = {"hi_data": [rate + scale * up], "lo_data": [rate + scale * down]}
         entries.append({"name": modifiers[shift.names[0]].name, "type": "histosys", "data": data})
     if process.signal:

@@ -22,6 +22,7 @@ from stats_core.models.description.features import (
     Share,
 )
 from stats_core.models.description.values import Values, as_values
+from stats_core.types import Floats
 
 Names: TypeAlias = str | tuple[str | None, ...]
 """One parameter, or one for each bin with None for a bin that has none."""
@@ -141,6 +142,11 @@ class LogShape(Factor):
         _store_sides(self, f"It multiplies a rate when {self.parameter!r} moves by one sigma.")
         _check_ratios(self.parameter, float(np.min(self.up)), float(np.min(self.down)))
 
+    @property
+    def sides(self) -> Floats:
+        """Its ratios at +1 and at -1, shaped like those of a `Shift`."""
+        return np.reshape(np.broadcast_arrays(self.up, self.down), (2, -1))
+
     def parts(self, fixed: Mapping[str, float]) -> Iterator[Part]:
         return _blended("shape", self.parameter, np.log(self.up), np.log(self.down), self.width)
 
@@ -191,6 +197,16 @@ class Shift(Modifier):
     def __post_init__(self) -> None:
         _store_names(self)
         _store_sides(self, "It is the change in a rate when its parameter moves by one sigma.")
+
+    @property
+    def sides(self) -> Floats:
+        """What it adds at +1 and at -1, shaped (2, bins), or (2, 1) if all bins are alike."""
+        down = np.negative(self.up) if self.down is None else self.down
+        return np.reshape(np.broadcast_arrays(self.up, down), (2, -1))
+
+    def scaled(self, factor: Floats | float) -> Self:
+        down = None if self.down is None else np.multiply(self.down, factor).tolist()
+        return replace(self, up=np.multiply(self.up, factor).tolist(), down=down)
 
     def parts(self, fixed: Mapping[str, float]) -> Iterator[Part]:
         up, down = np.array(self.up), None if self.down is None else np.array(self.down)

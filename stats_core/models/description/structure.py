@@ -110,14 +110,10 @@ class Process:
 
     def scaled(self, factor: float) -> "Process":
         """With this many times the events, at every value of the parameters."""
-
-        def times(events: Any) -> Any:
-            return None if events is None else np.multiply(events, factor)
-
         if factor == 1:
             return self
-        shifts = tuple(replace(s, up=times(s.up), down=times(s.down)) for s in self.shifts)
-        return replace(self, rate=times(self.rate), shifts=shifts)
+        shifts = tuple(each.scaled(factor) for each in self.shifts)
+        return replace(self, rate=np.multiply(self.rate, factor).tolist(), shifts=shifts)
 
 
 @dataclass(frozen=True)

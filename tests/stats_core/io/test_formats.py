@@ -10,6 +10,8 @@ import pytest
 import stats_core as sc
 from stats_core.errors import InputError
 from stats_core.io import load, to_text
+from stats_core.io.base import File
+from stats_core.io.signal_table import read_curve
 from stats_core.models.general import (
     Channel,
     Description,
@@ -147,3 +149,17 @@ def test_pyhf_gives_our_answers_on_what_we_write():
         assert cls == pytest.approx(0.05, rel=1e-3), name
         expected = sc.significance(experiment, method=sc.Asymptotic()).p0
         assert p0 == pytest.approx(expected, rel=1e-3), name
+
+
+def test_sigma_rel_is_the_backgrounds_wherever_it_stands():
+    assert sc.read("n,b,s,sigma_rel\n9,7,3,0.2\n").inputs["sigma_rel"] == pytest.approx(0.2)
+
+
+def test_a_theory_curve_in_another_order_is_refused():
+    with pytest.raises(InputError, match="in the order: coordinate, value, error"):
+        read_curve(File(b"mass,xsec error [pb],xsec [pb]\n100,0.2,2\n200,0.1,1\n", {}))
+
+
+def test_a_rate_that_combine_would_let_go_negative_is_noted_in_results():
+    card = "observation 3\nbin a a\nprocess s b\nprocess 0 1\nrate 1 2\nk rateParam a b 1 [-5,5]\n"
+    assert "stops at 0" in sc.read(card).reading[0]

@@ -1,0 +1,27 @@
+"""Rows of cells from text with a separator, for every reader of tables."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from stats_core.errors import InputError
+
+Row: TypeAlias = tuple[str, list[str]]
+"""Where it is, and its cells."""
+
+
+def split_rows(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        yield from ((f"line {reader.line_num}", row) for row in reader)
+    except csv.Error as error:
+        raise InputError("file", f"line {reader.line_num}: {error}.") from None
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without spaces around each cell, and without empty cells at the end."""
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
