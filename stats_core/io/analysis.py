@@ -13,7 +13,13 @@ from stats_core.io.notes import ControlNote, without
 from stats_core.models.base import Experiment
 from stats_core.models.general import Description, to_experiment
 from stats_core.models.general.adjust import Names, adjusted
-from stats_core.models.general.controls import control_channels, has_signal, marked, region
+from stats_core.models.general.controls import (
+    control_channels,
+    has_signal,
+    marked,
+    region,
+    safe_controls,
+)
 
 MAX_BYTES = 50_000_000
 MAX_PROCESSES = 50_000
@@ -106,6 +112,23 @@ class Analysis:
         """The channels that are taken as control regions, with or without a trace of signal."""
         parts = (part for part in self.parts if any(map(has_signal, part.channels)))
         return tuple(name for part in parts for name in control_channels(part))
+
+    @cached_property
+    def safe_controls(self) -> tuple[str, ...]:
+        """The control regions that keep their counts when it is blinded.
+
+        For one of several signal points they must be named or marked as such, since any other
+        channel may hold the signal of another point.
+        """
+        found = (safe_controls(part, only_named=bool(self.point)) for part in self.parts)
+        return tuple(name for names in found for name in names)
+
+    @cached_property
+    def evident_controls(self) -> tuple[str, ...]:
+        """The `controls`, less those that merely lack signal, as a signal region may."""
+        channels = (each for part in self.parts for each in part.channels)
+        evident = {each.name for each in channels if has_signal(each)}.union(self.safe_controls)
+        return tuple(name for name in self.controls if name in evident)
 
     @property
     def regions(self) -> dict[str, Description]:

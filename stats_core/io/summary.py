@@ -216,9 +216,6 @@ def blinded(experiment: Experiment) -> Experiment:
 def blinded_analysis(analysis: Analysis) -> Analysis:
     """The analysis as `blinded` leaves an experiment, and without the cells of its table.
 
-    For one of several signal points, only channels that are named or marked as control regions
-    keep their counts, since any other may hold the signal of another point.
-
     Parameters
     ----------
     analysis
@@ -227,9 +224,8 @@ def blinded_analysis(analysis: Analysis) -> Analysis:
     if not analysis.has_data:
         return analysis
     parts = []
-    kept: list[str] = []
+    seen = set(analysis.safe_controls)
     for part in analysis.parts:
-        kept += (seen := safe_controls(part, only_named=bool(analysis.point)))
         counts = np.where(_bins_of([part], seen), part.counts, _background(part).clip(0))
         if _has_free(part):
             model = General(part)
@@ -239,7 +235,11 @@ def blinded_analysis(analysis: Analysis) -> Analysis:
         parts.append(part.with_counts(counts))
     columns = tuple(each._replace(cells=()) for each in analysis.columns)
     return replace(
-        analysis, parts=tuple(parts), columns=columns, has_data=False, unblinded=tuple(kept)
+        analysis,
+        parts=tuple(parts),
+        columns=columns,
+        has_data=False,
+        unblinded=analysis.safe_controls,
     )
 
 

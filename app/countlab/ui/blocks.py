@@ -85,7 +85,7 @@ class Card(Block):
 class Fold(Card):
     """A card that is folded away, and costs nothing until it is opened.
 
-    It opens by itself when the condition `opens` comes to hold.
+    It opens by itself when the condition `opens` comes to hold, and closes when that ends.
     """
 
     def __init__(self, title: str, *children: Block, opens: Condition | None = None) -> None:

@@ -114,10 +114,12 @@ class Screen:
                 self._put("ends", element, self._results.call(block.up_to).value)
 
     def _open(self, condition: Function, element: str) -> None:
+        """Follow a change of the condition. In between, the visitor opens and closes the fold."""
         with suppress(UnavailableError):
-            self._put("opened", element, bool(self._results.call(condition).value))
-        if self._changes.get("opened", {}).get(element):
-            self.open_folds.add(element)
+            holds = bool(self._results.call(condition).value)
+            if holds != self._sent.get(("opened", element), False):
+                self._put("opened", element, holds)
+                (self.open_folds.add if holds else self.open_folds.discard)(element)
 
     def _show_html(self, element: str, part: str, function: Function, render: Function) -> None:
         self._show(element, part, function, lambda x: self._put("html", part, render(x or "")))

@@ -54,9 +54,15 @@ _SETTINGS = [tab.settings for tab in TABS.values() if tab.settings]
 _PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
 _STEPS = state.source, changes.changes, scripts.given, scripts.opening, scripts.setup
 _JOBS = (
-    *(preview.columns_read, work.loaded, work.reading, work.subject, work.quick, work.headline),
+    *(preview.columns_read, work.loaded, work.reading, work.quick, work.headline),
     *(limit_work.banded, limit_work.methods),
 )
+
+
+def _control_choices(loaded: work.Loaded, blind: bool) -> Choices:
+    """A ticked channel is not blinded once the list is changed, so no hidden one is ticked."""
+    return Choices(loaded.channels, loaded.safe_controls if blind else loaded.controls)
+
 
 _WHAT_IF = Group(
     "Change the analysis",
@@ -71,7 +77,7 @@ _WHAT_IF = Group(
     ),
     When(
         lambda loaded: len(loaded.channels) > 1 and loaded.analysis.format != "table",
-        Choice("controls", lambda loaded: Choices(loaded.channels, loaded.controls), several=True),
+        Choice("controls", _control_choices, several=True),
     ),
 )
 _SUMMARY = [
@@ -100,6 +106,9 @@ PAGE = Page(
         **{step.__name__: Inline(step) for step in _STEPS},
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
         "prepared": Background(work.prepared, shared=True, unless=work.needs_no_preparing),
+        "subject": Background(
+            work.subject, shared=True, unless=lambda reading, row: reading.combined
+        ),
         **{name: recipe for tab in TABS.values() for name, recipe in tab.results.items()},
     },
     essential=("source", "columns_read", "loaded", "prepared", "reading", "subject"),

@@ -59,7 +59,7 @@ def blindness(reading: Reading) -> Markup:
 
 
 def notes(reading: Reading) -> str:
-    controls = list(reading.analysis.controls)
+    controls = list(reading.analysis.evident_controls)
     # In a table no row measures another's background, so one without signal is merely idle.
     matter = bool(controls) and reading.analysis.format != "table"
     taken = [f"Taken as control regions: {listed(controls)}."] * matter

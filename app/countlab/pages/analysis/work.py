@@ -13,6 +13,7 @@ from stats_core.types import Progress
 
 MAX_COMBINED_ROWS = 200
 _FEW_SECONDS = 3
+_SMALL = 40
 
 
 class Loaded(NamedTuple):
@@ -24,6 +25,7 @@ class Loaded(NamedTuple):
     """How many coordinates the signal points have."""
     channels: list[str]
     controls: tuple[str, ...]
+    safe_controls: tuple[str, ...]
     floating: list[str]
 
 
@@ -34,10 +36,19 @@ class Reading(NamedTuple):
     yields: Stack
     parameters: list[ParameterSummary]
     regions: list[str]
-    combined: bool
-    """Whether the detailed results are for all channels together, or else for one row."""
     points: list[str]
     """The names of the file's signal points, if it has any."""
+    whole: sc.Experiment | None
+    """All channels together. If they are not combined, the detailed results are for one row."""
+
+    @property
+    def combined(self) -> bool:
+        return self.whole is not None
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the lesser results are quick enough to come without being asked for."""
+        return not self.combined or max(len(self.yields.channels), len(self.parameters)) <= _SMALL
 
 
 class Subject(NamedTuple):
@@ -55,7 +66,8 @@ def loaded(source: Source, point: str) -> Loaded:
         [name for name in grid.names if name],
         len(grid.axes),
         changes.channel_names(analysis),
-        analysis.controls,
+        analysis.evident_controls,
+        analysis.safe_controls,
         changes.floating_names(analysis),
     )
 
@@ -70,22 +82,23 @@ def needs_no_preparing(loaded: Loaded, controls: str, blind: bool) -> bool:
 
 def reading(loaded: Loaded, prepared: Analysis, changes: Changes) -> Reading:
     analysis = changes.adjust(prepared)
-    _ = analysis.controls  # found here, and not where the page names them
+    _ = analysis.evident_controls  # found here, and not where the page names them
     rows, regions = len(analysis.parts), list(analysis.regions)
     apart = (analysis.in_events and rows > 1) or (analysis.repeats and len(regions) > 1)
+    combined = analysis.stacked or not regions or (rows <= MAX_COMBINED_ROWS and not apart)
     return Reading(
         analysis,
         stack(analysis),
         [each for part in analysis.parts for each in parameter_summaries(part)],
         regions,
-        combined=analysis.stacked or (rows <= MAX_COMBINED_ROWS and not apart),
-        points=loaded.points,
+        loaded.points,
+        analysis.experiment if combined else None,
     )
 
 
 def subject(reading: Reading, row: int) -> Subject:
-    if reading.combined or not reading.regions:
-        return Subject(reading.analysis.experiment, None)
+    if reading.whole is not None:
+        return Subject(reading.whole, None)
     if row > len(reading.regions):
         raise sc.InputError("row", f"row must be at most {len(reading.regions)}, got {row}.")
     name = reading.regions[row - 1]

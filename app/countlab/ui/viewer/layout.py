@@ -82,7 +82,7 @@ class Layout:
         for element, choices in reply.get("choices", {}).items():
             self._choosers[element].offer(Choices(**choices))
         for element, opened in reply.get("opened", {}).items():
-            self._elements[element].collapsed &= not opened
+            self._elements[element].collapsed = not opened
         if file := reply.get("file"):
             content, name = io.BytesIO(base64.b64decode(file["data"])), file["name"]
             saver = self._elements[file["element"]]

@@ -8,17 +8,21 @@ import re
 from urllib.parse import parse_qs
 
 import numpy as np
+import panel as pn
 import pytest
 from scipy import stats
 
+import countlab
 import stats_core as sc
 from countlab.pages.analysis import PAGE, scripts, state, understood, work
 from countlab.pages.analysis.result import coverage, outlook
 from countlab.pages.analysis.result import scripts as result_scripts
+from countlab.plots.chart import Chart
 from countlab.ui import Report, evaluate
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
 from countlab.ui.screen import Screen
+from countlab.ui.tables import chart_rows
 from countlab.ui.viewer.threads import in_thread
 
 NOTHING_SEEN = 'region,n,s,b,sigma_b\n"a, b",0,2,1,0.5\nZZ*,0,3,2,0.5\nZZ* low,0,5,7,0.9\n'
@@ -145,8 +149,6 @@ def report(**values):
 
 def test_a_blind_report_is_the_same_whatever_the_signal_regions_saw(monkeypatch):
     """It holds every tab. The numbers of each chart stand in for its picture."""
-    from countlab.plots.chart import Chart
-    from countlab.ui.tables import chart_rows
 
     monkeypatch.setattr(Chart, "image", lambda chart, kind: chart_rows(chart).csv().encode())
     settings = {"blind": "1", "method": "asymptotic", "experiments": "10"}
@@ -157,7 +159,6 @@ def test_a_blind_report_is_the_same_whatever_the_signal_regions_saw(monkeypatch)
 
 
 def test_the_report_holds_every_tab_and_fetches_nothing(monkeypatch):
-    from countlab.plots.chart import Chart
 
     monkeypatch.setattr(Chart, "image", lambda chart, kind: b"<svg/>")
     html = report(text="region,n,s,b\n<script>$x$,0,2,1\n", signal_scale="2")
@@ -196,3 +197,18 @@ def test_the_coverage_check_finds_that_asymptotics_miss_without_background():
     found = call(coverage.coverage)
     assert found.coverage.item() == pytest.approx(stats.poisson.sf(0, 2.5), abs=0.013)
     assert "falls short of" in call(coverage.verdict)
+
+
+def test_a_notebook_view_has_the_tabs_and_the_lists_of_names():
+    view = countlab.view("analysis", text="region,n,s,b\nA,0,1,1\nB,0,3,2.5\n", tab="signals")
+    assert "yields" not in view.charts
+    [off] = (each for each in view.controls.select(pn.widgets.MultiChoice) if "off" in each.label)
+    off.value = ["A"]
+    view.content.select(pn.Tabs)[0].active = 0
+    assert (view.state.off, view.state.tab) == ("A", "result")
+    assert view.charts["yields"].x.categories == ("B",)
+
+
+def test_the_control_regions_that_are_ticked_are_those_that_stay_in_sight():
+    loaded = evaluate(PAGE, work.loaded, text=workspace())
+    assert loaded.controls == loaded.safe_controls == ("CR",)

@@ -42,7 +42,14 @@ TAB = Tab(
         Text(views.provisional, style="warning"),
         Grid(
             Card("Profile limit", Text(views.profile_tile)),
-            Card("Marginal limit", Text(views.marginal_tile)),
+            Card(
+                "Marginal limit",
+                When(lambda reading: reading.is_small, Text(views.marginal_tile)),
+                When(
+                    lambda reading: not reading.is_small,
+                    Text(views.MARGINAL_ELSEWHERE, style="note"),
+                ),
+            ),
             Card("Significance", Text(views.significance_tile)),
             columns=3,
         ),
@@ -68,19 +75,23 @@ TAB = Tab(
         ),
         When(
             lambda reading: len(reading.regions) > 1,
-            Figure(
-                "channel-limits",
-                "Limits by channel",
-                channel_views.region_figure,
-                python=scripts.regions,
-                numbers=channel_views.region_numbers,
-                below=channel_views.region_figure_note,
-            ),
-            Table(
-                "regions",
-                "Results by channel",
-                channel_views.region_rows,
-                below=channel_views.region_note,
+            Fold(
+                "Each channel on its own",
+                Figure(
+                    "channel-limits",
+                    "Limits by channel",
+                    channel_views.region_figure,
+                    python=scripts.regions,
+                    numbers=channel_views.region_numbers,
+                    below=channel_views.region_figure_note,
+                ),
+                Table(
+                    "regions",
+                    "Results by channel",
+                    channel_views.region_rows,
+                    below=channel_views.region_note,
+                ),
+                opens=channel_views.come_unasked,
             ),
         ),
         *paper_tables.FOLDS,

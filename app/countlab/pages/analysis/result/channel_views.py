@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 import stats_core as sc
 from countlab.pages._shared import limit_views
+from countlab.pages.analysis.changes import channel_names
 from countlab.pages.analysis.result.channel_work import Region
 from countlab.pages.analysis.work import Reading, observed
 from countlab.plots import analysis as charts
@@ -18,6 +19,12 @@ from stats_core.numerics.ties import exceeds
 
 COMBINATION = "Combined"
 _MAX_REMARKS = 3
+
+
+def come_unasked(reading: Reading) -> bool:
+    """They are the whole result if rows are not combined. A histogram's bins are seldom wanted."""
+    is_binned = len(reading.yields.channels) > len(channel_names(reading.analysis))
+    return reading.is_small and not is_binned
 
 
 def compared(
@@ -35,7 +42,7 @@ def compared(
 def region_rows(reading: Reading, compared: list[Region]) -> Rows:
     # The combination goes on top, because a long table scrolls.
     ordered = sorted(compared, key=lambda each: each.name != COMBINATION)
-    return _limit_rows("Channel", ordered, with_mu=not reading.analysis.in_events)
+    return _limit_rows(ordered, with_mu=not reading.analysis.in_events)
 
 
 def region_note(compared: list[Region]) -> str:
@@ -46,7 +53,8 @@ def region_note(compared: list[Region]) -> str:
     remarks = [f"{listed(names)}: {why}" for why, names in refused.items()][:_MAX_REMARKS]
     if any(any(_replaced(each.result, in_events=True)) for each in compared):
         remarks.insert(0, "A result with an LHC-convention value in its row is statistics-only.")
-    return " ".join(["Expected limits are post-fit medians.", *remarks])
+    kinds = {each.result.limit.expected_kind for each in compared if each.result}
+    return " ".join([*(f"Expected limits are {kind} medians." for kind in kinds), *remarks])
 
 
 def region_figure(reading: Reading, compared: list[Region]) -> Chart:
@@ -77,8 +85,8 @@ def region_numbers(reading: Reading, compared: list[Region]) -> Rows:
     return Rows(["channel", *header, "method"], rows)
 
 
-def _limit_rows(heading: str, regions: list[Region], *, with_mu: bool = True) -> Rows:
-    header: list[Any] = [heading, md("$Z$"), md("$p_0$")]
+def _limit_rows(regions: list[Region], *, with_mu: bool) -> Rows:
+    header: list[Any] = ["Channel", md("$Z$"), md("$p_0$")]
     for name in ("Limit", "Expected"):
         header += [md(r"{{name}}, $\mu$", name=name)] * with_mu + [f"{name}, events"]
     rows = []

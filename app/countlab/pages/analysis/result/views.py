@@ -12,6 +12,11 @@ from stats_core.numerics.ties import exceeds
 from stats_core.progress import duration
 from stats_core.report.numbers import level, limit_text
 
+MARGINAL_ELSEWHERE = md(
+    "For a model of this size it may take minutes. It is on the tab {{tab}}.",
+    tab=setter("Marginal against profile", "tab", "marginal"),
+)
+
 
 def provisional(
     quick: sc.Headline, headline: sc.Headline | None = None, toy_time: float = 0.0
@@ -79,6 +84,8 @@ def _amount(reading: Reading, limit: float | None) -> str:
 
 
 def significance_tile(quick: sc.Headline, headline: sc.Headline | None = None) -> Markup:
+    if quick.discovery is None:
+        return limit_views.tile("None", "It needs the counts of the signal regions.")
     return limit_views.significance_tile(headline or quick)
 
 

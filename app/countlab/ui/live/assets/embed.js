@@ -28,6 +28,15 @@ function showEmbedded() {
   $("h2", figure).after(whole)
 }
 
+// A figure that a link names, or embeds, may lie in a fold or on another tab.
+function uncover(name) {
+  const card = $$("#content [data-name]").find((each) => each.dataset.name == name)
+  for (const fold of $$("details.fold")) fold.open ||= fold.contains(card ?? null)
+  const pane = card?.closest("[role=tabpanel]")
+  const tab = pane && document.getElementById(`${pane.id}-tab`)
+  if (tab && !opening.has(tab.closest("[data-control]").dataset.control)) tab.click()
+}
+
 // Lists the figures and sliders that are on screen now.
 function offerEmbed() {
   const figures = $$("#content figure").filter((figure) => figure.checkVisibility())

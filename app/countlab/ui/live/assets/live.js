@@ -112,7 +112,7 @@ function showContent({html: contents = {}, shown = {}, stale = {}, ends = {}, ch
   each(shown, (element, on) => (element.hidden = !on))
   each(ends, endSlider)
   each(choices, showChoices)
-  each(opened, (fold, on) => (fold.open ||= on))
+  each(opened, (fold, on) => (fold.open = on))
   each(stale, (element, on) => (element.ariaBusy = on))
   each(contents, (element, content) => {
     const focused = element.contains(document.activeElement) && document.activeElement.id
@@ -202,6 +202,7 @@ window.countlab = {
     if (settings.page !== null) query.delete("page")
     request({query: query.toString(), set})
     for (const id of folds) document.getElementById(id)?.setAttribute("open", "")
+    uncover(opening.get("embed") || linkedFigure)
     drawing = drawing.then(() => typeset(document)).catch(failToDraw)
   },
 }
