@@ -40,6 +40,6 @@ def test_a_large_file_arrives_and_too_large_a_one_is_refused_without_losing_the_
     tab.control("content").get_by_text(f"at most {MAX_BYTES:,} bytes").wait_for()
 
     choose(tab, MAX_MESSAGE_BYTES)  # encoded, this is more than a websocket message may hold
-    tab.page.locator("main").get_by_text("padded_bin").first.wait_for()
+    tab.page.locator("main").get_by_text("Combine datacard with 1 channel").wait_for()
     assert NAME in tab.control("content").inner_text()
     assert reloads == []

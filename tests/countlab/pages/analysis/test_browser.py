@@ -89,19 +89,20 @@ def test_files_that_belong_together_are_chosen_together(visit):
 def test_the_tab_and_the_changes_to_a_large_upload_outlast_a_reload(visit):
     tab = visit("/analysis?example=own")
     page = tab.page
-    padded = b"#" * 5_000_000 + b'\nregion,n,s,b\n"low, soft",0,1,1\nsecret,0,3,2.5\n'
-    tab.set("content", {"name": "large.csv", "mimeType": "text/csv", "buffer": padded})
+    card = "bin low secret\nobservation 0 0\nbin low low secret secret\nprocess s b s b\n"
+    padded = f"{'#' * 4_500_000}\n{card}process 0 1 0 1\nrate 1 1 3 2.5\n".encode()
+    tab.set("content", {"name": "large.txt", "mimeType": "text/plain", "buffer": padded})
     tab.control("off").locator("summary").click()
-    tab.control("off").get_by_label("low, soft").check()
+    tab.control("off").get_by_label("low").check()
     page.get_by_text("μ < 0.999").first.wait_for()  # no events exclude 2.996 / s
     page.get_by_role("tab", name="Result").press("End")
     page.wait_for_url("**tab=signals")
     assert tab.query() == {"example": "own", "tab": "signals"}
 
     page.reload()
-    page.get_by_text("Switched off: 'low, soft'").wait_for()
-    assert "We read large.csv" in tab.text()
-    assert tab.control("off").get_by_label("low, soft").is_checked()
+    page.get_by_text("Switched off: 'low'").wait_for()
+    assert "We read large.txt" in tab.text()
+    assert tab.control("off").get_by_label("low").is_checked()
     assert page.get_by_role("tab", selected=True).inner_text() == "Signals"
     [stored] = page.evaluate(_STORED)
     assert len(stored) == 64
@@ -109,7 +110,7 @@ def test_the_tab_and_the_changes_to_a_large_upload_outlast_a_reload(visit):
 
 
 _STORED = """async () => {
-    const done = (asked) => new Promise((resolve) => (asked.onsuccess = () => resolve(asked.result)))
+    const done = (asked) => new Promise((end) => (asked.onsuccess = () => end(asked.result)))
     const database = await done(indexedDB.open("countlab"))
     const values = await done(database.transaction("values").objectStore("values").getAll())
     return values.map((value) => String.fromCharCode(...new Uint8Array(value.slice(0, 64))))
