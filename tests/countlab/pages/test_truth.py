@@ -72,7 +72,9 @@ def test_a_lower_bayesian_limit_is_not_blamed_on_what_would_raise_it():
 
 @pytest.mark.parametrize(("kappa", "effect"), [("0.9/1.4", "-10% / +40%"), ("1.4", "40%")])
 def test_an_asymmetric_error_shows_both_sides(kappa, effect):
-    [row] = evaluator(analysis.PAGE, text=CARD.format(kappa))(analysis.understood.parameter_rows).rows
+    [row] = evaluator(analysis.PAGE, text=CARD.format(kappa))(
+        analysis.understood.parameter_rows
+    ).rows
     assert row.effect == effect
 
 

@@ -54,15 +54,14 @@ class Draft:
                 yield from self._walk(block.panes[value].children)
         elif isinstance(block, Card | Figure | Table):
             around, self._told = self._told, set()
-            yield Markup('<section class="card"><h3>{}</h3>').format(label(block.title))
-            yield from self._content(block)
-            yield from self._walk(block.children)
-            yield Markup("</section>")
+            if inside := [*self._content(block), *self._walk(block.children)]:
+                yield Markup('<section class="card"><h3>{}</h3>').format(label(block.title))
+                yield from (*inside, Markup("</section>"))
             self._told = around
         elif isinstance(block, Grid):
-            yield Markup('<div class="columns-{}">').format(block.columns)
-            yield from self._walk(block.children)
-            yield Markup("</div>")
+            if inside := list(self._walk(block.children)):
+                yield Markup('<div class="columns-{}">').format(block.columns)
+                yield from (*inside, Markup("</div>"))
         else:
             yield from self._content(block)
             yield from self._walk(block.children)
@@ -78,7 +77,7 @@ class Draft:
         elif isinstance(block, Text):
             text = block.content
             text, reasons = self._value(text) if callable(text) else (text, ())
-            yield _passage(text or "", block.style)
+            yield from [_passage(text, block.style)] if text else []
         for why in reasons:
             if why not in self._told:
                 self._told.add(why)

@@ -6,7 +6,7 @@ from markupsafe import Markup
 import stats_core as sc
 from countlab.pages.analysis.work import Subject
 from countlab.ui import Control, Fold, Grid, Rows, State, Table, Text, md
-from stats_core.report.numbers import level, percent
+from stats_core.report.numbers import Measured, level, percent
 from stats_core.types import Progress
 
 _CLEAR = 3
@@ -51,9 +51,9 @@ def coverage(
 
 
 def rows(coverage: sc.Coverage) -> Rows:
-    found = [coverage.mu.item(), coverage.coverage.item(), coverage.error.item()]
+    found = [coverage.mu.item(), Measured(coverage.coverage.item(), coverage.error.item())]
     return Rows(
-        ["Method", md(r"True $\mu$"), "Coverage", "Its error", "Pseudo-experiments"],
+        ["Method", md(r"True $\mu$"), "Coverage", "Pseudo-experiments"],
         [[coverage.procedure.capitalize(), *found, coverage.toys or "all, by an exact sum"]],
     )
 
@@ -79,7 +79,7 @@ def verdict(coverage: sc.Coverage) -> Markup:
 
 FOLD = Fold(
     "Coverage check by toys",
-    Grid(*map(Control, ("checked", "true_mu", "experiments")), columns=3),
+    Grid(Control("checked"), Control("true_mu"), Control("experiments", slider=False), columns=3),
     Table("coverage", "How often the limit covers the true signal", rows),
     Text(verdict),
 )

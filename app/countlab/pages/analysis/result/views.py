@@ -72,6 +72,7 @@ def _limit_tile(
     lhc: str = "",
 ) -> Markup:
     figure = _amount(reading, value) if value else "Empty"
+    figure = "Expected " * like.blind + figure
     detail = f"{level(like.cl)}, {sc.RULES[like.rule]}, {how}; expected"
     detail += ", as no count of a signal region is used" if like.blind else f" {expected}"
     return limit_views.tile(figure, detail, lhc)
