@@ -2,9 +2,9 @@
 
     python benchmarks/asymptotics.py [MODELS]
 
-Random general models are sorted by how far they are from meeting the rule. For each, toys are run
-at the asymptotic 95% CLs limits (observed, -2 sigma, median, +2 sigma), and the CLs that they
-find there is turned into a shift of the limit. It takes a few minutes.
+Random general models are sorted by how far they are from meeting the rule. For each, the 95% CLs
+limits (observed, -2 sigma, median, +2 sigma) are found by asymptotics and by toys. It takes a few
+minutes.
 """
 
 import sys
@@ -14,10 +14,8 @@ from itertools import count
 import numpy as np
 
 import stats_core as sc
-from stats_core.inference.limits import BAND_LEVELS
 from stats_core.methods.asymptotic_validity import NEGLIGIBLE, Irregularity, irregularity
 from stats_core.methods.base import Question
-from stats_core.methods.toys.crossing import ToyTest
 from stats_core.methods.toys.importance import toy_cost
 from stats_core.models import general
 from stats_core.models.general import Channel, Factor, Linear, LogNormal, Parameter, Process
@@ -50,19 +48,17 @@ def random_experiment(rng: np.random.Generator) -> sc.Experiment:
 
 def shifts(question: Question, seed: int) -> Iterator[tuple[float, float]]:
     """Toys' limit over the asymptotic one, less 1, with its error."""
-    experiment, method = question.experiment, sc.Asymptotic()
-    limit, looser = (sc.upper_limit(experiment, cl=cl, method=method) for cl in (0.95, 0.94))
-    size = int(np.clip(1_000_000 // toy_cost(question), 2500, 20_000))
-    for level, mu, lower in (
-        (None, limit.observed, looser.observed),
-        *zip(BAND_LEVELS[::2], limit.expected[::2], looser.expected[::2], strict=True),
-    ):
-        assert mu is not None
-        assert lower is not None
-        test = ToyTest(question, sc.Toys(rng=seed), 0.05, True, level)
-        margin = test.margin(test.pool(mu), mu, size, None)
-        slope = np.log(0.06 / 0.05) / np.log(mu / lower)
-        yield margin.value / slope, margin.error / slope
+    size = int(np.clip(1_000_000 // toy_cost(question), 1000, 20_000))
+    rough, toys = (
+        sc.upper_limit(question.experiment, method=method)
+        for method in (sc.Asymptotic(), sc.Toys(size, rng=seed))
+    )
+    errors = toys.error, *toys.expected_error[::2]
+    values = ((each.observed, *each.expected[::2]) for each in (rough, toys))
+    for asymptotic, found, error in zip(*values, errors, strict=True):
+        assert asymptotic is not None
+        assert found is not None
+        yield found / asymptotic - 1, error / asymptotic
 
 
 def study(models: int) -> dict[str, list[tuple[Irregularity, list[tuple[float, float]]]]]:

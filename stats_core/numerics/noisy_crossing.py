@@ -16,6 +16,8 @@ FALL = 2.0
 
 _SURE = 3.0
 """A point this many errors from zero is on a known side, and is not tested again."""
+_SPAN = 2.0
+"""The error on a crossing comes from raising and lowering the curve by this many of its own."""
 _NEAR = 1.5
 """A point within this many errors of zero is near enough to interpolate from."""
 _TOOTH = 0.8
@@ -26,6 +28,8 @@ _JUMP = 3.0
 """A step over which it falls this many times faster than on average holds a jump."""
 _LEAST_STRIDE, _AT_FLOOR, _FINEST = 0.05, 0.03, 1e-4
 """Distances, in units of the curve's scale."""
+_THINNEST = 0.007
+"""No tooth is sought that is thinner than this part of x."""
 _MOST_POINTS = 60
 
 
@@ -33,10 +37,16 @@ class Margin(NamedTuple):
     value: float
     error: float
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether more toys would leave it on the same side of zero."""
+        return self.error < min(abs(self.value) / _SURE, 0.7 * UNSURE)
+
 
 class NoisySearch:
-    def __init__(self, curve: MarginCurve, *, toothed: bool, lattice: bool) -> None:
-        self.curve, self.toothed = curve, toothed
+    def __init__(self, curve: MarginCurve, *, toothed: bool, lattice: bool, stepped: bool) -> None:
+        """A `stepped` curve is nearly level between its jumps, so no chord tells its slope."""
+        self.curve, self.toothed, self.stepped = curve, toothed, stepped
         self.steepest = _STEEPEST if lattice else 1.0
         self.points: dict[float, Margin] = {}
         self.stale: set[float] = set()
@@ -44,11 +54,7 @@ class NoisySearch:
 
     def settle(self, margin: Callable[[float], Margin], start: float) -> tuple[float | None, float]:
         """The crossing and its error, to the precision of this `margin`."""
-        self.points = {
-            x: m
-            for x, m in self.points.items()
-            if m.error < min(abs(m.value) / _SURE, 0.7 * UNSURE)
-        }
+        self.points = {x: margin for x, margin in self.points.items() if margin.is_sure}
         self.stale = set(self.points)
         x: float | None = min(max(start, self.curve.floor), self.curve.ceiling)
         for _ in range(_MOST_POINTS):
@@ -60,11 +66,16 @@ class NoisySearch:
         found = self._crossing(0)
         if found == math.inf:
             return found, 0.0
-        bounds = self.curve.floor, self.curve.ceiling
-        low, middle, high = (np.clip(self._crossing(k) or bounds[0], *bounds) for k in (-2, 0, 2))
+        bounds, span = (self.curve.floor, self.curve.ceiling), _SURE if self.stepped else _SPAN
+        ends = np.clip([self._crossing(k) or bounds[0] for k in (-span, 0, span)], *bounds)
         step = self._bracket()
-        jump = (step[1] - step[0]) / 3 if step and self._jumps(*step) else 0.0
-        return found, float(max((high - middle) / 2, (middle - low) / 2, jump))
+        jump = (step[1] - step[0]) / 3 if step and self._jumps(step) else 0.0
+        return found, float(max(np.diff(ends).max() / span, jump))
+
+    @property
+    def noise(self) -> float:
+        """The error of the curve where it is nearest to zero."""
+        return min(self.points.values(), key=lambda margin: abs(margin.value)).error
 
     def surely_fails(self) -> bool:
         """Whether the curve is below zero from its floor upwards, whatever more toys would say."""
@@ -88,8 +99,9 @@ class NoisySearch:
         above, below = (self._raised(x, errors) for x in step)
         return step[0] + (step[1] - step[0]) * above / (above - below)
 
-    def _jumps(self, *ends: float) -> bool:
-        return all(abs(self.points[x].value) > _NEAR * self.points[x].error for x in ends)
+    def _jumps(self, step: tuple[float, float], errors: float = 0) -> bool:
+        near = _NEAR / 2 if errors else _NEAR
+        return all(abs(self._raised(x, errors)) > near * self.points[x].error for x in step)
 
     def _next(self) -> float | None:
         """First reach both sides of zero, then close in, and then look for teeth above."""
@@ -98,9 +110,9 @@ class NoisySearch:
         slope = FALL / self.curve.scale
         if (fall := lowest.value - highest.value) > _SURE * (lowest.error + highest.error):
             slope = min(max(fall / (xs[-1] - xs[0]), slope / 4), 2 * slope)
-        noise = min(self.points.values(), key=lambda margin: abs(margin.value)).error
-        fine = max(0.5 * noise / slope, _FINEST * self.curve.scale)
-        found = self._widen(xs, slope), self._narrow(slope, fine), self._tooth(xs, slope, fine)
+        fine = max(0.5 * self.noise / slope, _FINEST * self.curve.scale)
+        found = [self._widen(xs, slope), self._narrow(slope, fine), self._tooth(xs, slope, fine)]
+        found += [self._narrow(slope, fine, k) for k in (-_SURE, _SURE) if self.stepped]
         return next((x for x in found if x is not None), None)
 
     def _widen(self, xs: list[float], slope: float) -> float | None:
@@ -113,15 +125,15 @@ class NoisySearch:
             return curve.floor + max(room - stride, room / 5) * (room > _AT_FLOOR * curve.scale)
         return None
 
-    def _narrow(self, slope: float, fine: float) -> float | None:
-        if not ((step := self._bracket()) and self._jumps(*step)):
+    def _narrow(self, slope: float, fine: float, errors: float = 0) -> float | None:
+        if not ((step := self._bracket(errors)) and self._jumps(step, errors)):
             return None
         left, right = step
         steep = self.points[left].value - self.points[right].value > _JUMP * slope * (right - left)
         if steep and (doubted := self.stale & {left, right}):  # fewer toys may have misled
             return min(doubted)
         clear = (right - left) * (0.5 if steep else 0.05)  # bisect a jump, and else interpolate
-        root = min(max(self._crossing(0) or 0.0, left + clear), right - clear)
+        root = min(max(self._crossing(errors) or 0.0, left + clear), right - clear)
         return root if right - left > fine else None
 
     def _tooth(self, xs: list[float], slope: float, fine: float) -> float | None:
@@ -131,9 +143,11 @@ class NoisySearch:
             stride = max((last + 1.3 * _TOOTH) / slope, (xs[-1] - xs[0]) / 4)
             return min(xs[-1] + stride, self.curve.ceiling)
         # Between its jumps the curve falls smoothly, which bounds the teeth that a step can hide.
-        step = self._bracket()
-        for left, right in reversed(list(pairwise(x for x in xs if not step or x >= step[1]))):
-            climb = self.steepest * slope * (right - left)
-            if right - left > 4 * fine and self._raised(right, 1) + climb > 0:
-                return (left + right) / 2
+        # One that lies within the crossing's error does not matter.
+        within = self._crossing(_SPAN) or -math.inf
+        for left, right in reversed(list(pairwise(xs))):
+            width = right - max(left, within)
+            climb = self.steepest * slope * width
+            if width > max(3 * fine, _THINNEST * abs(right)) and self._raised(right, 1) + climb > 0:
+                return right - width / 2
         return None

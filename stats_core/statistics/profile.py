@@ -14,6 +14,8 @@ from stats_core.types import Floats
 
 _LEAST_SCORE = 1e-100
 """Stands for the Asimov score at mu = 0, by which the large-sample laws divide."""
+_LEAST_SLOPED = 0.1
+"""Nearer to zero, the slope of a square root is lost in the tolerance of the fits."""
 
 
 class ProfileStatistic(Statistic):
@@ -37,8 +39,29 @@ class ProfileStatistic(Statistic):
     def score(self, model: Model, data: Data, mu: Floats, reference: Fit | None = None) -> Floats:
         """`reference` spares a fit when the same data are tested at many mu."""
         reference = reference or self.reference(model, data)
-        deviance = model.deviance(data, model.fit(data, mu), reference)
-        return np.copysign(np.sqrt(np.maximum(deviance, 0.0)), mu - reference.mu)
+        return self._score_of(model, data, model.fit(data, mu), reference)
+
+    def _score_of(self, model: Model, data: Data, fit: Fit, reference: Fit) -> Floats:
+        deviance = model.deviance(data, fit, reference)
+        if self.signed:
+            return deviance
+        return np.copysign(np.sqrt(np.maximum(deviance, 0.0)), fit.mu - reference.mu)
+
+    def score_and_slope(self, model: Model, data: Data, mu: float, nudge: Fit) -> Floats:
+        """The score and its derivative in mu, shaped (2, batch).
+
+        The likelihood is stationary in the nuisance parameters, so the slope needs no new fit:
+        they need only move about as a fit would. `nudge` is such a move, with its small step in mu.
+        """
+        reference, tested = self.reference(model, data), np.full(len(data.n), mu)
+        refitting = able(model, Refits) if tested.size > 1 else None
+        fit = refitting.refit(data, tested, reference) if refitting else model.fit(data, tested)
+        score = self._score_of(model, data, fit, reference)
+        nudged = Fit(tested + nudge.mu, fit.nuisance + nudge.nuisance * (fit.nuisance != 0))
+        moved = self._score_of(model, data, nudged, reference)
+        with np.errstate(invalid="ignore"):
+            slope = np.nan_to_num((moved - score) / nudge.mu, posinf=0, neginf=0)
+        return np.array([score, slope * (self.signed or np.abs(score) > _LEAST_SLOPED)])
 
     def value(self, score: Floats) -> Floats:
         return np.maximum(self.sides[0] * score, 0.0) ** 2
@@ -139,9 +162,6 @@ class Qp(ProfileStatistic):
 
     def reference(self, model: Model, data: Data) -> Fit:
         return model.fit(data, np.zeros(1))
-
-    def score(self, model: Model, data: Data, mu: Floats, reference: Fit | None = None) -> Floats:
-        return model.deviance(data, model.fit(data, mu), reference or self.reference(model, data))
 
     def value(self, score: Floats) -> Floats:
         return score

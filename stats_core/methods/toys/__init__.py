@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,21 +20,18 @@ from stats_core.methods.base import (
     Target,
     none_seen_bound,
 )
-from stats_core.methods.toys.crossing import (
-    LIMIT_PRECISION,
-    ToyTest,
-    find_crossing,
-    mixed_pool,
-    planned_toys,
-)
+from stats_core.methods.toys.crossing import LIMIT_PRECISION, Plan, ToySearch
 from stats_core.methods.toys.importance import Plain, ToyPool, position, toy_cost
 from stats_core.methods.toys.marginal_pool import plain_floor
-from stats_core.methods.toys.run import Run
-from stats_core.methods.toys.tally import Tail, TailTable, Tally
+from stats_core.methods.toys.run import Run, Streamed
+from stats_core.methods.toys.screening import FIRST_FITS, MOST_FITS, Screened, is_worth_screening
+from stats_core.methods.toys.supply import mixed_pool, supply
+from stats_core.methods.toys.tally import ErrorFloor, Tail, TailTable
 from stats_core.models.general.bayes.tempering import LEAST_MASS
 from stats_core.numerics import ties
 from stats_core.numerics.crossing import MarginCurve
-from stats_core.progress import OpenEnded, stages
+from stats_core.progress import OpenEnded
+from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats, Progress, Seed
 
 MAX_TOYS = 10**10
@@ -44,7 +40,7 @@ P_VALUE_PRECISION = 0.02
 
 # Budgets in the units of `toy_cost`, and the range of toys from each source that they may buy.
 _FIRST_WORK, _FIRST_TOYS = 400_000, (200, 10_000)
-_MOST_WORK, _MOST_TOYS = 20_000_000, (1000, 1_000_000)
+_MOST_WORK, _MOST_TOYS = 20_000_000, (300, 1_000_000)
 _SPARE, _MOST_GROWTH = 1.2, 30
 _SECONDS_FOR_A_COST = 3e-7
 """For one toy from each of a pool's three sources."""
@@ -96,7 +92,7 @@ class Toys(Method):
 
     def seconds(self, question: Question) -> float:
         cost = toy_cost(question)
-        return _SECONDS_FOR_A_COST * cost * sum(planned_toys(cost, self.size))
+        return _SECONDS_FOR_A_COST * cost * Plan.of(question, self.size).usual
 
     def limited_to(self, toys: int) -> Method:
         return Toys(self.size or toys, self.rng, executor=self.executor)
@@ -152,69 +148,96 @@ class _Sampled(Distribution):
         alpha: float,
         progress: Progress | None = None,
     ) -> list[Limit]:
-        """One at a time, each spending its toys near its own crossing."""
-        toys, reports = self.toys, stages(progress, *[1] * len(targets))
-        tests = (ToyTest(self.question, each, alpha, toys.rng, toys.executor) for each in targets)
-        return list(map(partial(find_crossing, wanted=toys.size), tests, curves, reports))
+        toys = self.toys
+        search = ToySearch(self.question, alpha, toys.size, toys.rng, toys.executor)
+        return search.crossings(targets, curves, progress)
 
     def _hypotheses(self, mu: float, true_mu: float) -> tuple[float, ...]:
         return (true_mu,) if self.toys.size else (0.0, true_mu or mu)
 
     def _tail(self, mu: float, true_mu: float, at: float, *, upper: bool) -> tuple[Tail, int]:
-        hypotheses = self._hypotheses(mu, true_mu)
+        hypotheses, statistic = self._hypotheses(mu, true_mu), self.question.statistic
         key = (mu, *hypotheses, at, upper)
         if key not in self._tails:
-            if at == self._observed.get(mu) and (mu, *hypotheses) not in self._tables:
-                self._fill(tally := Tally(len(hypotheses), at, upper=upper), mu, hypotheses)
-                self._tails[key] = tally.tail().widened(tally.floor)
-                if self._impossible(mu):
-                    self.resolution = 0.0
+            is_floor = isinstance(statistic, ProfileStatistic) and not statistic.signed and at <= 0
+            if upper and is_floor:  # every outcome reaches q = 0
+                tail = Tail(np.zeros(len(hypotheses)), np.zeros((len(hypotheses),) * 2))
+            elif (
+                at == self._observed.get(mu)
+                and hypotheses[-1] in (0, mu)
+                and (mu, *hypotheses) not in self._tables
+            ):
+                tail = self._observed_tail(mu, hypotheses, upper=upper)
             else:
                 table = self._table(mu, hypotheses)
-                self._tails[key] = table.tail(at, upper=upper).widened(table.floor)
+                tail = table.tail(at, upper=upper).widened(table.floor)
+            self._tails[key] = tail
         return self._tails[key], hypotheses.index(true_mu)
 
     def _table(self, mu: float, hypotheses: tuple[float, ...]) -> TailTable:
+        """Tables make whole curves, so they do not go beyond a first size."""
         if (key := (mu, *hypotheses)) not in self._tables:
             if len(self._tables) >= _TABLES_KEPT:
                 del self._tables[next(iter(self._tables))]
-            self._fill(table := TailTable(), mu, hypotheses)
+            run, size = self._run(mu, hypotheses, excess=False), self._first_size()
+            run.extend(table := TailTable(), size, self._reports.stage(0.5))
+            table.floor = self._resolved(run.pool, size)
             self._tables[key] = table
         return self._tables[key]
 
-    def _fill(self, sums: Tally | TailTable, mu: float, hypotheses: tuple[float, ...]) -> None:
-        question, toys, excess = self.question, self.toys, not sums.upper
+    def _run(self, mu: float, hypotheses: tuple[float, ...], *, excess: bool) -> Run:
+        question, toys = self.question, self.toys
         if toys.size:
             pool: ToyPool = Plain(question, hypotheses[0])
             pool.floor = plain_floor(question, mu, hypotheses[0], excess=excess)
         else:
             level = OBSERVED if mu in self._observed else 0.5
             pool = mixed_pool(question, hypotheses[1], toys.rng, level, excess=excess)
-        run = Run(pool, hypotheses, mu, (toys.rng, hypotheses[0] > 0), toys.executor)
-        cost, given_up = toy_cost(question), np.isinf(pool.floor.relative).any()
-        size = toys.size or int(np.clip(_FIRST_WORK // cost, *_FIRST_TOYS))
-        most = int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
-        while size > run.size:
-            # A long run may follow a first look. Given a size, the other hypothesis follows.
-            share = 0.5 if toys.size else 0.9 if run.size else max(size / most, 0.05)
-            run.extend(sums, size, self._reports.stage(share))
-            # Tables make whole curves, so they stop at the first size. Single tails may go on.
-            if isinstance(sums, Tally) and not (toys.size or given_up):
-                shortfall = self._shortfall(sums, mu)
-                growth = min(_SPARE * shortfall**2, _MOST_GROWTH) if shortfall > 1 else 1
-                size = min(math.ceil(size * growth), max(most, size))
-        self.resolution = LEAST_MASS if given_up else none_seen_bound(size)
-        sums.floor = pool.floor
+        return Run(pool, hypotheses, mu, (toys.rng, hypotheses[0] > 0), toys.executor)
 
-    def _shortfall(self, tally: Tally, mu: float) -> float:
+    def _first_size(self) -> int:
+        return self.toys.size or int(np.clip(_FIRST_WORK // toy_cost(self.question), *_FIRST_TOYS))
+
+    def _resolved(self, pool: ToyPool, size: int) -> ErrorFloor:
+        """Note what this many toys can resolve, and give the errors that no number removes."""
+        given_up = np.isinf(pool.floor.relative).any()
+        self.resolution = LEAST_MASS if given_up else none_seen_bound(size)
+        return pool.floor
+
+    def _observed_tail(self, mu: float, hypotheses: tuple[float, ...], *, upper: bool) -> Tail:
+        question, toys, size = self.question, self.toys, self._first_size()
+        wanted = slice(1 if question.statistic.tests_background or not upper else 2)
+        most = toys.size or int(np.clip(_MOST_WORK // toy_cost(question), *_MOST_TOYS))
+        drawn: Streamed | Screened
+        if toys.size:
+            drawn = Streamed(self._run(mu, hypotheses, excess=not upper), upper=upper)
+        else:
+            seed, screen = (toys.rng, 0), is_worth_screening(question)
+            drawn = supply(
+                question, mu, OBSERVED, seed, toys.executor, wanted, screen=screen, upper=upper
+            )
+        if isinstance(drawn, Screened):
+            size, most = 2 * FIRST_FITS, min(most, MOST_FITS)
+        # A long run may follow a first look. Given a size, the other hypothesis follows.
+        share = 0.5 if toys.size else max(size / most, 0.05)
+        while True:
+            tail = drawn.tail(mu, size, self._reports.stage(share))
+            shortfall = self._shortfall(tail, mu, wanted)
+            if size >= most or shortfall <= 1 or np.isinf(drawn.pool.floor.relative).any():
+                break
+            size = min(math.ceil(size * min(_SPARE * shortfall**2, _MOST_GROWTH)), most)
+            share = 0.9
+        floor = self._resolved(drawn.pool, size)
+        if self._impossible(mu):
+            self.resolution = 0.0
+        return tail.widened(floor)
+
+    def _shortfall(self, tail: Tail, mu: float, wanted: slice) -> float:
         """The largest error that the user will see, over the error that is aimed for."""
-        tail = tally.tail()
-        discovery = self.question.statistic.tests_background or not tally.upper
-        used = slice(1 if discovery else 2)
-        if np.isinf(tail.log_p[used]).any():
+        if np.isinf(tail.log_p[wanted]).any():
             return 0.0 if self._impossible(mu) else math.inf
         goal = P_VALUE_PRECISION * np.maximum(1, -tail.log_p / 4) ** 0.5
-        return float((np.sqrt(np.diag(tail.covariance).clip(0)) / goal)[used].max())
+        return float((np.sqrt(np.diag(tail.covariance).clip(0)) / goal)[wanted].max())
 
     def _impossible(self, mu: float) -> bool:
         """Whether background alone cannot give the observed data, so that p is truly 0."""

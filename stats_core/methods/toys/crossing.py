@@ -5,23 +5,22 @@ tested on the same toys, so that noise makes no teeth.
 """
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from copy import copy
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from stats_core.methods.base import OBSERVED, Limit, Question, Target
-from stats_core.methods.toys.importance import ToyPool, position, toy_cost
-from stats_core.methods.toys.marginal_pool import MarginalPool
-from stats_core.methods.toys.profile_pool import ProfilePool
-from stats_core.methods.toys.run import Run
-from stats_core.methods.toys.tally import Tail, TailTable, Tally
+from stats_core.methods.toys.importance import toy_cost
+from stats_core.methods.toys.run import Streamed
+from stats_core.methods.toys.screening import FIRST_FITS, MOST_FITS, Screened, is_worth_screening
+from stats_core.methods.toys.supply import supply
+from stats_core.methods.toys.tally import Tail
 from stats_core.numerics import ties
 from stats_core.numerics.crossing import MarginCurve
 from stats_core.numerics.noisy_crossing import FALL, UNSURE, Margin, NoisySearch
-from stats_core.progress import OpenEnded
-from stats_core.statistics.profile import QTilde
+from stats_core.progress import OpenEnded, stages
 from stats_core.types import Progress
 
 LIMIT_PRECISION = 0.01
@@ -30,13 +29,21 @@ LIMIT_PRECISION = 0.01
 # Toys from each source for one mu, and budgets for them in the units of `toy_cost`.
 _FIRST_TOYS, _FIRST_DEAR_TOYS, _DEAR = 500, 150, 2000
 _FREE_WORK, _MOST_FREE_TOYS = 200_000, 20_000
-_MOST_WORK, _MOST_TOYS = 40_000_000, (1000, 400_000)
-_SPARE, _MOST_GROWTH = 1.3, 50
-"""A stage has this many times the toys that it should need, within this factor of the last."""
-_FIRST_POINTS, _POINTS, _USUAL_TOYS = 6, 4, 5000
+_MOST_WORK, _MOST_TOYS = 60_000_000, (150, 400_000)
+"""The work is shared by all the crossings of one answer, such as the five of a band."""
+_SPARE = 1.25
+"""A stage has this many times the toys that it should need."""
+_GROWTH, _SCREENED_GROWTH = 50, 4
+"""The most by which a stage exceeds the last. Screened toys are kept, so small steps are free."""
+_GLANCE = 8
+"""A new mu first gets this many times fewer toys than its stage."""
+_FIRST_POINTS, _POINTS, _USUAL_TOYS, _USUAL_FITS = 6, 4, 5000, 300
 """What a search usually takes, from which its progress is judged."""
-_POOL_REACH = 0.6
-"""How far from its own mu a pool is used, in units of the curve's scale."""
+_KEPT_WITHIN, _TRUSTED_WITHIN, _MOST_MOVES = 0.15, 0.3, 2
+"""How near to a crossing screened toys must be, in units of the curve's scale: the first ones
+to be added to, and any to give the answer. They are moved at most this often for that alone."""
+_TRUSTED_PER_ERROR = 8
+"""Interpolation can move a margin by a few percent over the scale, so finer ones are nearer."""
 _QUANTILE_SHIFTS = (-3.5, -2, 2, 3.5)
 """The errors by which a quantile's level is moved, to see what its noise could do."""
 _LOWEST_MARGIN = -10
@@ -44,116 +51,177 @@ _TOOTHED_CHANNELS = 4
 """With more, no single outcome is likely enough to make a tooth."""
 
 
-def mixed_pool(
-    question: Question, mu: float, seed: int, level: float, *, excess: bool = False
-) -> ToyPool:
-    """A pool for background alone and for signals near `mu`, that reaches the outcome at `level`.
+class Plan(NamedTuple):
+    """The toys from each source that a search takes."""
 
-    Its tails are those of a deficit, or the background's tail of an `excess`.
-    """
-    if question.statistic.marginal:
-        return MarginalPool(question, mu, seed, level, excess=excess)
-    return ProfilePool(question, mu, level)
+    first: int
+    """For each mu of its first stage."""
+    most: int
+    usual: int
+    """In all."""
+    screened: bool
 
+    @property
+    def points(self) -> int:
+        """How many times a later stage evaluates its toys."""
+        return 1 if self.screened else _POINTS
 
-@dataclass(frozen=True)
-class ToyTest:
-    """The margin ln(p / alpha) of one target, with its sampling error."""
-
-    question: Question
-    target: Target
-    alpha: float
-    seed: int
-    executor: Executor | None
-
-    def margin(self, pool: ToyPool, mu: float, size: int, progress: Progress) -> Margin:
-        run = Run(pool, (0.0, mu), mu, (self.seed, size), self.executor)
-        if (level := self.target.level) == OBSERVED:
-            at = position(self.question, self.question.data, np.array([mu])).item()
-            run.extend(tally := Tally(2, at, upper=True), size, progress)
-            tail, slope = tally.tail(), 0.0
+    @classmethod
+    def of(cls, question: Question, wanted: int | None) -> "Plan":
+        cost = toy_cost(question)
+        if screened := is_worth_screening(question) and (wanted or 0) <= MOST_FITS:
+            first, most, points, usual = FIRST_FITS, MOST_FITS, 1, _USUAL_FITS
+            early = first
         else:
-            run.extend(table := TailTable(), size, progress)
-            ranks = table if "interval" not in self.question.statistic.uses else _by_deficit(run)
+            first = _FIRST_TOYS if cost < _DEAR else _FIRST_DEAR_TOYS
+            most, points, usual, early = _MOST_TOYS[1], _POINTS, _USUAL_TOYS, _FIRST_POINTS * first
+        if wanted and wanted <= first:
+            return cls(wanted, wanted, early * wanted // first, screened)
+        usual = wanted or min(usual, max(_MOST_WORK // (points * cost), _MOST_TOYS[0]))
+        return cls(first, wanted or most, early + points * usual, screened)
+
+
+class ToySearch:
+    """The crossings of one answer, from the `wanted` toys or from enough."""
+
+    def __init__(
+        self,
+        question: Question,
+        alpha: float,
+        wanted: int | None,
+        seed: int,
+        executor: Executor | None,
+    ) -> None:
+        self.question, self.alpha, self.wanted = question, alpha, wanted
+        self.seed, self.executor = seed, executor
+        self.plan, self.cost = Plan.of(question, wanted), toy_cost(question)
+        self.spent = 0
+        """Toys from each source."""
+
+    def crossings(
+        self, targets: Sequence[Target], curves: Sequence[MarginCurve], progress: Progress | None
+    ) -> list[Limit]:
+        """One at a time. Each may take an even share of the work that is left."""
+        found: list[Limit] = []
+        reports = stages(progress, *[1] * len(targets))
+        for target, curve, report in zip(targets, curves, reports, strict=True):
+            share = (_MOST_WORK // self.cost - self.spent) // (len(targets) - len(found))
+            found.append(self._crossing(target, curve, OpenEnded(report), self.spent + share))
+            report(1)
+        return found
+
+    def _crossing(
+        self, target: Target, curve: MarginCurve, reports: OpenEnded, budget: int
+    ) -> Limit:
+        """The highest x where the test of mu = |x| passes."""
+        question, plan = self.question, self.plan
+        if target.level == OBSERVED:
+            question.require_whole_counts()
+        lattice = question.channel is not None and question.channel.discrete
+        toothed = question.data.n.size <= _TOOTHED_CHANNELS
+        stepped = toothed and "interval" in question.statistic.uses
+        search = NoisySearch(curve, toothed=toothed, lattice=lattice, stepped=stepped)
+        x, size, to_come, moves = curve.first[1], plan.first, float(plan.usual), 0
+        supplies: list[Streamed | Screened] = []
+
+        def nearest(x: float) -> Streamed | Screened | None:
+            near = (each for each in supplies if abs(each.mu - abs(x)) <= each.reach)
+            return min(near, key=lambda each: abs(each.mu - abs(x)), default=None)
+
+        def margin(x: float) -> Margin:
+            nonlocal to_come
+            if (toys := nearest(x)) is None:
+                supplies.append(toys := self._supply(target, abs(x), curve.scale, size))
+            # A few toys may show on which side of zero the curve lies.
+            glance = max(size // _GLANCE, plan.first)
+            for part in [glance] * (2 * glance < size and toys.missing(abs(x), glance) > 0) + [
+                size
+            ]:
+                self.spent += (work := toys.missing(abs(x), part))
+                to_come = max(to_come - work, size * plan.points / 4)
+                report = reports.stage(work / (work + to_come))
+                if (found := self._margin(toys, target, abs(x), part, report)).is_sure:
+                    break
+            return found
+
+        while True:
+            found, error = search.settle(margin, x)
+            if search.surely_fails():
+                return Limit(None, 0.0)
+            x = curve.floor if found is None else min(found, curve.ceiling)
+            last = min(supplies, key=lambda each: abs(each.mu - abs(x)))
+            distance = abs(last.mu - abs(x)) / curve.scale * isinstance(last, Screened)
+            # A limit near zero is sure enough when its error is small beside the scale.
+            shortfall = error / (LIMIT_PRECISION * max(abs(x), curve.scale / 2))
+            larger = self._next_size(size, shortfall, budget)
+            near = min(_TRUSTED_WITHIN, _TRUSTED_PER_ERROR * search.noise)
+            is_placed = distance <= near or not error or moves == _MOST_MOVES
+            if larger == size and is_placed:
+                # What the pool leaves uncertain moves the whole curve.
+                floor = last.pool.floor
+                tails = floor.relative[1 - target.cls :].clip(max=1)
+                shifts = np.append(tails / FALL, floor.sigmas) * curve.scale
+                return Limit(found, math.hypot(error, *shifts))
+            moves += larger == size
+            near = min(near, _KEPT_WITHIN) if size == plan.first else near
+            supplies[:] = [last] * (isinstance(last, Screened) and distance <= near)
+            size, to_come = larger, (plan.points + 1 / 4) * larger - size * len(supplies)
+
+    def _next_size(self, size: int, shortfall: float, budget: int) -> int:
+        """The toys for the next stage, given the error over its aim. `size` if there is none."""
+        most = self.plan.most
+        needed: float = most
+        if self.wanted is None:
+            # Cheap toys are worth a better answer than was promised.
+            free = min(_FREE_WORK // self.cost, _MOST_FREE_TOYS) * self.plan.points // _POINTS
+            needed = max(size * _SPARE * shortfall**2 * (shortfall > 1), free)
+            affordable = max((budget - self.spent) // self.plan.points, _MOST_TOYS[0])
+            most = min(most, affordable) if affordable > _SPARE * size else size
+        growth = _SCREENED_GROWTH if self.plan.screened else _GROWTH
+        return max(min(math.ceil(needed), growth * size, most), size)
+
+    def _supply(self, target: Target, mu: float, scale: float, size: int) -> Streamed | Screened:
+        is_plain = target == Target(OBSERVED, cls=False)
+        return supply(
+            self.question,
+            mu,
+            target.level,
+            (self.seed, size),
+            self.executor,
+            scale=scale,
+            wanted=slice(is_plain, 2),
+            screen=self.plan.screened,
+        )
+
+    def _margin(
+        self, toys: Streamed | Screened, target: Target, mu: float, size: int, progress: Progress
+    ) -> Margin:
+        """ln(p / alpha), with its sampling error."""
+
+        def value(tail: Tail) -> float:
+            background, signal = tail.log_p.tolist()
+            log_p = signal - background * target.cls if background > -math.inf else signal
+            return float(max(min(log_p, 0.0) - math.log(self.alpha), _LOWEST_MARGIN))
+
+        if (level := target.level) == OBSERVED:
+            tail = toys.tail(mu, size, progress)
+            error = tail.error(-target.cls, 1)
+        else:
+            table, ranks = toys.tables(mu, size, progress)
             at = ranks.quantile(0, level)
-            tail, before = table.tail(at), ranks.tail(ties.beyond(np.array(at)).item())
+            tail = table.tail(at)
+            edges = (
+                tail if ranks is table else ranks.tail(at),
+                ranks.tail(ties.beyond(np.array(at)).item()),
+            )
+            noise = max(*(each.error(1, 0) for each in edges), 1e-6)
             # Noise moves the quantile, and matters as far as the margin depends on the level.
             # Counts make that a staircase, and a step several errors away may yet be the true one.
-            shifts = max(tail.error(1, 0), before.error(1, 0), 1e-6) * np.array(_QUANTILE_SHIFTS)
-            moved = [self._value(table.tail(ranks.quantile(0, x))) for x in level * np.exp(shifts)]
-            slope = max((np.array(moved) - self._value(tail)) / shifts, key=abs)
-        error = tail.error(-self.target.cls - slope, 1) if np.isfinite(tail.log_p).all() else UNSURE
-        return Margin(self._value(tail), min(error, UNSURE))
-
-    def _value(self, tail: Tail) -> float:
-        background, signal = tail.log_p.tolist()
-        log_p = signal - background * self.target.cls if background > -math.inf else signal
-        return max(min(log_p, 0.0) - math.log(self.alpha), _LOWEST_MARGIN)
-
-
-def _sizes(cost: int, wanted: int | None) -> tuple[int, int]:
-    """The toys from each source for one mu: at first, and at most."""
-    first = min(wanted or _FIRST_TOYS, _FIRST_TOYS if cost < _DEAR else _FIRST_DEAR_TOYS)
-    return first, wanted or int(np.clip(_MOST_WORK // cost, *_MOST_TOYS))
-
-
-def planned_toys(cost: int, wanted: int | None) -> tuple[int, int]:
-    """The toys from each source that a search usually takes: in its first stage, and after it."""
-    first, most = _sizes(cost, wanted)
-    return _FIRST_POINTS * first, _POINTS * (wanted or min(most, _USUAL_TOYS)) * (most > first)
-
-
-def _by_deficit(run: Run) -> TailTable:
-    """The same toys, ranked one-sidedly: only a deficit lowers an interval's upper end."""
-    pool = copy(run.pool)
-    pool.question = replace(pool.question, statistic=QTilde())
-    replace(run, pool=pool, size=0).extend(ranks := TailTable(), run.size, lambda _: None)
-    return ranks
-
-
-def find_crossing(
-    test: ToyTest, curve: MarginCurve, progress: Progress, wanted: int | None
-) -> Limit:
-    """The highest x where the test of mu = |x| passes, from the `wanted` toys or from enough."""
-    question, level = test.question, test.target.level
-    if level == OBSERVED:
-        question.require_whole_counts()
-    lattice = question.channel is not None and question.channel.discrete
-    search = NoisySearch(curve, toothed=question.data.n.size <= _TOOTHED_CHANNELS, lattice=lattice)
-    cost = toy_cost(question)
-    size, most = _sizes(cost, wanted)
-    x, reports, to_come = curve.first[1], OpenEnded(progress), sum(planned_toys(cost, wanted))
-    pools: dict[float, ToyPool] = {}
-
-    def margin(x: float) -> Margin:
-        nonlocal to_come
-        to_come = max(to_come - size, size)
-        near = (
-            pool
-            for anchor, pool in pools.items()
-            if abs(anchor - x) < min(_POOL_REACH * curve.scale, pool.reach, abs(anchor))
-        )
-        pool = next(near, None) or pools.setdefault(
-            x, mixed_pool(question, abs(x), test.seed, level)
-        )
-        return test.margin(pool, abs(x), size, reports.stage(size / (size + to_come)))
-
-    while True:
-        pools.clear()
-        found, error = search.settle(margin, x)
-        if search.surely_fails():
-            return Limit(None, 0.0)
-        # A limit near zero is as sure as it needs to be when its error is small beside the scale.
-        x = curve.floor if found is None else min(found, curve.ceiling)
-        shortfall = error / (LIMIT_PRECISION * max(abs(x), curve.scale / 2))
-        # Cheap toys are worth a better answer than was promised.
-        free = min(_FREE_WORK // cost, _MOST_FREE_TOYS)
-        needed = max(size * _SPARE * shortfall**2 * (shortfall > 1), free)
-        if size >= most or (wanted is None and needed <= size):
-            # What the pool leaves uncertain moves the whole curve.
-            floor = pools[min(pools, key=lambda anchor: abs(anchor - x))].floor
-            tails = floor.relative[1 - test.target.cls :].clip(max=1)
-            shifts = np.append(tails / FALL, floor.sigmas) * curve.scale
-            return Limit(found, math.hypot(error, *shifts))
-        size = min(math.ceil(wanted or needed), _MOST_GROWTH * size, most)
-        to_come = _POINTS * size
+            shifts = noise * np.array(_QUANTILE_SHIFTS)
+            moved = [value(table.tail(ranks.quantile(0, x))) for x in level * np.exp(shifts)]
+            slope = max((np.array(moved) - value(tail)) / shifts, key=abs)
+            if ranks is table:
+                error = tail.error(-target.cls - slope, 1)
+            else:  # taken as independent, though the two errors partly cancel
+                error = math.hypot(tail.error(-target.cls, 1), slope * edges[0].error(1, 0))
+        return Margin(value(tail), min(error, UNSURE) if np.isfinite(tail.log_p).all() else UNSURE)

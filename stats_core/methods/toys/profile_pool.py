@@ -23,7 +23,7 @@ class ProfilePool(MixedPool):
     def __init__(self, question: Question, mu: float, level: float) -> None:
         super().__init__(question, mu)
         model, self.fits = question.model, list(self.ensembles.values())
-        centred = level == OBSERVED
+        self.level, centred = level, level == OBSERVED
         targets = [softened(model, question.data)] if centred else []
         if OBSERVED < level < _LOW_LEVEL:
             targets.append(_deficit(model, self.fits[0], mu, -float(special.ndtri(level))))
@@ -42,6 +42,14 @@ class ProfilePool(MixedPool):
         self.sources = len(self.fits)
         if centred and question.ensemble == "nominal":
             self._climb()
+
+    def typical(self) -> Data:
+        """An outcome near the edge of the pool's tail, in which no count is forced to zero."""
+        model, null = self.question.model, self.fits[0]
+        if self.level == OBSERVED:
+            return softened(model, self.question.data)
+        edge = _deficit(model, null, self.mu, -float(special.ndtri(self.level)))
+        return Data(np.maximum(edge.n, model.asimov(null.mu, null.nuisance).n / 2), edge.aux)
 
     def _source_like(self, target: Data) -> Fit:
         best = self.question.model.fit_free(target, non_negative=False)
@@ -68,13 +76,22 @@ class ProfilePool(MixedPool):
                 self.shifts.pop(self.fits[index], None)
                 self.fits[index] = self._source_like(softened(question.model, mean))
 
+    def sample(self, size: int, rng: np.random.Generator) -> Data:
+        """The toys that `draw` would give, without their weights."""
+        parts = [self._sample_from(own, size, rng) for own in self.fits]
+        return Data(np.vstack([each.n for each in parts]), np.vstack([each.aux for each in parts]))
+
+    def _sample_from(self, own: Fit, size: int, rng: np.random.Generator) -> Data:
+        data = self.question.model.sample(own.mu.item(), own.nuisance[0], size, rng)
+        if own in self.shifts:
+            return Data(rng.poisson(self.shifts[own][0], data.n.shape).astype(float), data.aux)
+        return data
+
     def _draw_from(
         self, source: int, hypotheses: tuple[Fit, ...], size: int, rng: np.random.Generator
     ) -> tuple[Data, list[Floats]]:
         model, own = self.question.model, self.fits[source]
-        data = model.sample(own.mu.item(), own.nuisance[0], size, rng)
-        if own in self.shifts:
-            data = Data(rng.poisson(self.shifts[own][0], data.n.shape).astype(float), data.aux)
+        data = self._sample_from(own, size, rng)
         logs, log_mass = {own: np.zeros(size)}, hints(model).log_mass
         for fit in {*hypotheses, *self.fits} - {own}:
             masses = log_mass(np.vstack([own.nuisance, fit.nuisance]))

@@ -46,8 +46,6 @@ class Tail(NamedTuple):
 class Tally:
     """The tail from one position, in logarithms, so that it may be as small as it likes."""
 
-    floor: ErrorFloor
-
     def __init__(self, hypotheses: int, at: float, *, upper: bool) -> None:
         self.at, self.upper = at, upper
         self._scale = np.full(hypotheses, -1e300)
@@ -73,7 +71,6 @@ class TailTable:
     """The tails from every position."""
 
     floor: ErrorFloor
-    upper = True
 
     def __init__(self) -> None:
         self._pending: list[tuple[Floats, Floats]] = []
