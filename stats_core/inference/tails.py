@@ -3,6 +3,7 @@
 import numpy as np
 
 from stats_core.methods.base import Distribution
+from stats_core.methods.toys.marginal_pool import log_discount
 from stats_core.numerics.logs import log_conditional
 from stats_core.types import Floats
 
@@ -10,7 +11,8 @@ from stats_core.types import Floats
 def exclusion_tails(distribution: Distribution, mu: Floats, at: Floats) -> Floats:
     """ln p_mu and ln CL_b, shaped (2, batch)."""
     true_mu = np.concatenate([mu, np.zeros_like(mu)])
-    return distribution.log_tail(np.tile(mu, 2), true_mu, np.tile(at, 2)).reshape(2, -1)
+    logs = distribution.log_tail(np.tile(mu, 2), true_mu, np.tile(at, 2)).reshape(2, -1)
+    return np.stack([logs[0] + _log_discounts(distribution, mu), logs[1]])
 
 
 def with_ratio(logs: Floats) -> Floats:
@@ -29,5 +31,12 @@ def power_at(distribution: Distribution, mu: Floats, alpha: float) -> Floats:
     tested, alternative = mu, np.zeros_like(mu)
     if distribution.question.statistic.tests_background:
         tested, alternative = alternative, tested
-    critical = distribution.quantile(mu, tested, np.full_like(mu, alpha)).beyond
+    size = alpha / np.exp(_log_discounts(distribution, tested)).clip(alpha)
+    critical = distribution.quantile(mu, tested, size).beyond
     return np.exp(distribution.log_tail(mu, alternative, critical))
+
+
+def _log_discounts(distribution: Distribution, mu: Floats) -> Floats:
+    if not (distribution.question.statistic.marginal and distribution.question.data.n.size > 1):
+        return np.zeros_like(mu)
+    return np.array([log_discount(distribution.question, each) for each in mu.tolist()])

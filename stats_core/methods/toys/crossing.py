@@ -13,6 +13,7 @@ import numpy as np
 
 from stats_core.methods.base import OBSERVED, Limit, Question, Target
 from stats_core.methods.toys.importance import toy_cost
+from stats_core.methods.toys.marginal_pool import log_discount
 from stats_core.methods.toys.run import Streamed
 from stats_core.methods.toys.screening import FIRST_FITS, MOST_FITS, Screened, is_worth_screening
 from stats_core.methods.toys.supply import supply
@@ -197,11 +198,12 @@ class ToySearch:
         self, toys: Streamed | Screened, target: Target, mu: float, size: int, progress: Progress
     ) -> Margin:
         """ln(p / alpha), with its sampling error."""
+        discount = log_discount(self.question, mu)
 
         def value(tail: Tail) -> float:
             background, signal = tail.log_p.tolist()
             log_p = signal - background * target.cls if background > -math.inf else signal
-            return float(max(min(log_p, 0.0) - math.log(self.alpha), _LOWEST_MARGIN))
+            return float(max(min(log_p + discount, 0.0) - math.log(self.alpha), _LOWEST_MARGIN))
 
         if (level := target.level) == OBSERVED:
             tail = toys.tail(mu, size, progress)

@@ -39,6 +39,7 @@ _FEW_DRAWS = 10
 _REACH = 0.7
 _MOST_BLUR = 0.3
 """The error of qm, in sigmas of signal, beyond which noise would rank the outcomes."""
+_LONG_ODDS = 20
 _NO_CHANGE = 1e-9
 _NEWTON_STEPS = 20
 
@@ -119,7 +120,8 @@ class MarginalPool(MixedPool):
         if (prior := able(self.prior, NodePrior)) is None:
             return _Source(mu, self.prior.sample)
         start = prior.population(rng, mu)
-        population = start.tilted(self._aim(mu, start.nuisance).cost, 1.0)
+        aim = self._aim(mu, start.nuisance)
+        population = start.tilted(aim.cost, 1.0)
         draws = effective_size(population.log_weights)
         if movable := able(prior, ConstraintPrior):
             # The fit to the data lies in the tail of qm, but qm_prime ignores much that they say.
@@ -129,7 +131,8 @@ class MarginalPool(MixedPool):
                 return _Source(mu, moved.sample, partial(moved.log_ratio, movable))
         if draws < _AMPLE_DRAWS and np.isfinite(self.question.q(np.array([self.mu]))):
             (population,) = deque(prior.temper(start, self.guide, mu, rng), maxlen=1)
-        error = _tail_error(population, self._aim(mu, population.nuisance))
+            aim = self._aim(mu, population.nuisance)
+        error = _tail_error(population, aim)
         self.floor.relative[int(mu > 0)] = error if population.power == 1 else np.inf
         return _Source(mu, population.sample, population.log_ratio)
 
@@ -183,6 +186,18 @@ def plain_floor(question: Question, mu: float, true_mu: float, *, excess: bool) 
         aim = guide(prior.likelihood.means(np.array(true_mu), population.nuisance))
         error = _tail_error(population, aim)
     return ErrorFloor(np.array([error]), _blur(question, mu))
+
+
+def log_discount(question: Question, mu: float) -> float:
+    """ln of the factor on p_mu for a signal that the control regions themselves rule out.
+
+    Marginal toys keep those counts fixed, so they alone would never exclude such a signal. The
+    factor is min(1, 20 R), where R = P(control counts | mu) / P(control counts | 0). Since 1 / R
+    has the mean 1 under mu, it raises the test's size by at most a twentieth of itself.
+    """
+    if not (question.statistic.marginal and (prior := able(question.prior, ControlPrior))):
+        return 0.0
+    return min(prior.log_signal_mass(mu) + math.log(_LONG_ODDS), 0.0)
 
 
 def _blur(question: Question, mu: float) -> float:

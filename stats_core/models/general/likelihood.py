@@ -48,7 +48,7 @@ class Likelihood:
         space, signal = self.space, self.terms.signal[:, None]
         rows = nuisance.reshape(math.prod(nuisance.shape[:-1]), space.size - 1)
         result = np.empty((2, len(rows), self.terms.bins))
-        for part in self.space.chunks(len(rows)):
+        for part in space.kernel.batches(len(rows)):
             yields = exact_yields(space.kernel, space.place(rows[part], 1.0))
             for total, chosen in zip(result, (signal, ~signal), strict=True):
                 total[part] = (space.kernel.by_bin @ (yields * chosen)).T

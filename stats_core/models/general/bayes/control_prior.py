@@ -10,7 +10,7 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.models.base import Data
-from stats_core.models.general.bayes.hmc import CONVERGED, draw_chains, r_hat
+from stats_core.models.general.bayes.chains import CONVERGED, draw_chains, r_hat
 from stats_core.models.general.bayes.prior import NodePrior
 from stats_core.models.general.bayes.tempering import FAMILIES, Draws, masked, stirred, towards
 from stats_core.models.general.controls import TRACE, control_channels, sensitivities
@@ -21,12 +21,16 @@ from stats_core.numerics.logs import log_sum
 from stats_core.types import Bools, Floats
 
 _MOVES = 64
-"""The draws that are kept of each chain."""
-_THINNINGS = (1, 3, 9, 27)
+"""The draws that are kept of each family."""
+_STRETCHES, _CHEAP = 4, 1000
+"""The families in one chain, unless this many outcomes are evaluated at once."""
+_THINNINGS = (1, 2, 4, 8, 16, 32)
 _RUNG, _MOST_RUNGS = 0.7, 16
 """The spread of ln of the weights from one rung to the next, and the most rungs."""
 _NUDGE = 1e-7
 """The relative move of a free parameter that shows which counts it changes."""
+_RANK_TOLERANCE = 100 * _NUDGE
+"""Well above what such a difference misses of a derivative."""
 _SIDEBANDS = (0, TRACE, 0.1, 0.25)
 """The shares of the sensitivity to mu that the emptiest bins may take with them into the prior, in
 turn, until they determine the free parameters."""
@@ -66,16 +70,24 @@ class ControlPrior(NodePrior):
 
     @cached_property
     def _pool(self) -> Floats:
-        """Draws from chains that are thinned until every signal bin's background has converged."""
+        """Draws from chains that run until every signal bin's background has converged.
+
+        A family is one stretch of a chain. Where moves are dear there are fewer chains than
+        families, since only a chain's length helps it to converge.
+        """
         likelihood, rng = self.likelihood, np.random.default_rng(0)
-        moves = draw_chains(
-            likelihood.space, self.observed, np.zeros(FAMILIES), rng, control=self.control
-        )
+        stretches = 1 if likelihood.space.chunk >= _CHEAP else _STRETCHES
+        starts, length = np.zeros(FAMILIES // stretches), stretches * _MOVES
+        moves = draw_chains(likelihood.space, self.observed, starts, rng, control=self.control)
+        kept = list(islice(moves, length))
         for step in _THINNINGS:
-            draws = np.array([x[:-1].T for x in islice(moves, step - 1, step * _MOVES, step)])
+            if step > 1:  # twice as long, and half as dense
+                kept = [*kept[1::2], *islice(moves, step - 1, step * length // 2, step)]
+            draws = np.array(kept)[:, :-1].transpose(0, 2, 1)
             worst = r_hat(likelihood.yields(draws)[1][..., ~self.control]).max(initial=1)
             if worst <= CONVERGED:
-                return draws.reshape(_MOVES * FAMILIES, -1)
+                by_family = draws.reshape(stretches, _MOVES, len(starts), -1).swapaxes(0, 1)
+                return by_family.reshape(_MOVES * FAMILIES, -1)
         raise InputError(
             "statistic",
             f"The chains that draw the prior did not converge (R-hat is {worst:.2f}). The control "
@@ -128,7 +140,11 @@ class ControlPrior(NodePrior):
         start, guide = self.population(rng, mu), towards(self.observed.n, ~self.control)
         steps = [start, *self.temper(start, guide, mu, rng)]
         shares = [size // len(steps)] * (len(steps) - 1) + [size // 2]
-        parts = [step.resampled(share, rng) for step, share in zip(steps, shares, strict=True)]
+        weights = self.mean_yields()[0] / (self.mean_yields()[1] + 1)
+        parts = [
+            step.resampled(share, rng, self.likelihood.yields(step.nuisance)[1] @ weights)
+            for step, share in zip(steps, shares, strict=True)
+        ]
         points = np.vstack([part.nuisance for part in parts])
         signal, background = self.likelihood.yields(points)
         cost = guide((mu * signal + background).clip(0)).cost
@@ -179,6 +195,6 @@ def _undetermined(space: Space, control: Bools) -> str | None:
     means = space.kernel.by_bin @ space.kernel.at(x).yields * control[:, None]
     effect = means[:, :-1] - means[:, -1:]
     effect /= np.abs(effect).max(axis=0).clip(1e-300)
-    if np.linalg.matrix_rank(effect, tol=100 * _NUDGE) == len(free):
+    if np.linalg.matrix_rank(effect, tol=_RANK_TOLERANCE) == len(free):
         return None
     return space.terms.parameters[int(free[np.abs(np.linalg.svd(effect)[2][-1]).argmax()])].name

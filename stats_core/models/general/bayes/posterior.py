@@ -8,7 +8,7 @@ from scipy import special
 
 from stats_core.errors import InputError, TooLargeError
 from stats_core.models.base import Data, PosteriorQuantile
-from stats_core.models.general.bayes.hmc import CONVERGED, draw_chains, ranked_r_hat
+from stats_core.models.general.bayes.chains import CONVERGED, draw_chains, ranked_r_hat
 from stats_core.models.general.bayes.prior import ConstraintPrior
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import poisson
@@ -33,10 +33,13 @@ _LEAST_BEYOND = 100
 _REPLICAS = 8
 """Independent sets of nodes, whose spread gives the error."""
 _LEAST_EFFECTIVE_NODES = 500
-_NODES = (4096, 32768)
+_NODES, _HOPELESS = (4096, 32768), 4
+"""The nodes of a first and a second try. There is no second if the first misses by this factor."""
+_FURTHEST, _ROOT_TOLERANCE, _SLOPE_STEP = 4, 1e-7, 1e-3
+"""As factors: how far beyond the scan a limit is sought, how well, and the step for its slope."""
 _NEGLIGIBLE_DEVIANCE = 20.0
-_OFFSETS = 0.15 * 1.4 ** np.arange(96)
-"""Distances from the best mu at which the likelihood is looked at, in statistical errors."""
+_OFFSETS = 0.15 * 1.4 ** np.arange(96).reshape(16, 6)
+"""Distances from the best mu, in statistical errors. They are looked at a row at a time."""
 _CHAINS, _MOVES, _WORK = (128, 1024), (64, 1024), 3e8
 """The ranges of the chains and of their moves, and the yields that they may evaluate in all."""
 _OVERHEAD = 200
@@ -74,7 +77,7 @@ def upper_quantile(
             limit, error = _by_prior_nodes(prior, cl, scan.mu[-1], size, rng)
             if error < PRECISION * limit:
                 return PosteriorQuantile(limit, error)
-            if error > 4 * PRECISION * limit:  # more nodes would not be enough
+            if error > _HOPELESS * PRECISION * limit:
                 break
     return run_chains(model, data, scan, cl, rng, progress).quantile
 
@@ -155,7 +158,7 @@ def profile_scan(model: Likelihood, data: Data) -> ProfileScan:
     offsets = poisson.signal_error(signal, data.n) * _OFFSETS
     below = np.unique((best.mu - offsets).clip(0))
     grids, deviances = [], []
-    for grid in (np.union1d(below, best.mu), *np.split(best.mu + offsets, 16)):
+    for grid in (np.union1d(below, best.mu), *(best.mu + offsets)):
         grids.append(grid)
         deviances.append(model.deviance(data, model.fit(data, grid), best).clip(0))
         if len(grids) > 1 and deviances[-1][-1] > _NEGLIGIBLE_DEVIANCE:
@@ -171,7 +174,10 @@ def profile_scan(model: Likelihood, data: Data) -> ProfileScan:
 def _by_prior_nodes(
     prior: ConstraintPrior, cl: float, reach: float, size: int, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """For one channel the integral over mu is an incomplete gamma function, at any count."""
+    """The limit and its error for one bin, where the integral over mu has a closed form.
+
+    From mu upwards, that of Poisson(n | mu s + b) is P(N <= n | mu s + b) / s.
+    """
     best = prior.likelihood.fit_free(prior.observed, non_negative=True).mu.item()
     replicas = [prior.nodes(size, rng, best) for _ in range(_REPLICAS)]
     nodes, log_weights = map(np.array, zip(*replicas, strict=True))
@@ -192,13 +198,13 @@ def _by_prior_nodes(
     def shortfall(mu: Floats, _: object = None) -> Floats:
         return math.log1p(-cl) + log_sum(total[None]) - log_sum(log_mass_above(mu)[None])
 
-    if shortfall(high := np.array([4 * reach])) < 0:
+    if shortfall(high := np.array([_FURTHEST * reach])) < 0:
         return reach, math.inf
     bracket = Bracket(np.zeros(1), high, shortfall(np.zeros(1)), shortfall(high))
-    limit = narrow(shortfall, bracket, 1e-7 * high).interpolate()
+    limit = narrow(shortfall, bracket, _ROOT_TOLERANCE * high).interpolate()
     if effective_size(log_terms(limit).ravel()) < _LEAST_EFFECTIVE_NODES:
         return reach, math.inf
-    slope = (shortfall(1.001 * limit) - shortfall(limit)) / (0.001 * limit)
+    slope = (shortfall(limit + _SLOPE_STEP * limit) - shortfall(limit)) / (_SLOPE_STEP * limit)
     # The replicas' shares of the mass above the limit, and of the whole, agree but for noise.
     residuals = special.softmax(log_mass_above(limit)) - special.softmax(total)
     return limit.item(), (residuals.std(ddof=1) * math.sqrt(_REPLICAS) / slope).item()

@@ -17,9 +17,16 @@ from stats_core.numerics.logs import effective_size, log_sum
 from stats_core.types import Bools, Floats
 
 _NODES = 4096
-_LEAST_EFFECTIVE_NODES = 20
-_AMPLE_EFFECTIVE_NODES = 400
+_LEAST_EFFECTIVE_NODES, _AMPLE_EFFECTIVE_NODES = 20, 400
+"""With fewer that count, a sum over nodes is refused. With more, no better nodes are sought."""
 _NODE_SETS_KEPT = 8
+_OUTCOMES_AT_ONCE = 256
+_LEAST_PRIOR = 1e-6
+"""The share of a prior that its bounds must leave."""
+_EDGE = 1e-9
+"""Keeps a level away from 0 and 1, whose quantiles are infinite."""
+_SCORES = np.linspace(-7, 7, 29)
+"""Normal scores for the trapezoid rule, which converges exponentially under a Gaussian weight."""
 
 
 class _Nodes(NamedTuple):
@@ -88,7 +95,7 @@ class NodePrior(ABC):
         for value in np.unique(mu).tolist():
             rows, nodes = np.flatnonzero(mu == value), self._nodes_for(value)
             distinct, inverse = np.unique(n[rows], axis=0, return_inverse=True)
-            parts = np.array_split(distinct, -(-len(distinct) // 256))
+            parts = np.array_split(distinct, -(-len(distinct) // _OUTCOMES_AT_ONCE))
             sums = [log_sum(self._log_terms(nodes, part, value)) for part in parts]
             result[rows] = np.concatenate(sums)[inverse]
         constant: Floats = special.gammaln(n + 1).sum(axis=1)
@@ -149,7 +156,7 @@ class ConstraintPrior(NodePrior):
         parameter = self.likelihood.terms.parameters[column]
         bounds = np.array([parameter.low, parameter.high])
         low, high = self._constraint(column).prior_level(bounds, self.observed.aux[0, column])
-        if high - low < 1e-6:
+        if high - low < _LEAST_PRIOR:
             raise InputError(
                 "bounds",
                 f"The bounds [{parameter.low:g}, {parameter.high:g}] of {parameter.name!r} leave "
@@ -187,33 +194,35 @@ class ConstraintPrior(NodePrior):
                 self.observed.aux[0, column], size, rng
             )
             if (outside := (values < parameter.low) | (values > parameter.high)).any():
-                values[outside] = self.quantiles(column, rng.uniform(1e-9, 1 - 1e-9, outside.sum()))
+                values[outside] = self.quantiles(
+                    column, rng.uniform(_EDGE, 1 - _EDGE, outside.sum())
+                )
         return result.T
 
     def population(self, rng: np.random.Generator, mu: float) -> Draws:
         return Draws.of_prior(self.sample(_NODES, rng))
 
     def nodes(self, size: int, rng: np.random.Generator, mu: float) -> tuple[Floats, Floats]:
-        """Half lie around the fit."""
+        """Half lie around the fit. Weights are those of the mixture (Owen and Zhou, 2000)."""
         best = self.likelihood.fit(self.observed, np.array([mu]))
         moved = self.centred_on(best.nuisance[0])
         points = np.vstack([prior._stratified(size // 2, rng) for prior in (self, moved)])
         return points, -np.logaddexp(0, moved.log_ratio(self, points)) - np.log(size // 2)
 
     def _stratified(self, size: int, rng: np.random.Generator) -> Floats:
-        """A Latin hypercube, whose averages converge faster than those of random ones."""
+        """A Latin hypercube, whose averages converge quickly (McKay et al., 1979)."""
         columns = len(self.likelihood.terms.parameters)
         points = np.empty((size, columns))
         for column in range(columns):
-            levels = rng.permutation(size) + rng.uniform(1e-6, 1 - 1e-6, size)
+            levels = rng.permutation(size) + rng.uniform(_EDGE, 1 - _EDGE, size)
             points[:, column] = self.quantiles(column, levels / size)
         return points
 
     def _mean_yields(self) -> tuple[Floats, Floats]:
         # Parameters are independent, so the means of their factors multiply and their shifts add.
         space, kernel = self.likelihood.space, self.likelihood.space.kernel
-        z = np.linspace(-7, 7, 29)
-        weights = np.exp(-0.5 * z**2) / np.exp(-0.5 * z**2).sum()
+        z = _SCORES
+        weights = special.softmax(-0.5 * z**2)
         grids = [self.quantiles(column, special.ndtr(z)) for column in range(space.size - 1)]
         median = space.place(np.array([[grid[len(z) // 2] for grid in grids]]), 1.0)
 

@@ -32,10 +32,14 @@ LEAST_MASS = 1e-300
 _KEPT_SHARE = 0.7
 """The effective share of the draws that each step keeps."""
 _MOVES = 3
+"""The moves of every draw after a step."""
 _DRAWS = (2048, 8192)
 _DRAWS_FOR_A_METRIC = 50
 """For each parameter."""
 _YIELDS_AT_ONCE = 500_000
+"""A population has as many draws as hold this many numbers, within the range of `_DRAWS`."""
+_LOG_RISES, _LOG_RISE_TOLERANCE = 100, 0.05
+"""How far below its highest value ln of a step's rise in power is sought, and how precisely."""
 
 
 class Aim(NamedTuple):
@@ -96,10 +100,14 @@ class Draws:
         """The logarithm of this density over the prior's, at points that have this cost."""
         return -self.power * cost - self.log_mass
 
-    def resampled(self, size: int, rng: np.random.Generator) -> "Draws":
-        """Equal weights, by systematic resampling, which adds the least noise."""
+    def resampled(self, size: int, rng: np.random.Generator, by: Floats | None = None) -> "Draws":
+        """Equal weights, by systematic resampling (Kitagawa, 1996), which adds the least noise.
+
+        It adds next to none to the law of a quantity `by` which the draws are first sorted.
+        """
+        order = np.arange(len(self.family)) if by is None else by.argsort()
         levels = (np.arange(size) + rng.random()) / size
-        rows = np.searchsorted(np.cumsum(np.exp(self.log_weights))[:-1], levels)
+        rows = order[np.searchsorted(np.cumsum(np.exp(self.log_weights[order]))[:-1], levels)]
         equal = np.full(size, -math.log(size))
         return Draws(self.nuisance[rows], self.family[rows], equal, self.power, self.log_mass)
 
@@ -176,6 +184,8 @@ def stirred(
 
 
 def _next_power(population: Draws, cost: Floats) -> float:
+    """The power that leaves `_KEPT_SHARE` of the effective draws (Jasra et al., 2011)."""
+
     def loss(log_rise: Floats, _: object = None) -> Floats:
         kept = effective_size(population.log_weights - np.exp(log_rise) * cost) / effective
         return np.array([_KEPT_SHARE - kept])
@@ -183,5 +193,7 @@ def _next_power(population: Draws, cost: Floats) -> float:
     effective, most = effective_size(population.log_weights), np.log([1 - population.power])
     if loss(most) <= 0:
         return 1.0
-    log_rise = narrow(loss, Bracket.between(most - 100, most), np.array([0.05])).low
+    log_rise = narrow(
+        loss, Bracket.between(most - _LOG_RISES, most), np.array([_LOG_RISE_TOLERANCE])
+    ).low
     return population.power + math.exp(log_rise.item())

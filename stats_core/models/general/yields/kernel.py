@@ -17,6 +17,8 @@ from stats_core.numerics.sparse import Entries, Indices, Matrix, adding, as_rows
 from stats_core.types import Floats
 
 _LARGEST_EXPONENT = 200.0
+_CACHED, _LEAST_BATCH, _MOST_VALUES = 250_000, 128, 1_000_000
+"""A batch stays in a processor's cache, unless it would then be too small for its overhead."""
 _ROUNDING = 0.1
 """The corner of a clipped rate is rounded off over this share of its largest shift."""
 _UNNOTICED = 0.02
@@ -116,6 +118,12 @@ class Kernel:
     def cost(self) -> int:
         """Roughly the nanoseconds that the yields and their gradient take, for one outcome."""
         return 4 * (self.cells + self.columns) + sum(map(len, self.terms.weights.values())) // 4
+
+    def batches(self, size: int) -> list[slice]:
+        """Slices of a batch for which yields and gradients are quickest."""
+        values = self.cells + self.columns + self.size
+        step = max(_CACHED // values, min(_LEAST_BATCH, 1 + _MOST_VALUES // values))
+        return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
     def at(self, x: Floats) -> Cells:
         values, weights = self.features.values(x), self._weights

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import stats_core as sc
 from stats_core.models.general import (
@@ -105,6 +105,29 @@ def test_the_prior_follows_a_signal_that_moves_it_by_several_errors():
     assert found.cls_error < 0.1 * found.cls
 
 
+def test_a_signal_that_its_control_region_rules_out_is_excluded():
+    """With so uncertain an efficiency, the search's count alone would allow mu = 3 and more."""
+    signal = Process("s", 1, (LogNormal("e", 3),), signal=True)
+    search = Channel("search", 3, (signal, Process("b", 1, (NORM,))))
+    channels = search, replace(channel("CR", 10, 8, 10), control=True)
+    experiment = to_experiment(Description(channels, [Parameter("k", None), Parameter("e")]))
+    k, e = np.linspace(1e-4, 4, 800)[:, None], np.linspace(-6, 6, 121)
+
+    def tail_and_mass(mu):
+        prior = stats.poisson.pmf(10, 10 * k + 8 * mu) * stats.norm.pdf(e)
+        return (prior * special.pdtr(3, k + mu * 3**e)).sum() / prior.sum(), prior.sum()
+
+    def cls(mu):
+        tail, odds = np.divide(tail_and_mass(mu), tail_and_mass(0))
+        return tail * min(1, 20 * odds)
+
+    found = sc.upper_limit(experiment, statistic="qm_prime")
+    expected = optimize.brentq(lambda mu: cls(mu) - 0.05, 1, 5)
+    assert found.observed == pytest.approx(expected, rel=0.02)
+    assert sc.hypotest(experiment, 2.6, "qm_prime").cls == pytest.approx(cls(2.6), rel=0.12)
+    assert sc.power(experiment, [4], statistic="qm_prime") > 0.99
+
+
 def test_a_count_with_a_rounding_error_is_whole():
     assert Channel("any", (465.00000000000006, 2.5), ()).observed == (465, 2.5)
 
@@ -132,6 +155,18 @@ def test_a_histograms_sidebands_give_the_prior():
     assert "mass (1 of its bins)" in found.note
     expected = (prior * means[..., 2]).sum() / prior.sum()
     assert found.mean_yields()[1][2] == pytest.approx(expected, rel=0.03)
+
+
+def test_a_normalisation_that_sidebands_barely_measure_keeps_its_whole_prior():
+    """Fits to these bins all rest at k = 0, from where the chains must still spread out."""
+    shape = Process("b", (40, 0.2, 0.1), (NORM,), normalised=True)
+    processes = Process("s", (9, 0, 0), signal=True), shape, Process("c", (0, 30, 20))
+    description = Description([Channel("mass", (45, 9, 4), processes)], [Parameter("k", None)])
+    k = np.linspace(0, 100, 5000)
+    prior = stats.poisson.pmf(9, 30 + 0.2 * k) * stats.poisson.pmf(4, 20 + 0.1 * k)
+    experiment = to_experiment(description)
+    _, background = experiment.model.prior(experiment.data).mean_yields()
+    assert background[0] == pytest.approx(40 * (prior @ k) / prior.sum(), rel=0.05)
 
 
 def test_the_emptiest_bins_stand_in_where_none_is_free_of_signal():

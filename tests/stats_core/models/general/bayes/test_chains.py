@@ -13,7 +13,7 @@ from stats_core.models.general import (
     to_experiment,
 )
 from stats_core.models.general.bayes import control_prior, posterior
-from stats_core.models.general.bayes.hmc import r_hat
+from stats_core.models.general.bayes.chains import r_hat
 
 TWO_BINS = Channel("both", (3, 5), (Process("s", (1, 2), signal=True), Process("b", (3, 4))))
 
