@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stats_core.models.single.base import OneChannel
+from stats_core.numerics import poisson
 from stats_core.numerics.roots import Indices
 from stats_core.types import Floats
 
@@ -48,6 +49,11 @@ class OutcomeRows:
         A control region that saw nothing is as wide as one that saw one event.
         """
         return self.model.aux_width(self.model.measured_background(aux + 1))
+
+    def chance(self, n: Floats, low: Floats, high: Floats, signal: Floats) -> Floats:
+        """About the most probability that these outcomes have when the signal is true."""
+        mean = signal + np.clip(n - signal, self.least_b, self.most_b)
+        return np.exp(poisson.log_pmf(n, mean)) * self.aux_chance(low, high)
 
     def aux_chance(self, low: Floats, high: Floats) -> Floats:
         """About the most probability that any true b gives to this range of auxiliary values."""

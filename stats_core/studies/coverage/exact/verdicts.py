@@ -27,7 +27,7 @@ from stats_core.report.numbers import in_full
 from stats_core.statistics.marginal import QmPrime
 from stats_core.statistics.profile import Q0, QTilde
 from stats_core.studies.coverage.procedures import Procedure
-from stats_core.types import Floats, Progress
+from stats_core.types import Bools, Floats, Progress
 
 SMALLEST_SIGNAL = 1e-5
 """A limit below this many events counts as empty."""
@@ -35,6 +35,8 @@ SMALLEST_SIGNAL = 1e-5
 _CEILING = 10 * errors.MAX_COUNT
 _FORMULA_TERMS, _PRIOR_TERMS, _SUMS_IN_A_QUANTILE, _SUM_DEPTH = 5, 100, 4, 24
 """Rough costs, which only size batches and refuse requests that are too large."""
+_SHARING = 4
+"""A table of one prior's counts pays if it serves more outcomes than this."""
 _HOPELESS = -4.0
 """A likelihood ratio's tail is at most a few times exp(-q / 2), and never exp(4) times."""
 
@@ -82,20 +84,32 @@ class OutcomeTest:
         if self.frozen:
             known = OutcomeTest(Known(1.0), self.procedure, self.alpha, self.target)
             return known.margin(n, self.model.measured_background(aux), signal)
-        if not self.sums_plane:
-            return self._margin(n, aux, signal)
-        if (laws := np.unique(own := np.minimum(aux, self.model.own_law_below))).size > 1:
+        if (laws := np.unique(own := self._law(aux))).size > 1:
             margin = np.empty_like(n)
             for part in own == laws[:, None]:
                 margin[part] = self.margin(n[part], aux[part], signal[part])
             return margin
-        # Exact sums are dearest in the far tails, where the verdict is never in doubt. At q = 0
-        # they are idle too, since p is 1.
-        q = self._positions(self._distribution(n, aux), signal)
-        margin = -0.5 * np.minimum(q, 1e6) - math.log(self.alpha)
-        if (doubtful := (margin > _HOPELESS) & (q > 0)).any():
+        if not self.sums_plane:
+            return self._margin(n, aux, signal)
+        margin, doubtful = self.bound(self._positions(self._distribution(n, aux), signal))
+        if doubtful.any():
             margin[doubtful] = self._margin(n[doubtful], aux[doubtful], signal[doubtful])
         return margin
+
+    def _law(self, aux: Floats) -> Floats:
+        """Outcomes for which this is equal are tested together."""
+        if self.sums_plane:
+            return np.minimum(aux, self.model.own_law_below)
+        shared = self.procedure == "marginal" and self.model.discrete and not self.is_floor
+        return aux if shared and aux.size > _SHARING * np.unique(aux).size else aux[:0]
+
+    def bound(self, q: Floats) -> tuple[Floats, Bools]:
+        """A rough margin from the statistic alone, and where the verdict needs an exact sum.
+
+        Sums are dearest in the far tails, where it is never in doubt. At q = 0, p is 1.
+        """
+        margin = -0.5 * np.minimum(q, 1e6) - math.log(self.alpha)
+        return margin, (margin > _HOPELESS) & (q > 0)
 
     def in_sigmas(self, margin: Floats) -> Floats:
         """sqrt(-2 ln alpha) - sqrt(-2 ln p): the margin on a scale close to linear in the data."""
@@ -202,7 +216,8 @@ class _OwnPriors(CountDistribution):
 
     def __init__(self, question: Question, model: OneChannel) -> None:
         super().__init__(question, model)
-        self.prior = model.prior_at(question.data.aux)
+        aux = question.data.aux
+        self.prior = model.prior_at(aux.item(0) if aux.size > 1 and not np.ptp(aux) else aux)
 
     def observed(self, mu: Floats) -> Floats:
         return self.question.data.n[:, 0]

@@ -231,6 +231,24 @@ def test_large_counts_reach_the_nominal_levels(design, procedure):
     assert sc.false_discovery_rate(design, 400, procedure).worst == pytest.approx(0.05, abs=0.004)
 
 
+@pytest.mark.parametrize(
+    ("design", "rule", "procedure", "tolerance"),
+    [
+        (sc.on_off(s=1, tau=1, n=0, m=12), "cls", "default", 3e-6),
+        (sc.on_off(s=1, tau=0.3, n=0, m=2), "plain", "profile", 3e-6),
+        (sc.on_off(s=1, tau=2, n=0, m=10), "cls", "marginal", 3e-6),
+        (sc.log_normal(s=1, b=8, sigma_rel=0.3, n=0), "plain", "default", 5e-5),
+        (sc.gaussian(s=1, b=5, sigma_b=1, n=0), "cls", "marginal", 5e-5),
+    ],
+)
+def test_a_curve_in_mu_is_that_of_its_single_points(design, rule, procedure, tolerance):
+    """A single point searches its rows with the sums of `Exact`, which a curve does not use."""
+    mu, settings = np.linspace(0, 12, 121), {"rule": rule, "procedure": procedure}
+    single = [sc.coverage(design, mu=each, **settings).coverage for each in mu[::10]]
+    curve = sc.coverage(design, mu=mu, **settings).coverage
+    assert curve[::10] == pytest.approx(np.ravel(single), abs=tolerance)
+
+
 def test_a_map_holds_the_curves_of_each_strength():
     b = [0.5, 2, 6]
     result = sc.coverage_map(MODELS["log_normal"], b, [0.1, 0.8], 2, "marginal", "plain")
