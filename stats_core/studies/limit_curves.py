@@ -243,6 +243,7 @@ def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[ExpectedLimits,
     if guard and guard.method.sampled and not method.sampled:
         # Toys would then be the whole cost, which only a guard that moves a limit repays.
         guard, fast = (guard, False) if limit.replaced() else (None, fast)
+    fast &= bool(question.channel) or not method.approximate  # each point takes several fits
     few = _SAMPLED_POINTS if method.sampled else _FEW_POINTS
     return replace(limit, method=method, guard=guard), _POINTS if fast else few
 

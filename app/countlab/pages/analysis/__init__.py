@@ -54,9 +54,14 @@ _SETTINGS = [tab.settings for tab in TABS.values() if tab.settings]
 _PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
 _STEPS = state.source, changes.changes, scripts.given, scripts.opening, scripts.setup
 _JOBS = (
-    *(preview.columns_read, work.loaded, work.reading, work.quick, work.headline),
-    *(limit_work.banded, limit_work.methods),
+    preview.columns_read,
+    work.loaded,
+    work.reading,
+    work.quick,
+    work.quick_scan,
+    limit_work.methods,
 )
+_FINAL_JOBS = work.toy_time, work.headline, work.banded, work.scan
 
 
 def _control_choices(loaded: work.Loaded, blind: bool) -> Choices:
@@ -105,6 +110,10 @@ PAGE = Page(
     results={
         **{step.__name__: Inline(step) for step in _STEPS},
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
+        **{
+            job.__name__: Background(job, shared=True, unless=work.is_asymptotic)
+            for job in _FINAL_JOBS
+        },
         "prepared": Background(work.prepared, shared=True, unless=work.needs_no_preparing),
         "subject": Background(
             work.subject, shared=True, unless=lambda reading, row: reading.combined

@@ -110,7 +110,7 @@ def find_headline(
     rule: sc.Rule,
     cl: float,
     method: str,
-    progress: Progress,
+    progress: Progress | None,
     *,
     band: bool = True,
 ) -> sc.Headline:
@@ -124,21 +124,41 @@ def quick(subject: Subject, rule: sc.Rule, cl: float, progress: Progress) -> sc.
     return find_headline(subject.experiment, rule, cl, "asymptotic", progress)
 
 
-def toy_time(subject: Subject, quick: sc.Headline, method: str) -> float:
-    """The seconds that `headline` will take, if they are more than a few. It waits for `quick`."""
-    return sc.toy_seconds(subject.experiment, named(method), above=_FEW_SECONDS)
-
-
 def quick_scan(quick: sc.Headline, progress: Progress) -> sc.LimitScan:
     return sc.limit_scan(quick.limit, progress=progress)
 
 
-def headline(subject: Subject, quick: sc.Headline, method: str, progress: Progress) -> sc.Headline:
+def is_asymptotic(method: str, **_: object) -> bool:
+    """Then the quick results are the final ones, and those below need no job."""
+    return method == "asymptotic"
+
+
+def toy_time(subject: Subject, quick: sc.Headline, method: str) -> float:
+    """The seconds that `headline` will take, if they are more than a few. It waits for `quick`."""
+    if is_asymptotic(method):
+        return 0.0
+    return sc.toy_seconds(subject.experiment, named(method), above=_FEW_SECONDS)
+
+
+def headline(
+    subject: Subject, quick: sc.Headline, method: str, progress: Progress | None = None
+) -> sc.Headline:
     """It waits for `quick`, so that slow toys never keep a worker from the provisional answer."""
-    if method == "asymptotic":
+    if is_asymptotic(method):
         return quick
     limit = quick.limit
     return find_headline(subject.experiment, limit.rule, limit.cl, method, progress, band=False)
+
+
+def banded(headline: sc.Headline, method: str, progress: Progress | None = None) -> sc.Headline:
+    headline.limit.compute_expected(progress)
+    return headline
+
+
+def scan(
+    banded: sc.Headline, quick_scan: sc.LimitScan, method: str, progress: Progress | None = None
+) -> sc.LimitScan:
+    return quick_scan if is_asymptotic(method) else sc.limit_scan(banded.limit, progress=progress)
 
 
 def observed(limit: sc.ExpectedLimits) -> float | None:

@@ -1,7 +1,6 @@
 """The Result tab: the limit and the significance, what was read, and each channel on its own."""
 
-from countlab.pages._shared import limit_work
-from countlab.pages.analysis import understood, work
+from countlab.pages.analysis import understood
 from countlab.pages.analysis.result import (
     channel_views,
     channel_work,
@@ -16,10 +15,7 @@ from countlab.pages.analysis.tab import Tab
 from countlab.plots.analysis import yields_chart
 from countlab.ui import Background, Card, Figure, Fold, Grid, Inline, Table, Text, When
 
-_JOBS = (
-    *(work.toy_time, work.quick_scan, limit_work.scan),
-    *(channel_work.quick_regions, channel_work.regions, outlook.outlook, coverage.coverage),
-)
+_JOBS = channel_work.quick_regions, channel_work.regions, outlook.outlook, coverage.coverage
 
 
 class ResultState(
