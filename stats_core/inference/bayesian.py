@@ -24,11 +24,22 @@ _NEGLIGIBLE = 1e-5
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class BayesianLimit(Finding):
+    """An upper limit from the posterior of mu.
+
+    Attributes
+    ----------
+    cl
+        The posterior probability that mu lies below the limit.
+    observed, error
+        The limit, and the error that Monte Carlo or numerical integration leaves on it.
+    r_hat
+        The convergence check of the chains, if there were any. It is at most 1.05.
+    """
+
     cl: float
     observed: float
     error: float
     r_hat: float | None = None
-    """The convergence check of the chains, if there were any. It is at most 1.05."""
 
     @property
     def seen(self) -> Limit:
@@ -57,8 +68,19 @@ def bayesian_limit(
 ) -> BayesianLimit:
     """The mu below which the posterior holds the probability `cl`.
 
-    With several nuisance parameters the integral is by Monte Carlo, and `rng` is its seed. Chains
-    that do not converge give an error, never a limit.
+    With several nuisance parameters the integral is by Monte Carlo. Chains that do not converge
+    give an error, never a limit.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal and an observation.
+    cl
+        The posterior probability below the limit.
+    rng
+        The seed of the Monte Carlo, or a numpy Generator.
+    progress
+        Is called with the fraction of the work that is done.
     """
     question, alpha = (
         checks.ask(experiment, "qm", "fitted", None, observed=True),
