@@ -23,6 +23,8 @@ _DENSE_STEPS = tuple(0.7 * 1.2**k for k in range(14))
 """For one channel many points cost no more than a few, and one round of these is enough."""
 _CLOSE_STEPS = (-0.25, 0.1, 0.8)
 """Or in units of the curve's scale, around the asymptotic limit."""
+_EXACT_STEPS = (-0.25, 0.1, 1.2)
+"""The last of these usually lies beyond every tooth, so that the search need not widen."""
 
 
 def higher(limit: Limit, other: Limit) -> Limit:
@@ -96,9 +98,10 @@ def first_guesses(
     steps, slack = (_DENSE_STEPS, 1.5) if own_rule else (_ROUGH_STEPS, 0.5)
     coarse = [replace(search(target, steps), slack=slack) for target in targets]
     asked = targets if own_rule else [Target(target.level, True) for target in targets]
+    close = _EXACT_STEPS if own_rule else _CLOSE_STEPS
     found = pilot.crossings(asked, coarse, alpha)
     for curve, target, (estimate, _) in zip(curves, targets, found, strict=True):
         limit = min(estimate or curve.scale, ceiling)
         curve.scale = max((limit - (best if target.level == OBSERVED else 0)) / 2, curve.scale / 2)
-        curve.first = [limit + curve.scale * step for step in _CLOSE_STEPS]
+        curve.first = [limit + curve.scale * step for step in close]
     return curves

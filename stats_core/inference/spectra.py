@@ -34,15 +34,30 @@ class Masses(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spectrum(Result):
+    """A statistic's distribution under background only and under the signal, by each method.
+
+    Attributes
+    ----------
+    discrete
+        Whether single outcomes are listed, rather than bins.
+    q
+        Rising values of the statistic: each outcome's if `discrete`, or else the bins' edges.
+    exact
+        The exact probabilities. None beyond one channel.
+    toys
+        The fractions of the toys.
+    asymptotic
+        The large-sample law, integrated over the same bins or around the same outcomes. None if
+        the statistic has no such law.
+    note
+        What the reader must know of the picture, if anything.
+    """
+
     discrete: bool
     q: Floats
-    """Rising values of the statistic: each outcome's if `discrete`, or else the bins' edges."""
     exact: Masses | None
-    """None beyond one channel."""
     toys: Masses
-    """Fractions of the toys."""
     asymptotic: Masses | None
-    """Integrated over the same bins, or around the same outcomes. None if there is no such law."""
     note: str
 
 
@@ -56,8 +71,8 @@ class ToySample:
     def __init__(self, null: Floats, signal: Floats) -> None:
         self.size = null.size
         self._tallies = []
-        for values in np.sort([null, signal]):
-            below = np.flatnonzero(np.r_[True, values[1:] != values[:-1], True])
+        for values in map(np.sort, (null, signal)):
+            below = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1], [True]]))
             self._tallies.append((values[below[:-1]], below.astype(np.int32)))
 
     def values(self) -> Floats:
@@ -110,7 +125,21 @@ def spectrum(
     """The exact, toy and asymptotic distributions. About 1e-4 may lie beyond each end.
 
     Bins are good to about 1e-3 of their content, which is for pictures; p-values do not use them.
-    `toys` is their number for each hypothesis, or a sample from `draw_toys`.
+
+    Parameters
+    ----------
+    experiment
+        The model. Beyond one channel there is no exact distribution.
+    statistic
+        "qm_prime", "qp", "q0", "qmu" or "qtilde".
+    mu
+        The signal strength that is tested, and that the second hypothesis holds.
+    toys
+        Their number for each hypothesis, or a sample from `draw_toys`.
+    seed
+        The same seed gives the same toys.
+    ensemble
+        Whether the nuisance parameters keep their "nominal" values, or are "fitted" to the counts.
     """
     question = checks.ask(
         experiment, errors.choice("statistic", statistic, DRAWABLE), ensemble, None

@@ -9,8 +9,8 @@ from stats_core.numerics.logs import log_sum
 from stats_core.numerics.roots import Bracket, Indices, narrow, ranks
 from stats_core.types import Floats
 
-_SORT_WHOLE = 6000
-"""A lattice this small is quicker to sort than to search."""
+_SORT_EACH, _SORT_ALL = 6000, 15_000
+"""Lattices with so few cells, each or in all, are quicker to sort than to search."""
 _SORT_BAND = 50_000
 _PRECISION = 1e-7
 _FEW_ROWS = 80
@@ -25,7 +25,7 @@ def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floa
     level = ties.reached(level)
     first, last = plane.window
     cells = plane.n.shape[1] * (last - first + 1)
-    if plane.model.discrete and cells.max() <= _SORT_WHOLE:
+    if plane.model.discrete and (cells.max() <= _SORT_EACH or cells.sum() <= _SORT_ALL):
         nodes = plane.spread_nodes(int((last - first).max()) + 2)
         log_columns = poisson.log_pmf(nodes, plane.model.aux_mean(plane.b)[:, None])
         weights = np.exp(plane.log_rows)[:, :, None] * np.exp(log_columns)[:, None, :]

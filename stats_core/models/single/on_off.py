@@ -27,6 +27,9 @@ def best_on_off_background(n: Floats, m: Floats, tau: Floats | float, signal: Fl
     if signal.size == 1 and not signal.item():
         return (n + m) / exposure + signal
     surplus = (n - exposure * signal) + m
+    if surplus.min(initial=0) >= 0:
+        root = np.sqrt(surplus * surplus + 4 * exposure * signal * m)
+        return np.asarray((root + surplus) / (2 * exposure))
     product = 2 * signal * m
     total = np.sqrt(surplus * surplus + 2 * exposure * product) + np.abs(surplus)
     return np.asarray(
