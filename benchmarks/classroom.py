@@ -21,6 +21,8 @@ import time
 import psutil
 from light_tab import Follower, LightTab, room_socket
 
+from countlab.jobs.scheduler import CROWDED_NICENESS
+
 MOVE_EVERY_SECONDS = 2
 PRESENTER_SECONDS = 0.5
 SLIDERS = {"s": (2, 30), "b": (5, 60), "tau": (0.3, 5), "sigma_rel": (0.05, 0.5), "q": (-8, 8)}
@@ -73,6 +75,11 @@ class Meter:
 
     def total_cpu(self):
         return self._sum(lambda process: sum(process.cpu_times()[:4]))
+
+    def heavy_cpu(self):
+        """Seconds used by the workers that have given way to a class."""
+        heavy = min(self._root.nice() + CROWDED_NICENESS["heavy"], 19)
+        return self._sum(lambda process: sum(process.cpu_times()[:2]) * (process.nice() == heavy))
 
     def megabytes(self):
         return self._sum(lambda process: process.memory_full_info().pss) / 1e6
@@ -142,6 +149,7 @@ async def hold_class(url, meter, args, heavy, seed):
 
     updates, limits, moves = [], [], args.seconds // MOVE_EVERY_SECONDS
     cpu, total, own = meter.serving_cpu(), meter.total_cpu(), time.process_time()
+    heavy_cpu = meter.heavy_cpu()
     machine = sum(psutil.cpu_times()[:3])  # user, nice and system
     rngs = [random.Random(f"{seed} {student}") for student in range(args.students)]
     await asyncio.gather(
@@ -149,6 +157,7 @@ async def hold_class(url, meter, args, heavy, seed):
     )
     move_cpu = meter.serving_cpu() - cpu
     job_cpu = meter.total_cpu() - total - move_cpu
+    heavy_cpu = max(meter.heavy_cpu() - heavy_cpu, 0)
     own = time.process_time() - own
     foreign = max(0, sum(psutil.cpu_times()[:3]) - machine - move_cpu - job_cpu - own)
     played = time.monotonic() - started - complete
@@ -170,8 +179,11 @@ async def hold_class(url, meter, args, heavy, seed):
         "Limits follow, median": percentile(limits, 50),
         "Limits follow, 95%": percentile(limits, 95),
         "Server CPU a move": f"{1000 * move_cpu / len(updates):.0f} ms",
-        "Job CPU a move, heavy job included": f"{1000 * job_cpu / len(updates):.0f} ms",
-        "Heavy jobs finished": f"{len(waits)}, the slowest in {max(waits):.1f} s" if waits else "0",
+        "Job CPU a move": f"{1000 * (job_cpu - heavy_cpu) / len(updates):.0f} ms",
+        "Cores left to the heavy visitor": f"{heavy_cpu / played:.2f}",
+        "Answers to the heavy visitor": f"{len(waits)}, the slowest in {max(waits):.1f} s"
+        if waits
+        else "0",
         "Cores used by this script": f"{own / played:.2f}",
         "Cores used by other programs": f"{foreign / played:.2f}",
         "Memory at its peak": f"{meter.peak:.0f} MB",

@@ -20,18 +20,9 @@ FIREFOX_DOWNLOADS = os.environ.get("COUNTLAB_FIREFOX_DOWNLOADS")
 TIMEOUT_MS = 120_000  # jobs run at low priority, so a busy machine slows them most
 
 
-# Heavy jobs give way to everything else on the machine, which here is the rest of the suite.
-_COUNTLAB = """
-import runpy
-from countlab.jobs import worker
-worker.YIELDING_NICENESS = worker.NICENESS
-runpy.run_module("countlab", run_name="__main__", alter_sys=True)
-"""
-
-
 @contextlib.contextmanager
 def _serving(*options):
-    arguments = [sys.executable, "-c", _COUNTLAB, "serve", "--no-browser", "--port", "0", *options]
+    arguments = [sys.executable, "-m", "countlab", "serve", "--no-browser", "--port", "0", *options]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
         try:
             announced = re.search(r"http://\S+/", process.stdout.readline())

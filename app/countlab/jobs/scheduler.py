@@ -26,6 +26,9 @@ MAX_JOBS = 400
 MAX_JOBS_PER_OWNER = 8
 CACHE_BYTES = 32 * 2**20
 POLL_SECONDS = 0.1
+NICENESS = {"light": 2, "heavy": 5}
+CROWDED_NICENESS = {"light": 10, "heavy": 15}
+"""These put a class's plots first. Beside other busy programs they would starve a job."""
 
 _MEND = "Ask for less, or run it from the command line or Python, which have no such limit."
 
@@ -68,6 +71,8 @@ class Pool:
 
     def __init__(self, lanes: Sequence[Lane]) -> None:
         self.lanes = lanes
+        self.is_crowded: Callable[[], bool] = lambda: False
+        """Whether so many visitors are here that jobs must leave the processor to their pages."""
         self._workers: set[Worker] = set()
         self._idle: list[Worker] = []
         self._callers: list[Hashable] = []
@@ -176,9 +181,10 @@ class Pool:
             started = time.monotonic()
             while not (await asyncio.wait([outcome], timeout=POLL_SECONDS))[0]:
                 job.fraction = max(job.fraction, worker.fraction)
+                worker.yield_by(self._niceness(worker.lane))
                 waited = time.monotonic() - started
                 if (waited if ahead else max(worker.cpu_seconds, waited / PATIENCE)) > lane.seconds:
-                    worker.give_way()
+                    worker.lane = None
                     (self._light_kinds if lane.express else self._quick_kinds).discard(job.kind)
                     if not (ahead and ahead[0].has_place_for(job.owner)):
                         return None
@@ -197,12 +203,24 @@ class Pool:
             finally:
                 lane.leave(holder)
 
+    def _niceness(self, express: Lane | None) -> int:
+        levels = CROWDED_NICENESS if self.is_crowded() else NICENESS
+        return levels["light" if express else "heavy"]
+
     async def _take_worker(self, express: Lane | None) -> Worker:
+        niceness = self._niceness(express)
         for worker in self._resting(express):
             self._idle.remove(worker)
-            if worker.usable:
-                return worker
+            if worker.usable and worker.niceness <= niceness:
+                break
             self._discard(worker)
+        else:
+            worker = await self._launch()
+        worker.lane = express
+        worker.yield_by(niceness)
+        return worker
+
+    async def _launch(self) -> Worker:
         worker = Worker()
         self._workers.add(worker)
         try:
@@ -210,9 +228,6 @@ class Pool:
         except BaseException:
             self._discard(worker)
             raise
-        worker.lane = express
-        if express is None:
-            worker.give_way()
         return worker
 
     def _resting(self, express: Lane | None) -> list[Worker]:

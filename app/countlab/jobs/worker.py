@@ -20,8 +20,6 @@ from typing import Any
 from countlab.jobs.errors import JobError
 from countlab.jobs.lane import Lane
 
-NICENESS = 2
-YIELDING_NICENESS = 10  # a tenth of a core that an ordinary program wants too
 CLOCK_SECONDS = 0.5
 MAX_BYTES = 2**30
 GRACE_SECONDS = 0.5
@@ -81,7 +79,8 @@ class Worker:
         self._process: BaseProcess | None = None
         self._broken = False
         self.lane: Lane | None = None
-        """The express lane that it serves, or None once it has given way."""
+        """The express lane that it serves, or None once it has run a job that was not light."""
+        self.niceness = 0
 
     @property
     def usable(self) -> bool:
@@ -100,13 +99,13 @@ class Worker:
         """What its job has taken. Unlike the time on the clock, a busy machine cannot raise it."""
         return float(self._status.cpu_now - self._status.cpu_before)
 
-    def give_way(self) -> None:
-        """Lower its priority. That is for good, since only root may raise one."""
-        if self._process and self._process.pid and sys.platform != "win32":
-            with suppress(OSError):  # it has just died
-                niceness = os.nice(0) + YIELDING_NICENESS
-                os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
-        self.lane = None
+    def yield_by(self, niceness: int) -> None:
+        """Lower its priority to so far below the server's. Only root could raise it again."""
+        if niceness > self.niceness and self._process and self._process.pid:
+            self.niceness = niceness
+            if sys.platform != "win32":
+                with suppress(OSError):  # it has just died
+                    os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + niceness)
 
     async def launch(self) -> None:
         """Start the process. The first launch blocks on imports, so it happens in a thread."""
@@ -151,8 +150,6 @@ def _set_up(status: _Status) -> None:
     _status = status
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
     threading.Thread(target=_keep_watch, daemon=True).start()
-    if sys.platform != "win32":
-        os.nice(NICENESS)
     if sys.platform == "linux":
         import resource
 

@@ -22,6 +22,7 @@ from countlab.server.settings import Settings, is_loopback
 from countlab.server.site import Site
 from countlab.ui.live.inbox import allowance
 
+CROWD = 10  # open tabs in one process
 MAX_BODY_BYTES = 2**16  # only the login form is posted; uploads travel over the websocket
 
 
@@ -40,6 +41,7 @@ def serve(settings: Settings, routes: Routes | None = None) -> None:
     logs.set_up(settings)
     application = make_application(routes, site)
     jobs.pool.lanes = jobs.default_lanes(settings.job_places, settings.job_seconds)
+    jobs.pool.is_crowded = lambda: len(site.tabs) > CROWD
     allowance.megabytes = settings.upload_megabytes
     # What exists now lives for ever. Sparing it keeps collections short and forked memory shared.
     gc.collect()

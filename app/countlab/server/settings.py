@@ -51,7 +51,9 @@ class Settings:
     max_tabs: int = _setting(500, "open tabs that one process admits", "N")
     upload_megabytes: int = _setting(200, "the uploads that one process holds, in all", "MB")
     job_places: int = _setting(1, "long jobs that one process runs at a time", "N")
-    job_seconds: float = _setting(float(MAX_SECONDS), "the time limit of one job", "S")
+    job_seconds: float = _setting(
+        float(MAX_SECONDS), "the most CPU time that one job may take", "S"
+    )
     store: str = _setting(
         "", "where rooms and logins are kept: a file, or redis://HOST", "ADDRESS", secret=True
     )

@@ -69,8 +69,23 @@ def test_run_passes_arguments_to_another_process_from_one_event_loop_after_anoth
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness")
-def test_a_worker_has_a_lower_priority_than_the_server_but_not_the_lowest(play):
-    assert play(lambda pool: pool.run(partial(os.nice, 0), "a")) == min(os.nice(0) + 10, 19)
+def test_a_job_gets_a_very_low_priority_only_beside_a_crowd(play, gated):
+    usual, lowest = (min(os.nice(0) + step, 19) for step in (5, 15))
+
+    async def scenario(pool):
+        job = gated("a")
+        task = asyncio.create_task(pool.run(job.call, "a"))
+        await until(job.starts)
+        process = psutil.Process(job.starts()[0])
+        assert process.nice() == usual
+        pool.is_crowded = lambda: True
+        await until(lambda: process.nice() == lowest)
+        job.release()
+        await task
+        pool.is_crowded = lambda: False
+        assert await pool.run(partial(os.nice, 0), "a") == usual
+
+    play(scenario)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness")

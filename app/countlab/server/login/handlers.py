@@ -77,7 +77,8 @@ class PasswordForm(_LoginPage):
             return await asyncio.to_thread(accounts.accepts, name, password)
 
     def _show(self, **values: str) -> None:
-        finish_with(self, "login.html", xsrf=_token(self.mark_browser()), **values)
+        xsrf, shared = _token(self.mark_browser()), isinstance(self.logins.accounts, SharedPassword)
+        finish_with(self, "login.html", xsrf=xsrf, shared=shared, **values)
 
 
 def _token(browser: str) -> str:

@@ -69,9 +69,12 @@ class Inbox:
         self._visit = visit
         self._send = send
         self._parts = bytearray()
+        self._closed = False
 
     def receive(self, text: Any) -> None:
         """Pass a request on, or else answer it here."""
+        if self._closed:  # while the request waited for its turn
+            return
         try:
             request = self._assembled(text)
         except (ValueError, TypeError, RecursionError) as error:
@@ -88,6 +91,7 @@ class Inbox:
         allowance.held[self] = len(self._parts) + self._visit.held_bytes()
 
     def close(self) -> None:
+        self._closed = True
         self._visit.close()
         self._parts.clear()
         allowance.held.pop(self, None)

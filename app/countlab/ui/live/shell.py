@@ -1,5 +1,6 @@
 """The frame around every page, served as a Panel template."""
 
+import asyncio
 import json
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -41,6 +42,8 @@ _SCRIPTS = (
 )
 _STYLES = ("shell.css", "controls.css", "content.css", "plots.css", "views.css")
 _NO_SESSION = Document()
+_TURN = asyncio.Lock()
+_BETWEEN_TURNS = 0.001
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("countlab.ui.live", "assets"),
@@ -100,7 +103,11 @@ class Channel(JSComponent):
     # A coroutine runs on the event loop, where jobs are awaited. Since Bokeh 3.10 a plain
     # function would run in a thread.
     async def _handle_msg(self, data: Any) -> None:  # type: ignore[override]
-        self.inbox.receive(data)
+        # A reply needs several rounds of the event loop to leave, and so does a job to start. If
+        # each round also worked out other visitors' requests, everybody would wait for all of them.
+        async with _TURN:
+            self.inbox.receive(data)
+            await asyncio.sleep(_BETWEEN_TURNS)
 
 
 def open_page(
