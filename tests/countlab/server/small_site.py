@@ -69,7 +69,7 @@ def chatty():
     """Answers each request, then sends four more replies a few turns of the event loop apart."""
     template = live()
     visit = visit_of(template)
-    send, numbers, rng = visit._send, itertools.count(), random.Random(0)
+    send, numbers, rng, tasks = visit._send, itertools.count(), random.Random(0), set()
 
     async def chatter():
         for _ in range(4):
@@ -79,7 +79,7 @@ def chatty():
 
     def receive(request):
         send({"answered": True})
-        visit._downloads.add(asyncio.create_task(chatter()))
+        tasks.add(asyncio.create_task(chatter()))
 
     visit.receive = receive
     return template
