@@ -9,10 +9,10 @@ from typing import Any, TypeVar, cast
 
 from countlab.jobs.errors import JobError
 from countlab.jobs.scheduler import Pool, default_lanes
-from countlab.jobs.worker import preload_in_workers
+from countlab.jobs.worker import preload_in_workers, time_limit
 from stats_core.types import Progress
 
-__all__ = ["JobError", "default_lanes", "pool", "preload_in_workers", "run"]
+__all__ = ["JobError", "default_lanes", "pool", "preload_in_workers", "run", "time_limit"]
 
 Result = TypeVar("Result")
 

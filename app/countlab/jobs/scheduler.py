@@ -177,7 +177,7 @@ class Pool:
         worker = outcome = None
         try:
             worker = await self._take_worker(lane if lane.express else None)
-            outcome = worker.begin(job.call)
+            outcome = worker.begin(job.call, self.lanes[-1].seconds)
             started = time.monotonic()
             while not (await asyncio.wait([outcome], timeout=POLL_SECONDS))[0]:
                 job.fraction = max(job.fraction, worker.fraction)

@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import inspect
+import math
 import multiprocessing
 import os
 import signal
@@ -65,6 +66,7 @@ class _Status(ctypes.Structure):
         ("fraction", ctypes.c_double),
         ("cpu_before", ctypes.c_double),
         ("cpu_now", ctypes.c_double),
+        ("cpu_allowed", ctypes.c_double),
         ("cancelled", ctypes.c_bool),
     )
 
@@ -112,7 +114,8 @@ class Worker:
         pid = await asyncio.to_thread(lambda: self._executor.submit(os.getpid).result())
         (self._process,) = (child for child in _context.active_children() if child.pid == pid)
 
-    def begin(self, call: Callable[..., Any]) -> asyncio.Future[Any]:
+    def begin(self, call: Callable[..., Any], allowed: float) -> asyncio.Future[Any]:
+        self._status.cpu_allowed = allowed
         self._status.fraction, self._status.cancelled = 0.0, False
         self._status.cpu_before = self._status.cpu_now
         outcome = asyncio.wrap_future(self._executor.submit(_perform, call))
@@ -154,6 +157,11 @@ def _set_up(status: _Status) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+
+
+def time_limit() -> float:
+    """The CPU seconds that the running job may take. Outside a worker there is no limit."""
+    return float(_status.cpu_allowed) if "_status" in globals() else math.inf
 
 
 def _keep_watch() -> None:

@@ -8,7 +8,7 @@ import stats_core as sc
 from countlab.pages._shared.limit_views import limit_cell, tile, units
 from countlab.ui import Rows, md, number
 from stats_core.numerics.ties import exceeds
-from stats_core.report.numbers import Decimals, Measured, level, limit_text
+from stats_core.report.numbers import Decimals, Measured, as_typed, level, limit_text
 from stats_core.report.tables import count
 
 
@@ -117,11 +117,12 @@ def model_independent_rows(model_independent: sc.ModelIndependent) -> Rows:
 
 def model_independent_note(model_independent: sc.ModelIndependent) -> Markup:
     blind = all(each.s95 is None for each in model_independent.regions)
-    visible = r"$\sigma_\mathrm{vis}$ is {{which}} $S$ over the luminosity. "
+    visible = r"$\sigma_\mathrm{vis}$ is {{which}} $S$ over the luminosity of {{size}} fb⁻¹. "
     return md(
         "$S$ is the {{level}} limit on signal events, by CLs, in each region alone. "
         + visible * bool(model_independent.luminosity)
         + "{{rest}}",
+        size=as_typed(model_independent.luminosity),
         level=level(model_independent.cl),
         which="the expected" if blind else "the observed",
         rest=md(r"$\mathrm{CL}_b$ is taken at the limit, and $p_0$ is at most 0.5.") * (not blind),

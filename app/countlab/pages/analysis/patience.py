@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import stats_core as sc
-from countlab.jobs.scheduler import MAX_SECONDS
+from countlab import jobs
 from stats_core.progress import duration
 from stats_core.types import Progress
 
 _TRIAL_SECONDS = 15
 """The progress of a younger job says too little."""
-_HOPELESS, _LATEST = 1.5 * MAX_SECONDS, 0.9 * MAX_SECONDS
+_HOPELESS, _LATEST = 1.5, 0.9
+"""A job ends when it is headed for the first of these times its limit, or has used the second."""
 
 
 class TooSlowError(sc.InputError):
@@ -25,12 +26,14 @@ class _Stop(BaseException):
 @contextmanager
 def patiently(progress: Progress, advice: str) -> Iterator[Progress]:
     """Give a report to use in place of `progress`. `advice` says what to do instead."""
-    start = time.monotonic()
+    start, limit = time.process_time(), jobs.time_limit()
 
     def report(fraction: float) -> None:
         progress(fraction)
-        spent = time.monotonic() - start
-        if spent > _LATEST or spent > max(_TRIAL_SECONDS, fraction * _HOPELESS):
+        spent = time.process_time() - start
+        if spent > _LATEST * limit or (
+            spent > _TRIAL_SECONDS and spent > fraction * _HOPELESS * limit
+        ):
             raise _Stop(f"about {duration(spent / fraction)}" if fraction else "minutes or hours")
 
     try:

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import stats_core as sc
+from countlab import jobs
 from countlab.pages._shared import result_views
-from countlab.pages.analysis import PAGE, patience, state, work
+from countlab.pages.analysis import PAGE, state, work
 from countlab.pages.analysis.result import paper_tables, physical
 from countlab.pages.analysis.signals import views
 from countlab.pages.analysis.signals import work as signal_work
@@ -61,7 +62,7 @@ def test_a_blind_grid_shows_nothing_of_the_counts(use):
 def test_limits_that_would_take_too_long_stay_provisional_and_are_not_submitted(monkeypatch):
     call = evaluator(PAGE, **SCAN)
     call(lambda grid_quick: None)
-    monkeypatch.setattr(patience, "_LATEST", 0)
+    monkeypatch.setattr(jobs, "time_limit", lambda: 0)
     assert "too long for this page" in call(views.provisional)
     assert "sc.Asymptotic()" in call(FIGURES["mass-limits"].python)
     with pytest.raises(sc.InputError, match="final limits are missing"):
@@ -114,7 +115,7 @@ def test_the_model_independent_table_leaves_the_signal_out():
     [row] = evaluate(PAGE, result_views.model_independent_rows, text=text, luminosity=10).rows
     assert row[1:3] == pytest.approx([S95 / 10, S95], rel=1e-5)
     blind = evaluate(PAGE, paper_tables.model_independent, text=text, blind=True)
-    assert list(blind.records()[0]) == ["region", "sigma_vis", "s95_expected"]
+    assert list(blind.records()[0]) == ["region", "s95_expected"]
 
 
 def test_runs_are_listed_with_their_stack():

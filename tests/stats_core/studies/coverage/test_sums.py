@@ -320,7 +320,7 @@ def test_results_print_and_report_progress(study, design):
         (lambda d: sc.coverage(d, b=1e6), "b", "the limit is"),
         (lambda d: sc.coverage(d, b=1e12), "b", "the limit is"),
         (lambda d: sc.coverage(MODELS["log_normal"], b=0), "b", "positive"),
-        (lambda d: sc.coverage(sc.combine([d, d])), "experiment", "one channel"),
+        (lambda d: sc.false_discovery_rate(sc.combine([d, d])), "experiment", "one channel"),
         (lambda d: sc.false_discovery_rate(d, alpha=0.95), "alpha", "below 0.5"),
         (lambda d: sc.coverage_map(MODELS["known"], [1], [1]), "experiment", "no constraint"),
         (lambda d: sc.coverage_map(d, [1], [0]), "strength", "positive"),

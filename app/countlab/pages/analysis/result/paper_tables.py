@@ -12,7 +12,12 @@ from stats_core.types import Progress
 
 
 class PaperState(State):
-    luminosity = param.Number(139, bounds=(1e-20, 1e20), label="Luminosity, in fb⁻¹")
+    luminosity = param.Number(
+        None,
+        bounds=(1e-20, 1e20),
+        allow_None=True,
+        label="Luminosity in fb⁻¹, for the visible cross-section",
+    )
     two_sided: param.Selector[str] = param.Selector(
         objects={"None": "none", "Usual": "usual", "Power-constrained": "constrained"},
         label="Interval",
@@ -21,7 +26,7 @@ class PaperState(State):
 
 
 def model_independent(
-    reading: Reading, luminosity: float, cl: float, method: str, progress: Progress
+    reading: Reading, luminosity: float | None, cl: float, method: str, progress: Progress
 ) -> sc.ModelIndependent:
     advice = "Choose the asymptotic method, or run countlab model-independent."
     with patiently(progress, advice) as report:
