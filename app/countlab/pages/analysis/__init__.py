@@ -8,30 +8,25 @@ from countlab.pages.analysis import (
     preview,
     result,
     scripts,
+    sidebar,
     signals,
+    source,
     state,
     understood,
     work,
 )
 from countlab.ui import (
     Background,
-    Block,
     Card,
-    Choice,
-    Choices,
-    Control,
     Fold,
-    Group,
     Inline,
     Page,
     Report,
     Tabs,
     Text,
-    Upload,
     When,
     md,
 )
-from stats_core.io import MAX_BYTES
 
 TABS = {"result": result.TAB, "fit": fit.TAB, "marginal": marginal.TAB, "signals": signals.TAB}
 
@@ -52,7 +47,7 @@ refused with its name and line. A link to this page holds its settings, and neve
 
 _SETTINGS = [tab.settings for tab in TABS.values() if tab.settings]
 _PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
-_STEPS = state.source, changes.changes, scripts.given, scripts.opening, scripts.setup
+_STEPS = source.source, changes.changes, scripts.given, scripts.opening, scripts.setup
 _JOBS = (
     preview.columns_read,
     work.loaded,
@@ -62,29 +57,6 @@ _JOBS = (
     limit_work.methods,
 )
 _FINAL_JOBS = work.toy_time, work.headline, work.banded, work.scan
-
-
-def _control_choices(loaded: work.Loaded, blind: bool) -> Choices:
-    """A ticked channel is not blinded once the list is changed, so no hidden one is ticked."""
-    return Choices(loaded.channels, loaded.safe_controls if blind else loaded.controls)
-
-
-_WHAT_IF = Group(
-    "Change the analysis",
-    Control("signal_scale", log=True, when=lambda loaded: not loaded.analysis.in_events),
-    When(
-        lambda loaded: len(loaded.channels) > 1,
-        Choice("off", lambda loaded: Choices(loaded.channels), several=True),
-    ),
-    When(
-        lambda loaded: loaded.floating,
-        Choice("freeze", lambda loaded: Choices(loaded.floating), several=True),
-    ),
-    When(
-        lambda loaded: len(loaded.channels) > 1 and loaded.analysis.format != "table",
-        Choice("controls", _control_choices, several=True),
-    ),
-)
 _SUMMARY = [
     Text(understood.understood, style="lead"),
     Text(understood.notes, style="note"),
@@ -93,10 +65,6 @@ _SUMMARY = [
     Text(understood.changed, style="warning"),
 ]
 _TABS = Tabs("tab", {name: tab.content for name, tab in TABS.items()})
-
-
-def _own_controls(name: str) -> Block:
-    return Group("", *TABS[name].controls, when=lambda tab: tab == name)
 
 
 PAGE = Page(
@@ -121,43 +89,14 @@ PAGE = Page(
         **{name: recipe for tab in TABS.values() for name, recipe in tab.results.items()},
     },
     essential=("source", "columns_read", "loaded", "prepared", "reading", "subject"),
-    controls=[
-        "example",
-        Upload("content", label="Or upload your files", name_to="filename", max_bytes=MAX_BYTES),
-        Choice(
-            "point",
-            lambda loaded: Choices(loaded.points),
-            when=lambda loaded: len(loaded.points) > 1,
-        ),
-        Control("text", rows=6, placeholder="region,n,s,b,sigma_b", when=lambda blind: not blind),
-        When(state.has_source, signals.INPUTS),
-        When(
-            state.has_source,
-            Control(
-                "constraint",
-                when=lambda loaded=None: not loaded or loaded.analysis.format == "table",
-            ),
-            Control("row", slider=False, when=lambda reading: not reading.combined),
-        ),
-        "method",
-        "blind",
-        When(state.has_source, _WHAT_IF),
-        *(_own_controls(name) for name, tab in TABS.items() if tab.controls),
-        Group("More", Control("cl", slider=False), "rule", folded=True),
-        Group(
-            "How the files are read",
-            *("mass", "signal", "member", "measurement", "default_bounds"),
-            *("rows_are", "sheet"),
-            folded=True,
-        ),
-    ],
+    controls=sidebar.controls(TABS),
     content=[
         When(
-            lambda content, text: not state.has_source(content, text),
+            lambda content, text: not source.has_source(content, text),
             Card("Upload a file or paste one, to see marginal against profile", Text(FORMATS)),
         ),
         When(
-            state.has_source,
+            source.has_source,
             When(
                 lambda columns_read: columns_read,
                 Fold(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.pages.analysis.state import Source
+from countlab.pages.analysis.source import Source
 from stats_core.io import ROLES, ColumnReading, preview
 
 Columns = tuple[ColumnReading, ...]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from countlab.pages._shared.scripts import call
 from countlab.pages.analysis.changes import Changes
-from countlab.pages.analysis.state import Source
+from countlab.pages.analysis.source import Source
 from countlab.pages.analysis.work import Loaded, Subject
 
 

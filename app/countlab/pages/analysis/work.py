@@ -6,7 +6,7 @@ import stats_core as sc
 from countlab.pages._shared.method import named
 from countlab.pages.analysis import changes
 from countlab.pages.analysis.changes import Changes
-from countlab.pages.analysis.state import Source
+from countlab.pages.analysis.source import Source
 from stats_core.io import Analysis
 from stats_core.io.summary import ParameterSummary, Stack, parameter_summaries, stack
 from stats_core.types import Progress

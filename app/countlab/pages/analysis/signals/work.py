@@ -7,7 +7,7 @@ import stats_core as sc
 from countlab.pages._shared.method import named
 from countlab.pages.analysis.changes import Changes
 from countlab.pages.analysis.patience import TooSlowError, patiently
-from countlab.pages.analysis.state import Source
+from countlab.pages.analysis.source import Source
 from countlab.pages.analysis.work import Loaded, Reading
 from countlab.plots.chart import Chart
 from countlab.ui import names_in
