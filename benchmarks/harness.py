@@ -55,18 +55,18 @@ def cpu_time(work: Callable[[], object], *, spend: float = 0.5) -> float:
 
 
 def peer_python(peer: str) -> str | None:
-    """The interpreter that has `peer` ("pyhf" or "root"): each needs an environment of its own."""
+    """The interpreter that has `peer`, such as "pyhf": each needs an environment of its own."""
     return os.environ.get(f"COUNTLAB_{peer.upper()}_PYTHON")
 
 
 def run_peer(peer: str, script: str, *arguments: str) -> dict[str, Any]:
-    """What peers/`script` prints as JSON on its last line, or nothing without that peer."""
+    """What peers/`script` prints as a line of JSON, or nothing without that peer."""
     python = peer_python(peer)
     if python is None:
         return {}
     command = [python, str(PEERS / script), *arguments]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return dict(json.loads(output.splitlines()[-1]))
+    return dict(json.loads([line for line in output.splitlines() if line.startswith("{")][-1]))
 
 
 def report(rows: Iterable[Row]) -> None:

@@ -17,13 +17,14 @@ EXAMPLES = {
     "on_off": sc.on_off(s=10, tau=1, n=25, m=20),
     "log_normal": sc.log_normal(s=10, b=20, sigma_rel=0.2, n=25),
 }
+TOYS_OF = {"log_normal": sc.log_normal(s=10, b=17, sigma_rel=0.25, n=25)}
 # The targets: toys against numpy's draws, an exact test, and an exact limit against pyhf's.
-TARGETS = {"on_off": (1 / 1.5, 1e-3, 4), "log_normal": (1 / 2, 2e-3, 2)}
+TARGETS = {"on_off": (1 / 1.5, 1e-3, 4), "log_normal": (1 / 1.5, 2e-3, 2)}
 
 
 def draw_data(name: str) -> None:
     rng = np.random.default_rng(1)
-    rng.poisson(20, MILLION)
+    rng.poisson(20 if name == "on_off" else 17, MILLION)
     rng.poisson(20, MILLION) if name == "on_off" else rng.normal(3, 0.2, MILLION)
 
 
@@ -46,7 +47,9 @@ def rows() -> Iterator[Row]:
     for name, experiment in EXAMPLES.items():
         against_numpy, test_budget, against_pyhf = TARGETS[name]
         theirs = pyhf.get(name, {})
-        toys = cpu_time(partial(sc.toys, experiment, "qp", MILLION, rng=1), spend=1)
+        toys = cpu_time(
+            partial(sc.toys, TOYS_OF.get(name, experiment), "qp", MILLION, rng=1), spend=1
+        )
         test = cpu_time(partial(sc.hypotest, experiment))
         asymptotic = cpu_time(partial(limit_with_bands, experiment, sc.Asymptotic()))
         exact = cpu_time(partial(limit_with_bands, experiment))

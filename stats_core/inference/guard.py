@@ -14,10 +14,18 @@ import numpy as np
 from stats_core.inference.limit_search import find_limits, higher
 from stats_core.methods import auto
 from stats_core.methods.base import Ensemble, Limit, Method, Question, Target
-from stats_core.models.base import Data, Experiment
-from stats_core.models.general import Channel, Description, General, Process
-from stats_core.models.single.base import is_known
+from stats_core.models.base import Data, Experiment, able
+from stats_core.models.general import (
+    Channel,
+    Description,
+    General,
+    Parameter,
+    Process,
+    to_experiment,
+)
+from stats_core.models.single.base import OneChannel, is_known
 from stats_core.models.single.known import Known
+from stats_core.progress import stages
 from stats_core.results import Finding, plain
 from stats_core.types import Floats, Progress
 
@@ -25,6 +33,9 @@ _NOTE = (
     "The statistics-only answer is reported, because the LHC's convention would let an "
     "uncertainty strengthen this result."
 )
+_LIGHT = 0.1
+"""About the work of a guard, beside that of the answer itself."""
+_ON_AND_OFF = 2
 
 
 class Guard(NamedTuple):
@@ -34,17 +45,49 @@ class Guard(NamedTuple):
     method: Method
 
 
-def guard_for(question: Question, method: Method | None, *, blind: bool = False) -> Guard | None:
-    """The guard on a question, or None for a named method, a marginal statistic or a known model.
+Guards = tuple[Guard, ...]
+
+
+def guards_for(question: Question, method: Method | None, *, blind: bool = False) -> Guards:
+    """The guards on a question. A named method, a marginal statistic and a known model have none.
 
     A `blind` question does not test the observed counts.
     """
     if not auto.checked(method).guarded or question.statistic.marginal:
+        return ()
+    given = question.experiment
+    simpler = filter(None, [statistics_only(given, question.ensemble), counts_only(given)])
+    frozen = (replace(question, experiment=each) for each in simpler)
+    return tuple(Guard(each, auto.choose(each, method, blind=blind)) for each in frozen)
+
+
+def guarded_stages(progress: Progress | None, method: Method, guards: Guards) -> list[Progress]:
+    """A report for the work of `method`, and one for that of the guards."""
+    only_guards_sample = not method.sampled and any(each.method.sampled for each in guards)
+    return stages(progress, 1, 1 / _LIGHT if only_guards_sample else _LIGHT * len(guards))
+
+
+def counts_only(experiment: Experiment) -> Experiment | None:
+    """The on/off experiment that is left when only counted measurements stay uncertain, if any.
+
+    Its outcomes (n, m) tie as a single count's do, and any other uncertainty splits those ties.
+    """
+    model = able(experiment.model, General)
+    if model is None or experiment.data.n.size > _ON_AND_OFF:
         return None
-    if (experiment := statistics_only(question.experiment, question.ensemble)) is None:
+
+    def frozen(each: Parameter) -> Parameter:
+        is_count = each.constraint is None or each.constraint.counted
+        return each if is_count else replace(each, low=each.nominal, high=each.nominal)
+
+    description = model.to_description(experiment.data)
+    parameters = tuple(map(frozen, description.parameters))
+    is_own = np.array_equal(experiment.data.aux, model.observed.aux)
+    if sum(not each.fixed for each in parameters) != 1 or description.correlations or not is_own:
         return None
-    frozen = replace(question, experiment=experiment)
-    return Guard(frozen, auto.choose(frozen, method, blind=blind))
+    simpler = to_experiment(replace(description, parameters=parameters))
+    channel = able(simpler.model, OneChannel)
+    return simpler if channel and channel.discrete else None
 
 
 def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Experiment | None:
@@ -71,7 +114,7 @@ def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Ex
 
 
 def weakened(
-    guard: Guard | None,
+    guards: Guards,
     targets: Sequence[Target],
     limits: Sequence[Limit],
     alpha: float,
@@ -81,10 +124,10 @@ def weakened(
 
     The search starts at the limit in hand, so a guard that changes nothing costs little.
     """
-    if guard is None:
-        return list(limits)
-    above = [limit.value or 0.0 for limit in limits]
-    return list(map(higher, limits, find_limits(*guard, targets, alpha, progress, above=above)))
+    for guard, report in zip(guards, stages(progress, *[1] * len(guards)), strict=True):
+        above = [limit.value or 0.0 for limit in limits]
+        limits = list(map(higher, limits, find_limits(*guard, targets, alpha, report, above=above)))
+    return list(limits)
 
 
 def weaker_tails(own: Floats, frozen: Floats) -> Floats:

@@ -12,7 +12,7 @@ from scipy import special
 from stats_core import errors
 from stats_core.inference import checks, tails
 from stats_core.inference.default_bounds import with_bounds_note
-from stats_core.inference.guard import Guarded, guard_for
+from stats_core.inference.guard import Guarded, guarded_stages, guards_for
 from stats_core.methods import auto
 from stats_core.methods.base import Distribution, Ensemble, Method, Question
 from stats_core.methods.toys import MAX_TOYS
@@ -46,10 +46,25 @@ class _Test(Guarded):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Significance(_Test):
+    """The test of background alone.
+
+    Attributes
+    ----------
+    p0, p0_error
+        The probability of so large an excess without signal, and its sampling error.
+    z, z_error
+        The same in Gaussian sigmas. It is zero where there is no excess.
+    q
+        The observed statistic.
+    is_bound
+        Whether no toy was as extreme as the data, so that p0 is a 95% upper bound.
+    lhc
+        The result without the statistics-only guard.
+    """
+
     p0: float
     p0_error: float
     z: float
-    """Zero where there is no excess."""
     z_error: float
 
     guarded: ClassVar[tuple[str, ...]] = ("p0", "p0_error", "z", "z_error", "is_bound")
@@ -89,12 +104,29 @@ class Significance(_Test):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class HypothesisTest(_Test):
+    """The test of one signal strength.
+
+    Attributes
+    ----------
+    p_mu, p_mu_error
+        The probability of so few events with the signal, and its sampling error.
+    cl_b, cl_b_error
+        The same without the signal.
+    cls, cls_error
+        Their ratio.
+    q
+        The observed statistic.
+    is_bound, cl_b_is_bound
+        Whether no toy was as extreme as the data, so that p_mu, or CL_b, is a 95% upper bound.
+    lhc
+        The result without the statistics-only guard.
+    """
+
     p_mu: float
     p_mu_error: float
     cl_b: float
     cl_b_error: float
     cl_b_is_bound: bool
-    """No background-only toy was as extreme as the data, so CL_b is a 95% upper bound."""
     cls: float
     cls_error: float
 
@@ -156,6 +188,22 @@ def significance(
 
     For qm_prime, qm and qp, `mu` is the alternative. Unless a `method` is named, a profile p0 is
     never below the statistics-only one. `.lhc` is the result without that guard.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    statistic
+        "q0" or "qp", which profile; or "qm_prime" or "qm", which marginalise.
+    method
+        `Exact()`, `Toys()` or `Asymptotic()`. By default one that is right for the input.
+    mu
+        The signal strength of the alternative.
+    ensemble
+        Where pseudo-experiments have their nuisance parameters: "fitted" to the observed data, or
+        "nominal", as they were given.
+    progress
+        Called with the fraction of the work done.
     """
     question = checks.as_read_by(
         method, checks.ask(experiment, statistic, ensemble, "discovery", observed=True)
@@ -178,7 +226,7 @@ def _guarded(
 ) -> AnyTest:
     """The answer to `question`, found by a `test` of its `equivalent` and then of the guard's."""
     tested = np.array([checks.signal_strength("mu", mu, question.experiment)])
-    chosen, guard = auto.choose(equivalent, method), guard_for(equivalent, method)
+    chosen, guards = auto.choose(equivalent, method), guards_for(equivalent, method)
     settings = {
         "experiment": question.experiment,
         "statistic": question.statistic.name,
@@ -187,16 +235,19 @@ def _guarded(
         "mu": tested.item(),
         "q": question.q(tested).item(),
     }
-    own, frozen = stages(progress, 3, guard is not None)
+    own, frozen = guarded_stages(progress, chosen, guards)
     lhc = test(chosen.distribution(equivalent, own), tested, **settings)
     fitted_at = 0.0 if question.statistic.tests_background else tested.item()
     lhc = replace(lhc, note=with_bounds_note(lhc.note, equivalent, fitted_at))
     p_value, *_ = lhc.tails().values()
-    if guard is None or p_value == 1:  # nothing is weaker than that
+    if not guards or p_value == 1:  # nothing is weaker than that
         return lhc
-    other = test(guard.method.distribution(guard.question, frozen), tested, **settings)
-    # A bound does not show that it is the weaker.
-    return replace(lhc if other.is_bound else lhc.weaker(other), unguarded=lhc).noted()
+    found = lhc
+    for guard, report in zip(guards, stages(frozen, *[1] * len(guards)), strict=True):
+        other = test(guard.method.distribution(guard.question, report), tested, **settings)
+        if not other.is_bound:  # a bound does not show that it is the weaker
+            found = found.weaker(other)
+    return replace(found, unguarded=lhc).noted()
 
 
 def _significance(distribution: Distribution, tested: Floats, **settings: Any) -> Significance:
@@ -226,7 +277,13 @@ def _significance(distribution: Distribution, tested: Floats, **settings: Any) -
 
 
 def signed_significance(experiment: Experiment) -> float:
-    """The asymptotic Z, negative for a deficit: Li and Ma's significance for on/off data."""
+    """The asymptotic Z, negative for a deficit: Li and Ma's significance for on/off data.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    """
     question = checks.ask(experiment, "q0", "fitted", "discovery", observed=True)
     return float(profile.signed_significance(question.model, question.data).item())
 
@@ -244,6 +301,22 @@ def hypotest(
 
     Unless a `method` is named, a profile p_mu or CL_s is never below the statistics-only one.
     `.lhc` is the result without that guard.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    mu
+        The signal strength to test.
+    statistic
+        "qtilde", "qmu" or "qp", which profile; or "qm_prime" or "qm", which marginalise.
+    method
+        `Exact()`, `Toys()` or `Asymptotic()`. By default one that is right for the input.
+    ensemble
+        Where pseudo-experiments have their nuisance parameters: "fitted" to the observed data, or
+        "nominal", as they were given.
+    progress
+        Called with the fraction of the work done.
     """
     question = checks.as_read_by(
         method, checks.ask(experiment, statistic, ensemble, "exclusion", observed=True)
@@ -269,7 +342,7 @@ def _exclusion(distribution: Distribution, tested: Floats, **settings: Any) -> H
         cl_b=cl_b,
         cl_b_error=cl_b * errors[1],
         cls=cls,
-        cls_error=cls * math.hypot(*errors),
+        cls_error=cls * distribution.ratio_error(tested.item(), at.item()),
         is_bound=is_bound or cl_b_is_bound,
         cl_b_is_bound=cl_b_is_bound,
         note=note,

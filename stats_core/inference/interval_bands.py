@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stats_core.inference import checks
-from stats_core.inference.guard import guard_for
+from stats_core.inference.guard import guards_for
 from stats_core.inference.interval_tables import next_peak
 from stats_core.inference.limit_search import higher
 from stats_core.inference.limits import MIN_POWER, ExpectedLimits, checked_min_power
@@ -27,7 +27,7 @@ class ExpectedIntervals(ExpectedLimits):
         self, levels: Sequence[float], progress: Progress | None, guarding: Sequence[Limit] = ()
     ) -> list[Limit]:
         ends = super().at_levels(levels, progress, guarding)
-        question, method = self.guard if guarding and self.guard else (self.question, self.method)
+        question, method = self.guards[0] if guarding else (self.question, self.method)
         if not is_known(question.model) or method.approximate:
             return ends
         # As in Feldman and Cousins's tables, an upper end never rises with the background.
@@ -40,7 +40,7 @@ class ExpectedIntervals(ExpectedLimits):
     def floor(self, progress: Progress | None = None) -> tuple[float, float]:
         """The upper end at the quantile `min_power`: without the guard, and with it."""
         ends = self.at_levels([self.min_power], progress)
-        guarded = self.at_levels([self.min_power], None, ends) if self.guard else ends
+        guarded = self.at_levels([self.min_power], None, ends) if self.guards else ends
         return ends[0].value or 0.0, guarded[0].value or 0.0
 
     def subject(self, unit: str) -> str:
@@ -65,9 +65,9 @@ def band_settings(
         method=auto.choose(question, method, blind=blind),
         ensemble=question.ensemble,
         min_power=MIN_POWER if min_power is None else checked_min_power(min_power),
-        guard=guard_for(question, method, blind=blind),
+        guards=guards_for(question, method, blind=blind),
     )
-    return replace(band, unguarded=replace(band, guard=None)) if band.guard else band
+    return replace(band, unguarded=replace(band, guards=())) if band.guards else band
 
 
 def expected_intervals(

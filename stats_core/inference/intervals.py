@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from stats_core.inference import checks
-from stats_core.inference.guard import Guarded
+from stats_core.inference.guard import Guarded, guarded_stages
 from stats_core.inference.interval_bands import ExpectedIntervals, band_settings
 from stats_core.inference.interval_tables import next_peak
 from stats_core.inference.limit_search import first_guesses, unbounded
@@ -132,16 +132,17 @@ def interval(
         method, checks.ask(experiment, "ttilde", "fitted", "interval", observed=True)
     )
     band = band_settings(question, method, cl, min_power)
-    own, frozen, flooring = stages(progress, 3, band.guard is not None, 3 * (min_power is not None))
+    ends, flooring = stages(progress, 1, min_power is not None)
+    own, frozen = guarded_stages(ends, band.method, band.guards)
     found = lhc = _interval(question, band.method, band.lhc, own)
-    if band.guard:
-        wider = _interval(*band.guard, band, frozen, holding=(lhc.lower, lhc.upper))
-        moved = (wider.lower, wider.upper) != (lhc.lower, lhc.upper)
-        error = max(lhc.error, wider.error * moved)
+    for guard, report in zip(band.guards, stages(frozen, *[1] * len(band.guards)), strict=True):
+        wider = _interval(*guard, band, report, holding=(found.lower, found.upper))
+        moved = (wider.lower, wider.upper) != (found.lower, found.upper)
+        error = max(found.error, wider.error * moved)
         found = replace(lhc, lower=wider.lower, upper=wider.upper, error=error, band=band)
     if min_power is not None:
         lhc, found = map(Interval.constrained, (lhc, found), band.floor(flooring))
-    return replace(found, unguarded=lhc).noted() if band.guard else lhc
+    return replace(found, unguarded=lhc).noted() if band.guards else lhc
 
 
 def _interval(

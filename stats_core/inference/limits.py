@@ -11,13 +11,12 @@ from scipy import special
 from stats_core import errors
 from stats_core.inference import checks
 from stats_core.inference.default_bounds import with_bounds_note
-from stats_core.inference.guard import Guard, Guarded, beside, guard_for, weakened
+from stats_core.inference.guard import Guarded, Guards, beside, guarded_stages, guards_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
 from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Ensemble, Limit, Method, Question, Target
 from stats_core.models.base import Experiment
 from stats_core.numerics.ties import exceeds
-from stats_core.progress import stages
 from stats_core.report.numbers import percent, with_error
 from stats_core.report.tables import LimitBand
 from stats_core.results import Strengths
@@ -35,7 +34,19 @@ _SHORT = 1.2
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class ExpectedLimits(Guarded):
-    """The limits that background alone would give. They are computed when first asked for."""
+    """The limits that background alone would give. They are computed when first asked for.
+
+    Attributes
+    ----------
+    expected, expected_error
+        The five limits from -2 to +2 sigma, and their numerical or sampling errors.
+    rule, cl, statistic, ensemble, min_power
+        The settings of `upper_limit`.
+    method
+        The method that did the work.
+    lhc
+        The result without the statistics-only guard.
+    """
 
     rule: Rule
     cl: float
@@ -43,7 +54,7 @@ class ExpectedLimits(Guarded):
     method: Method
     ensemble: Ensemble
     min_power: float
-    guard: Guard | None = field(default=None, repr=False)
+    guards: Guards = field(default=(), repr=False)
 
     derived: ClassVar[tuple[str, ...]] = (
         "signal",
@@ -110,7 +121,7 @@ class ExpectedLimits(Guarded):
         return self._solve(None)
 
     def _solve(self, progress: Progress | None) -> list[Limit]:
-        own, frozen = stages(progress, 3, self.guard is not None)
+        own, frozen = guarded_stages(progress, self.method, self.guards)
         if self.unguarded:
             self.unguarded.compute_expected(own)
             band = self.at_levels(BAND_LEVELS, frozen, guarding=self.unguarded._band)
@@ -128,7 +139,7 @@ class ExpectedLimits(Guarded):
         targets = [Target(level, self.rule == "cls") for level in searched]
         if guarding:  # a floor matters only above the lowest limit
             known = [*guarding, min(guarding, key=lambda each: each.value or 0.0)]
-            limits = weakened(self.guard, targets, known[: len(targets)], alpha, progress)
+            limits = weakened(self.guards, targets, known[: len(targets)], alpha, progress)
         else:
             limits = find_limits(self.question, self.method, targets, alpha, progress)
         found = dict(zip(searched, limits, strict=True))
@@ -167,10 +178,18 @@ class ExpectedLimits(Guarded):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class UpperLimit(ExpectedLimits):
+    """An observed upper limit on mu, with the band of `ExpectedLimits`.
+
+    Attributes
+    ----------
+    observed
+        The limit. None if every mu > 0 is excluded, which only the plain rule allows.
+    error
+        The numerical or sampling error on it.
+    """
+
     observed: float | None
-    """None if every mu > 0 is excluded, which only the plain rule allows."""
     error: float
-    """The numerical or sampling error on `observed`."""
 
     guarded: ClassVar[tuple[str, ...]] = ("observed", "error", *ExpectedLimits.guarded)
     blind: ClassVar[bool] = False
@@ -220,22 +239,42 @@ def upper_limit(
 
     Unless a `method` is named, a profile limit is never below the statistics-only one. `.lhc` is
     the result without that guard.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    rule
+        "cls", "plain" or "pcl".
+    cl
+        The confidence level.
+    statistic
+        "qtilde", "qmu" or "qp", which profile; or "qm_prime" or "qm", which marginalise.
+    method
+        `Exact()`, `Toys()` or `Asymptotic()`. By default one that is right for the input.
+    ensemble
+        Where pseudo-experiments have their nuisance parameters: "fitted" to the observed data, or
+        "nominal", as they were given.
+    min_power
+        The least power at which "pcl" excludes a mu.
+    progress
+        Called with the fraction of the work done.
     """
     asked = limit_settings(
         experiment, rule, cl, statistic, method, ensemble, min_power, blind=False
     )
-    own, frozen = stages(progress, 3, asked.guard is not None)
+    own, frozen = guarded_stages(progress, asked.method, asked.guards)
     (limit,) = asked.at_levels([OBSERVED], own)
     note = _note(asked.question, asked.method, limit)
     note = with_bounds_note(note, asked.question, limit.value or 0.0)
-    settings: dict[str, Any] = vars(asked) | {"guard": None, "note": note}
+    settings: dict[str, Any] = vars(asked) | {"guards": (), "note": note}
     lhc = UpperLimit(**settings, observed=limit.value, error=limit.error)
-    if (guard := asked.guard) is None:
+    if not (guards := asked.guards):
         return lhc
     (weaker,) = asked.at_levels([OBSERVED], frozen, guarding=[limit])
-    note = note if weaker == limit else _note(*guard, weaker)
+    note = note if weaker == limit else _note(*guards[0], weaker)
     return replace(
-        lhc, observed=weaker.value, error=weaker.error, note=note, unguarded=lhc, guard=guard
+        lhc, observed=weaker.value, error=weaker.error, note=note, unguarded=lhc, guards=guards
     ).noted()
 
 
@@ -264,12 +303,20 @@ def expected_limits(
     min_power: float = MIN_POWER,
     progress: Progress | None = None,
 ) -> ExpectedLimits:
-    """The bands alone. By default they are pre-fit: blind to the observed counts."""
+    """The bands alone. By default they are pre-fit: blind to the observed counts.
+
+    Parameters
+    ----------
+    experiment, rule, cl, statistic, method, min_power, progress
+        As for `upper_limit`.
+    ensemble
+        "nominal", or "fitted" for the band that goes with an observed limit.
+    """
     result = limit_settings(
         experiment, rule, cl, statistic, method, ensemble, min_power, blind=True
     )
-    if result.guard:
-        result = replace(result, unguarded=replace(result, guard=None))
+    if result.guards:
+        result = replace(result, unguarded=replace(result, guards=()))
     result.compute_expected(progress)
     return result
 
@@ -297,10 +344,16 @@ def limit_settings(
         method=auto.choose(question, method, blind=blind),
         ensemble=ensemble,
         min_power=checked_min_power(min_power),
-        guard=guard_for(question, method, blind=blind),
+        guards=guards_for(question, method, blind=blind),
     )
 
 
 def default_method(experiment: Experiment) -> Method:
-    """The method that `upper_limit` would choose. Its `.sampled` says whether that needs toys."""
+    """The method that `upper_limit` would choose. Its `.sampled` says whether that needs toys.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    """
     return auto.choose(checks.ask(experiment, "qtilde", "fitted", "exclusion"), None)

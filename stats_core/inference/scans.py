@@ -7,7 +7,7 @@ import numpy as np
 
 from stats_core.inference import checks, tails
 from stats_core.inference.checks import strengths
-from stats_core.inference.guard import weaker_tails
+from stats_core.inference.guard import Guards, guarded_stages, weaker_tails
 from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, limit_settings, untangled
 from stats_core.methods.base import OBSERVED, Ensemble, Method, Question
 from stats_core.models.base import Experiment
@@ -69,7 +69,19 @@ def scan(
     blind: bool = False,
     progress: Progress | None = None,
 ) -> Scan:
-    """p_mu and CL_s at each mu > 0, observed and expected: the data of a Brazil plot."""
+    """p_mu and CL_s at each mu > 0, observed and expected: the data of a Brazil plot.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    mu
+        The signal strengths.
+    statistic, method, ensemble, progress
+        As for `hypotest`.
+    blind
+        Whether to leave out the observed curves.
+    """
     asked = limit_settings(experiment, "cls", 0.95, statistic, method, ensemble, blind=blind)
     tested = strengths(experiment, mu, MAX_POINTS, zero=False).ravel()
     return scan_of(asked, tested, blind=blind, progress=progress)
@@ -79,7 +91,7 @@ def scan_of(
     limit: ExpectedLimits, tested: Floats, *, blind: bool, progress: Progress | None
 ) -> Scan:
     """`scan`, with the statistic, the method and the guard of a limit."""
-    question, method, guard = limit.question, limit.method, limit.guard
+    question, method = limit.question, limit.method
     levels = np.array(BAND_LEVELS if blind else (*BAND_LEVELS, OBSERVED))
 
     def curves(logs: Floats) -> Scan:
@@ -89,11 +101,11 @@ def scan_of(
             return Scan(tested, method, None, None, None, *bands)
         return Scan(tested, method, p_mu[-1], cl_b[-1], cls[-1], *bands)
 
-    own, frozen = stages(progress, 3, guard is not None)
+    own, frozen = guarded_stages(progress, method, limit.guards)
     logs = _log_tails(question, method, tested, levels, own)
-    if guard is None:
+    if not limit.guards:
         return curves(logs)
-    weaker = weaker_tails(logs, _log_tails(*guard, tested, levels, frozen))
+    weaker = _weakened(logs, limit.guards, tested, levels, frozen)
     return replace(curves(weaker), unguarded=curves(logs))
 
 
@@ -101,9 +113,15 @@ def observed_cls(limit: ExpectedLimits, tested: Floats) -> Floats:
     """The observed curve of `scan_of` alone, which takes a fraction of the time."""
     levels, (silent,) = np.array([OBSERVED]), stages(None, 1)
     logs = _log_tails(limit.question, limit.method, tested, levels, silent)
-    if limit.guard:
-        logs = weaker_tails(logs, _log_tails(*limit.guard, tested, levels, silent))
-    return np.asarray(np.exp(logs[-1, 0]))
+    return np.asarray(np.exp(_weakened(logs, limit.guards, tested, levels, silent)[-1, 0]))
+
+
+def _weakened(
+    logs: Floats, guards: Guards, tested: Floats, levels: Floats, progress: Progress
+) -> Floats:
+    for guard, report in zip(guards, stages(progress, *[1] * len(guards)), strict=True):
+        logs = weaker_tails(logs, _log_tails(*guard, tested, levels, report))
+    return logs
 
 
 def _log_tails(
@@ -129,20 +147,38 @@ def power(
     *,
     ensemble: Ensemble = "fitted",
 ) -> Floats:
-    """M(mu) = P(p_mu < 1 - cl | background only): the chance of excluding each absent signal."""
+    """M(mu) = P(p_mu < 1 - cl | background only): the chance of excluding each absent signal.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    mu
+        The signal strengths.
+    cl, statistic, method, ensemble
+        As for `upper_limit`.
+    """
     asked = limit_settings(experiment, "plain", cl, statistic, method, ensemble, blind=True)
     return power_of(asked, strengths(experiment, mu, MAX_POINTS, zero=False).ravel())
 
 
 def power_of(limit: ExpectedLimits, tested: Floats) -> Floats:
     """The lower of the powers with and without uncertainties, which sets the higher PCL floor."""
-    tests = filter(None, [(limit.question, limit.method), limit.guard])
+    tests = (limit.question, limit.method), *limit.guards
     powers = [tails.power_at(how.distribution(asked), tested, 1 - limit.cl) for asked, how in tests]
     return np.asarray(np.min(powers, axis=0))
 
 
 def likelihoods(experiment: Experiment, mu: Sequence[float] | Floats) -> Likelihoods:
-    """The profile and the marginal likelihood at each mu >= 0."""
+    """The profile and the marginal likelihood at each mu >= 0.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment with a signal.
+    mu
+        The signal strengths.
+    """
     question = checks.ask(experiment, "qtilde", "fitted", None)
     model, data = question.model, question.data
     tested = strengths(experiment, mu, MAX_POINTS, zero=True).ravel()

@@ -14,7 +14,6 @@ from stats_core.methods.exact import Exact, bins
 from stats_core.models.base import Experiment
 from stats_core.numerics import ties
 from stats_core.results import Result
-from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats
 
 MAX_TOYS = 1_000_000
@@ -147,13 +146,13 @@ def spectrum(
     mu = checks.signal_strength("mu", mu, experiment)
     sample = draw_toys(experiment, statistic, mu=mu, toys=toys, seed=seed, ensemble=ensemble)
     if question.channel:
-        survival = bins.survival(Exact().distribution(question), mu)
+        survival = Exact().distribution(question).survival(mu)
         counted = sample.from_cut(_cuts(question, survival))
     else:
         survival = _toy_survival(question, sample)
         counted = survival.tails
 
-    points, one_sided = survival.points, _is_one_sided(question)
+    points, one_sided = survival.points, not question.statistic.signed
     values = points[:-1] if survival.outcomes else points[1:]
     shown = np.isfinite(values) & ((ties.lowest_tie(values) > 0) | (not one_sided))
     first = int(np.argmax(shown)) if shown.any() else int(np.count_nonzero(values < np.inf))
@@ -181,15 +180,11 @@ def spectrum(
     )
 
 
-def _is_one_sided(question: Question) -> bool:
-    return isinstance(question.statistic, ProfileStatistic) and not question.statistic.signed
-
-
 def _cuts(question: Question, survival: bins.Survival) -> Floats:
     """The least value in each upper tail. The last tail starts just past what is drawn."""
     points = survival.points
     cuts = np.append(ties.lowest_tie(points[:-1]), ties.beyond(points[-1 - survival.outcomes]))
-    return np.maximum(cuts, _ABOVE_ZERO) if _is_one_sided(question) else cuts
+    return cuts if question.statistic.signed else np.maximum(cuts, _ABOVE_ZERO)
 
 
 def _toy_survival(question: Question, sample: ToySample) -> bins.Survival:
@@ -200,7 +195,7 @@ def _toy_survival(question: Question, sample: ToySample) -> bins.Survival:
         points = np.append(distinct, np.inf)
     else:
         low, high = np.quantile(values[np.isfinite(values)], [bins.LEFT_OUT, 1 - bins.LEFT_OUT])
-        points = bins.even_edges(_ABOVE_ZERO if _is_one_sided(question) else low, high)
+        points = bins.even_edges(low if question.statistic.signed else _ABOVE_ZERO, high)
     return bins.Survival(points, sample.from_cut(points), outcomes)
 
 

@@ -23,7 +23,24 @@ def toys(
     rng: Seed = None,
     ensemble: Ensemble = "fitted",
 ) -> Floats:
-    """The statistic that tests `mu`, for each of `size` pseudo-experiments made with `true_mu`."""
+    """The statistic that tests `mu`, for each of `size` pseudo-experiments made with `true_mu`.
+
+    Parameters
+    ----------
+    experiment
+        Any experiment.
+    statistic
+        Any of `STATISTICS`.
+    size
+        The number of pseudo-experiments.
+    true_mu, mu
+        The signal strength that they are drawn with, and the one that is tested.
+    rng
+        A seed, or a numpy Generator.
+    ensemble
+        Where pseudo-experiments have their nuisance parameters: "fitted" to the observed data, or
+        "nominal", as they were given.
+    """
     question = checks.ask(experiment, statistic, ensemble, None)
     tested = np.array([checks.signal_strength("mu", mu, experiment, zero=statistic == "q0")])
     true_mu = checks.signal_strength("true_mu", true_mu, experiment, zero=True)

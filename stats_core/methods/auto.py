@@ -24,7 +24,13 @@ _SMALL_UNCERTAINTY = 0.003
 
 @dataclass(frozen=True, init=False)
 class Auto(Method):
-    """The default, guarded answer, with the seed and executor to use if it needs toys."""
+    """The default, guarded answer, with the seed and executor to use if it needs toys.
+
+    Parameters
+    ----------
+    rng, executor
+        As for `Toys`.
+    """
 
     toys: Toys
     name, guarded = "auto", True

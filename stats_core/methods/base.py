@@ -166,6 +166,10 @@ class Distribution(ABC):
         """The standard error that sampling leaves on `log_tail`."""
         return 0.0
 
+    def ratio_error(self, mu: float, at: float) -> float:
+        """The standard error that sampling leaves on ln CL_s."""
+        return math.hypot(*(self.relative_error(mu, true_mu, at) for true_mu in (mu, 0.0)))
+
     @property
     def toothed(self) -> bool:
         """Whether tails jump as mu varies. If so, it provides `log_union`."""

@@ -36,14 +36,16 @@ class ScoreCurve:
         mu, back = np.unique(mu, return_inverse=True)
         fit = model.fit(data, mu)
         above, below = (Fit(mu * (1 + step), fit.nuisance) for step in (_STEP, -_STEP))
-        q, rise = model.deviance(data, fit, self._best), model.deviance(data, above, below)
+        up, down = model.deviance(data, above, fit), model.deviance(data, fit, below)
+        q, rise = model.deviance(data, fit, self._best), up + down
         distance = mu - self._best.mu
         with np.errstate(all="ignore"):  # `rises` finds what is not a number
             x, slopes = np.log(distance), rise * distance / (4 * _STEP * mu * q)
             misjudged = np.ones_like(x)
             if self._nodes.size:
                 foreseen = (self._height(x + _STEP) - self._height(x - _STEP)) / (2 * _STEP)
-                misjudged = np.abs(foreseen / slopes - 1)
+                # Where a mean is held at zero, the slope lies anywhere between its two sides.
+                misjudged = np.abs(foreseen / slopes - 1) + np.abs((up - down) / rise)
             nodes = np.hstack([self._nodes, [x, np.log(q) / 2, slopes]])
         self._nodes = nodes[:, np.unique(nodes[0], return_index=True)[1]]
         return np.asarray(misjudged[back])

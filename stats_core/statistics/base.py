@@ -16,6 +16,8 @@ class Statistic(ABC):
     uses: ClassVar[tuple[Use, ...]]
     marginal: ClassVar[bool] = False
     """If so, its ensembles draw the nuisance parameters from the prior and hold aux fixed."""
+    signed: ClassVar[bool] = True
+    """Whether it takes both signs. If not, it has a point mass at zero."""
     tests_background: ClassVar[bool] = False
     """If so, it grows with an excess, whatever mu is. Otherwise it grows with a deficit."""
 

@@ -29,7 +29,6 @@ class ProfileStatistic(Statistic):
     sides: ClassVar[tuple[int, ...]] = (1,)
     """The signs of the score in whose directions q grows."""
     signed: ClassVar[bool] = False
-    """Whether q takes both signs. If not, it has a point mass at zero."""
     non_negative: ClassVar[bool]
     """Whether the reference fit holds mu at zero or above."""
 

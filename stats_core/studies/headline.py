@@ -23,9 +23,18 @@ from stats_core.types import Progress
 
 
 class Headline(NamedTuple):
+    """The numbers that an analysis leads with.
+
+    Attributes
+    ----------
+    limit
+        The upper limit with its band, or the band alone if the analysis is blind.
+    discovery
+        The significance. None if the analysis is blind, or if it was not asked for.
+    """
+
     limit: ExpectedLimits
     discovery: Significance | None
-    """None if the analysis is blind, or if it was not asked for."""
 
 
 def find_headline(
@@ -42,9 +51,18 @@ def find_headline(
     discovery: bool = True,
     progress: Progress | None = None,
 ) -> Headline:
-    """A `blind` headline is the pre-fit band alone, and depends on no signal region's count.
+    """The limit, its band and the significance, under one progress report.
 
-    The band is the slowest part. Without `band` it is left until it is first used.
+    Parameters
+    ----------
+    experiment, rule, cl, statistic, method, ensemble, min_power, progress
+        As for `upper_limit`.
+    blind
+        Whether to give the pre-fit band alone, which depends on no signal region's count.
+    band
+        Whether to compute the band now. It is the slowest part, and can wait until it is used.
+    discovery
+        Whether to compute the significance.
     """
     settings = rule, cl, statistic, method
     if blind:
@@ -52,7 +70,7 @@ def find_headline(
             blinded(experiment), *settings, min_power=min_power, progress=progress
         )
         return Headline(limits, None)
-    observed, expected, excess = stages(progress, 1, len(BAND_LEVELS) * band, 0.3 * discovery)
+    observed, expected, excess = stages(progress, 1, len(BAND_LEVELS) * band, 0.5 * discovery)
     limit = upper_limit(
         experiment, *settings, ensemble=ensemble, min_power=min_power, progress=observed
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.inference import checks
-from stats_core.inference.guard import guard_for, weakened
+from stats_core.inference.guard import guards_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
 from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits
 from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power_of, scan_of
@@ -183,7 +183,7 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
     for n, report in zip(counts, stages(solving, *[1] * counts.size), strict=True):
         outcome = replace(limit.question, experiment=_with_count(limit.experiment, n))
         found = find_limits(outcome, method, targets, 1 - limit.cl, report)
-        frozen = drawn.guard and guard_for(outcome, None)
+        frozen = drawn.guards and guards_for(outcome, None)
         plain, cls, *floor = weakened(frozen, targets, found, 1 - limit.cl)
         rows.append((plain.value, cls.value, higher(plain, *floor or [plain]).value))
         # The floor is the dearest of the three, and more events only leave it further behind.
@@ -228,7 +228,7 @@ def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[ExpectedLimits,
     formulas if those give the same limits to the width of a line.
     """
     limit.compute_expected(progress)
-    question, method, guard, lhc = limit.question, limit.method, limit.guard, limit.lhc
+    question, method, guards, lhc = limit.question, limit.method, limit.guards, limit.lhc
     background = question.model.yields(question.nuisance(np.zeros(1)))[1].sum()
     marginal = question.statistic.marginal
     fast = not method.sampled and (marginal or background <= _SMOOTH or method.approximate)
@@ -240,12 +240,12 @@ def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[ExpectedLimits,
         found = np.array([values, [each.value for each in quick]], dtype=float)
         if np.ptp(np.nan_to_num(found), axis=0).max() < _LINE_WIDTH * (lhc.median.value or 0):
             method, fast = Asymptotic(), True
-    if guard and guard.method.sampled and not method.sampled:
+    if any(each.method.sampled for each in guards) and not method.sampled:
         # Toys would then be the whole cost, which only a guard that moves a limit repays.
-        guard, fast = (guard, False) if limit.replaced() else (None, fast)
+        guards, fast = (guards, False) if limit.replaced() else ((), fast)
     fast &= bool(question.channel) or not method.approximate  # each point takes several fits
     few = _SAMPLED_POINTS if method.sampled else _FEW_POINTS
-    return replace(limit, method=method, guard=guard), _POINTS if fast else few
+    return replace(limit, method=method, guards=guards), _POINTS if fast else few
 
 
 def _from_zero(end: float, points: int) -> Floats:

@@ -122,7 +122,7 @@ def compare_methods(
     medians = limit.at_levels((_MEDIAN,), own)
     if seen and discovery is None:
         discovery = significance(experiment)
-        discovery = discovery if limit.guard else discovery.lhc
+        discovery = discovery if limit.guards else discovery.lhc
     discovery, label = discovery if seen else None, f"Profile, {limit.method.name}"
     [median] = limit.at_levels((_MEDIAN,), None, guarding=medians)
     profile = MethodAnswer(

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from stats_core.errors import InputError
-from stats_core.methods.base import Distribution, Method, Question
+from stats_core.methods.base import Method, Question
 from stats_core.methods.exact.counts import CountDistribution
 from stats_core.methods.exact.joint import JointDistribution
+from stats_core.methods.exact.summed import Summed
 from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Progress
 
@@ -16,7 +17,7 @@ class Exact(Method):
 
     name, exact = "exact", True
 
-    def distribution(self, question: Question, progress: Progress | None = None) -> Distribution:
+    def distribution(self, question: Question, progress: Progress | None = None) -> Summed:
         model, statistic = question.channel, question.statistic
         if model is None:
             raise InputError(

@@ -1,15 +1,14 @@
 """Exact distributions as probabilities to draw: whole outcomes where they are few, else bins."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
-from stats_core.methods.base import Distribution
-from stats_core.methods.exact.counts import CountDistribution
-from stats_core.methods.exact.joint import JointDistribution
+from stats_core.methods.base import Question
 from stats_core.methods.exact.plane import Plane
+from stats_core.models.single.priors import BackgroundPrior
 from stats_core.numerics import poisson, ties
 from stats_core.types import Floats
 
@@ -18,10 +17,17 @@ MAX_OUTCOMES = 250
 LEFT_OUT = 1e-4
 """The probability that may lie beyond each end of the range."""
 
-_DEPTH = 13.0
-_MAX_ROWS = 160
-_MAX_COLUMNS = 600
+DEPTH, _COUNT_DEPTH = 13.0, 8
+"""Outcomes rarer than exp(-depth) are not drawn: in the plane, and beyond the prior's range."""
+
+_MAX_ROWS, _MAX_COLUMNS = 160, 600
+"""The largest lattice of which every outcome is scored."""
+_NODES = 40
+"""Otherwise, the auxiliary values in each row between which scores are interpolated."""
 _TABULATED_COUNTS = 1500
+"""Up to here one convolution is quicker than a tail for each count."""
+_END_MARGIN = 1e-6
+_NEGLIGIBLE = 1e-3 * LEFT_OUT
 
 
 class Survival(NamedTuple):
@@ -37,21 +43,20 @@ class Survival(NamedTuple):
 
 def even_edges(low: float, high: float) -> Floats:
     """Edges whose last bin holds `high` itself, where n = 0 often puts a point mass."""
-    margin = 1e-6 * (high - low) if high > low else 0.5
+    margin = _END_MARGIN * (high - low) if high > low else 0.5
     return np.linspace(low, high + margin, BINS + 1)
 
 
-@singledispatch
-def survival(distribution: Distribution, mu: float) -> Survival:
-    raise NotImplementedError
+def of_counts(
+    question: Question, prior: BackgroundPrior, signal: float, value: Callable[[Floats], Floats]
+) -> Survival:
+    """Where only n varies. `value` gives the statistic of each count.
 
-
-@survival.register
-def _of_counts(distribution: CountDistribution, mu: float) -> Survival:
-    prior, signal = distribution.prior, mu * distribution.model.s
+    P(n | signal) is the convolution of Poisson(signal) with the background's own distribution.
+    """
     b, log_weights = prior.shared_nodes(0)
     ends = np.interp([LEFT_OUT, 1 - LEFT_OUT], np.cumsum(np.exp(log_weights)), b)
-    firsts, lasts = poisson.window(ends + np.array([0, signal]), 8)
+    firsts, lasts = poisson.window(ends + np.array([0, signal]), _COUNT_DEPTH)
     first, last = float(firsts[0]), float(lasts[1])
     tabulated = last <= _TABULATED_COUNTS
     if tabulated:
@@ -63,7 +68,7 @@ def _of_counts(distribution: CountDistribution, mu: float) -> Survival:
         last = min(int(np.searchsorted(below[1], 1 - LEFT_OUT)) - 1, last)
     stride = 1 if last - first < MAX_OUTCOMES else np.ceil((last - first) / BINS)
     # One edge parts the point mass of a one-sided statistic from the other outcomes.
-    rising = distribution.question.statistic.tests_background
+    rising = question.statistic.tests_background
     zero = np.floor(prior.mean) + 1 if rising else np.ceil(signal + prior.mean)
     n = np.arange(first - (first - zero) % stride, last + stride + 1, stride)
     if tabulated:
@@ -71,8 +76,8 @@ def _of_counts(distribution: CountDistribution, mu: float) -> Survival:
     else:
         signals = np.repeat([0, signal], n.size)
         below = np.exp(prior.log_tail(np.tile(n - 1, 2), signals, upper=False)).reshape(2, -1)
-    q = distribution.q(np.array([mu]), n[:-1] if stride == 1 else np.maximum(n - 0.5, 0))
-    if stride > 1 and not distribution.question.ordered_by_count:
+    q = value(n[:-1] if stride == 1 else np.maximum(n - 0.5, 0))
+    if stride > 1 and not question.ordered_by_count:
         q[n == zero] = 0.0
     if rising:
         tails = 1 - below
@@ -81,15 +86,9 @@ def _of_counts(distribution: CountDistribution, mu: float) -> Survival:
     return Survival(np.append(q, np.inf) if stride == 1 else q, tails, outcomes=stride == 1)
 
 
-@survival.register
-def _of_plane(distribution: JointDistribution, mu: float) -> Survival:
-    statistic = distribution.statistic
-    true_mu, depth = np.array([[0.0], [mu]]), np.array([_DEPTH])
-    grids = [
-        _Grid(plane)
-        for each in true_mu
-        for _, plane in distribution.planes(np.array([mu]), each, depth)
-    ]
+def of_planes(planes: Sequence[Plane]) -> Survival:
+    """Where the auxiliary value varies too, given the plane of each hypothesis."""
+    statistic, grids = planes[0].statistic, [_Grid(plane) for plane in planes]
     low, high = np.transpose([grid.range() for grid in grids])
     edges = even_edges(low.min() if statistic.signed else 0.0, high.max())
     # The point mass at zero is no part of the first bin.
@@ -106,7 +105,7 @@ class _Grid:
         self.rows = np.exp(plane.log_rows[0])
         first, last = plane.window
         self.complete = plane.model.discrete and stride == 1 and (last - first)[0] < _MAX_COLUMNS
-        nodes = plane.spread_nodes(_MAX_COLUMNS + 1 if self.complete else 40)
+        nodes = plane.spread_nodes(_MAX_COLUMNS + 1 if self.complete else _NODES)
         self.nodes, self.scores = nodes[0], plane.scores_at(nodes)[0]
         columns = -np.diff(self._aux_tail(self.nodes, 1), append=0)
         self.weights = (self.rows[:, None] * columns).ravel()
@@ -117,7 +116,7 @@ class _Grid:
 
     def range(self) -> tuple[float, float]:
         q = self.plane.statistic.value(self.scores.ravel())
-        matters = self.weights > 1e-3 * LEFT_OUT / np.sqrt(q.size)
+        matters = self.weights > _NEGLIGIBLE / np.sqrt(q.size)
         order = np.flatnonzero(matters)[q[matters].argsort()]
         below = self.weights[order].cumsum()
         low, high = q[order[below.searchsorted(below[-1] * np.array([LEFT_OUT, 1 - LEFT_OUT]))]]

@@ -1,11 +1,18 @@
-"""Exact distributions where only n varies: a marginalised background, or a known one."""
+"""Exact distributions where only n varies: a marginalised background, or a known one.
+
+A tail is P(N <= n) = integral of Poisson(N <= n | mu s + b) prior(b) db, which the prior supplies.
+This module finds which counts a tail of q holds.
+"""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import special
 
-from stats_core.methods.base import Distribution, Quantile, Question
+from stats_core.methods.base import Quantile, Question
+from stats_core.methods.exact import bins
+from stats_core.methods.exact.summed import Summed
 from stats_core.models.base import Data
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
@@ -13,8 +20,21 @@ from stats_core.numerics.roots import Bracket, Indices, narrow
 from stats_core.statistics.profile import TTilde
 from stats_core.types import Floats
 
+_DEPTH = 40
+"""Counts rarer than exp(-_DEPTH) practically never occur."""
+_LARGEST_COUNT = 2.0**50
+"""Floats still hold half-integers here."""
+_LARGEST_Q = 1e15
+_PROBE = 1e-3
+"""The relative step in n that shows whether qm is falling, above the error of its integrals."""
+_PARTNER_REACH = 30
+"""How many times higher than a count its partner beyond the valley of qm may lie."""
+_LEAST_GAP = 1e-16
+"""Between the logarithms of two tails, which keeps their difference above zero."""
+_LEAST_VARIANCE = 0.1
 
-class CountDistribution(Distribution):
+
+class CountDistribution(Summed):
     """A position is a count n. Half-way between two counts is a value that neither ties with.
 
     An upper tail is {N <= left} together with {N >= right}. Usually one of them is empty. But
@@ -39,9 +59,13 @@ class CountDistribution(Distribution):
     def q(self, mu: Floats, n: Floats) -> Floats:
         return self.question.statistic(self.model, Data(n[:, None], self.question.data.aux), mu)
 
+    def survival(self, mu: float) -> bins.Survival:
+        value = partial(self.q, np.array([mu]))
+        return bins.of_counts(self.question, self.prior, mu * self.model.s, value)
+
     def last_count(self, mu: Floats) -> Floats:
         """A count that is practically never exceeded."""
-        return poisson.window(mu * self.model.s + self.prior.largest(), 40)[1]
+        return poisson.window(mu * self.model.s + self.prior.largest(), _DEPTH)[1]
 
     def locate(self, mu: Floats, q: Floats) -> Floats:
         rising = self.question.statistic.tests_background
@@ -51,7 +75,7 @@ class CountDistribution(Distribution):
             return (self.q(mu[which], n) - lowest[which]) * (1 if rising else -1)
 
         mean = mu * self.model.s + self.prior.mean
-        bracket = Bracket.between(np.full_like(mu, -1), np.full_like(mu, 2.0**50))
+        bracket = Bracket.between(np.full_like(mu, -1), np.full_like(mu, _LARGEST_COUNT))
         past = narrow(overshoot, bracket, guess=(mean, 1 / np.sqrt(mean))).high
         edge = past if rising else np.maximum(past - 1, 0)
         tied = (self.q(mu, edge) <= highest) & (rising or past > 0)
@@ -70,7 +94,7 @@ class CountDistribution(Distribution):
         # Whatever is not in the upper tail, and the outcome itself.
         first = self.prior.log_tail(left + (left != at), signal, upper=True)
         after = self.prior.log_tail(right + (right == at), signal, upper=True)
-        return first + np.log1p(-np.exp(np.minimum(after - first, -1e-16)))
+        return first + np.log1p(-np.exp(np.minimum(after - first, -_LEAST_GAP)))
 
     @property
     def toothed(self) -> bool:
@@ -113,14 +137,16 @@ class CountDistribution(Distribution):
         """Find the outcome on the far side of the valley that is as extreme as `at`."""
         cut = ties.lowest_tie(q)
         if self.question.statistic.marginal:
-            falling = self.q(mu, at + np.ceil(1e-3 * (at + 2))) <= ties.highest_tie(q)
+            falling = self.q(mu, at + np.ceil(_PROBE * (at + 2))) <= ties.highest_tie(q)
             # qm rises towards zero, so a positive value has no partner.
-            end = np.where(q >= 0, at + 1, np.maximum(self.last_count(mu), 30 * at + 30))
+            end = np.where(
+                q >= 0, at + 1, np.maximum(self.last_count(mu), _PARTNER_REACH * (at + 1))
+            )
             end = np.where(falling, end, at)
         else:
             mean = mu * self.model.s + self.prior.mean
             falling = at < mean
-            end = poisson.window(mean, np.minimum(q, 1e15) / 2 + 1)[1] + 2
+            end = poisson.window(mean, np.minimum(q, _LARGEST_Q) / 2 + 1)[1] + 2
             end = np.where(falling, end, np.ceil(mean))
 
         def past(n: Floats, which: Indices) -> Floats:
@@ -173,7 +199,7 @@ def count_quantile(
     def excess(n: Floats, which: Indices) -> Floats:
         return sign * (special.ndtri_exp(log_tail(n, which)) - target[which])
 
-    mean, width = guess[0], np.sqrt(guess[0] + guess[1] ** 2 + 0.1)
+    mean, width = guess[0], np.sqrt(guess[0] + guess[1] ** 2 + _LEAST_VARIANCE)
     bracket = Bracket.between(np.full_like(level, -1), last + 1)
     found = narrow(excess, bracket, guess=(mean + sign * target * width, 1 / width))
     return found.low if from_above else found.high

@@ -1,4 +1,8 @@
-"""Exact distributions of profile statistics, where n and the auxiliary measurement both vary."""
+"""Exact distributions of profile statistics, where n and the auxiliary measurement both vary.
+
+P(score >= cut) = sum over n of Poisson(n | mu s + b) P(aux >= threshold(n) | b), where b is that
+of the ensemble, and threshold(n) is the first auxiliary value at which row n reaches the cut.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -6,9 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from stats_core.errors import TooLargeError
-from stats_core.methods.base import Distribution, Quantile, Question
+from stats_core.methods.base import Quantile, Question
+from stats_core.methods.exact import bins
 from stats_core.methods.exact.plane import EVERY, Boundaries, Plane, Which
 from stats_core.methods.exact.quantiles import score_quantile
+from stats_core.methods.exact.summed import Summed
+from stats_core.models.base import Data
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
 from stats_core.numerics.logs import log_sum
@@ -22,16 +29,23 @@ MAX_ROWS = 300_000
 _MARGIN = 15.0
 """Outcomes are left out only if exp(_MARGIN) times rarer than the tail that is summed."""
 _FIRST_DEPTH = 24.0
+"""A first sum leaves out what is rarer than exp(-_FIRST_DEPTH). A far tail is summed again."""
+_FLOAT_DEPTH = 750.0
+"""exp(-_FLOAT_DEPTH) is below the smallest float."""
 _ROWS_AT_ONCE = 8000
-_SURVEY_ROWS = 64
-_THIN_ABOVE = 200
+_SURVEY_ROWS, _WORTH_A_SURVEY, _SURVEY_STALLS = 64, 512, 0.7
+"""A survey tries so many rows of a range wider than this, until it leaves this part of it."""
+_THIN_ABOVE, _STRIDE = 200, 0.2
+"""Of more rows than this only some are summed, this part of a term's width apart. For a smooth
+term, the error of such a trapezoid sum falls exponentially with the stride."""
+_SMOOTH = 1e-8
 
 Cut = tuple[Floats, Floats]
 """Tested mu, and the least value of side * score that lies in the tail."""
 Solve = Callable[[Plane, Indices], tuple[Floats, Bools]]
 
 
-class JointDistribution(Distribution):
+class JointDistribution(Summed):
     """A position is the value q itself."""
 
     def __init__(self, question: Question, model: OneChannel, statistic: ProfileStatistic) -> None:
@@ -72,6 +86,21 @@ class JointDistribution(Distribution):
         value = self.statistic.value
         return Quantile(value(side * low), ties.beyond(value(side * high)))
 
+    def survival(self, mu: float) -> bins.Survival:
+        tested, depth = np.array([mu]), np.array([bins.DEPTH])
+        pairs = (self.planes(tested, true_mu, depth) for true_mu in (0 * tested, tested))
+        return bins.of_planes([plane for ((_, plane),) in pairs])
+
+    def typical_outcome(self, mu: Floats, at: Floats) -> Data:
+        """With few control events no outcome is near the expected data, so take a real one."""
+        if not self.model.discrete or at.item() <= 0:
+            return self.question.data
+        ((_, plane),), side = self.planes(mu, mu, np.array([_MARGIN])), self.statistic.sides[0]
+        edges = plane.thresholds(side * self.statistic.reach(ties.lowest_tie(at)))[0]
+        m = np.clip(edges - (side < 0), *plane.window)
+        row = np.abs(self.statistic(self.model, Data(plane.n.T, m[:, None]), mu) - at).argmin()
+        return Data(plane.n[:, row, None], m[None, row, None])
+
     def planes(
         self,
         mu: Floats,
@@ -91,7 +120,7 @@ class JointDistribution(Distribution):
         if thin and rows > _THIN_ABOVE and not self.model.discrete:
             # A term changes over the width of n, or of the measured background if that is less.
             step = self.model.measured_background(self.model.aux_mean(b) + self.model.aux_width(b))
-            stride = max(int(0.2 * np.minimum(np.sqrt(mean), step - b).min()), 1)
+            stride = max(int(_STRIDE * np.minimum(np.sqrt(mean), step - b).min()), 1)
         size = max(_ROWS_AT_ONCE * stride // rows, 1)
         for start in range(0, mu.size, size):
             part = slice(start, start + size)
@@ -142,14 +171,14 @@ class JointDistribution(Distribution):
         first, last = poisson.window(plane.mean, depth)
         plane = replace(plane, depth=depth, stride=1)
         # Survey a wide range of rows coarsely, and close in on those that matter.
-        while (width := (last - first).max()) > 8 * _SURVEY_ROWS:
+        while (width := (last - first).max()) > _WORTH_A_SURVEY:
             n = np.rint(np.linspace(first, last, _SURVEY_ROWS, axis=-1))
             terms = self._log_terms(replace(plane, n=n), side, cuts)
             matters = terms > terms.max(axis=1, keepdims=True) - 2 * _MARGIN
             stride = np.ceil((last - first) / (_SURVEY_ROWS - 1))
             first = np.maximum(np.where(matters, n, last[:, None]).min(axis=1) - stride, first)
             last = np.minimum(np.where(matters, n, first[:, None]).max(axis=1) + stride, last)
-            if (last - first).max() > 0.7 * width:
+            if (last - first).max() > _SURVEY_STALLS * width:
                 break
         n = first[:, None] + np.arange(_row_count(first, last))
         return log_sum(self._log_terms(replace(plane, n=n), side, cuts))
@@ -160,7 +189,7 @@ class JointDistribution(Distribution):
         measured = self.model.measured_background(aux)
         distance = poisson.half_deviance(n, plane.mean, n, plane.mean - n)
         distance += self.model.aux_half_deviance(aux, plane.b, measured)
-        return np.maximum(np.where(distance < np.inf, distance, 0.0) + 3 * _MARGIN, 750.0)
+        return np.maximum(np.where(distance < np.inf, distance, 0.0) + 3 * _MARGIN, _FLOAT_DEPTH)
 
     def _log_terms(self, plane: Plane, side: int, cuts: list[Cut]) -> Floats:
         if len(cuts) == 1:
@@ -177,7 +206,7 @@ class JointDistribution(Distribution):
 def _is_smooth(terms: Floats) -> Bools:
     """Whether odd and even rows sum alike. If so, the rows that were skipped would too."""
     odd, even = (np.exp(terms[:, start::2]).sum(axis=1) for start in (0, 1))
-    return np.asarray(np.abs(odd - even) <= 1e-8 * (odd + even))
+    return np.asarray(np.abs(odd - even) <= _SMOOTH * (odd + even))
 
 
 def _row_count(first: Floats, last: Floats) -> int:

@@ -19,6 +19,7 @@ from stats_core.types import Floats
 _PAIR_WIDTH = 4e-5
 """In widths of the auxiliary value. Interpolating across it leaves an error of about its square."""
 _SKETCH = np.linspace(0, 1, 12)
+"""Where the rows and columns of a small grid lie, as parts of their ranges."""
 _REMEMBERED = 48
 
 Which = Indices | slice

@@ -1,4 +1,8 @@
-"""Quantiles of a profile statistic over the plane of outcomes."""
+"""Quantiles of a profile statistic over the plane of outcomes.
+
+The cut c solves ndtri(P(score >= c)) = ndtri(level). The score is nearly normal, so that equation
+is nearly linear. On a lattice it has steps, and the outcomes left in its bracket are sorted.
+"""
 
 import numpy as np
 from scipy import special
@@ -12,10 +16,16 @@ from stats_core.types import Floats
 _SORT_EACH, _SORT_ALL = 6000, 15_000
 """Lattices with so few cells, each or in all, are quicker to sort than to search."""
 _SORT_BAND = 50_000
+_BAND_CELLS, _THINNEST_BAND = 4000, 1e-5
+"""The search stops at a bracket that holds about so many outcomes, or is this part of a sigma."""
 _PRECISION = 1e-7
+"""In sigmas of the score."""
+_SLOPE_STEP = 0.2
+"""In sigmas too."""
+_LEAST_SPREAD = 1e-12
 _FEW_ROWS = 80
 """With so few counts, the score is far from normal."""
-_COARSE_NODES = 25
+_COARSE_NODES, _LEAST_NODES = 25, 3
 _TABLE_CELLS = 2500
 """About as many scores as cost one call's overhead."""
 
@@ -37,7 +47,9 @@ def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floa
 
     target = special.ndtri(level)
     few_rows = not plane.model.discrete and plane.n.shape[1] <= _FEW_ROWS
-    nodes = plane.spread_nodes(max(_TABLE_CELLS // plane.n.size, _COARSE_NODES if few_rows else 3))
+    nodes = plane.spread_nodes(
+        max(_TABLE_CELLS // plane.n.size, _COARSE_NODES if few_rows else _LEAST_NODES)
+    )
     scores = side * plane.scores_at(nodes)
     found = np.full_like(plane.n, np.nan)
 
@@ -48,13 +60,14 @@ def score_quantile(plane: Plane, side: int, level: Floats) -> tuple[Floats, Floa
         return target[which] - special.ndtri_exp(np.minimum(log_sum(terms), 0.0))
 
     centre, spread = _normal_estimate(plane)
-    top, margin = scores.max(axis=(1, 2)), 0.25 * _PRECISION * spread
+    top, margin = scores.max(axis=(1, 2)), _PRECISION * spread / 4
     bracket = Bracket.between(scores.min(axis=(1, 2)) - margin, top + margin)
     # At low counts the answer is often the point mass of n = 0, at the very top.
     start = np.where(np.exp(-plane.mean) >= level, top, side * centre - target * spread)
     guess = np.clip(start, bracket.low, bracket.high), 1 / spread
     if plane.model.discrete:
-        bracket = narrow(shortfall, bracket, spread * np.maximum(4000 / cells, 1e-5), guess=guess)
+        width = spread * np.maximum(_BAND_CELLS / cells, _THINNEST_BAND)
+        bracket = narrow(shortfall, bracket, width, guess=guess)
         if (point := _within_band(plane, side, bracket, level, found)) is not None:
             return point, point
         bracket = narrow(shortfall, bracket, _PRECISION * spread)
@@ -74,7 +87,7 @@ def _normal_estimate(plane: Plane) -> tuple[Floats, Floats]:
         aux + plane.model.aux_width(plane.b)[:, None] * [0, 0, 1],
     )
     spread = np.hypot(scores[:, 1] - scores[:, 0], scores[:, 2] - scores[:, 0])
-    return scores[:, 0], np.maximum(spread, 1e-12)
+    return scores[:, 0], np.maximum(spread, _LEAST_SPREAD)
 
 
 def _coarse_estimate(
@@ -84,11 +97,12 @@ def _coarse_estimate(
     below = np.exp(plane.model.aux_log_tail(nodes, plane.b[:, None], upper=False))
     weights = np.exp(plane.log_rows)[:, :, None] * np.diff(below)[:, None, :]
     scores = 0.5 * (table[..., 1:] + table[..., :-1])
-    levels = special.ndtr(target + np.array([[0.0], [0.2], [-0.2]]))
+    levels = special.ndtr(target + _SLOPE_STEP * np.array([[0], [1], [-1]]))
     at, low, high = _sorted_quantile(
         scores.reshape(target.size, -1), weights.reshape(target.size, -1), levels
     )
-    return np.clip(at, bracket.low, bracket.high), 0.4 / np.maximum(high - low, 1e-300)
+    slope = 2 * _SLOPE_STEP / np.maximum(high - low, np.finfo(float).tiny)
+    return np.clip(at, bracket.low, bracket.high), slope
 
 
 def _within_band(

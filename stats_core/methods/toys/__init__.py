@@ -31,7 +31,6 @@ from stats_core.models.general.bayes.tempering import LEAST_MASS
 from stats_core.numerics import ties
 from stats_core.numerics.crossing import MarginCurve
 from stats_core.progress import OpenEnded
-from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats, Progress, Seed
 
 MAX_TOYS = 10**10
@@ -56,10 +55,17 @@ def to_seed(rng: Seed) -> int:
 
 @dataclass(frozen=True, init=False)
 class Toys(Method):
-    """`size` pseudo-experiments for each hypothesis. `rng` is a seed or a Generator.
+    """Distributions from seeded pseudo-experiments.
 
-    Without a size there are as many as give a limit to 1%, or a p-value to 2%, and they are
-    reweighted to reach far tails. An `executor` shares out the work, and never changes the result.
+    Parameters
+    ----------
+    size
+        The number for each hypothesis. Without a size there are as many as give a limit to 1%, or
+        a p-value to 2%, and they are reweighted to reach far tails.
+    rng
+        A seed, or a numpy Generator.
+    executor
+        A `concurrent.futures.Executor` to share out the work. It never changes the result.
     """
 
     size: int | None
@@ -134,6 +140,11 @@ class _Sampled(Distribution):
         tail, index = self._tail(mu, true_mu, at, upper=upper)
         return tail.error(*np.eye(len(tail.log_p))[index])
 
+    def ratio_error(self, mu: float, at: float) -> float:
+        if self.toys.size:
+            return super().ratio_error(mu, at)
+        return self._tail(mu, mu, at, upper=True)[0].error(-1, 1)  # the same toys give both tails
+
     def quantile(self, mu: Floats, true_mu: Floats, level: Floats) -> Quantile:
         at = np.empty_like(mu)
         for row, (tested, true) in enumerate(zip(mu.tolist(), true_mu.tolist(), strict=True)):
@@ -159,8 +170,7 @@ class _Sampled(Distribution):
         hypotheses, statistic = self._hypotheses(mu, true_mu), self.question.statistic
         key = (mu, *hypotheses, at, upper)
         if key not in self._tails:
-            is_floor = isinstance(statistic, ProfileStatistic) and not statistic.signed and at <= 0
-            if upper and is_floor:  # every outcome reaches q = 0
+            if upper and at <= 0 and not statistic.signed:  # every outcome reaches q = 0
                 tail = Tail(np.zeros(len(hypotheses)), np.zeros((len(hypotheses),) * 2))
             elif (
                 at == self._observed.get(mu)

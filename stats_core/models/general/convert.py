@@ -52,6 +52,11 @@ def combine(experiments: Iterable[Experiment]) -> Experiment:
     """Independent experiments that measure the same mu. No parameter is shared between them.
 
     Each one's channels and parameters are named with its number in front: "ch2_background".
+
+    Parameters
+    ----------
+    experiments
+        One or more experiments of any kind.
     """
     parts = list(experiments) if isinstance(experiments, Iterable) else []
     if not parts or not all(isinstance(part, Experiment) for part in parts):

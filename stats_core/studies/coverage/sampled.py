@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stats_core.inference import checks, tails
-from stats_core.inference.guard import guard_for
+from stats_core.inference.guard import guards_for
 from stats_core.inference.limits import Rule
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.auto import Auto
@@ -56,8 +56,7 @@ class Test:
         method = Auto(rng) if self.procedure == "default" else Toys(rng=rng)
         if not self._rejects_one(question, method.chosen_for(question)):
             return False
-        guard = guard_for(question, method)
-        return guard is None or self._rejects_one(*guard)
+        return all(self._rejects_one(*guard) for guard in guards_for(question, method))
 
     def _rejects_one(self, question: Question, method: Method) -> bool:
         if method.sampled:

@@ -11,7 +11,7 @@ from scipy import special
 from stats_core import errors
 from stats_core.inference import tails
 from stats_core.inference.checks import one_channel
-from stats_core.inference.guard import guard_for, weakened
+from stats_core.inference.guard import guards_for, weakened
 from stats_core.inference.hypotests import z_of
 from stats_core.inference.limit_search import find_limits
 from stats_core.io.summary import blinded
@@ -19,14 +19,12 @@ from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.asymptotic_validity import irregularity
 from stats_core.methods.base import Question, Target
 from stats_core.methods.exact import Exact
-from stats_core.methods.exact.joint import JointDistribution
-from stats_core.models.base import Data, Experiment
+from stats_core.models.base import Experiment
 from stats_core.models.general import General
 from stats_core.models.general.adjust import at_exposure
 from stats_core.models.general.convert import as_general
 from stats_core.models.single.base import OneChannel
 from stats_core.models.single.known import Known
-from stats_core.numerics import ties
 from stats_core.numerics.roots import Bracket, narrow
 from stats_core.statistics.profile import Q0, QTilde, signed_significance
 from stats_core.studies.coverage.exact.sums import rejection_probability
@@ -45,8 +43,6 @@ MAX_REFITTED_EVENTS = 100
 
 _HIGHEST_REFITTED_Z = 25.0
 """Beyond this, the z of the median q0 is used as it is."""
-_DEPTH = 15.0
-"""Outcomes rarer than exp(-_DEPTH) are never typical."""
 _Z_PRECISION = 1e-3
 _ONE, _HALF = np.ones(1), np.full(1, 0.5)
 
@@ -95,9 +91,9 @@ class Projection(ABC):
         The exact one is guarded, as the default method's is. The other is asymptotic.
         """
         question = Question(self._asimov(0), QTilde(), "nominal")
-        targets, guard = [Target(0.5, cls=True)], guard_for(question, None, blind=True)
+        targets, guards = [Target(0.5, cls=True)], guards_for(question, None, blind=True)
         found = find_limits(question, Exact() if exact else Asymptotic(), targets, 1 - cl)
-        return weakened(guard if exact else None, targets, found, 1 - cl)[0].value or 0.0
+        return weakened(guards if exact else (), targets, found, 1 - cl)[0].value or 0.0
 
 
 @dataclass(frozen=True)
@@ -203,15 +199,7 @@ class Plan(Projection):
         typical = self._asimov(1)
         truth = Exact().distribution(Question(typical, Q0(), "nominal"))
         median = truth.quantile(_ONE, _ONE, _HALF).at
-        if self.model.discrete and median.item() > 0:
-            # With few control events no outcome is near the expected data, so take a real one.
-            lattice = JointDistribution(truth.question, self.model, Q0())
-            ((_, plane),) = lattice.planes(_ONE, _ONE, np.array([_DEPTH]))
-            edges = plane.thresholds(-Q0().reach(ties.lowest_tie(median)))[0]
-            m = np.clip(edges - 1, *plane.window)
-            q = Q0()(self.model, Data(plane.n.T, m[:, None]), _ONE)
-            row = np.abs(q - median).argmin()
-            typical = Experiment(self.model, Data(plane.n[:, row, None], m[None, row, None]))
+        typical = Experiment(self.model, truth.typical_outcome(_ONE, median))
         analysis = Exact().distribution(Question(typical, Q0()))
         z = z_of(tails.discovery_tail(analysis, _ONE, median).item())
         if self.model.known:

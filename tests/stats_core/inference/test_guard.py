@@ -182,3 +182,11 @@ def test_the_default_is_the_weaker_of_two_named_answers(n, b, error, gaussian, r
 
     weaker = np.maximum(numbers(experiment, exact), numbers(known, exact))
     assert numbers(experiment, None) == pytest.approx(weaker, rel=1e-5, abs=1e-9)
+
+
+@pytest.mark.parametrize(("n", "m", "tau"), [(1, 0, 0.5), (1, 0, 2), (3, 0, 2)])
+def test_a_signal_error_never_tightens_the_answers_of_a_counted_control_sample(n, m, tau):
+    counted, wider = (sc.on_off(s=1, tau=tau, n=n, m=m, sigma_s_rel=x) for x in (0, 0.05))
+    limit = sc.upper_limit(counted).observed
+    assert sc.upper_limit(wider).observed >= limit * (1 - 1e-5)
+    assert sc.hypotest(wider, 4).cls >= sc.hypotest(counted, 4).cls * (1 - 1e-5)
