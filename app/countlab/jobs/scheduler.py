@@ -27,7 +27,7 @@ MAX_JOBS_PER_OWNER = 8
 CACHE_BYTES = 32 * 2**20
 POLL_SECONDS = 0.1
 NICENESS = {"light": 2, "heavy": 5}
-CROWDED_NICENESS = {"light": 10, "heavy": 15}
+CROWDED_NICENESS = {"light": 7, "heavy": 15}
 """These put a class's plots first. Beside other busy programs they would starve a job."""
 
 _MEND = "Ask for less, or run it from the command line or Python, which have no such limit."
