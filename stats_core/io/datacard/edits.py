@@ -64,18 +64,26 @@ class _Edit:
         return self._take(process, channel, self._named(name))
 
     def rename(self, process: str, channel: str, old: str, new: str) -> object:
-        taken = self._take(process, channel, self._renamable(old))
+        """In those columns, this takes the place of whatever `new` did before."""
+        taken, nuisances = self._take(process, channel, self._renamable(old)), self.card.nuisances
         for source, effects in taken:
-            templates = {column: source.templates.get(column, old) for column in effects}
-            self.card.nuisances.append(
-                replace(source, name=new, effects=effects, templates=templates)
-            )
+            same = [each for each in nuisances if (each.name, each.kind) == (new, source.kind)]
+            # Combine does not find one that add or split has made, and so keeps both.
+            same = [each for each in same if each.line.kind != "edit" and each is not source]
+            if not same:
+                same.append(replace(source, name=new, effects={}, templates={}))
+                nuisances += same
+            self._take(process, channel, same[-1:])
+            same[-1].effects |= effects
+            same[-1].templates |= {each: source.templates.get(each, old) for each in effects}
         return taken
 
     def rename_everywhere(self, old: str, new: str) -> None:
         card = self.card
-        if not self.rename("*", "*", old, new) and old not in card.measured:
+        if not (found := self._renamable(old)) and old not in card.measured:
             raise InputError("file", f"There is no nuisance parameter {shown(old)} to rename.")
+        for each in found:
+            each.name, each.templates = new, dict.fromkeys(each.effects, old) | each.templates
         if old not in card.measured:
             return
         measured = card.measured.pop(old)

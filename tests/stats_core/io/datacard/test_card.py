@@ -50,6 +50,7 @@ def parameters(lines):
         ("nuisance edit add top|qcd a x lnN 1.5", {"x": 1}, [4, 4.5, 3, 24]),
         ("x lnN 2 2 2 2\nnuisance edit drop t.* * x", {"x": 1}, [8, 3, 4, 24]),
         ("x lnN 2 2 2 2\nnuisance edit rename top b x y", {"y": 1}, [4, 3, 2, 48]),
+        ("x lnN 2 - - -\ny lnN 5 5 - 2\nnuisance edit rename * a x y", {"y": 1}, [8, 3, 2, 48]),
         ("x lnN 2 - - -\ny lnN - 2 - -\nnuisance edit rename x y", {"y": 1}, [8, 6, 2, 24]),
         (
             "x lnN 2 2 - -\nnuisance edit split top a x y z 1.1 1.2",
