@@ -82,8 +82,9 @@ class _Edit:
         card = self.card
         if not (found := self._renamable(old)) and old not in card.measured:
             raise InputError("file", f"There is no nuisance parameter {shown(old)} to rename.")
-        for each in found:
-            each.name, each.templates = new, dict.fromkeys(each.effects, old) | each.templates
+        for nuisance in found:
+            nuisance.name = new
+            nuisance.templates = dict.fromkeys(nuisance.effects, old) | nuisance.templates
         if old not in card.measured:
             return
         measured = card.measured.pop(old)

@@ -18,6 +18,8 @@ from stats_core.types import Floats
 
 _MEASURED = "It is the measured value of the parameter."
 _LEAST_SIGMA = 1e-30
+_FAR = 700.0
+"""exp(-this) is about the least positive number."""
 _LEAST_START = 0.1
 """The part of an event that keeps the start of a fit away from zero."""
 
@@ -210,7 +212,8 @@ class SoftBox(Constraint):
         return np.asarray(-np.logaddexp(0, self._beyond(x, aux)).sum(axis=0))
 
     def prior_level(self, x: Floats, aux: Any) -> Floats:
-        upper, lower = self._beyond(x, aux)
+        reach = self.width * (1 + _FAR / self.steepness)  # bounds may be infinite
+        upper, lower = self._beyond(np.clip(x, aux - reach, aux + reach), aux)
         return np.asarray((np.logaddexp(0, -lower) - np.logaddexp(0, upper)) / (2 * self.steepness))
 
     def prior_quantile(self, level: Floats, aux: Any) -> Floats:

@@ -149,6 +149,15 @@ def test_a_double_fermi_dirac_constraint(n):
     assert z**2 == pytest.approx(2 * (best(n - 5.5) - best(0)), rel=1e-4, abs=1e-7)
 
 
+def test_a_bayesian_limit_under_a_double_fermi_dirac_constraint():
+    x, mu = np.linspace(-3, 3, 601)[:, None], np.linspace(0, 40, 2001)
+    mean = mu + 5.5 * (1 + 0.3 * x)
+    posterior = (mean**9 * np.exp(-mean) * fermi_dirac(x)).sum(axis=0)
+    levels = integrate.cumulative_trapezoid(posterior, mu, initial=0)
+    limit = sc.bayesian_limit(sc.read(card(nuisance="x dFD 8 - 0.3", observed=9)))
+    assert limit.observed == pytest.approx(np.interp(0.95, levels / levels[-1], mu), rel=3e-3)
+
+
 def test_the_prior_of_a_double_fermi_dirac_constraint():
     box, x = SoftBox(8), np.linspace(-4, 4, 8001)
     levels = integrate.cumulative_trapezoid(fermi_dirac(x), x, initial=0)
