@@ -5,18 +5,22 @@ import inspect
 import logging
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import stats_core as sc
 from countlab import jobs
+from countlab.jobs.scheduler import MAX_JOBS_PER_OWNER
 from countlab.ui.state import State
 
 Function: TypeAlias = Callable[..., Any]
 
 SETTLE_SECONDS = 0.05
 """How long a job that replaces an unfinished one waits, in case the slider is still moving."""
+MAX_JOBS_AT_ONCE = MAX_JOBS_PER_OWNER - 2
+"""The pool would refuse more, so they wait here. Two places are left for downloads."""
 
 _log = logging.getLogger(__name__)
 
@@ -138,6 +142,7 @@ class Results:
     ) -> None:
         self._is_essential = is_essential
         self._run_job = run
+        self._places = asyncio.Semaphore(MAX_JOBS_AT_ONCE)
         self._state = state
         self._settings = frozenset(state.param)
         self._recipes = recipes
@@ -241,8 +246,9 @@ class Results:
 
         await asyncio.sleep(delay)
         try:
-            run = self._run_job or jobs.run
-            outcome.value = await run(call, on_progress=advance, share=share)
+            async with nullcontext() if self._run_job else self._places:
+                run = self._run_job or jobs.run
+                outcome.value = await run(call, on_progress=advance, share=share)
             outcome.ready = True
         except Exception as error:
             outcome.fail(error)

@@ -14,11 +14,12 @@ from scipy import stats
 
 import countlab
 import stats_core as sc
+from countlab import jobs
 from countlab.pages.analysis import PAGE, scripts, state, understood, work
 from countlab.pages.analysis.result import coverage, outlook
 from countlab.pages.analysis.result import scripts as result_scripts
 from countlab.plots.chart import Chart
-from countlab.ui import Report, evaluate
+from countlab.ui import Fold, Report, evaluate, reactive
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
 from countlab.ui.screen import Screen
@@ -54,10 +55,10 @@ def workspace(**counts):
     )
 
 
-def converse(*requests):
+def converse(*requests, run=in_thread):
     """The replies to each request, up to the one that leaves nothing under way."""
 
-    async def run():
+    async def talk():
         replies, rested = [], asyncio.Event()
 
         def send(reply):
@@ -65,7 +66,7 @@ def converse(*requests):
             if reply.get("progress", 0) is None:
                 rested.set()
 
-        visit = Visit(PAGE, send, screen=Screen, run=in_thread)
+        visit = Visit(PAGE, send, screen=Screen, run=run)
         for request in requests:
             replies.append([])
             rested.clear()
@@ -73,7 +74,7 @@ def converse(*requests):
             await asyncio.wait_for(rested.wait(), 300)
         return replies
 
-    return asyncio.run(run())
+    return asyncio.run(talk())
 
 
 def last(replies, kind):
@@ -212,3 +213,23 @@ def test_a_notebook_view_has_the_tabs_and_the_lists_of_names():
 def test_the_control_regions_that_are_ticked_are_those_that_stay_in_sight():
     loaded = evaluate(PAGE, work.loaded, text=workspace())
     assert loaded.controls == loaded.safe_controls == ("CR",)
+
+
+def test_with_every_fold_open_no_job_is_refused_for_want_of_a_place(monkeypatch):
+    under_way, most = [], []
+
+    async def run(call, **keywords):
+        under_way.append(call)
+        most.append(len(under_way))
+        try:
+            return await in_thread(call, **keywords)
+        finally:
+            under_way.remove(call)
+
+    monkeypatch.setattr(jobs, "run", run)
+    monkeypatch.setattr(reactive, "MAX_JOBS_AT_ONCE", 2)
+    folds = {element: True for block, element in PAGE.ids.items() if isinstance(block, Fold)}
+    opening = {"query": "example=own&method=asymptotic", "set": {"text": "n,s,b\n0,1,1\n"}}
+    converse(opening, {"folds": folds}, run=None)
+    assert max(most) == 2
+    assert len(most) > 6
