@@ -17,7 +17,7 @@ from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats
 
 _PAIR_WIDTH = 4e-5
-"""In widths of the auxiliary value. Interpolating across it leaves an error of about its square."""
+"""In units of `aux_detail`. Interpolating across it leaves an error of about its square."""
 _SKETCH = np.linspace(0, 1, 12)
 """Where the rows and columns of a small grid lie, as parts of their ranges."""
 _REMEMBERED = 48
@@ -73,7 +73,7 @@ class Plane:
         """In each row, the first aux whose score reaches `boundary`: infinite if all or none do."""
         n, b = self.n[which], self.b[which]
         first, last = self.window
-        parts = self.mu[which], boundary, first[which], last[which], self.model.aux_width(b)
+        parts = self.mu[which], boundary, first[which], last[which], self.model.aux_detail(b)
         mu, target, first, last, width = np.repeat(parts, n.shape[1], axis=1)
         counts = n.ravel()
         if guess is None:

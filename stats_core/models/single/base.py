@@ -130,6 +130,10 @@ class OneChannel(ABC):
     def draw_aux(self, b: Floats, size: int, rng: np.random.Generator) -> Floats:
         return self.aux_mean(b) + self.aux_width(b) * rng.standard_normal(size)
 
+    def aux_detail(self, b: Floats) -> Floats:
+        """The width of the narrowest feature in the law of the auxiliary value."""
+        return self.aux_width(b)
+
     def aux_window(self, b: Floats, depth: Floats | float) -> tuple[Floats, Floats]:
         """The range outside which each tail of the auxiliary value is below exp(-depth)."""
         mean, reach = self.aux_mean(b), np.sqrt(2 * depth) * self.aux_width(b)

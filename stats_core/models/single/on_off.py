@@ -109,6 +109,10 @@ class OnOffChannel(OneChannel):
             return continuous_poisson.draw(self.tau * b.item(), size, rng, self.measured)
         return poisson.draw(self.tau * b.item(), size, rng)
 
+    def aux_detail(self, b: Floats) -> Floats:
+        has_peak = self.measured < self.own_law_below
+        return np.minimum(self.aux_width(b), self.measured if has_peak else np.inf)
+
     def aux_window(self, b: Floats, depth: Floats | float) -> tuple[Floats, Floats]:
         return poisson.window(self.tau * b, depth)
 

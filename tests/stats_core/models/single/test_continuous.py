@@ -238,3 +238,11 @@ def test_the_printed_form_makes_the_same_experiment():
 def test_bad_settings_are_refused(make, message):
     with pytest.raises(sc.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("m", [1e-9, 1e-7, 5e-5])
+def test_exact_sums_resolve_the_peak_of_a_nearly_empty_measurement(m):
+    experiment = sc.on_off(s=0.5, tau=0.006, n=4, m=m, continuous=True)
+    exact = sc.significance(experiment, method=sc.Exact()).p0
+    toys = sc.significance(experiment, method=sc.Toys(400_000, rng=1)).p0
+    assert exact == pytest.approx(toys, abs=4 * 0.5 / 400_000**0.5)
