@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from stats_core.errors import InputError
 from stats_core.inference import checks
+from stats_core.inference.diagnostics import fit_of_mu
 from stats_core.models.base import Experiment
-from stats_core.models.general.convert import as_general
 from stats_core.numerics.roots import Bracket, narrow
 from stats_core.progress import stages
 from stats_core.report.numbers import Decimals, level, place_of, tex
@@ -26,10 +25,10 @@ _DRAWN_TO = 4.5
 """The rise in -2 ln L up to which a curve is followed: a little beyond two standard deviations."""
 _POINTS = 14
 """On each side of a curve."""
-_GROWTH, _STEPS = 1.6, 24
-"""A curve that is still low after this many ever longer steps is taken never to rise."""
-_PRECISION = 1e-6
-"""Of an end of the interval, as a share of the range that is drawn."""
+_DOUBLINGS = 16
+"""A curve that is still low after its range has doubled this often is taken never to rise."""
+_ROUGH, _PRECISION = 0.03, 1e-6
+"""The relative errors on the first guess at an end of the interval, and on the end itself."""
 _FEW_EVENTS = 10
 """If the statistical error is that of fewer events, Wilks's theorem is doubtful."""
 
@@ -170,16 +169,7 @@ def best_mu(
         Called with the fraction of the work done.
     """
     threshold = float(special.chdtri(1, checks.alpha_of(cl)))
-    model = as_general(checks.usable(experiment))
-    model.need_signal()
-    best = model.estimates(non_negative=non_negative)
-    free = {each.name for each in model.description.parameters if each.constraint is None}
-    if best.mu_error == math.inf and free.intersection(best.health.undetermined):
-        raise InputError(
-            "model",
-            "The data do not determine mu, because free parameters can stand in for the signal. "
-            "Add a control region or a constraint for them.",
-        )
+    _, best = fit_of_mu(experiment, non_negative=non_negative)
     scale = best.mu_error if 0 < best.mu_error < math.inf else 1 / experiment.signal
     floor = 0.0 if non_negative else -math.inf
     (total, curve), (statistical, statistical_curve) = (
@@ -238,27 +228,29 @@ def _side(rise: Callable[[Floats], Floats], scale: float, room: float, threshold
     """Follow a curve at most `room` from its minimum, and find where it last crosses."""
     if not room:
         return _Side(0.0, np.zeros(1), np.zeros(1))
-    height = max(_DRAWN_TO, 1.2 * threshold)
-    reach = min(1.1 * scale * math.sqrt(height), room)
-    for _ in range(_STEPS):
-        top = rise(np.array([reach])).item()
-        if top > _GROWTH**4 * height and top < math.inf:
-            reach /= _GROWTH
-        elif top < height and reach < room:
-            reach = min(reach * _GROWTH, room)
-        else:
+
+    def crossing(away: Floats, rises: Floats, precision: float) -> Bracket:
+        """The root of a parabola is straight, so a secant step nearly hits it."""
+        level = math.sqrt(threshold)
+        bracket = Bracket(*away[:, None], *np.sqrt(rises[:, None]) - level)
+        return narrow(lambda x, _: np.sqrt(rise(x)) - level, bracket, precision * away[1:])
+
+    reach = min(1.1 * scale * math.sqrt(threshold), room)
+    for _ in range(_DOUBLINGS):
+        if (top := rise(np.array([reach])).item()) >= threshold or reach == room:
             break
+        reach = min(2 * reach, room)
+    if top >= threshold:
+        near = crossing(np.array([0, reach]), np.array([0, top]), _ROUGH).high.item()
+        reach = min(1.1 * near * math.sqrt(max(_DRAWN_TO / threshold, 1.2)), room)
     away = np.linspace(0, reach, _POINTS + 1)
     rises = np.append(0.0, rise(away[1:]))
     last = np.flatnonzero(rises < threshold)[-1]
-    if last == _POINTS:
-        return _Side(room, away, rises)
-
-    # The root of a parabola is straight, so a secant step nearly hits it.
-    def excess(values: Floats) -> Floats:
-        return np.sqrt(values) - math.sqrt(threshold)
-
-    inside, outside = slice(last, last + 1), slice(last + 1, last + 2)
-    bracket = Bracket(away[inside], away[outside], excess(rises[inside]), excess(rises[outside]))
-    end = narrow(lambda x, _: excess(rise(x)), bracket, np.array([_PRECISION * reach])).low
+    if last == _POINTS:  # it has not risen, or has come down again
+        return (
+            _Side(room, away, rises)
+            if top < threshold or reach == room
+            else _side(rise, reach, room, threshold)
+        )
+    end = crossing(away[last : last + 2], rises[last : last + 2], _PRECISION).low
     return _Side(end.item(), np.insert(away, last + 1, end), np.insert(rises, last + 1, rise(end)))

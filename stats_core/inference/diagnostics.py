@@ -7,6 +7,7 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
+from stats_core.errors import InputError
 from stats_core.inference import checks
 from stats_core.models.base import Experiment
 from stats_core.models.general import General
@@ -117,7 +118,8 @@ class FitResult(ExperimentResult):
         return "Maximum-likelihood fit, with errors from the Hessian"
 
     def rows(self) -> list[tuple[str, str]]:
-        mu = _with_its_error(self.mu, self.mu_error) if self.mu_error else f"held at {self.mu:g}"
+        still = "on its bound at" if "mu" in self.health.at_bound else "held at"
+        mu = _with_its_error(self.mu, self.mu_error) if self.mu_error else f"{still} {self.mu:g}"
         rows = [(name, _with_its_error(p.value, p.error)) for name, p in self.parameters.items()]
         return [("mu", mu), *rows]
 
@@ -221,9 +223,7 @@ def impacts(
     progress
         Called with the fraction of the fits done.
     """
-    model = as_general(checks.usable(experiment))
-    model.need_signal()
-    estimates = model.estimates(non_negative=non_negative)
+    model, estimates = fit_of_mu(experiment, non_negative=non_negative)
     best = _result(experiment, model, estimates)
     parameters = {name: each for name, each in best.parameters.items() if each.error < np.inf}
     widths = {each.name: widths_of(each) for each in model.description.parameters}
@@ -245,6 +245,21 @@ def impacts(
     ]
     ranked.sort(key=lambda each: -max(abs(each.up), abs(each.down)))
     return Impacts(experiment=experiment, fit=best, impacts=tuple(ranked), note=best.note)
+
+
+def fit_of_mu(experiment: Experiment, *, non_negative: bool) -> tuple[General, Estimates]:
+    """The model and its free fit, for a question that needs mu to have one best value."""
+    model = as_general(checks.usable(experiment))
+    model.need_signal()
+    best = model.estimates(non_negative=non_negative)
+    free = {each.name for each in model.description.parameters if each.constraint is None}
+    if best.mu_error == np.inf and (rivals := sorted(free.intersection(best.health.undetermined))):
+        raise InputError(
+            "model",
+            f"The data do not determine mu, because {named(rivals)} can stand in for the signal. "
+            "Add a control region or a constraint.",
+        )
+    return model, best
 
 
 def _result(experiment: Experiment, model: General, estimates: Estimates) -> FitResult:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from stats_core.errors import InputError, choice
+from stats_core.errors import InputError, TooLargeError, choice
 from stats_core.inference import checks
 from stats_core.inference.diagnostics import health_note, named
 from stats_core.models.base import Experiment
@@ -25,6 +25,8 @@ from stats_core.types import Bools, Floats
 Stage: TypeAlias = Literal["postfit", "prefit", "controls"]
 Grouping: TypeAlias = Literal["process", "channel", "bin"]
 
+_MOST_YIELDS = 5_000_000
+"""Names of processes times bins and channels."""
 _TITLES: dict[Stage, str] = {
     "postfit": "Post-fit yields",
     "prefit": "Pre-fit yields",
@@ -254,6 +256,12 @@ def _predicted(
     own: Indices = np.array([process[key] for key in keys], dtype=np.intp)[terms.sample]
     channel_of = np.arange(len(channels)).repeat([each.size for each in channels])
     places = terms.bins + len(channels)
+    if len(process) * places > _MOST_YIELDS:
+        raise TooLargeError(
+            "channels",
+            f"A table of {len(process):,} processes in {terms.bins:,} bins is too large. Give a "
+            "process the same name in every channel.",
+        )
     # Each cell counts towards the total, the background or the signal, and its own process.
     series = np.array([0 * own, 1 + terms.signal, own])[:, None]
     slots = series * places + [terms.bin, terms.bins + channel_of[terms.bin]]

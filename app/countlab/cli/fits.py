@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
         records = [report.record(args.part) for report, _ in shown]
         output.print_json(records[0] if len(items) == 1 >= len(args.files) else records)
     else:
-        _print(shown, args.format)
+        _print(shown, args.part, args.format)
     report, part = shown[0]
     if args.plot:
         part.chart().save(args.plot)
@@ -105,7 +105,7 @@ def _check(args: argparse.Namespace) -> None:
         raise sc.InputError("save", f"{args.save}: The folder around it does not exist.")
 
 
-def _print(shown: Sequence[tuple[FitReport, Part]], format: str | None) -> None:
+def _print(shown: Sequence[tuple[FitReport, Part]], name: str | None, format: str | None) -> None:
     """Several fits share one table, if they have the same columns."""
     if len(shown) == 1:
         report, part = shown[0]
@@ -114,7 +114,7 @@ def _print(shown: Sequence[tuple[FitReport, Part]], format: str | None) -> None:
         rows = [[report.item.name, *row] for report, part in shown for row in part.table.rows]
         notes = [f"{report.item.name}: {note}" for report, part in shown for note in part.notes]
         notes += [note for report, _ in shown for note in report.notes]
-        title = shown[0][1].title.partition(" (mu")[0].partition(" = ")[0]
+        title = f"For each fit, {_PARTS.get(name or '', 'mu and the parameters')}"
         output.print_rows(Rows(["Fit", *shown[0][1].table.header], rows), format, title, notes)
     else:
         for report, part in shown:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stats_core.models.base import Data, Fit
+from stats_core.models.base import Data
 from stats_core.models.description import Description, Parameter, Poisson, SplitGaussian
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.covariance import hessian, inverse
-from stats_core.models.general.fitting.maximise import converge
+from stats_core.models.general.fitting.maximise import highest
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.reduce import correlated_root
@@ -82,13 +82,13 @@ class Estimates:
         fit, position = self._fit, self._fit.model.terms.position
         index = {name: row for row, name in enumerate(self.names)}
         rows = np.array([index[name] for name in names], dtype=np.intp)
-        slopes = self.covariance[rows, -1] / self.covariance[rows, rows]
+        slopes = self.covariance[rows, -1] / (self.covariance[rows, rows] + 1e-300)
         linear = self.mu + slopes * (values - self.values[rows])
         result: Floats = linear.clip(0 if fit.objective.mu_low == ZERO else -np.inf)
         correlated = {n for each in fit.model.description.correlations for n in each.parameters}
         own = [i for i, name in enumerate(names) if name in position and name not in correlated]
         moved = np.array([position[names[i]] for i in own], dtype=np.intp)
-        for part, _, x in fit.refits(moved, values[own]):
+        for part, _, x in fit.refits(moved, values[own], quick=fit.model.space.large):
             result[own[part]] = x[-1]
             if progress:
                 progress(min(part.stop / len(own), 1))
@@ -99,18 +99,13 @@ class Estimates:
 
         It is `statistical` if every constrained parameter stays at its best value.
         """
-        fit, rises = self._fit, np.empty(len(mu))
-        model, space = fit.model, fit.model.space
+        fit, space, rises = self._fit, self._fit.model.space, np.empty(len(mu))
         last = np.full(len(mu), space.size - 1)
         for part, objective, x in fit.refits(last, mu, frozen=statistical):
             best = objective.at(fit.x.repeat(x.shape[1], axis=1))
             means = space.kernel.by_bin @ space.kernel.at(x).yields
             possible = (means > -_BELOW_ZERO * space.events).all(axis=0)
             rises[part] = np.where(possible, 2 * objective.change(best, objective.at(x)), np.inf)
-        if not statistical and (searched := mu >= 0).any():  # another maximum may have taken over
-            best_fit = Fit(np.array([self.mu]), fit.x[:-1].T)
-            found = model.deviance(fit.data, model.fit(fit.data, mu[searched]), best_fit)
-            rises[searched] = np.minimum(rises[searched], found)
         return rises.clip(0)
 
 
@@ -119,7 +114,6 @@ class _NamedFit:
     """A fit of a model that has not been rotated, but for its correlated parameters."""
 
     model: Likelihood
-    data: Data
     objective: Objective
     x: Floats
 
@@ -152,11 +146,11 @@ class _NamedFit:
         return np.asarray(np.eye(len(flat))[:, flat] - covariance @ self.hessian[:, flat])
 
     def refits(
-        self, rows: Indices, values: Floats, *, frozen: bool = False
+        self, rows: Indices, values: Floats, *, frozen: bool = False, quick: bool = False
     ) -> Iterator[tuple[slice, Objective, Floats]]:
         """Fits from this one, in chunks, with the parameter of each of `rows` held at its value.
 
-        If `frozen`, all constrained parameters are held too.
+        If `frozen`, all constrained parameters are held too. `quick` is as for `highest`.
         """
         space, low = self.model.space, self.model.space.low.copy()
         low[-1] = self.objective.mu_low or ZERO
@@ -167,7 +161,7 @@ class _NamedFit:
             objective = replace(
                 self.objective.take(0 * rows[part]), held=moved | frozen & ~space.free
             )
-            yield part, objective, converge(objective, start)[0]
+            yield part, objective, highest(objective, start, quick=quick)[0]
 
 
 def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: bool) -> Estimates:
@@ -182,7 +176,7 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
         best, mu_low = model.fit(data, np.array([mu])), None
     x = space.place(best.nuisance, best.mu)
     x = np.where(space.linear & (x == 0), ZERO, x)
-    fit = _NamedFit(model, data, model.objective(data, slice(0, 1), mu_low), x)
+    fit = _NamedFit(model, model.objective(data, slice(0, 1), mu_low), x)
     covariance, flat = fit.covariance
 
     parameters = [parameter for parameter in description.parameters if not parameter.fixed]

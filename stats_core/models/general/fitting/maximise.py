@@ -36,11 +36,7 @@ def maximise(
     start = starting_point(objective, mu, near)
     if can_fall:
         objective = replace(objective, mu_low=-np.inf)
-    best, converged = converge(objective, start)
-    best, changed = search(objective, start, best)
-    if len(rows := np.flatnonzero(changed)):
-        part, found = objective.take(rows), best[:, rows]
-        best[:, rows], converged[rows] = converge(part.supported(part.at(found)), found)
+    best, converged = highest(objective, start)
     if not converged.all():
         counts = ", ".join(f"{n:g}" for n in objective.n[:8, np.argmin(converged)])
         raise InputError(
@@ -49,6 +45,19 @@ def maximise(
             "determine every free parameter, and give bounds to any that they cannot.",
         )
     return best
+
+
+def highest(objective: Objective, start: Floats, *, quick: bool = False) -> tuple[Floats, Bools]:
+    """The maximum uphill from `start` or any higher one, and whether each has been reached.
+
+    A `quick` search is that of toys, even for observed data.
+    """
+    best, converged = converge(objective, start)
+    best, changed = search(replace(objective, thorough=False) if quick else objective, start, best)
+    if len(rows := np.flatnonzero(changed)):
+        part, found = objective.take(rows), best[:, rows]
+        best[:, rows], converged[rows] = converge(part.supported(part.at(found)), found)
+    return best, converged
 
 
 def starting_point(objective: Objective, mu: Floats | None, near: Floats | None = None) -> Floats:

@@ -44,6 +44,8 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
         for tried, x in rivals.starts():
             outcomes = rows[tried]
             part = objective.take(outcomes)
+            if part.held is not None:
+                x = np.where(part.held, best[:, outcomes], x)
             tolerance, hopeless = max(ROUGH, effort.gain), partial(rivals.hopeless, tried, 0)
             rival, settled = settle(rivals.supported.take(tried), x, tolerance, hopeless)
             old, new = part.at(best[:, outcomes]), part.at(rival)

@@ -10,7 +10,7 @@ from countlab.plots.chart import Chart
 from countlab.plots.predictions import prediction_chart
 from countlab.ui import Choices, md, number, setter
 
-MOST_DOWNLOADED = 400
+MOST_DOWNLOADED = 100
 """The rows of the correlation matrix in a download."""
 _POOR = 0.05
 
