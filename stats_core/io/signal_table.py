@@ -1,7 +1,7 @@
 """A table of signal points: a row for each, with its coordinates and its events in each bin."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from reprlib import repr as shown
 from typing import NamedTuple
@@ -15,13 +15,14 @@ from stats_core.io.delimited import check_width, rows_of
 from stats_core.io.quantities import infer_marks, parse_fraction, parse_number
 from stats_core.io.separated import Row
 from stats_core.models.single.base import checked_fraction
-from stats_core.models.units import name_and_unit
+from stats_core.report.numbers import name_and_unit
 from stats_core.types import Floats
 
 MAX_POINTS = 200_000
 
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
 _ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
+_REMARKS = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
 _IS_ERROR = re.compile(r"(.*[\W_])?(err(or)?|unc\w*)\W*(\[.*)?", re.IGNORECASE)
 _THEORY = re.compile(r"(xsec|cross.?section|sigma|σ|theory)(?![a-z]).*", re.IGNORECASE)
 
@@ -39,9 +40,13 @@ class SignalTable(NamedTuple):
 
 
 def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
-    """Columns headed by the name of one of the `bins` hold events. The others must come first."""
-    rows, known = rows_of(file), set(bins)
-    start = next((k for k, (_, cells) in enumerate(rows) if known.intersection(cells)), None)
+    """Columns headed by the name of one of the `bins` hold events. Coordinates come before them."""
+    rows, known = rows_of(file), {name.casefold(): name for name in bins} | {x: x for x in bins}
+
+    def as_bin(heading: str) -> str | None:
+        return known.get(heading) or known.get(heading.casefold())
+
+    start = next((k for k, (_, cells) in enumerate(rows) if any(map(as_bin, cells))), None)
     if start is None or start + 1 == len(rows):
         raise InputError(
             "signals",
@@ -50,22 +55,26 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
         )
     (where, headings), *body = rows[start:]
     check_size("signal points", len(body), MAX_POINTS)
-    first = next(k for k, heading in enumerate(headings) if heading in known)
+    headings = [as_bin(heading) or heading for heading in headings]
+    used = [heading for heading in headings if as_bin(heading)]
     with located(where):
-        _check_headings(headings, first, bins)
+        _check_headings(headings, headings.index(used[0]), bins)
+    named, uncertain, ignored = (
+        [k for k, heading in enumerate(headings) if kind.fullmatch(heading) and not as_bin(heading)]
+        for kind in (_NAME, _ERROR, _REMARKS)
+    )
     for place, cells in body:
+        cells += [""] * (ignored[-1:] == [len(cells)])  # a last remark may be left out
         check_width(place, cells, headings)
 
-    named = [k for k in range(first) if _NAME.fullmatch(headings[k])]
-    uncertain = [k for k in range(first) if _ERROR.fullmatch(headings[k])]
-    numeric = [k for k in range(len(headings)) if k not in named + uncertain]
+    numeric = [k for k in range(len(headings)) if k not in named + uncertain + ignored]
     columns = dict(
         zip((headings[k] for k in numeric), _numbers(body, numeric, headings).T, strict=True)
     )
-    events = np.column_stack([columns.pop(heading) for heading in headings[first:]])
+    events = np.column_stack([columns.pop(heading) for heading in used])
     for row, column in np.argwhere((events < 0) | (events > MAX_COUNT))[:1]:
         with located(body[row][0]):
-            count(headings[first + column], events[row, column], "It is a number of events.")
+            count(used[column], events[row, column], "It is a number of events.")
     theory = {name: columns.pop(name) for name in list(columns) if _THEORY.fullmatch(name)}
     if len(theory) > 1:
         raise InputError("signals", f"{listed(list(theory))} are all cross sections. Keep one.")
@@ -79,7 +88,7 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
     errors = np.sqrt(
         sum((_fractions(body, k, headings[k]) ** 2 for k in uncertain), 0 * events[:, 0])
     )
-    return SignalTable(names, columns, headings[first:], events, theory, errors)
+    return SignalTable(names, columns, used, events, theory, errors)
 
 
 def read_curve(file: File) -> tuple[str, Floats]:
@@ -100,21 +109,25 @@ def read_curve(file: File) -> tuple[str, Floats]:
     return "".join(headings[1:2]) or "Cross section", columns[columns[:, 0].argsort()].T
 
 
-def _check_headings(headings: list[str], first: int, bins: Sequence[str]) -> None:
+def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> None:
     """A misspelt bin must not pass for a coordinate."""
-    absent = [name for name in bins if name not in headings]
+    given, bins = set(headings), set(bins)
+    absent = sorted(bins - given)
     for index, heading in enumerate(headings):
         if headings.index(heading) != index:
             raise InputError("signals", f"Two columns are headed {shown(heading)}.")
-        if index < first and heading.lower() == "sigma_s":
+        if heading in bins:
+            continue
+        if heading.lower() == "sigma_s":
             raise InputError(
                 "signals",
                 "Head the signal's relative error sigma_s_rel, or a cross section xsec. "
                 "sigma_s could be either.",
             )
         near = get_close_matches(heading[:100], absent, 1, 0.75)
-        if heading not in bins and (index > first or near):
-            advice = f"Is it {near[0]!r}?" if near else "Other columns go before the bins."
+        understood = any(kind.fullmatch(heading) for kind in (_NAME, _ERROR, _REMARKS, _THEORY))
+        if near or (index > first and not understood):
+            advice = f"Is it {near[0]!r}?" if near else "Coordinates go before the bins."
             raise InputError("signals", f"There is no bin {shown(heading)}. {advice}")
 
 

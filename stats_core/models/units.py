@@ -1,7 +1,6 @@
 """The physical quantities that a signal strength can stand for."""
 
 import math
-import re
 from typing import Literal, NamedTuple
 
 PhysicalQuantity = Literal["cross_section", "flux", "branching_fraction", "half_life"]
@@ -44,12 +43,6 @@ class Unit(NamedTuple):
         if mu is None or not self.is_inverse:
             return mu
         return 1 / mu if mu else math.inf
-
-
-def name_and_unit(label: str) -> tuple[str, str]:
-    """The parts of a heading such as "mass [GeV]"."""
-    found = re.fullmatch(r"(.+?)\s*[\[(]([^][()]+)[])]", label)
-    return (found[1], found[2]) if found else (label, "")
 
 
 QUANTITIES: dict[PhysicalQuantity, Unit] = {

@@ -146,6 +146,12 @@ def as_typed(value: object) -> str:
     return f"{value:g}" if is_round else str(value).removesuffix(".0")
 
 
+def name_and_unit(label: str) -> tuple[str, str]:
+    """The parts of a heading such as "mass [GeV]"."""
+    found = re.fullmatch(r"(.+?)\s*[\[(]([^][()]+)[])]", label)
+    return (found[1], found[2]) if found else (label, "")
+
+
 def in_full(value: float) -> str:
     """A number for a message: short, but never rounded to look like the bound that it breaks."""
     short = f"{value:g}"

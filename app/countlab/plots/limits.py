@@ -9,8 +9,7 @@ from countlab.plots.chart import Axis, Chart
 from countlab.plots.distributions import SYMBOLS
 from countlab.plots.layers import Band, Line, Points, Rule
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, MARGINAL, MUTED, PROFILE, SIGNAL
-from stats_core.models.units import name_and_unit
-from stats_core.report.numbers import level
+from stats_core.report.numbers import level, name_and_unit
 
 MU = r"Signal strength $\mu$"
 CLS = r"$\mathrm{CL}_s$"

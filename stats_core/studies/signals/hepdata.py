@@ -15,8 +15,7 @@ from stats_core.io import Analysis
 from stats_core.io.additions import without_signal
 from stats_core.io.saving import save
 from stats_core.models.general import to_experiment
-from stats_core.models.units import name_and_unit
-from stats_core.report.numbers import percent
+from stats_core.report.numbers import name_and_unit, percent
 from stats_core.studies.signals.results import SignalLimits
 from stats_core.types import Floats
 

@@ -12,8 +12,7 @@ import numpy as np
 from stats_core.errors import InputError, choice
 from stats_core.inference.limits import BAND_SIGMAS
 from stats_core.io.analysis import listed
-from stats_core.models.units import name_and_unit
-from stats_core.report.numbers import percent, significant
+from stats_core.report.numbers import name_and_unit, percent, significant
 from stats_core.report.tables import Cell, LimitBand, Rows, count, printable
 from stats_core.results import Result, plain
 from stats_core.studies.signals.grid import SignalGrid, Theory, axes_of

@@ -97,9 +97,8 @@ def method_notes(methods: sc.MethodComparison) -> str:
     medians = "The last column is the median expected limit."
     if not methods.answers[0].observed:
         medians = "These are the median expected limits."
-    if unit := methods.experiment.unit:
-        side = "lower" if unit.is_inverse else "upper"
-        medians = f"Limits on the {unit.quantity} are {side} limits. {medians}"
+    if (unit := methods.experiment.unit) and unit.is_inverse:
+        medians = f"Limits on the {unit.quantity} are lower limits. {medians}"
     limits = [x for each in methods.answers for x in (each.observed, each.expected) if x]
     notes = [f"{level(methods.cl)}, {methods.rule}.", medians, *sampling_note(limits)]
     notes += [f"{each.label}: {each.refusal}" for each in methods.answers if each.refusal]

@@ -53,7 +53,6 @@ def _floor(limit: sc.ExpectedLimits) -> float | None:
 
 def model_independent(
     experiment: sc.Experiment,
-    quantity: str,
     exposure: float,
     blind: bool,
     cl: float,
@@ -61,7 +60,7 @@ def model_independent(
     progress: Progress,
 ) -> sc.ModelIndependent:
     regions = {"This one": replace(experiment, has_data=not blind)}
-    luminosity = exposure if quantity == "cross_section" else None
+    luminosity = exposure if experiment.unit == sc.QUANTITIES["cross_section"] else None
     return sc.model_independent(regions, luminosity, cl, named(method), progress=progress)
 
 

@@ -134,6 +134,14 @@ def test_refusals(signals, message):
         sc.read_signals(TWO_REGIONS, signals=signals)
 
 
+def test_a_table_of_signals_as_people_type_it():
+    typed = "Mass;QUIET;Busy;Error;xsec [fb];Remarks\n100;1,5;3;10%;8;first\n200;2;4;0,2;4\n"
+    grid = sc.read_signals(TWO_REGIONS, signals=typed)
+    assert (list(grid.coordinates), grid.events.bins) == (["Mass"], ["quiet", "busy"])
+    assert grid.events.table.tolist() == [[1.5, 3], [2, 4]]
+    assert (grid.events.errors.tolist(), grid.theory.values.tolist()) == ([0.1, 0.2], [8, 4])
+
+
 def test_blind_results_do_not_depend_on_the_counts():
     results = [
         study(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
 import stats_core as sc
@@ -76,14 +77,14 @@ def figure_note(loaded: Loaded) -> str:
 
 def _rows(limits: sc.SignalLimits, *, whole: bool) -> Rows:
     """Unless the table is to be `whole`, it has only what a reader needs."""
-    points = limits.points[: None if whole else MAX_ROWS]
+    keys = [np.arange(len(limits.points)), *[*limits.coordinates.values()][::-1]]
+    order = np.lexsort(keys)[: None if whole else MAX_ROWS]
+    points = [limits.points[index] for index in order]
 
     def column(name: str) -> list[Any]:
         return [getattr(each, name) for each in points]
 
-    places = {
-        name: [*map(count, at[: len(points)].tolist())] for name, at in limits.coordinates.items()
-    }
+    places = {name: [*map(count, at[order].tolist())] for name, at in limits.coordinates.items()}
     columns: list[tuple[Any, Sequence[Any]]] = [("Point", column("name"))] * (whole or not places)
     columns += places.items()
     columns += [("Best region", column("region"))] * limits.by_region
@@ -95,8 +96,10 @@ def _rows(limits: sc.SignalLimits, *, whole: bool) -> Rows:
             columns.append((f"{k:+d}σ".replace("-", "−") if k else "Expected", ends))
     which = "expected" if limits.blind else "observed"
     if theory := limits.theory:
-        columns.append((f"Limit on {theory.label}", (theory.values * limits.curve(which)).tolist()))
-        columns += [(f"Theory: {theory.label}", theory.values.tolist())] * whole
+        columns.append(
+            (f"Limit on {theory.label}", (theory.values * limits.curve(which))[order].tolist())
+        )
+        columns += [(f"Theory: {theory.label}", theory.values[order].tolist())] * whole
     if not limits.blind:
         if limits.by_region:
             levels = [x if whole or x > _TINY else Bound("<", _TINY) for x in column("cls")]
@@ -107,7 +110,7 @@ def _rows(limits: sc.SignalLimits, *, whole: bool) -> Rows:
         columns.append(("Excluded", ["yes" if each else "no" for each in column("excluded")]))
     columns += [("Method", column("method"))] * whole
     header, cells = zip(*columns, strict=True)
-    return Rows(header, list(zip(*cells, strict=False)))
+    return Rows(header, list(zip(*cells, strict=True)))
 
 
 def point_rows(grid_shown: Shown) -> Rows:
