@@ -21,7 +21,7 @@ def yields_chart(stack: Stack) -> Chart:
     """The nominal processes stacked in each channel, under the observed counts."""
     layers = stacked(stack.backgrounds)
     total = background = sum(stack.backgrounds.values(), np.zeros(len(stack.n)))
-    if stack.signal is not None:
+    if stack.signal is not None and stack.signal.any():
         x, total = np.arange(len(total)) + 1, background + stack.signal
         label = r"Signal, $\mu = 1$"
         layers.append(Bars(x, total, base=background, colour=SIGNAL, label=label, alpha=0.8))

@@ -97,7 +97,7 @@ class AnalysisState(State):
         label="Control regions",
         doc="They give the marginal prior, have no limit of their own, and are not blinded.",
     )
-    off = param.String(label="Channels switched off")
+    off = param.String(label="Channels off")
     freeze = param.String(label="Frozen parameters", doc="Each is held at its nominal value.")
     signal_scale = param.Number(
         1, bounds=(1e-9, 1e9), softbounds=(0.1, 10), label="Signal multiplied by"

@@ -46,6 +46,10 @@ class Reading(NamedTuple):
         return self.whole is not None
 
     @property
+    def has_signal(self) -> bool:
+        return self.yields.signal is None or bool(self.yields.signal.any())
+
+    @property
     def is_small(self) -> bool:
         """Whether the lesser results are quick enough to come without being asked for."""
         return not self.combined or max(len(self.yields.channels), len(self.parameters)) <= _SMALL
@@ -70,6 +74,11 @@ def loaded(source: Source, point: str) -> Loaded:
         analysis.safe_controls,
         changes.floating_names(analysis),
     )
+
+
+def was_read(loaded: Loaded) -> bool:
+    """A condition that holds from the first file that could be read."""
+    return True
 
 
 def prepared(loaded: Loaded, controls: str, blind: bool) -> Analysis:

@@ -76,7 +76,7 @@ def test_the_quick_answer_is_marked_until_the_final_one_comes():
     reading, quick, final = call(work.reading), call(work.quick), call(work.headline)
     assert "Provisional" in views.provisional(quick)
     assert "asymptotic, provisional" in views.profile_tile(reading, quick)
-    assert views.provisional(quick, final) == ""
+    assert views.provisional(quick, headline=final) == ""
     assert "μ &lt; 3.00" in views.profile_tile(reading, quick, final)
     assert "expected not calculated yet" in views.profile_tile(reading, quick, final)
 

@@ -93,10 +93,13 @@ TAB = Tab(
             below=limit_views.method_notes,
         ),
         Card("Which to quote", Text(limit_views.verdict)),
-        Text(distributions.KEY),
-        Grid(
-            _distribution("marginal", "Marginal: the distribution of $q'_m$", "qm_prime"),
-            _distribution("profile", r"Profile: the distribution of $\tilde{q}_\mu$", "qtilde"),
+        When(
+            lambda reading: reading.analysis.has_data,
+            Text(distributions.KEY),
+            Grid(
+                _distribution("marginal", "Marginal: the distribution of $q'_m$", "qm_prime"),
+                _distribution("profile", r"Profile: the distribution of $\tilde{q}_\mu$", "qtilde"),
+            ),
         ),
     ],
 )

@@ -12,6 +12,7 @@ from countlab.pages.analysis.result import (
     views,
 )
 from countlab.pages.analysis.tab import Tab
+from countlab.pages.analysis.work import Reading
 from countlab.plots.analysis import yields_chart
 from countlab.ui import Background, Card, Figure, Fold, Grid, Inline, Table, Text, When
 
@@ -24,6 +25,28 @@ class ResultState(
     pass
 
 
+def _has_signal(reading: Reading) -> bool:
+    return reading.has_signal
+
+
+_HEADLINE = [
+    Text(views.provisional, style="warning"),
+    Grid(
+        Card("Profile limit", Text(views.profile_tile)),
+        Card(
+            "Marginal limit",
+            When(lambda reading: reading.is_small, Text(views.marginal_tile)),
+            When(
+                lambda reading: not reading.is_small,
+                Text(views.MARGINAL_ELSEWHERE, style="note"),
+            ),
+        ),
+        Card("Significance", Text(views.significance_tile)),
+        columns=3,
+    ),
+    When(lambda unit=None: not unit, Text(views.sentence)),
+]
+
 TAB = Tab(
     settings=ResultState,
     results={
@@ -35,22 +58,8 @@ TAB = Tab(
     },
     controls=[physical.CONTROLS],
     content=[
-        Text(views.provisional, style="warning"),
-        Grid(
-            Card("Profile limit", Text(views.profile_tile)),
-            Card(
-                "Marginal limit",
-                When(lambda reading: reading.is_small, Text(views.marginal_tile)),
-                When(
-                    lambda reading: not reading.is_small,
-                    Text(views.MARGINAL_ELSEWHERE, style="note"),
-                ),
-            ),
-            Card("Significance", Text(views.significance_tile)),
-            columns=3,
-        ),
-        When(lambda unit=None: not unit, Text(views.sentence)),
-        physical.CONTENT,
+        When(lambda reading: not reading.has_signal, Text(views.NO_SIGNAL, style="warning")),
+        When(_has_signal, *_HEADLINE, physical.CONTENT),
         paper_tables.RUNS,
         Grid(
             Figure(
@@ -60,13 +69,16 @@ TAB = Tab(
                 python=scripts.yields,
                 numbers=understood.yield_numbers,
             ),
-            Figure(
-                "scan",
-                "Scan with its expected band",
-                views.scan_figure,
-                python=scripts.scan,
-                below=views.scan_note,
-                numbers=views.scan_rows,
+            When(
+                _has_signal,
+                Figure(
+                    "scan",
+                    "Scan with its expected band",
+                    views.scan_figure,
+                    python=scripts.scan,
+                    below=views.scan_note,
+                    numbers=views.scan_rows,
+                ),
             ),
         ),
         When(
@@ -91,8 +103,7 @@ TAB = Tab(
             ),
         ),
         *paper_tables.FOLDS,
-        outlook.FOLD,
-        coverage.FOLD,
+        When(_has_signal, outlook.FOLD, coverage.FOLD),
         Fold(
             "The events and parameters that were read",
             Table("channels", "Events in each channel", understood.yield_rows),

@@ -12,6 +12,12 @@ from stats_core.numerics.ties import exceeds
 from stats_core.progress import duration
 from stats_core.report.numbers import level, limit_text
 
+NO_SIGNAL = md(
+    "**This file has no signal, so it has no limit.** Choose it again together with its patch or "
+    'patch set, or type the signal\'s events under "How the files are read". The tab {{tab}} shows '
+    "how well the background alone describes the data.",
+    tab=setter("Fit", "tab", "fit"),
+)
 MARGINAL_ELSEWHERE = md(
     "For a model of this size it may take minutes. It is on the tab {{tab}}.",
     tab=setter("Marginal against profile", "tab", "marginal"),
@@ -19,8 +25,12 @@ MARGINAL_ELSEWHERE = md(
 
 
 def provisional(
-    quick: sc.Headline, headline: sc.Headline | None = None, toy_time: float = 0.0
+    quick: sc.Headline,
+    toy_time: float = 0.0,
+    quick_scan: sc.LimitScan | None = None,
+    headline: sc.Headline | None = None,
 ) -> Markup:
+    """Jobs start in the order of the first arguments to name them, so the toys come last here."""
     if headline:
         return Markup()
     slow = md(

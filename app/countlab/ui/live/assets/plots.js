@@ -2,6 +2,7 @@
 
 const PRESENTER_PIXELS = {line_width: 1.4, size: 1.5, font_size: 5} // added to each
 const NAME_PIXELS = {letter: 6.4, line: 19, cell: 27} // a cell needs this much to show its number
+const CROWDED_COLUMNS = 40 // with more, a figure takes its grid's whole width
 const NAMES_SHARE = {rows: 0.42, matrix: 0.3} // of a plot's width: the most that its rows' names may take
 const LONGEST_TURNED = 24 // letters
 
@@ -22,6 +23,7 @@ async function drawPlot(id, {document: blank, themed, names, events, buffers}) {
   const arrays = Object.entries(buffers).map(([key, base64]) => [key, bytesOf(base64).buffer])
   plot.doc.apply_json_patch({events}, new Map(arrays))
   Object.assign(plot, names)
+  plot.element.closest("figure").classList.toggle("crowded", plot.categories.x.length > CROWDED_COLUMNS)
   if (zoom && scalesOf(plot.doc) == scalesOf(oldDoc)) showRanges(plot, zoom)
   if (names || blank || plot.hidden.size) showSeries(plot)
   plot.ticks = blank ? {} : plot.ticks
