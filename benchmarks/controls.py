@@ -36,7 +36,7 @@ CONTROLS_IN_SIGHT = """([extremes, card]) => {
   const found = {}
   for (const control of document.querySelectorAll("main [data-control], main [data-press]")) {
     const {control: name, kind, press} = control.dataset
-    if (!control.checkVisibility() || kind == "caption") continue
+    if (!control.checkVisibility() || kind == "caption" || kind == "roles") continue
     if (press) {
       const label = control.innerText.trim()
       const selector = `[data-press="${press}"]` + (control.value && `[value="${control.value}"]`)
@@ -51,9 +51,9 @@ CONTROLS_IN_SIGHT = """([extremes, card]) => {
     let moves
     if (kind == "upload") {
       moves = [give("input", card, "a datacard")]
-    } else if (kind == "switch") {
-      moves = [give("input", null, "switched"), give("input", null, "switched back")]
-    } else if (kind == "menu") {
+    } else if (kind == "switch" || kind == "ticks") {
+      moves = ["switched", "switched back"].map((shown) => give("[type=checkbox]", null, shown))
+    } else if (kind == "menu" || kind == "pick") {
       const order = all("option").sort((a, b) => a.selected - b.selected)
       moves = order.map(({value}) => give("select", value))
     } else if (kind == "buttons" || kind == "tabs") {
@@ -80,6 +80,7 @@ CONTROLS_IN_SIGHT = """([extremes, card]) => {
 
 MOVE = """async ([selector, value]) => {
   const element = document.querySelector(selector)
+  if (!element) return null // the example whose name it was has gone
   const painted = () => new Promise((done) => setTimeout(done))
   const frame = () => new Promise(requestAnimationFrame).then(painted)
   window.until = (busy) => new Promise((done) => {
@@ -153,7 +154,9 @@ class Tour:
 
     def make(self, name: str, selector: str, value: object, *, wait: bool) -> None:
         start = cpu(self.server)
-        answer, feedback, working = self.page.evaluate(MOVE, [selector, value])
+        if not (timed := self.page.evaluate(MOVE, [selector, value])):
+            return
+        answer, feedback, working = timed
         self.moves.append(Move(answer, feedback, cpu(self.server) - start, name))
         if wait and working:
             self.waits.append(self.page.evaluate(JOBS_DONE))

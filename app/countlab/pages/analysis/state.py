@@ -41,7 +41,7 @@ class AnalysisState(State):
             "Table: limits in events": "events",
             "Datacard: a rare search": "datacard",
             "Workspace: a mass peak": "workspace",
-            "Workspace: shapes and control regions": "shapes",
+            "Workspace: with shapes": "shapes",
             "Grid: a mass scan": "scan",
             "Grid: a plane of two masses": "plane",
             "Table: gamma-ray runs": "runs",

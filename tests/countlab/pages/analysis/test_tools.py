@@ -233,3 +233,11 @@ def test_with_every_fold_open_no_job_is_refused_for_want_of_a_place(monkeypatch)
     converse(opening, {"folds": folds}, run=None)
     assert max(most) == 2
     assert len(most) > 6
+
+
+def test_a_link_from_before_the_tabs_keeps_every_setting():
+    link = "example=events&constraint=log_normal&row=3&cl=0.9&rule=pcl&tested=nominal"
+    [replies] = converse({"query": link})
+    assert parse_qs(replies[-1]["query"]) == parse_qs(link)
+    assert (replies[-1]["notes"], replies[-1]["errors"]) == ([], [])
+    assert "The details here are for <strong>6 jets" in str(last(replies, "html"))

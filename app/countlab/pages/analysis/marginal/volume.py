@@ -15,7 +15,8 @@ MEANING = md(
 Profiling keeps the height of the likelihood's peak at each $\mu$. Marginalising multiplies that
 height by the peak's width, so the two differ only if the width changes with $\mu$. To show this
 alone, both limits here follow the Bayesian rule with a flat prior. The profile one is therefore
-not the $\mathrm{CL}_s$ limit.
+not the $\mathrm{CL}_s$ limit. The two limits of the Result tab also test in different ways, and
+can differ by more: "Which to quote", below, says why.
 """
 )
 RANKING_NOTE = (
