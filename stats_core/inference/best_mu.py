@@ -1,34 +1,23 @@
 """The best signal strength with its profile-likelihood interval, and what makes up its width."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
-import numpy as np
 from scipy import special
 
 from stats_core.inference import checks
 from stats_core.inference.diagnostics import fit_of_mu
 from stats_core.models.base import Experiment
-from stats_core.numerics.roots import Bracket, narrow
+from stats_core.numerics.likelihood_interval import Curve, Errors, interval
 from stats_core.progress import stages
 from stats_core.report.numbers import Decimals, level, place_of, tex
 from stats_core.report.tables import Rows
 from stats_core.results import ExperimentResult
-from stats_core.types import Floats, Progress
+from stats_core.types import Progress
 
 ONE_SIGMA = math.erf(math.sqrt(0.5))
 
-_DRAWN_TO = 4.5
-"""The rise in -2 ln L up to which a curve is followed: a little beyond two standard deviations."""
-_POINTS = 14
-"""On each side of a curve."""
-_DOUBLINGS = 16
-"""A curve that is still low after its range has doubled this often is taken never to rise."""
-_ROUGH, _PRECISION = 0.03, 1e-6
-"""The relative errors on the first guess at an end of the interval, and on the end itself."""
 _FEW_EVENTS = 10
 """If the statistical error is that of fewer events, Wilks's theorem is doubtful."""
 
@@ -39,20 +28,6 @@ _FEW = (
     "With so few events the interval may cover less often than stated. "
     "For a confidence interval, use that of Feldman and Cousins."
 )
-
-
-class Errors(NamedTuple):
-    """How far an interval reaches below and above the best value. Neither is negative."""
-
-    down: float
-    up: float
-
-
-class Curve(NamedTuple):
-    """The rise of -2 ln L above its least value, against mu."""
-
-    mu: Floats
-    rise: Floats
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -173,14 +148,14 @@ def best_mu(
     scale = best.mu_error if 0 < best.mu_error < math.inf else 1 / experiment.signal
     floor = 0.0 if non_negative else -math.inf
     (total, curve), (statistical, statistical_curve) = (
-        _interval(partial(best.profile, statistical=frozen), best.mu, scale, floor, threshold, step)
+        interval(partial(best.profile, statistical=frozen), best.mu, scale, floor, threshold, step)
         for frozen, step in zip((False, True), stages(progress, 4, 1), strict=True)
     )
     few = (statistical.up * experiment.signal) ** 2 < _FEW_EVENTS * threshold
     curves = (total, curve), (statistical, statistical_curve)
     notes = {
         _AT_ZERO: non_negative and total.down == best.mu,
-        _AT_NO_EVENTS: any(_is_cut_short(best.mu - e.down, c, threshold) for e, c in curves),
+        _AT_NO_EVENTS: any(c.leaps_at(best.mu - e.down, threshold) for e, c in curves),
         _OPEN: math.inf in total,
         _FEW: few,
     }
@@ -194,63 +169,3 @@ def best_mu(
         statistical_curve=statistical_curve,
         note=" ".join(note for note, applies in notes.items() if applies),
     )
-
-
-def _interval(
-    profile: Callable[[Floats], Floats],
-    best: float,
-    scale: float,
-    floor: float,
-    threshold: float,
-    progress: Progress,
-) -> tuple[Errors, Curve]:
-    down = _side(lambda away: profile(best - away), scale, best - floor, threshold)
-    progress(0.5)
-    up = _side(lambda away: profile(best + away), scale, math.inf, threshold)
-    progress(1.0)
-    mu = np.concatenate([best - down.away[:0:-1], best + up.away])
-    return Errors(down.error, up.error), Curve(mu, np.concatenate([down.rise[:0:-1], up.rise]))
-
-
-def _is_cut_short(lower: float, curve: Curve, threshold: float) -> bool:
-    """Whether the curve leaps to infinity at the interval's lower end."""
-    below = curve.mu < lower
-    return bool(below.any() and curve.rise[~below][0] < 0.99 * threshold)
-
-
-class _Side(NamedTuple):
-    error: float
-    away: Floats
-    rise: Floats
-
-
-def _side(rise: Callable[[Floats], Floats], scale: float, room: float, threshold: float) -> _Side:
-    """Follow a curve at most `room` from its minimum, and find where it last crosses."""
-    if not room:
-        return _Side(0.0, np.zeros(1), np.zeros(1))
-
-    def crossing(away: Floats, rises: Floats, precision: float) -> Bracket:
-        """The root of a parabola is straight, so a secant step nearly hits it."""
-        level = math.sqrt(threshold)
-        bracket = Bracket(*away[:, None], *np.sqrt(rises[:, None]) - level)
-        return narrow(lambda x, _: np.sqrt(rise(x)) - level, bracket, precision * away[1:])
-
-    reach = min(1.1 * scale * math.sqrt(threshold), room)
-    for _ in range(_DOUBLINGS):
-        if (top := rise(np.array([reach])).item()) >= threshold or reach == room:
-            break
-        reach = min(2 * reach, room)
-    if top >= threshold:
-        near = crossing(np.array([0, reach]), np.array([0, top]), _ROUGH).high.item()
-        reach = min(1.1 * near * math.sqrt(max(_DRAWN_TO / threshold, 1.2)), room)
-    away = np.linspace(0, reach, _POINTS + 1)
-    rises = np.append(0.0, rise(away[1:]))
-    last = np.flatnonzero(rises < threshold)[-1]
-    if last == _POINTS:  # it has not risen, or has come down again
-        return (
-            _Side(room, away, rises)
-            if top < threshold or reach == room
-            else _side(rise, reach, room, threshold)
-        )
-    end = crossing(away[last : last + 2], rises[last : last + 2], _PRECISION).low
-    return _Side(end.item(), np.insert(away, last + 1, end), np.insert(rises, last + 1, rise(end)))

@@ -1,9 +1,9 @@
 """A fit in the terms of its description: named values, their covariance, and its health."""
 
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +12,14 @@ from stats_core.models.base import Data
 from stats_core.models.description import Description, Parameter, Poisson, SplitGaussian
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.covariance import hessian, inverse
-from stats_core.models.general.fitting.maximise import highest
+from stats_core.models.general.fitting.maximise import converge, highest
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.reduce import correlated_root
 from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats, Progress
 
+_Climb = Callable[[Objective, Floats], tuple[Floats, Bools]]
 _BELOW_ZERO = 1e-5
 """The share of a bin's size by which a fit may leave its mean below zero."""
 
@@ -88,20 +89,24 @@ class Estimates:
         correlated = {n for each in fit.model.description.correlations for n in each.parameters}
         own = [i for i, name in enumerate(names) if name in position and name not in correlated]
         moved = np.array([position[names[i]] for i in own], dtype=np.intp)
-        for part, _, x in fit.refits(moved, values[own], quick=fit.model.space.large):
+        climb = partial(highest, quick=fit.model.space.large)
+        for part, _, x in fit.refits(moved, values[own], climb):
             result[own[part]] = x[-1]
             if progress:
                 progress(min(part.stop / len(own), 1))
         return np.where(np.abs(result) <= ZERO, 0.0, result)
 
-    def profile(self, mu: Floats, *, statistical: bool = False) -> Floats:
+    def profile(self, mu: Floats, searched: bool, *, statistical: bool = False) -> Floats:
         """The rise in -2 ln L at each mu. It is infinite where a mean would have to be negative.
 
-        It is `statistical` if every constrained parameter stays at its best value.
+        It is `statistical` if every constrained parameter stays at its best value. Unless it
+        is `searched`, it keeps to the nearest maximum, and so may be too high.
         """
         fit, space, rises = self._fit, self._fit.model.space, np.empty(len(mu))
         last = np.full(len(mu), space.size - 1)
-        for part, objective, x in fit.refits(last, mu, frozen=statistical):
+        for part, objective, x in fit.refits(
+            last, mu, highest if searched else converge, frozen=statistical
+        ):
             best = objective.at(fit.x.repeat(x.shape[1], axis=1))
             means = space.kernel.by_bin @ space.kernel.at(x).yields
             possible = (means > -_BELOW_ZERO * space.events).all(axis=0)
@@ -146,11 +151,11 @@ class _NamedFit:
         return np.asarray(np.eye(len(flat))[:, flat] - covariance @ self.hessian[:, flat])
 
     def refits(
-        self, rows: Indices, values: Floats, *, frozen: bool = False, quick: bool = False
+        self, rows: Indices, values: Floats, climb: _Climb, *, frozen: bool = False
     ) -> Iterator[tuple[slice, Objective, Floats]]:
         """Fits from this one, in chunks, with the parameter of each of `rows` held at its value.
 
-        If `frozen`, all constrained parameters are held too. `quick` is as for `highest`.
+        If `frozen`, all constrained parameters are held too.
         """
         space, low = self.model.space, self.model.space.low.copy()
         low[-1] = self.objective.mu_low or ZERO
@@ -161,7 +166,7 @@ class _NamedFit:
             objective = replace(
                 self.objective.take(0 * rows[part]), held=moved | frozen & ~space.free
             )
-            yield part, objective, highest(objective, start, quick=quick)[0]
+            yield part, objective, climb(objective, start)[0]
 
 
 def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: bool) -> Estimates:

@@ -84,3 +84,17 @@ def test_a_signal_that_a_free_background_mimics_is_refused():
     card = "bin a\nobservation 9\nbin a a\nprocess s b\nprocess 0 1\nrate 2 3\nk rateParam a b 1\n"
     with pytest.raises(sc.InputError, match="do not determine mu"):
         sc.best_mu(sc.read(card))
+
+
+def test_a_likelihood_that_levels_off_still_has_a_precise_end():
+    lines = "bin a\nobservation 9\nbin a a\nprocess s b\nprocess 0 1\nrate 2 3\n"
+    experiment = sc.read(lines + "k rateParam a s 1\nk param 1 0.6\n")
+
+    def profile(mu):
+        def total(k):
+            return misfit(9, 3 + 2 * mu * k) + ((k - 1) / 0.6) ** 2
+
+        return optimize.minimize_scalar(total, bounds=(0, 3), options={"xatol": 1e-9}).fun
+
+    upper = optimize.brentq(lambda mu: profile(mu) - 1, 3, 100)
+    assert sc.best_mu(experiment).upper == pytest.approx(upper, rel=1e-5)
