@@ -120,7 +120,7 @@ class MarginalPool(MixedPool):
         if (prior := able(self.prior, NodePrior)) is None:
             return _Source(mu, self.prior.sample)
         start = prior.population(rng, mu)
-        aim = self._aim(mu, start.nuisance)
+        aim = _aim(prior, self.guide, mu, start)
         population = start.tilted(aim.cost, 1.0)
         draws = effective_size(population.log_weights)
         if movable := able(prior, ConstraintPrior):
@@ -131,14 +131,10 @@ class MarginalPool(MixedPool):
                 return _Source(mu, moved.sample, partial(moved.log_ratio, movable))
         if draws < _AMPLE_DRAWS and np.isfinite(self.question.q(np.array([self.mu]))):
             (population,) = deque(prior.temper(start, self.guide, mu, rng), maxlen=1)
-            aim = self._aim(mu, population.nuisance)
+            aim = _aim(prior, self.guide, mu, population)
         error = _tail_error(population, aim)
         self.floor.relative[int(mu > 0)] = error if population.power == 1 else np.inf
         return _Source(mu, population.sample, population.log_ratio)
-
-    def _aim(self, mu: float, nuisance: Floats) -> Aim:
-        signal, background = self.model.yields(nuisance)
-        return self.guide((mu * signal + background).clip(0))
 
     def _draw_from(
         self, source: int, hypotheses: tuple[Fit, ...], size: int, rng: np.random.Generator
@@ -183,8 +179,7 @@ def plain_floor(question: Question, mu: float, true_mu: float, *, excess: bool) 
     if question.statistic.marginal and (prior := able(question.prior, ControlPrior)):
         population = prior.population(np.random.default_rng(0), true_mu)
         guide = _guide(question, prior, mu, question.data.n, excess=excess)
-        aim = guide(prior.likelihood.means(np.array(true_mu), population.nuisance))
-        error = _tail_error(population, aim)
+        error = _tail_error(population, _aim(prior, guide, true_mu, population))
     return ErrorFloor(np.array([error]), _blur(question, mu))
 
 
@@ -223,6 +218,11 @@ def _guide(question: Question, prior: Prior, mu: float, n: Floats, *, excess: bo
         return _Plane.of_qm_prime(prior, mu, n, excess=excess)
     nodes = able(prior, NodePrior)
     return towards(n, ~nodes.control if nodes else np.array(True))
+
+
+def _aim(prior: NodePrior, guide: Guide, mu: float, draws: Draws) -> Aim:
+    signal, background = prior.yields_of(draws)
+    return guide((mu * signal + background).clip(0))
 
 
 def _tail_error(population: Draws, aim: Aim) -> float:

@@ -25,8 +25,10 @@ _MOVES = 64
 _STRETCHES, _CHEAP = 4, 1000
 """The families in one chain, unless this many outcomes are evaluated at once."""
 _THINNINGS = (1, 2, 4, 8, 16, 32)
-_RUNG, _MOST_RUNGS = 0.7, 16
+_RUNG, _MOST_RUNGS = 0.7, 128
 """The spread of ln of the weights from one rung to the next, and the most rungs."""
+_NEAR_RUNGS, _HOPELESS = 4, -30.0
+"""Later rungs may hold fewer draws. None is added once ln of their mass is this low."""
 _NUDGE = 1e-7
 """The relative move of a free parameter that shows which counts it changes."""
 _RANK_TOLERANCE = 100 * _NUDGE
@@ -114,6 +116,10 @@ class ControlPrior(NodePrior):
     def population(self, rng: np.random.Generator, mu: float) -> Draws:
         return self._reweighted(self._rung_below(mu), mu)[0]
 
+    def yields_of(self, draws: Draws) -> tuple[Floats, Floats]:
+        known = (rung.yields for rung in self._rungs if rung.draws.nuisance is draws.nuisance)
+        return next(known, None) or super().yields_of(draws)
+
     def _reweighted(self, rung: _Rung, mu: float) -> tuple[Draws, float]:
         new, old = (self.log_signal_weight(each, *rung.yields) for each in (mu, rung.mu))
         gain = log_sum(weights := rung.draws.log_weights + new - old).item()
@@ -122,8 +128,11 @@ class ControlPrior(NodePrior):
     def _rung_below(self, mu: float) -> _Rung:
         rungs = self._rungs or (_Rung(0.0, Draws.of_prior(self._pool), self._yields, 0.0),)
         while len(rungs) < _MOST_RUNGS and (step := self._next_mu(rungs[-1])) <= mu:
+            if rungs[-1].log_mass < _HOPELESS:
+                break
             draws, log_mass = self._reweighted(rungs[-1], step)
-            target = masked(self.likelihood, self.observed, self.control)
+            far = len(rungs) > _NEAR_RUNGS
+            target = masked(self.likelihood, self.observed, self.control, far=far)
             draws, _ = stirred(draws, target, step, np.random.default_rng(len(rungs)))
             rungs = (*rungs, _Rung(step, draws, self.likelihood.yields(draws.nuisance), log_mass))
         self._rungs = rungs
@@ -142,7 +151,7 @@ class ControlPrior(NodePrior):
         shares = [size // len(steps)] * (len(steps) - 1) + [size // 2]
         weights = self.mean_yields()[0] / (self.mean_yields()[1] + 1)
         parts = [
-            step.resampled(share, rng, self.likelihood.yields(step.nuisance)[1] @ weights)
+            step.resampled(share, rng, self.yields_of(step)[1] @ weights)
             for step, share in zip(steps, shares, strict=True)
         ]
         points = np.vstack([part.nuisance for part in parts])

@@ -83,6 +83,9 @@ class NodePrior(ABC):
         They also cover the place where the observed counts fit the signal `mu`.
         """
 
+    def yields_of(self, draws: Draws) -> tuple[Floats, Floats]:
+        return self.likelihood.yields(draws.nuisance)
+
     def temper(
         self, start: Draws, guide: Guide, mu: float, rng: np.random.Generator
     ) -> Iterator[Draws]:

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +34,12 @@ _KEPT_SHARE = 0.7
 """The effective share of the draws that each step keeps."""
 _MOVES = 3
 """The moves of every draw after a step."""
-_DRAWS = (2048, 8192)
+_DRAWS, _WORK = (2048, 8192), 1e7
+"""The range of a population's draws, and their work within it, in units of `Kernel.cost`."""
+_NEAR_STEPS, _LEAST_FAR_DRAWS = 4, 512
+"""After so many steps fewer draws may do, since far out an error on p hardly moves Z."""
 _DRAWS_FOR_A_METRIC = 50
 """For each parameter."""
-_YIELDS_AT_ONCE = 500_000
-"""A population has as many draws as hold this many numbers, within the range of `_DRAWS`."""
 _LOG_RISES, _LOG_RISE_TOLERANCE = 100, 0.05
 """How far below its highest value ln of a step's rise in power is sought, and how precisely."""
 
@@ -143,26 +145,31 @@ def temper(
     rng: np.random.Generator,
 ) -> Iterator[Draws]:
     """The population after each step from `start`, up to a power of 1 or down to `LEAST_MASS`."""
-    plain = masked(likelihood, observed, control)
-    tilted = _Tilted(
-        plain.space, plain.n, plain.aux, None, control=plain.control, guide=guide, power=0.0
-    )
     population, step = start, FIRST_STEP
-    while True:
+    for taken in count():
         cost = guide(likelihood.means(np.array(mu), population.nuisance)).cost
         population = population.tilted(cost, _next_power(population, cost))
         yield population
         if population.power == 1 or population.log_mass < math.log(LEAST_MASS):
             return
-        population, step = stirred(
-            population, replace(tilted, power=population.power), mu, rng, step
+        plain = masked(likelihood, observed, control, far=taken >= _NEAR_STEPS)
+        tilted = _Tilted(
+            plain.space,
+            plain.n,
+            plain.aux,
+            None,
+            control=plain.control,
+            guide=guide,
+            power=population.power,
         )
+        population, step = stirred(population, tilted, mu, rng, step)
 
 
-def masked(likelihood: Likelihood, observed: Data, control: Bools) -> Masked:
+def masked(likelihood: Likelihood, observed: Data, control: Bools, *, far: bool = False) -> Masked:
     """-ln(prior), for as many draws as are worth moving at once."""
     space = likelihood.space
-    size = int(np.clip(_YIELDS_AT_ONCE // (space.kernel.cells + space.size), *_DRAWS))
+    least = _LEAST_FAR_DRAWS if far else _DRAWS[0]
+    size = int(np.clip(_WORK // space.kernel.cost, least, _DRAWS[1]))
     plain = likelihood.objective(observed, slice(0, size), None)
     return Masked(space, plain.n, plain.aux, None, control=control[:, None])
 
