@@ -58,13 +58,13 @@ def shared_channels(channels: int, shared: int, background: float = 30) -> sc.Ex
 
 
 def histograms(bins: int, shared: int = 200) -> sc.Experiment:
-    """Regions of 50 bins. A tenth of the parameters scale or shift each of four samples."""
+    """Regions of 50 bins. Twenty of the parameters scale or shift each of four samples."""
     rng, channels = np.random.default_rng(bins), []
     for region in range(bins // 50):
         processes = []
         for sample in range(4):
             rate = rng.uniform(10, 50, 50) * (1 if sample else 1 / math.sqrt(bins))
-            names = [f"shared{index}" for index in rng.choice(shared, shared // 10, replace=False)]
+            names = [f"shared{index}" for index in rng.choice(shared, 20, replace=False)]
             factors = tuple(NormSys(k, *rng.uniform([1, 0.97], [1.03, 1])) for k in names[::2])
             shifts = tuple(Shift(k, *rng.normal(0, 0.01, (2, 50)) * rate) for k in names[1::2])
             processes.append(Process(str(sample), tuple(rate), factors, not sample, shifts))

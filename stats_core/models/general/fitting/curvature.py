@@ -7,6 +7,7 @@ left is solved among the shared parameters or among the bins, whichever are fewe
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from stats_core.models.general.yields.kernel import Jacobian
 from stats_core.numerics.sparse import Indices
@@ -16,6 +17,8 @@ _SMALL = 7
 """Up to this size, loops over a matrix's entries beat a library call for each outcome."""
 _FEW = 12
 """Unless there are at most this many outcomes for each of its entries."""
+_HUGE, _SPARSE = 1000, 0.03
+"""Beyond this size, a matrix that is less full than this is multiplied as a sparse one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,15 @@ class Curvature:
         result = np.zeros_like(self.own)
         result[self.jacobian.local] = self.local * per_bin[self.jacobian.home]
         result[self._shared_rows] = np.einsum("pcb,cb->pb", self.shared, per_bin)
+        return result
+
+    def column(self, parameter: Indices, outcome: Indices) -> Floats:
+        """J along each parameter, for the outcome beside it. Shaped (pairs, bins)."""
+        jacobian, result = self.jacobian, np.zeros((len(parameter), len(self.roots)))
+        place, is_local = jacobian.place[parameter], jacobian.is_local[parameter]
+        result[~is_local] = self.shared[place[~is_local], :, outcome[~is_local]]
+        place = place[is_local]
+        result[is_local, jacobian.home[place]] = self.local[place, outcome[is_local]]
         return result
 
     def gram(self, scale: Floats) -> Floats:
@@ -112,9 +124,22 @@ def _solve_unit(matrix: Floats, target: Floats, offset: Floats) -> Floats:
 
 def _solve_each(matrices: Floats, targets: Floats) -> Floats:
     """Solve (1 + A A') Z = target, with the batch as the first axis."""
-    gram, size = matrices @ matrices.swapaxes(1, 2), matrices.shape[1]
+    if (size := matrices.shape[1]) > _HUGE:
+        return np.array([_solve_huge(*each) for each in zip(matrices, targets, strict=True)])
+    gram = matrices @ matrices.swapaxes(1, 2)
     gram.reshape(len(gram), size * size)[:, :: size + 1] += 1
     return np.asarray(np.linalg.solve(gram, targets), dtype=float)
+
+
+def _solve_huge(matrix: Floats, target: Floats) -> Floats:
+    if np.count_nonzero(matrix) < _SPARSE * matrix.size:
+        sparse = scipy.sparse.csr_array(matrix)
+        gram = (sparse @ sparse.T).toarray()
+    else:
+        gram = matrix @ matrix.T
+    gram.flat[:: len(gram) + 1] += 1
+    factors = scipy.linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    return np.asarray(scipy.linalg.cho_solve(factors, target, check_finite=False), dtype=float)
 
 
 def _solve_gram(matrix: Floats, target: Floats) -> Floats:

@@ -68,8 +68,8 @@ class Doubts:
         scaled = np.isin(shifted, powers.row).any() or len(on_signal) > 0
         self.possible = bool(self.folds or scaled or self.width.any())
         """If not, the means are linear in the parameters, and there is one maximum."""
-        self.wild = bool(space.large and self.width.max(initial=0) > _WILD)
-        """Whether factors swing some yield so far that no doubt at a fit can be trusted."""
+        self.wild = bool(space.large and self.width[~terms.signal].max(initial=0) > _WILD)
+        """Whether factors swing a background so far that no doubt at a fit can be trusted."""
         self._tame = not (
             self.folds or scaled or len(shifted) or self._reaches_zero or space.free[:-1].any()
         )

@@ -127,7 +127,9 @@ def converge(objective: Objective, start: Floats) -> tuple[Floats, Bools]:
     )
     for _ in range(_ATTEMPTS):
         part, before = objective.take(rows), x[:, rows]
-        x[:, rows], converged[rows] = settle(part, before, tolerance[rows])
+        for positive in (True, False):
+            steady = replace(part.supported(part.at(x[:, rows])), positive=positive)
+            x[:, rows], converged[rows] = settle(steady, x[:, rows], tolerance[rows])
         # At a corner, or where the maximum is approached forever, steps promise more than is left.
         converged[rows] |= np.abs(part.change(part.at(before), part.at(x[:, rows]))) < _STALLED
         if not len(rows := np.flatnonzero(~converged)):

@@ -15,12 +15,33 @@ from stats_core.models.general.fitting.objective import Objective, Point
 from stats_core.models.general.fitting.rivals import ROUGH, Effort, Rivals
 from stats_core.types import Bools, Floats
 
-_SMALL_TOY = Effort(0.6, 4, flat=0.3, undone=2, distances=(0.4, np.inf), scattered=4, loose=0.4)
-_SMALL = Effort(0.3, 16, flat=0.6, undone=2, distances=(0.4, 1.5, np.inf), scattered=32, loose=0.25)
-_LARGE = Effort(0.5, 64, flat=0.4, undone=0.25, distances=(1.5,), scattered=24, loose=0.25)
-_LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=8, flat=0.25, scattered=0, loose=0.4, gain=2e-3)
+_SMALL = Effort(
+    doubt=0.2,
+    profiles=32,
+    flat=0.6,
+    undone=2,
+    steepest=np.inf,
+    distances=(0.4, 1.5, np.inf),
+    scattered=32,
+    loose=0.25,
+)
+_SMALL_TOY = replace(
+    _SMALL, doubt=0.6, profiles=4, flat=0.3, distances=(0.4, np.inf), scattered=4, loose=0.4
+)
+_LARGE = Effort(
+    doubt=0.5,
+    profiles=256,
+    flat=0.4,
+    undone=0.25,
+    steepest=0.8,
+    distances=(1.5,),
+    scattered=24,
+    loose=0.2,
+)
+_LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=16, flat=0.25, scattered=0, loose=0.4, gain=2e-3)
 _EFFORTS = ((_SMALL_TOY, _LARGE_TOY), (_SMALL, _LARGE))
 """For toys and then for observed and Asimov data, in small models and then in large ones."""
+_FLAT_DOUBTS = (0.12, 0.06)
 _ROUNDS = 20
 _BLOWN_UP = 20
 """A sample this many times its own size, and below zero, is no longer what was simulated."""
@@ -34,7 +55,7 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
     effort = _EFFORTS[objective.thorough][objective.space.large]
     if not objective.space.large and (doubts.folds if objective.thorough else doubts.products):
         # Maxima may then lie along valleys so flat that little bend is needed to part them.
-        effort = replace(effort, doubt=effort.doubt / 5)
+        effort = replace(effort, doubt=_FLAT_DOUBTS[objective.thorough])
     best, rows = best.copy(), np.flatnonzero(doubts.rough(objective, best) > effort.doubt)
     for _ in range(_ROUNDS):
         if not len(rows):
@@ -49,7 +70,7 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
             tolerance, hopeless = max(ROUGH, effort.gain), partial(rivals.hopeless, tried, 0)
             rival, settled = settle(rivals.supported.take(tried), x, tolerance, hopeless)
             old, new = part.at(best[:, outcomes]), part.at(rival)
-            void = _absurd(part, new) & ~_absurd(part, old) | part.impossible(new) & ~settled
+            void = absurd(part, new) & ~absurd(part, old) | part.impossible(new) & ~settled
             change = np.where(void, 0, part.change(old, new))
             # In order of rising gain, since the last of several values for one outcome is kept.
             winners = np.argsort(-change)
@@ -60,7 +81,7 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
     return best, changed
 
 
-def _absurd(objective: Objective, point: Point) -> Bools:
+def absurd(objective: Objective, point: Point) -> Bools:
     """Where a tiny background has been blown up below zero, by more than its count's error.
 
     Interpolation can take a tiny sample below zero, and its factors can then multiply it until it

@@ -42,6 +42,9 @@ _AT_BOUND = 1e-15
 _GIVES = (0.1, 3e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7)
 """`Objective.give` in each round of `settle`."""
 
+_PATIENCE = 4
+"""How many further descents each round allows."""
+
 Hopeless = Callable[[Indices, Objective, Point, Floats, Floats], Bools]
 """Given which outcomes are left, their next parameters and their decrements: which to give up."""
 _History = list[tuple[Floats, Floats]]
@@ -288,6 +291,11 @@ def settle(
     for give in gives:
         objective = replace(objective, give=give)
         x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], gives_up)
+        # A stiffer support would only slow down those that are still on their way.
+        for _ in range(_PATIENCE if hopeless is None else 0):
+            if len(late := np.flatnonzero(~converged[rows])):
+                at = rows[late]
+                x[:, at], converged[at] = descend(objective.take(late), x[:, at], tolerance[at])
         means = objective.at(x[:, rows]).means
         force = objective.force(means)
         # A mean that is left below zero is read as zero, which costs as much as a unit force.

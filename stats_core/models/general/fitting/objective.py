@@ -75,6 +75,8 @@ class Objective:
     """The force that holds up the mean of each empty bin: its Lagrange multiplier."""
     give: float = 1.0
     """How far a unit force pushes such a mean below zero, as a share of its bin's size."""
+    positive: bool = False
+    """Whether linear parameters only approach zero, which lets a product of two keep its value."""
     steps: list[int] | None = None
     """If given, each step of a fit appends how many outcomes took it."""
 
@@ -104,6 +106,8 @@ class Objective:
     @cached_property
     def repelled(self) -> Bools:
         """Where an auxiliary count keeps a parameter from its bound at zero. No rows if nowhere."""
+        if self.positive:
+            return np.asarray((self.low == ZERO).repeat(self.n.shape[1], axis=1))
         counted = self.space.counted & (self.space.low == ZERO)
         return np.asarray(counted & (self.aux > 0) if counted.any() else self.aux[:0] > 0)
 

@@ -9,7 +9,7 @@ Each kind of second maximum has its own starts:
 - Anything else, in a small or a `wild` model: all parameters are scattered.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -20,7 +20,7 @@ from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.newton import settle
 from stats_core.models.general.fitting.objective import Objective, Point
-from stats_core.models.general.fitting.profiles import profiles
+from stats_core.models.general.fitting.profiles import Moves, lowest_points
 from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats
 
@@ -36,8 +36,14 @@ _UNFORESEEN = 10.0
 _NEAR = 1.5
 _PLACES = np.array([[0.1, 0.22, 0.38, 0.62, 1, 0.7, 0], [0, 0, 0, 0, 0, 0.3, 1]])
 """Where a profile is taken, in shares of a `_NEAR` move and of the farthest one."""
+_CROWDED = 8
+"""With more of the bins' own parameters in doubt than this, they are tried all at once."""
 _NEARLY = 3.0
 """A fit without some normalisation is followed up if its -2 ln L is within this of the best."""
+_ASTRAY = 10.0
+"""A foreseen start whose -2 ln L is this far above the best was not well foreseen."""
+_AFFORDABLE = 1_000_000
+"""The most `Space.work` for the fits from an outcome's profiles in one round."""
 _WILDER = 2.5
 """In a `wild` model, normalisations are looser than they seem by this factor."""
 _FAR_ABOVE = 3.5
@@ -46,6 +52,8 @@ _STRIDES = 4
 
 Starts = tuple[Indices, Floats]
 """Outcomes, which may repeat, and a start for each."""
+_Holds = tuple[Indices, Indices, Floats]
+"""Outcomes, the parameter that is held at first in each, and the starts."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,8 @@ class Effort:
     """The steepness of a profile below which its lowest point is a start."""
     undone: float
     """How much steeper it may be, for a joint doubt that is just followed up."""
+    steepest: float
+    """But no steeper than this."""
     distances: tuple[float, ...]
     """How far the moves that are held go, in errors."""
     scattered: int
@@ -85,13 +95,15 @@ class Rivals:
         self.loose = looseness * (_WILDER if self.wild else 1) > effort.loose
         if objective.thorough:  # the valley of a loose normalisation may also fall towards its top
             self.doubt[1, :-1] += effort.doubt * (looseness > effort.loose / 2)
+        self.doubt[:, -1] *= objective.mu_low is not None
         self.doubt *= (self.doubt > effort.doubt) & self.imperfect
 
     def starts(self) -> Iterator[Starts]:
         """In batches that fit in memory."""
-        parts = [*self._single(), *self._emptied(), *self._by_bin(), *self._scattered()]
-        if parts:
-            rows, x = np.concatenate([r for r, _ in parts]), np.hstack([x for _, x in parts])
+        ready, holds = self._single()
+        holds += self._emptied()
+        if parts := [*ready, *self._followed(holds), *self._by_bin(), *self._scattered()]:
+            rows, x = _joined(parts)
             yield from ((rows[part], x[:, part]) for part in self.space.chunks(len(rows)))
 
     def hopeless(
@@ -114,57 +126,92 @@ class Rivals:
     def _ranked(self) -> tuple[Indices, Indices, Indices]:
         """The outcome, side and parameter of each move, by outcome and then by falling doubt."""
         side, moved, rows = np.nonzero(self.doubt)
-        order = np.lexsort((-self.doubt[side, moved, rows], rows))
-        rank = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
-        order = order[rank < self.effort.profiles]
+        order = _first(
+            np.arange(len(rows)), rows, -self.doubt[side, moved, rows], self.effort.profiles
+        )
         return rows[order], 2 * side[order] - 1, moved[order]
 
-    def _single(self) -> Iterator[Starts]:
+    def _single(self) -> tuple[list[Starts], list[_Holds]]:
         """The most doubtful moves, unless their profiles are steep."""
         if not self.doubt.any():
-            return
+            return [], []
         space, effort, (rows, sides, moved) = self.space, self.effort, self._ranked()
         joint = self.joint[moved, rows] * (self.joint[moved, rows] > effort.doubt)
-        flat = effort.flat + effort.undone * joint / effort.doubt
+        flat = np.minimum(effort.flat + joint / effort.doubt * effort.undone, effort.steepest)
+        # What the factors of a normalisation at zero could do does not show at the fit.
+        unseen = (self.best[moved, rows] == ZERO) & space.free[moved, 0] & (moved < space.size - 1)
+        flat[unseen] = np.inf
         steepness, x = self._profiles(rows, sides, moved, flat)
         # The others do not follow a linear factor, or a joint bend, to first order.
         held = (steepness < flat) & (space.linear[moved, 0] | (joint > 0) & (not space.large))
-        if (chosen := steepness < np.where(held, effort.flat, flat)).any():
-            yield rows[chosen], x[:, chosen]
+        ready: list[Starts] = []
+        holds: list[_Holds] = []
         if held.any():
-            rows, moved, count = rows[held], moved[held], len(effort.distances)
-            places = self._moved(moved, rows, sides[held], np.array(effort.distances)[:, None])
-            yield from self._held(np.tile(rows, count), np.tile(moved, count), places)
+            distances = np.array(effort.distances)[:, None]
+            places = self._moved(moved[held], rows[held], sides[held], distances)
+            holds += [self._placed(rows[held], moved[held], each) for each in places]
+        if (chosen := steepness < np.where(held, effort.flat, flat)).any():
+            ready += self._together(rows[steepness < 0], x[:, steepness < 0])
+            most = max(_AFFORDABLE // space.work, 1)
+            flattest = _first(np.flatnonzero(chosen), rows, steepness, most)
+            rows, moved, x = rows[flattest], moved[flattest], x[:, flattest]
+            # From where they have not followed well, a free step could go anywhere.
+            astray = self._worse(rows, x) > _ASTRAY
+            ready += [(rows[~astray], x[:, ~astray])]
+            holds += [(rows[astray], moved[astray], x[:, astray])]
+        return ready, holds
+
+    def _together(self, rows: Indices, x: Floats) -> Iterator[Starts]:
+        """All the moves that promise a gain at once, since in a large model few interfere."""
+        outcomes, first, counts = np.unique(rows, return_index=True, return_counts=True)
+        if self.space.large and (several := counts > 1).any():
+            moves, best = (
+                np.add.reduceat(x - self.fit.x[:, rows], first, axis=1),
+                self.best[:, outcomes],
+            )
+            x = np.where(
+                self.space.linear, best, (best + moves).clip(self.space.low, self.space.high)
+            )
+            yield outcomes[several], x[:, several]
+
+    def _emptied(self) -> list[_Holds]:
+        """Loose normalisations at zero. The pulls that suited them are undone."""
+        moved, rows = np.nonzero(self.loose & (self.best > self.space.low)[:-1])
+        if not len(rows):
+            return []
+        _, _, x = self._placed(rows, moved, self.space.low[moved, 0])
+        measured = self.objective.aux[:, rows].clip(self.space.low, self.space.high)
+        return [(rows, moved, np.where(self.space.linear | self.space.free, x, measured))]
+
+    def _placed(self, rows: Indices, moved: Indices, places: Floats) -> _Holds:
+        x = self.best[:, rows]
+        x[moved, np.arange(len(rows))] = places
+        return rows, moved, x
+
+    def _worse(self, rows: Indices, x: Floats) -> Floats:
+        part = self.objective.take(rows)
+        return part.deviance(part.at(x)) - self.deviance[rows]
 
     def _profiles(
-        self, rows: Indices, sides: Any, moved: Indices, flat: Floats
+        self, rows: Indices, sides: Indices, moved: Indices, flat: Floats
     ) -> tuple[Floats, Floats]:
-        steepness, x = np.empty(len(rows)), np.empty((self.space.size, len(rows)))
-        for part in self.space.chunks(len(rows), 2):
-            at = moved[part], rows[part]
-            fitted, errors = self.fit.x[at], self.errors[at] + 1e-100
-            ends = self._moved(*at, sides[part], np.array([[_NEAR], [np.inf]])) - fitted
-            places = fitted[:, None] + ends.T @ _PLACES
-            objective, fit = self.supported.take(rows[part]), self.fit.take(rows[part])
-            found = profiles(objective, fit, moved[part], places, errors, flat[part])
-            steepness[part], x[:, part] = found.steepness, found.x
-        return steepness, x
+        fitted, errors = self.fit.x[moved, rows], self.errors[moved, rows] + 1e-100
+        ends = self._moved(moved, rows, sides, np.array([[_NEAR], [np.inf]])) - fitted
+        moves = Moves(rows, moved, fitted[:, None] + ends.T @ _PLACES, errors)
+        return lowest_points(self.supported, self.fit, moves, flat)
 
-    def _emptied(self) -> Iterator[Starts]:
-        """Each loose normalisation at zero, if the fit does nearly as well without it."""
-        moved, rows = np.nonzero(self.loose & (self.best > self.space.low)[:-1])
-        for tried, x in self._held(rows, moved, self.space.low[moved]):
-            part = self.objective.take(tried)
-            if (near := part.deviance(part.at(x)) < self.deviance[tried] + _NEARLY).any():
-                yield tried[near], x[:, near]
-
-    def _held(self, rows: Indices, moved: Indices, places: Floats) -> Iterator[Starts]:
-        """With one parameter at each place, and the others roughly fitted."""
+    def _followed(self, holds: list[_Holds]) -> Iterator[Starts]:
+        """Once the other parameters are roughly fitted."""
+        if not holds:
+            return
+        rows, moved, starts = _joined(holds)
         for part in self.space.chunks(len(rows)):
             tried, held = rows[part], np.arange(self.space.size)[:, None] == moved[part]
-            x = np.where(held, places.ravel()[part], self.best[:, tried])
-            objective = replace(self.objective.take(tried), held=held)
-            yield tried, settle(objective, x, _FOLLOWING, partial(self.hopeless, tried, _NEARLY))[0]
+            objective = replace(self.supported.take(tried), held=held)
+            hopeless = partial(self.hopeless, tried, _NEARLY)
+            x, _ = settle(objective, starts[:, part], _FOLLOWING, hopeless)
+            needed = (held & (x == ZERO)).any(axis=0) & (self._worse(tried, x) > _NEARLY)
+            yield tried[~needed], x[:, ~needed]
 
     def _scattered(self) -> Iterator[Starts]:
         space, size = self.space, self.effort.scattered
@@ -181,9 +228,9 @@ class Rivals:
         """With the shared parameters held, every bin finds its own best side at once."""
         space, jacobian = self.space, self.space.kernel.jacobian
         local, home = jacobian.local, jacobian.home
-        if len(local) <= self.effort.profiles:
+        if len(local) <= _CROWDED:
             return
-        crowded = self.doubt[:, local].any(axis=0).sum(axis=0) > self.effort.profiles
+        crowded = self.doubt[:, local].any(axis=0).sum(axis=0) > _CROWDED
         if not len(rows := np.flatnonzero(crowded)):
             return
         held = np.ones((space.size, len(rows)), dtype=bool)
@@ -221,6 +268,16 @@ class Rivals:
             lowered = typical * 0.1 ** np.minimum(distances, 2)
             result = np.where(linear, np.where(sides > 0, raised, lowered), result)
         return np.asarray(result.clip(space.low[moved, 0], space.high[moved, 0]))
+
+
+def _first(among: Indices, rows: Indices, key: Floats, most: int) -> Indices:
+    """For each outcome in turn, the `most` of its entries that have the lowest `key`."""
+    order = among[np.lexsort((key[among], rows[among]))]
+    return order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < most]
+
+
+def _joined(parts: Sequence[tuple[Any, ...]]) -> list[Any]:
+    return [np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)]
 
 
 @lru_cache(maxsize=8)

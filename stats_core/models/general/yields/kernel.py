@@ -21,8 +21,10 @@ _CACHED, _LEAST_BATCH, _MOST_VALUES = 250_000, 128, 1_000_000
 """A batch stays in a processor's cache, unless it would then be too small for its overhead."""
 _ROUNDING = 0.1
 """The corner of a clipped rate is rounded off over this share of its largest shift."""
-_UNNOTICED = 0.02
+_UNNOTICED = 0.004
 """But over no more than this share of its bin's background, or of the square root of that."""
+_UNNOTICED_SIGNAL = 0.002
+"""Or for a signal, than this share of all of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,7 +248,8 @@ def _corners(terms: Terms) -> Floats:
     widths, shifts = np.zeros(len(terms.rate)), terms.weights["shift"]
     np.maximum.at(widths, shifts.row, _ROUNDING * np.abs(shifts.value))
     events = np.bincount(terms.bin, np.abs(terms.rate) * ~terms.signal, terms.bins)[terms.bin]
-    most = np.where(terms.signal, np.inf, _UNNOTICED * np.minimum(events, np.sqrt(events)))
+    signal = _UNNOTICED_SIGNAL * np.abs(terms.rate[terms.signal]).sum()
+    most = np.where(terms.signal, signal, _UNNOTICED * np.minimum(events, np.sqrt(events)))
     return np.asarray(terms.clipped * most.clip(0.01 * widths, widths))[:, None]
 
 
@@ -261,7 +264,9 @@ class Jacobian:
         terms, self._bins = kernel.terms, kernel.terms.bins
         home = np.append(terms.home, -1)
         self.local, self.shared = np.flatnonzero(home >= 0), np.flatnonzero(home < 0)
-        self.home = home[self.local]
+        self.is_local, self.home = home >= 0, home[self.local]
+        self.place = np.where(self.is_local, self.is_local.cumsum(), (home < 0).cumsum()) - 1
+        """Where each parameter comes among those of its kind."""
         self.by_home = adding(self.home, terms.bins)
         self.size = len(self.local) + len(self.shared) * terms.bins
         first_slot = np.empty(kernel.size, dtype=np.intp)

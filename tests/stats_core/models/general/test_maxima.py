@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sweep_fits
 from scipy import special
 
 import stats_core as sc
@@ -149,3 +150,41 @@ def test_a_signal_and_its_efficiency_leave_zero_together():
     model = General(Description([Channel("only", 2, processes)], [efficiency]))
     best = model.fit_free(model.observed, non_negative=True)
     assert model.means(best.mu, best.nuisance).item() == pytest.approx(2, abs=0.01)
+
+
+def test_each_of_many_shared_parameters_finds_its_own_side():
+    """Either sign raises both bins of a channel. The grid takes the channels one by one."""
+    rng, names = np.random.default_rng(0), list(map(str, range(40)))
+    rate, factor = np.array([100, 60]), blend(1.1, 1.3)
+    signal = Process("s", (1, 1), signal=True)
+    channels = [
+        Channel(name, (150, 90), (signal, Process("b", rate, (LogNormal(name, 1.1, 1.3),))))
+        for name in names
+    ]
+    model = General(Description(channels, [Parameter(name) for name in names]))
+    data = Data(model.observed.n, rng.normal(0.7, 0.5, (1, 40)))
+    each = on_grid(Data(data.n.reshape(-1, 2), data.aux.reshape(-1, 1)), rate[:, None] * factor)
+    found = deviance(model, data, model.fit(data, np.zeros(1)))
+    assert found == pytest.approx(each.sum(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(376, id="one normalisation stands in for another"),
+        pytest.param(663, id="a clipped signal at its corner"),
+        pytest.param(690, id="two ends of a valley in mu"),
+        pytest.param(970, id="a template turns back far away"),
+    ],
+)
+def test_hard_cases_of_the_sweep(seed):
+    assert not list(sweep_fits.problems(seed))
+
+
+def test_a_maximum_that_is_approached_forever_is_reached():
+    """The efficiency falls to its count of zero while mu rises, so the fit tends to be perfect."""
+    signal = Process("s", 7, (Linear("efficiency"),), signal=True)
+    channel = Channel("only", 78, (signal, Process("b", 30, (Linear("k"),))))
+    parameters = Parameter("efficiency", Poisson(0, 40)), Parameter("k", Gaussian(1, 0.2))
+    model = General(Description([channel], parameters))
+    assert model.estimates().deviance < 0.01
