@@ -120,15 +120,20 @@ class Analysis:
         For one of several signal points they must be named or marked as such, since any other
         channel may hold the signal of another point.
         """
-        found = (safe_controls(part, only_named=bool(self.point)) for part in self.parts)
+        linked = (part for part in self.parts if len(part.channels) > 1)
+        found = (safe_controls(part, only_named=bool(self.point)) for part in linked)
         return tuple(name for names in found for name in names)
 
     @cached_property
     def evident_controls(self) -> tuple[str, ...]:
-        """The `controls`, less those that merely lack signal, as a signal region may."""
+        """The control regions, less those that merely lack signal, as a signal region may."""
         channels = (each for part in self.parts for each in part.channels)
-        evident = {each.name for each in channels if has_signal(each)}.union(self.safe_controls)
-        return tuple(name for name in self.controls if name in evident)
+        safe, traces = set(self.safe_controls), set(self.controls)
+        return tuple(
+            each.name
+            for each in channels
+            if each.name in safe or (each.name in traces and has_signal(each))
+        )
 
     @property
     def regions(self) -> dict[str, Description]:

@@ -2,7 +2,7 @@
 
 const PRESENTER_PIXELS = {line_width: 1.4, size: 1.5, font_size: 5} // added to each
 const NAME_PIXELS = {letter: 6.4, line: 19, cell: 27} // a cell needs this much to show its number
-const CROWDED_COLUMNS = 40 // with more, a figure takes its grid's whole width
+const CROWDED_COLUMNS = 30 // with more, a figure takes its grid's whole width
 const NAMES_SHARE = {rows: 0.42, matrix: 0.3} // of a plot's width: the most that its rows' names may take
 const LONGEST_TURNED = 24 // letters
 
