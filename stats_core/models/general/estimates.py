@@ -1,9 +1,9 @@
 """A fit in the terms of its description: named values, their covariance, and its health."""
 
 import math
-from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,12 @@ import numpy as np
 from stats_core.models.base import Data
 from stats_core.models.description import Description, Parameter, Poisson, SplitGaussian
 from stats_core.models.description.features import ZERO
-from stats_core.models.general.fitting.covariance import hessian, inverse
+from stats_core.models.general.best_fit import BestFit
 from stats_core.models.general.fitting.maximise import converge, highest
-from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.reduce import correlated_root
-from stats_core.numerics.sparse import Indices
 from stats_core.types import Bools, Floats, Progress
 
-_Climb = Callable[[Objective, Floats], tuple[Floats, Bools]]
 _BELOW_ZERO = 1e-5
 """The share of a bin's size by which a fit may leave its mean below zero."""
 
@@ -63,7 +60,7 @@ class Estimates:
     """-2 ln L, less that of a model that meets every count and measurement."""
     health: Health
     spread: Spread = field(repr=False)
-    _fit: "_NamedFit" = field(repr=False)
+    _fit: "BestFit" = field(repr=False)
 
     @property
     def errors(self) -> Floats:
@@ -114,61 +111,6 @@ class Estimates:
         return rises.clip(0)
 
 
-@dataclass(frozen=True, eq=False)
-class _NamedFit:
-    """A fit of a model that has not been rotated, but for its correlated parameters."""
-
-    model: Likelihood
-    objective: Objective
-    x: Floats
-
-    @cached_property
-    def at_bound(self) -> Bools:
-        space = self.model.space
-        bounded = (self.x == space.low) | (self.x == space.high)
-        bounded[-1] &= self.objective.mu_low == ZERO
-        return np.asarray(bounded[:, 0])
-
-    @cached_property
-    def hessian(self) -> Floats:
-        return hessian(self.objective, self.x)
-
-    @cached_property
-    def covariance(self) -> tuple[Floats, Bools]:
-        """With the parameters that it does not determine."""
-        matrix, floating = self.hessian, np.ones(len(self.x), dtype=bool)
-        free = self.model.space.free[:, 0]
-        floating[-1] = self.objective.mu_low is not None
-        result, flat = inverse(matrix, floating, free)
-        if (flat & self.at_bound).any():  # a bound may be all that holds the maximum in place
-            result, flat = inverse(matrix, floating & ~self.at_bound, free)
-        return result, flat
-
-    @property
-    def flat_directions(self) -> Floats:
-        """The covariance inverts the Hessian along every direction but these."""
-        covariance, flat = self.covariance
-        return np.asarray(np.eye(len(flat))[:, flat] - covariance @ self.hessian[:, flat])
-
-    def refits(
-        self, rows: Indices, values: Floats, climb: _Climb, *, frozen: bool = False
-    ) -> Iterator[tuple[slice, Objective, Floats]]:
-        """Fits from this one, in chunks, with the parameter of each of `rows` held at its value.
-
-        If `frozen`, all constrained parameters are held too.
-        """
-        space, low = self.model.space, self.model.space.low.copy()
-        low[-1] = self.objective.mu_low or ZERO
-        for first in range(0, len(rows), space.chunk):
-            part = slice(first, first + space.chunk)
-            moved = np.arange(space.size)[:, None] == rows[part]
-            start = np.where(moved, values[part].clip(low, space.high), self.x)
-            objective = replace(
-                self.objective.take(0 * rows[part]), held=moved | frozen & ~space.free
-            )
-            yield part, objective, climb(objective, start)[0]
-
-
 def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: bool) -> Estimates:
     """`model` must not be rotated. mu floats if it is None."""
     space, description = model.space, model.description
@@ -181,7 +123,7 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
         best, mu_low = model.fit(data, np.array([mu])), None
     x = space.place(best.nuisance, best.mu)
     x = np.where(space.linear & (x == 0), ZERO, x)
-    fit = _NamedFit(model, model.objective(data, slice(0, 1), mu_low), x)
+    fit = BestFit(model, model.objective(data, slice(0, 1), mu_low), x)
     covariance, flat = fit.covariance
 
     parameters = [parameter for parameter in description.parameters if not parameter.fixed]

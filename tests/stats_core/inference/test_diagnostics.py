@@ -7,6 +7,14 @@ import pytest
 from scipy import optimize, special, stats
 
 import stats_core as sc
+from stats_core.models.general import (
+    Channel,
+    Description,
+    LogNormal,
+    Parameter,
+    Process,
+    to_experiment,
+)
 
 CARD = """\
 bin a b c
@@ -116,3 +124,46 @@ def test_a_model_without_signal_is_fitted_at_zero():
     assert sc.goodness_of_fit(experiment).dof == 2
     with pytest.raises(sc.InputError, match="signal"):
         sc.impacts(experiment)
+
+
+def test_an_impact_is_that_of_a_fresh_fit_with_the_parameter_fixed():
+    rng, names = np.random.default_rng(0), [f"p{index}" for index in range(35)]
+
+    def channel(index):
+        factors = [LogNormal(str(name), 1.1) for name in rng.choice(names, 12, replace=False)]
+        processes = Process("s", rng.uniform(1, 9), signal=True), Process("b", 50, factors)
+        return Channel(f"c{index}", int(rng.poisson(60)), processes)
+
+    channels, parameters = [*map(channel, range(40))], {name: Parameter(name) for name in names}
+    ranked = sc.impacts(to_experiment(Description(channels, [*parameters.values()])))
+    for each in ranked[:2]:
+        value = ranked.fit.parameters[each.name].value + 1
+        fixed = parameters | {each.name: Parameter(each.name, low=value, high=value)}
+        again = sc.fit(to_experiment(Description(channels, [*fixed.values()])), non_negative=False)
+        assert each.prefit_up == pytest.approx(again.mu - ranked.fit.mu, abs=1e-4)
+
+
+def test_an_impact_follows_the_highest_maximum():
+    """The control region wants `fold` far from zero, and `push` decides on which side."""
+    card = """\
+bin a b c
+observation 30 200 100
+bin a a b c
+process sig bkg bkg bkg
+process 0 1 1 1
+rate 5 10 100 100
+fold lnN - 1.2 1.5/1.5 1.05
+push lnN - - - 1.2
+"""
+    ranked = sc.impacts(sc.read(card))
+    push, fold = ranked.fit.parameters["push"].value, np.linspace(0.5, 3, 50_001)
+    fold = np.concatenate([-fold, fold])
+
+    def best_mu(push):
+        means = np.array([100 * 1.5 ** abs(fold), 100 * 1.05**fold * 1.2**push])
+        misfit = 2 * (means - [[200], [100]] * np.log(means)).sum(axis=0) + fold**2
+        return (30 - 10 * 1.2 ** fold[misfit.argmin()]) / 5
+
+    shifts = next(each for each in ranked if each.name == "push")[3:]
+    assert shifts == pytest.approx([best_mu(push + k) - ranked.fit.mu for k in (1, -1)], abs=1e-3)
+    assert max(map(abs, shifts)) > 1
