@@ -1,6 +1,7 @@
 """The names that users' scripts import, from the docs and from the Python that pages offer."""
 
 import inspect
+import re
 
 import pytest
 
@@ -95,3 +96,11 @@ def test_nothing_is_exported_by_accident():
 def test_public_signatures(function, defaults):
     found = list(inspect.signature(function).parameters.values())[1 : 1 + len(defaults)]
     assert [(each.name, each.default) for each in found] == list(defaults.items())
+
+
+@pytest.mark.parametrize("name", [n for n in sc.__all__ if inspect.isfunction(getattr(sc, n))])
+def test_the_reference_lists_every_parameter(name):
+    function = getattr(sc, name)
+    section = inspect.getdoc(function).partition("Parameters\n---")[2]
+    listed = re.findall(r"\w+", " ".join(re.findall(r"^\S.*", section, re.M)))
+    assert set(inspect.signature(function).parameters) <= set(listed)
