@@ -12,6 +12,7 @@ from stats_core.types import Floats, Progress
 Profile: TypeAlias = Callable[[Floats, bool], Floats]
 """The rise of -2 ln L at some values. With False it may be a cheap estimate that is too high."""
 
+_TWO_SIGMA = 4.0
 _DRAWN_TO = 4.5
 """The rise in -2 ln L up to which a curve is followed: a little beyond two standard deviations."""
 _POINTS = 14
@@ -85,7 +86,11 @@ def _side(rise: Profile, scale: float, room: float, threshold: float) -> _Side:
         rises = np.append(0.0, rise(away[1:], True))
         if rises[-1] >= threshold or reach == farthest:
             break
-    if (last := np.flatnonzero(rises < threshold)[-1]) == _POINTS:
+    if threshold <= rises[-1] < _TWO_SIGMA and reach < farthest:
+        # Beside a bound, or at low counts, a curve is nearer to a straight line than to a parabola.
+        further = np.linspace(reach, min(reach * _DRAWN_TO / rises[-1], farthest), 4)[1:]
+        away, rises = np.append(away, further), np.append(rises, rise(further, True))
+    if (last := np.flatnonzero(rises < threshold)[-1]) == len(rises) - 1:
         return _Side(room, away, rises)
     for care in (False, True):
         end = crossing(away[last : last + 2], rises[last : last + 2], _PRECISION, care)

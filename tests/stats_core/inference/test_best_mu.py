@@ -98,3 +98,9 @@ def test_a_likelihood_that_levels_off_still_has_a_precise_end():
 
     upper = optimize.brentq(lambda mu: profile(mu) - 1, 3, 100)
     assert sc.best_mu(experiment).upper == pytest.approx(upper, rel=1e-5)
+
+
+def test_the_curve_of_a_deficit_is_followed_to_two_sigma():
+    curve = sc.best_mu(sc.known(s=2, b=3, n=0)).curve
+    assert curve.rise == pytest.approx(4 * curve.mu, abs=1e-6)  # -2 ln L = 2 mu s
+    assert curve.rise[-1] >= 4
