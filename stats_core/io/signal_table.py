@@ -14,6 +14,7 @@ from stats_core.io.base import File
 from stats_core.io.delimited import check_width, rows_of
 from stats_core.io.quantities import infer_marks, parse_fraction, parse_number
 from stats_core.io.separated import Row
+from stats_core.io.table.rows import TOTAL_OF_SIGNALS, total_note
 from stats_core.models.single.base import checked_fraction
 from stats_core.report.numbers import name_and_unit
 from stats_core.types import Floats
@@ -23,6 +24,7 @@ MAX_POINTS = 200_000
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
 _ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
 _REMARKS = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
+_UNUSED = re.compile(f"{_REMARKS.pattern}|{TOTAL_OF_SIGNALS.pattern}", re.IGNORECASE)
 _IS_ERROR = re.compile(r"(.*[\W_])?(err(or)?|unc\w*)\W*(\[.*)?", re.IGNORECASE)
 _THEORY = re.compile(r"(xsec|cross.?section|sigma|σ|theory)(?![a-z]).*", re.IGNORECASE)
 
@@ -37,6 +39,7 @@ class SignalTable(NamedTuple):
     """The cross section of each point, under its heading, if a column holds that."""
     errors: Floats
     """The relative error of each point's signal, or 0."""
+    notes: tuple[str, ...]
 
 
 def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
@@ -57,11 +60,12 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
     check_size("signal points", len(body), MAX_POINTS)
     headings = [as_bin(heading) or heading for heading in headings]
     used = [heading for heading in headings if as_bin(heading)]
+    body, totals = _without_totals(body, headings, used)
     with located(where):
         _check_headings(headings, headings.index(used[0]), bins)
     named, uncertain, ignored = (
         [k for k, heading in enumerate(headings) if kind.fullmatch(heading) and not as_bin(heading)]
-        for kind in (_NAME, _ERROR, _REMARKS)
+        for kind in (_NAME, _ERROR, _UNUSED)
     )
     for place, cells in body:
         cells += [""] * (ignored[-1:] == [len(cells)])  # a last remark may be left out
@@ -88,7 +92,24 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
     errors = np.sqrt(
         sum((_fractions(body, k, headings[k]) ** 2 for k in uncertain), 0 * events[:, 0])
     )
-    return SignalTable(names, columns, used, events, theory, errors)
+    return SignalTable(names, columns, used, events, theory, errors, tuple(map(total_note, totals)))
+
+
+def _without_totals(
+    body: list[Row], headings: list[str], bins: Collection[str]
+) -> tuple[list[Row], list[str]]:
+    """The rows that are points, and the names of the rows and columns that are only sums."""
+    others = [k for k, heading in enumerate(headings) if heading not in bins]
+    labels = [k for k in others if not _REMARKS.fullmatch(headings[k])]
+    totals, points = [headings[k] for k in others if TOTAL_OF_SIGNALS.fullmatch(headings[k])], []
+    for where, cells in body:
+        named = [
+            cells[k] for k in labels if k < len(cells) and TOTAL_OF_SIGNALS.fullmatch(cells[k])
+        ]
+        totals += named
+        if not named:
+            points.append((where, cells))
+    return points or body, list(dict.fromkeys(totals)) if points else []
 
 
 def read_curve(file: File) -> tuple[str, Floats]:
@@ -125,7 +146,7 @@ def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> N
                 "sigma_s could be either.",
             )
         near = get_close_matches(heading[:100], absent, 1, 0.75)
-        understood = any(kind.fullmatch(heading) for kind in (_NAME, _ERROR, _REMARKS, _THEORY))
+        understood = any(kind.fullmatch(heading) for kind in (_NAME, _ERROR, _UNUSED, _THEORY))
         if near or (index > first and not understood):
             advice = f"Is it {near[0]!r}?" if near else "Coordinates go before the bins."
             raise InputError("signals", f"There is no bin {shown(heading)}. {advice}")

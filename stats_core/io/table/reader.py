@@ -24,6 +24,7 @@ from stats_core.io.table.rows import (
     signal_points,
     stacked,
     without_sums,
+    without_total,
 )
 from stats_core.io.table.yields import Region, TableRow
 from stats_core.models.general import Channel, Description, to_description
@@ -140,6 +141,8 @@ def _points(
     else:
         regions = [row.yields(signals) for row in rows]
         points = signal_points(regions, uses, rows_are) or {"": regions}
+        if not rows_are:
+            points = without_total(points, notes)
     if len(points) > 1:
         notes.append("The same counts serve several signal points, which are tested one by one.")
     if rows_are != "regions":

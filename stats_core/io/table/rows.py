@@ -21,6 +21,10 @@ ROWS_ARE: tuple[RowsAre, ...] = get_args(RowsAre)
 _FEW = 4
 """Up to this count, two regions may well have the same count and background."""
 _TOTAL = re.compile(r"\b(grand )?(totals?|sum|all|combined)\b", re.IGNORECASE)
+TOTAL_OF_SIGNALS = re.compile(
+    r"(grand )?(totals?|sum)(( of)?( all)? signals?)?[:.]?", re.IGNORECASE
+)
+"""What a spreadsheet calls its sums. A signal may really be called "all" or "combined"."""
 
 
 def names(labels: list[Use], size: int, stem: str = "row") -> list[str]:
@@ -96,8 +100,8 @@ def signal_points(
     rows: list[Region], uses: list[Use], rows_are: RowsAre | None
 ) -> dict[str, list[Region]] | None:
     """The regions of each signal point, if rows repeat a count and background for other signals."""
-    groups = _groups(rows)
     labels = [use for use in uses if use.role in LABELS]
+    groups = [group for group in _groups(rows) if not _are_totals(labels, group)]
     said = [use for use in labels if use.said and use.role == "point"]
     varying = said or [use for use in labels if any(_varies(use, group) for group in groups)]
     if len(groups) > 1:
@@ -115,6 +119,27 @@ def signal_points(
     for row, point, region in zip(rows, points, regions, strict=True):
         found.setdefault(point, []).append(row._replace(name=region))
     return found
+
+
+def _are_totals(labels: list[Use], group: list[int]) -> bool:
+    """A total of signal points may also sum their counts, which does not make it a region."""
+    return any(
+        use.role == "point" and all(TOTAL_OF_SIGNALS.fullmatch(_label(use, row)) for row in group)
+        for use in labels
+    )
+
+
+def without_total(points: dict[str, list[Region]], notes: list[str]) -> dict[str, list[Region]]:
+    """Signal points are alternatives, so their sum is no further point."""
+    totals = [name for name in points if TOTAL_OF_SIGNALS.fullmatch(name)]
+    if len(totals) == len(points):
+        return points
+    notes += map(total_note, totals)
+    return {name: regions for name, regions in points.items() if name not in totals}
+
+
+def total_note(name: str) -> str:
+    return f"{shown(name)} is taken as a sum of the signals, so it is left out."
 
 
 def may_repeat(rows: list[Region]) -> bool:

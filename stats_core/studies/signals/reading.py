@@ -163,7 +163,7 @@ def _from_table(analysis: Analysis, file: File) -> SignalGrid:
     every = background.description.bin_names
     with located(file.name or "signals"):
         table = read_signal_table(file, every)
-    notes = background.notes
+    notes = background.notes + table.notes
     if empty := [name for name in every if name not in table.bins]:
         notes += (f"The signals have no column, and so no events, for {listed(empty)}.",)
     events = Events(replace(background, notes=notes), table.bins, table.events, table.errors)

@@ -236,3 +236,40 @@ def test_windows_of_one_name_are_separate_trials():
     }
     found = sc.global_significance(sc.read_signals(files), 8000)
     assert found.p0 == pytest.approx(1 - stats.poisson.cdf(14, 10) ** 3, abs=3 * found.p0_error)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "m,quiet,busy\n100,1,3\n200,2,4\nTotal,3,7\n",
+        "name,m,quiet,busy\nsum:,,3,7\na,100,1,3\nb,200,2,4\n",
+        "m,quiet,busy,Total\n100,1,3,4\n200,2,4,6\nTotal,3,7,10\n",
+        "m,Total signal,quiet,busy,remark\n100,4,1,3,total\n200,6,2,4\n",
+    ],
+)
+def test_a_spreadsheets_totals_are_neither_points_nor_coordinates(typed):
+    grid = sc.read_signals(TWO_REGIONS, signals=typed)
+    assert (list(grid.coordinates), grid.events.table.tolist()) == (["m"], [[1, 3], [2, 4]])
+    assert sum("sum of the signals" in note for note in grid.notes) == 1
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "point,n,s,b\nm300,12,25,9\nm500,12,6,9\nTotal,12,31,9\n",
+        "name,n,s,b\nm300,12,25,9\nm500,12,6,9\nTotal,12,31,9\n",
+        "point,n,s,b\nm300,12,25,9\nm500,12,6,9\nTotal,24,31,18\n",
+        "mass,n,s,b\n300,12,25,9\n500,12,6,9\nSum,12,31,9\n",
+        "region,mass,n,s,b\nA,300,12,25,9\nB,300,3,5,2\nA,500,12,6,9\nB,500,3,2,2\n"
+        "A,Total,12,31,9\nB,Total,3,7,2\n",
+    ],
+)
+def test_the_total_of_a_yield_tables_points_is_no_point(typed):
+    grid = sc.read_signals(typed)
+    assert [values.tolist() for values in grid.coordinates.values()] == [[300, 500]]
+    assert any("sum of the signals" in note for note in grid.first.notes)
+
+
+def test_a_total_may_be_kept_as_a_point():
+    typed = "point,n,s,b\nggH,12,25,9\nVBF,12,6,9\nTotal,12,31,9\n"
+    assert list(sc.read_signals(typed, rows_are="points").names) == ["ggH", "VBF", "Total"]
