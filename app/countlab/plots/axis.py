@@ -1,8 +1,10 @@
 """An axis of a chart: its label, scale and range."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from stats_core.types import Floats
 
 MARGIN = 0.04
 """The room left beyond the data, as a fraction of their range."""
-_LONGEST_NAME = 45
+_LONGEST_NAME, _KEPT = 45, 6
 
 
 def literal(text: str) -> str:
@@ -23,6 +25,25 @@ def cut(name: str, room: int = _LONGEST_NAME) -> str:
     """Return a user's name as a label. Names may differ at either end, so its middle may go."""
     half = (room - 1) // 2
     return literal(name if len(name) <= room else f"{name[:half]}…{name[-half:]}")
+
+
+def _cut_apart(names: Sequence[str]) -> list[str]:
+    """Return each name `cut`. Those that would then look alike keep the part that differs."""
+    alike = defaultdict(set)
+    for name in names:
+        alike[cut(name)].add(name)
+    labels = {}
+    for label, group in alike.items():
+        start, end = (_shared([name[::way] for name in group]) for way in (1, -1))
+        for name in group:
+            own = cut(name[start : len(name) - end], _LONGEST_NAME - _KEPT - 2)
+            labels[name] = f"{literal(name[:_KEPT])}…{own}…" if len(group) > 1 else label
+    return [labels[name] for name in names]
+
+
+def _shared(names: Sequence[str]) -> int:
+    """Return how many letters all the names begin with."""
+    return len([*takewhile(lambda letters: len({*letters}) == 1, zip(*names, strict=False))])
 
 
 def downwards(size: int) -> Floats:
@@ -64,7 +85,7 @@ class Axis:
     @classmethod
     def columns(cls, names: Sequence[str], counts: str = "Channel") -> "Axis":
         """Return an x axis with users' `names` at 1, 2, ... Renderers show as many as fit."""
-        ticks: dict[float, str] = {at: cut(name) for at, name in enumerate(names, 1)}
+        ticks: dict[float, str] = dict(enumerate(_cut_apart(names), 1))
         return cls("", 0.5, len(names) + 0.5, ticks=ticks, categories=tuple(names), counts=counts)
 
     @classmethod

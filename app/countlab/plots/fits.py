@@ -176,9 +176,9 @@ def _pulls(fit: sc.FitResult, names: Sequence[str]) -> tuple[list[Layer], float]
     value, error = np.array(
         [each[:2] if each.pull is None else (each.pull, each.constraint) for each in parameters]
     ).T
-    written = free & (np.abs(value) + error > _LEAST_REACH)
     ends = (np.abs(value) + np.minimum(error, 2))[~free]
     reach = max(1.05 * float(ends.max(initial=0)), _LEAST_REACH)
+    written = free & (np.abs(value) + error > reach)
     layers: list[Layer] = []
     for chosen, label in ((~free, "Pull and constraint"), (free & ~written, "Free: its value")):
         y, x, width = at[chosen], value[chosen], error[chosen]

@@ -8,7 +8,7 @@ import numpy as np
 import stats_core as sc
 from countlab.plots.axis import cut
 from countlab.plots.chart import Axis, Chart
-from countlab.plots.layers import Band, Bars, ErrorBars, Layer, Points, Rule, Segments, Steps
+from countlab.plots.layers import Band, Bars, ErrorBars, Layer, Line, Points, Rule, Segments, Steps
 from countlab.plots.palette import MUTED, PROCESSES, SIGNAL
 from stats_core.errors import choice
 from stats_core.io.summary import count_interval
@@ -49,7 +49,8 @@ def prediction_chart(
         layers.append(Bars(at, total, 1, background, colour=SIGNAL, label=label, alpha=0.8))
     elif (signal := events.unit_signal[part]).any():
         label, highest = r"With signal, $\mu$ = 1", np.maximum(highest, background + signal)
-        layers.append(Steps(edges, background + signal, colour=SIGNAL, dash="dashed", label=label))
+        outline = Steps(edges, background + signal).outline()
+        layers.append(Line(*outline, colour=SIGNAL, dash="dashed", label=label))
     layers += [_band(total, error), *dividers, *observed(n)]
     title = yields.title().replace("mu =", r"$\mu$ =") + (f": {cut(channel)}" if channel else "")
     return Chart(

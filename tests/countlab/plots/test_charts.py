@@ -161,3 +161,8 @@ def test_downloaded_numbers_carry_their_own_names_and_scales():
     assert chart_rows(ranking).rows[0][:3] == ["shift", "a$", 0.1]
     assert ranking.layout.marks[0].x[1] == pytest.approx(0.5)
     assert ranking.x.twin_ticks()[0] == "0"
+
+
+def test_long_names_stay_apart_when_they_are_cut():
+    names = [f"{'a' * 40}{middle}{'z' * 40}" for middle in ("top", "W", "Z")]
+    assert list(Axis.columns(names).ticks.values()) == [f"aaaaaa…{x}…" for x in ("top", "W", "Z")]

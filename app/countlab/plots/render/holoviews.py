@@ -45,7 +45,7 @@ def composed(panels: Sequence[Drawing], title: str) -> hv.Overlay | hv.Layout:
     if not lower:
         return _overlay(main, title)
     shared: dict[str, Any] = {"backend": "bokeh", "hooks": [_line_up]}
-    top = _overlay(main, title).opts(xaxis="bare", legend_position="top", **shared)
+    top = _overlay(main, title).opts(xaxis="bare", legend_position="top", legend_cols=4, **shared)
     rest = [_overlay(each, "").opts(height=LOWER, show_legend=False, **shared) for each in lower]
     column: hv.Layout = hv.Layout([top, *rest]).cols(1)
     column.opts(backend="bokeh", sizing_mode="stretch_width")

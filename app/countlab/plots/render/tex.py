@@ -12,6 +12,7 @@ _FONTS = re.compile(r"\\(?:math[a-z]+|text[a-z]*|rm|left|right|operatorname)\b|[
 def spelled(tex: str) -> str:
     r"""Return maths as text: `\mu_{\rm up}` becomes `μ_up`."""
     tex = re.sub(r"\\tilde *\{?(\w)\}?", "\\1\u0303", tex)
+    tex = re.sub(r"\\hat *\{?(\\[A-Za-z]+|\w)\}?", "\\1\u0302", tex)
     bare = re.sub(r"\\[,;! ]", " ", _FONTS.sub("", re.sub(r"\\rm\s+", "", tex)))
     return re.sub(r"\\([A-Za-z]+)", lambda m: html5.get(f"{m[1]};", f"{m[1]} "), bare)
 

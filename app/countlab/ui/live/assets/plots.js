@@ -5,6 +5,7 @@ const NAME_PIXELS = {letter: 6.4, line: 19, cell: 27} // a cell needs this much 
 const CROWDED_COLUMNS = 30 // with more, a figure takes its grid's whole width
 const NAMES_SHARE = {rows: 0.42, matrix: 0.3} // of a plot's width: the most that its rows' names may take
 const LONGEST_TURNED = 24 // letters
+const KEPT_LETTERS = 5
 
 const plots = new Map()
 const linkedFigure = location.hash.slice(1)
@@ -52,6 +53,24 @@ async function drawPlot(id, {document: blank, themed, names, events, buffers}) {
   plots.set(id, plot)
 }
 
+// Names lose their middles, as in plots/axis.py. Those that would look alike keep what differs.
+function cutApart(texts, room) {
+  const cut = (text, most) => {
+    const half = Math.max(Math.floor((most - 1) / 2), 1)
+    return text.length > most ? `${text.slice(0, half)}…${text.slice(-half)}` : text
+  }
+  const short = texts.map((text) => cut(text, room))
+  return texts.map((text, index) => {
+    const alike = texts.filter((other, at) => short[at] == short[index] && other != text)
+    if (!alike.length) return short[index]
+    const [start, end] = [(at) => at, (at) => -1 - at].map((place) => {
+      const differs = text.split("").findIndex((_, at) => alike.some((other) => other.at(place(at)) != text.at(place(at))))
+      return differs < 0 ? text.length : differs
+    })
+    return `${text.slice(0, KEPT_LETTERS)}…${cut(text.slice(start, text.length - end), room - KEPT_LETTERS - 2)}…`
+  })
+}
+
 // Only the browser knows the width, so it shortens and turns names, and makes room for them.
 function fitNames({doc, element, categories, ticks, layers}) {
   const style = element.closest(".plot").style
@@ -64,9 +83,8 @@ function fitNames({doc, element, categories, ticks, layers}) {
   }
   if (!element.clientWidth) return
   const shorten = (name, room) => {
-    const half = Math.floor((room - 1) / 2)
-    const cut = (text) => (text.length > room ? `${text.slice(0, half)}…${text.slice(-half)}` : text)
-    const names = new Map(ticks[name].map(([at, text]) => [at, cut(text)]))
+    const texts = cutApart(ticks[name].map(([, text]) => text), room)
+    const names = new Map(ticks[name].map(([at], index) => [at, texts[index]]))
     doc.get_model_by_name(`${name} axis`).major_label_overrides = names
     return NAME_PIXELS.letter * Math.max(0, ...[...names.values()].map((text) => text.length))
   }
