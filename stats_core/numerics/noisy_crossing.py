@@ -70,6 +70,8 @@ class NoisySearch:
         ends = np.clip([self._crossing(k) or bounds[0] for k in (-span, 0, span)], *bounds)
         step = self._bracket()
         jump = (step[1] - step[0]) / 3 if step and self._jumps(step) else 0.0
+        if step and (noise := max(self.points[x].error for x in step)) >= UNSURE:
+            jump = max(jump, noise * self.curve.scale / FALL)  # the fall may be noise alone
         return found, float(max(np.diff(ends).max() / span, jump))
 
     @property

@@ -70,7 +70,10 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, question: Question, wanted: int | None) -> "Plan":
         cost = toy_cost(question)
-        if screened := is_worth_screening(question) and (wanted or 0) <= MOST_FITS:
+        if (
+            screened := is_worth_screening(question)
+            and FIRST_FITS <= (wanted or FIRST_FITS) <= MOST_FITS
+        ):
             first, most, points, usual = FIRST_FITS, MOST_FITS, 1, _USUAL_FITS
             early = first
         else:

@@ -56,7 +56,8 @@ class ProfilePool(MixedPool):
         source = Fit(best.mu.clip(0), best.nuisance)
         if best.mu < 0:
             signal, background = self.question.model.yields(best.nuisance)
-            self.shifts[source] = self._matching(target.n, signal, background), background
+            usual = background.clip(0)  # samples may be negative, but no mean is
+            self.shifts[source] = self._matching(target.n, signal, usual) * (usual > 0), usual
         return source
 
     def _climb(self) -> None:

@@ -2,9 +2,7 @@
 
 A toy's *rough* statistic is the likelihood ratio with all parameters frozen at their fits to an
 outcome on the tail's edge. It needs no fit, and near that edge it is the statistic to first order.
-From it each toy gets a chance m of lying in the tail, and a probability pi of being fitted. A toy
-then counts as m if it is not fitted, and as m + (inside - m) / pi if it is. That is the difference
-estimator of two-phase sampling, which has no bias however poor m is.
+It tells `two_phase` which toys to fit, and what to expect of the others.
 
 The same toys serve every mu near their own. Their weights are interpolated between three
 ensembles, and each fitted toy's score moves along its own slope.
@@ -14,7 +12,6 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -24,8 +21,8 @@ from stats_core.methods.toys.importance import ensemble, toy_cost
 from stats_core.methods.toys.profile_pool import ProfilePool
 from stats_core.methods.toys.run import in_order
 from stats_core.methods.toys.tally import Tail
+from stats_core.methods.toys.two_phase import Edge, ScreenedTable, shares_for
 from stats_core.models.base import Data, Fit
-from stats_core.numerics import ties
 from stats_core.numerics.logs import log_sum
 from stats_core.statistics.profile import ProfileStatistic, QTilde, TTilde
 from stats_core.types import Bools, Floats, Progress
@@ -46,99 +43,20 @@ _DRAW_BATCH, _DRAW_SIZES = 2**19, (16, 4096)
 _FIT_BATCH, _FIT_SIZES = 2**22, (64, 2048)
 _SCOUTS, _SCOUT_WIDTH = 16, 0.5
 """The first fits for each source, and how widely they are spread, in sigmas of the rough value."""
-_EDGE_TOYS, _LEVEL_TOYS, _RIDGE = 16, 4000, 1e-3
-_EDGE_WIDTH, _LEAST_SCATTER, _ROUGH_RANGE = 0.4, 0.03, 12
-"""In those sigmas: the toys that describe an edge, its least blur, and the furthest toy."""
-_ANYWHERE, _LIGHTEST, _HEAVIEST = 0.02, 0.01, 10
-"""The doubt about a toy far from the edge, as a part of the mean doubt; and the range of the factor
-by which its weight adds to the interest in it."""
+_ROUGH_RANGE = 12
+"""In those sigmas. An infinite rough value stands at its end."""
 _NODE_STEP, _SLOPE_STEP, _SLOPE_ROUNDING = 0.4, 1e-5, 1e-6
-"""In units of the scale of mu."""
+"""In units of the scale of mu: how far apart the ensembles are, the step that gives a slope,
+and the error of that slope."""
+_STEEPEST = 10
 _LOWEST_LOG = -700.0
+_ROUGH, _LOT, _SHARE, _SCORE, _SLOPE, _LOG_WEIGHTS = range(6)
+"""The rows that hold what is known of each toy. It is fitted if its random lot is below its share.
+Until then it has no score. There is a row of weights for each ensemble."""
 
 
 def is_worth_screening(question: Question) -> bool:
     return isinstance(question.statistic, ProfileStatistic) and toy_cost(question) >= _DEAR
-
-
-class _Edge(NamedTuple):
-    """A line that predicts side * score from the rough value, and the scatter about it."""
-
-    slope: float
-    intercept: float
-    scatter: float
-
-    def refitted(
-        self, rough: Floats, scores: Floats, reach: float | None, centre: float
-    ) -> "_Edge":
-        """Fitted where it meets `reach`, or if there is none around the rough value `centre`.
-
-        It keeps its slope where the toys tell none, as when one outcome holds them all.
-        """
-        finite = np.isfinite(scores)
-        rough, scores, edge = rough[finite], scores[finite], self
-        for _ in range(3 * (rough.size > 1)):
-            distances = np.abs(rough - centre)
-            width = max(np.sort(distances)[:_EDGE_TOYS][-1], _EDGE_WIDTH)
-            weights = np.exp(-0.5 * (distances / width) ** 2)
-            weights /= weights.sum()
-            x, y = rough - weights @ rough, scores - weights @ scores
-            slope = float((weights @ (x * y) + _RIDGE * self.slope) / (weights @ x**2 + _RIDGE))
-            # Each fitted number hides a part of the scatter.
-            variance = weights @ (y - slope * x) ** 2 * (1 + 4 * weights @ weights)
-            scatter = max(math.sqrt(variance), _LEAST_SCATTER * abs(slope), 1e-12)
-            edge = _Edge(slope, float(weights @ (scores - slope * rough)), scatter)
-            if reach is None or not slope:
-                break
-            centre = float(np.clip((reach - edge.intercept) / slope, rough.min(), rough.max()))
-        return edge
-
-    def reach_at(self, level: float, rough: Floats, weights: Floats, centre: float) -> float:
-        """The reach whose tail is expected to hold `level`, by Newton's method from `centre`."""
-        some = slice(None, None, 1 + rough.size // _LEVEL_TOYS)
-        rough, weights = rough[some], weights[some] / weights[some].sum()
-        reach = self.intercept + self.slope * centre
-        for _ in range(3 * math.isfinite(self.scatter)):
-            depth = self.depth(rough, reach)
-            density = weights @ np.exp(-0.5 * depth**2) / math.sqrt(2 * math.pi)
-            excess = weights @ special.ndtr(depth) - level
-            reach += self.scatter * float(np.clip(excess / max(density, 1e-30), -1, 1))
-        return reach
-
-    def depth(self, rough: Floats, reach: float) -> Floats:
-        """How far inside the tail each toy is expected to lie, in units of the scatter."""
-        return (self.intercept + self.slope * rough - reach) / self.scatter
-
-
-class ScreenedTable(NamedTuple):
-    """The tails from positions near one edge."""
-
-    weights: Floats
-    """Of every toy, shaped (hypotheses, toys). Each row adds up to 1."""
-    chances: Floats
-    fitted: Bools
-    shares: Floats
-    """The probability that each fitted toy had of being fitted."""
-    positions: Floats
-    slack: float
-    """By which positions that tie may differ."""
-
-    def tail(self, at: float) -> Tail:
-        inside = self.positions >= ties.lowest_tie(np.array(at)) - self.slack
-        counts = self.chances.copy()
-        counts[self.fitted] += (inside - counts[self.fitted]) / self.shares
-        p = self.weights @ counts
-        found = p > 0
-        p = np.where(found, p, 1.0)[:, None]
-        influence = self.weights * (counts - p) * (found[:, None] / p)
-        return Tail(np.where(found, np.log(p[:, 0]).clip(max=0), -np.inf), influence @ influence.T)
-
-    def quantile(self, hypothesis: int, level: float) -> float:
-        """The highest position whose upper tail reaches `level`."""
-        weights = self.weights[hypothesis]
-        each, order = weights[self.fitted] / self.shares, np.argsort(-self.positions)
-        mass = weights @ self.chances - each @ self.chances[self.fitted] + each[order].cumsum()
-        return float(self.positions[order[np.count_nonzero(mass[:-1] < level)]])
 
 
 class Screened:
@@ -184,7 +102,7 @@ class Screened:
         self._batch = int(np.clip(_DRAW_BATCH // width, *_DRAW_SIZES))
         self._draws = max(_DRAWS_PER_FIT * math.sqrt(toy_cost(question) / _DRAW_COST / width), 1)
         self._batches: list[tuple[list[int], int]] = []
-        self._rows = np.empty((len(self.hypotheses) + 5, 0))
+        self._rows = np.empty((_LOG_WEIGHTS + len(self.hypotheses), 0))
         self.size, self._unit = 0, 0.0
         self._observed = self._score(question.data)[:, 0] if pool.level == OBSERVED else None
         self._draw(FIRST_FITS)
@@ -194,9 +112,9 @@ class Screened:
         """Whether the tails are large enough for screening."""
         if self.pool.level != OBSERVED:
             return True
-        logs = self._rows[5:7][self.wanted]
+        logs = self._rows[_LOG_WEIGHTS:][self.wanted]
         side = self._turn if len(self.statistic.sides) > 1 else self._sides(self.statistic)[0]
-        inside = np.where(side * self._rows[0] >= 0, logs, -np.inf)
+        inside = np.where(side * self._rows[_ROUGH] >= 0, logs, -np.inf)
         return bool((log_sum(inside) - log_sum(logs) > _FAR).all())
 
     def missing(self, mu: float, size: int) -> int:
@@ -230,13 +148,13 @@ class Screened:
         return [self.sign * side for side in statistic.sides]
 
     def _weights(self, mu: float) -> Floats:
-        null, middle, *beside = self._rows[5:]
+        null, middle, *beside = self._rows[_LOG_WEIGHTS:]
         signal = np.exp(middle)
         if mu != self.mu:
             part, (low, high) = (mu - self.mu) / self.step, beside
             bend = high + low - 2 * middle
             # A weight that falls to zero, as where a fit meets a bound, has no smooth logarithm.
-            kinked = np.flatnonzero(np.abs(bend) + np.abs(high - low) / 10 > 1)
+            kinked = np.flatnonzero(np.abs(bend) + np.abs(high - low) / _STEEPEST > 1)
             exponent = middle + part * (high - low + part * bend) / 2
             exponent[kinked] = np.logaddexp(
                 middle[kinked] + math.log(max(1 - abs(part), 1e-300)),
@@ -251,19 +169,19 @@ class Screened:
         if self.pool.level == OBSERVED:
             return 0.0
         mass = weights[0, self._order].cumsum()
-        return float(self._rows[0, self._order[np.count_nonzero(mass[:-1] < self.pool.level)]])
+        return float(self._rows[_ROUGH, self._order[np.count_nonzero(mass[:-1] < self.pool.level)]])
 
     def _table(
         self, mu: float, statistic: ProfileStatistic, at: float | None
     ) -> tuple[ScreenedTable, Floats]:
         """For the edge `at` a position, or else at the quantile; and each toy's depth in it."""
-        rough, _, shares, scores, slopes = self._rows[:5]
+        rough, _, shares, scores, slopes = self._rows[:_LOG_WEIGHTS]
         weights, fitted = self._weights(mu), ~np.isnan(scores)
         scores, centre = scores[fitted] + slopes[fitted] * (mu - self.mu), self._centre(weights)
         reach = None if at is None else at if statistic.signed else math.sqrt(max(at, 0))
         depths = []
         for side in self._sides(statistic):
-            guess = _Edge(side * (self._unit if statistic.signed else 1), 0.0, math.inf)
+            guess = Edge(side * (self._unit if statistic.signed else 1), 0.0, math.inf)
             edge = guess.refitted(rough[fitted], side * scores, reach, centre)
             start = reach
             if start is None:
@@ -280,7 +198,7 @@ class Screened:
             return
         if not self.size:
             weights = self._weights(mu)
-            depths = (self._rows[0] - self._centre(weights)) / _SCOUT_WIDTH
+            depths = (self._rows[_ROUGH] - self._centre(weights)) / _SCOUT_WIDTH
             self._fit(self._chosen(weights, depths, _SCOUTS), lambda _: None)
         self._draw(size)
         if self.pool.level == OBSERVED:
@@ -306,21 +224,15 @@ class Screened:
             unfitted = np.broadcast_to([[0.0], [np.nan], [np.nan]], (3, rough.size))
             new.append(np.vstack([rough, rng.random(rough.size), unfitted, logs.clip(_LOWEST_LOG)]))
         self._rows = np.hstack(new)
-        self._order = np.argsort(-self._rows[0])
+        self._order = np.argsort(-self._rows[_ROUGH])
 
     def _chosen(self, weights: Floats, depths: Floats, size: int) -> Bools:
         """Raise each toy's probability of being fitted, and say which have now to be."""
-        _, lots, shares, scores, _ = self._rows[:5]
-        # Neyman's allocation would follow sqrt(m (1 - m)). These wider wings allow for surprises.
-        doubt = 1 / np.cosh(depths.clip(-100, 100))
-        weights = weights[self.wanted]
-        usual = (weights @ doubt / doubt.sum()).clip(1e-300)
-        heaviness = (weights / usual[:, None]).mean(axis=0).clip(_LIGHTEST, _HEAVIEST)
-        interest = (doubt + _ANYWHERE * doubt.mean()) * heaviness
-        factor, total = 1 / interest.sum(), min(size * self.pool.sources, shares.size)
-        for _ in range(8):
-            factor *= total / np.clip(factor * interest, 0, 1).sum()
-        np.clip(factor * interest, shares, 1, out=shares)
+        lots, shares, scores = self._rows[[_LOT, _SHARE, _SCORE]]
+        shares = np.maximum(
+            shares, shares_for(size * self.pool.sources, weights[self.wanted], depths)
+        )
+        self._rows[_SHARE] = shares
         return np.asarray((lots < shares) & np.isnan(scores))
 
     def _fit(self, chosen: Bools, progress: Progress) -> None:
@@ -328,7 +240,7 @@ class Screened:
         rows, done = np.flatnonzero(chosen), 0
         jobs = (partial(self._score, data) for data in self._redrawn(chosen, step))
         for result in in_order(jobs, self.executor if rows.size > step else None):
-            self._rows[3:5, rows[done : done + result.shape[1]]] = result
+            self._rows[_SCORE:_LOG_WEIGHTS, rows[done : done + result.shape[1]]] = result
             done += result.shape[1]
             progress(done / rows.size)
 
