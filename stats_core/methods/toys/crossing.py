@@ -154,7 +154,8 @@ class ToySearch:
                 return Limit(None, 0.0)
             x = curve.floor if found is None else min(found, curve.ceiling)
             last = min(supplies, key=lambda each: abs(each.mu - abs(x)))
-            distance = abs(last.mu - abs(x)) / curve.scale * isinstance(last, Screened)
+            is_interpolated = isinstance(last, Screened) and last.reach > 0
+            distance = abs(last.mu - abs(x)) / curve.scale * is_interpolated
             # A limit near zero is sure enough when its error is small beside the scale.
             shortfall = error / (LIMIT_PRECISION * max(abs(x), curve.scale / 2))
             larger = self._next_size(size, shortfall, budget)
@@ -168,7 +169,7 @@ class ToySearch:
                 return Limit(found, math.hypot(error, *shifts))
             moves += larger == size
             near = min(near, _KEPT_WITHIN) if size == plan.first else near
-            supplies[:] = [last] * (isinstance(last, Screened) and distance <= near)
+            supplies[:] = [last] * (is_interpolated and distance <= near)
             size, to_come = larger, (plan.points + 1 / 4) * larger - size * len(supplies)
 
     def _next_size(self, size: int, shortfall: float, budget: int) -> int:

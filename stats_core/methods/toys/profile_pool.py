@@ -4,15 +4,26 @@ import numpy as np
 from scipy import special
 
 from stats_core.methods.base import OBSERVED, Question
-from stats_core.methods.toys.importance import MixedPool, hints, log_count_ratio, position, softened
+from stats_core.methods.toys.importance import (
+    MixedPool,
+    ensemble,
+    hints,
+    log_count_ratio,
+    position,
+    softened,
+)
 from stats_core.models.base import Data, Fit, Model
 from stats_core.numerics import ties
 from stats_core.numerics.logs import effective_size
-from stats_core.statistics.profile import Qp
+from stats_core.statistics.profile import Qp, QTilde
 from stats_core.types import Floats
 
 _LOW_LEVEL = 0.3
 """A quantile below this gets a source of its own."""
+_APART = 2
+"""Ensembles whose nuisance parameters differ by more than this, in sigmas squared, have separate
+edges. That happens before a fit, and after one to data that lie far from the background."""
+_EDGE_STEPS, _EDGE_TOLERANCE = 4, 1.2
 _CLIMBS, _CLIMB_TOYS, _SUMMIT_TOYS = 60, 48, 6
 """The most steps towards a far tail, the toys for each, and how many in the tail end them."""
 
@@ -25,8 +36,18 @@ class ProfilePool(MixedPool):
         model, self.fits = question.model, list(self.ensembles.values())
         self.level, centred = level, level == OBSERVED
         targets = [softened(model, question.data)] if centred else []
+        self.own_edge: Fit | None = None
+        """The fit to `own_outcome`, where the signal's tail begins, if the ensembles lie apart."""
         if OBSERVED < level < _LOW_LEVEL:
-            targets.append(_deficit(model, self.fits[0], mu, -float(special.ndtri(level))))
+            targets.append(self._edge(self.fits[0]))
+        if not centred and _sideways(model, self.fits[0], self.fits[-1]) > _APART:
+            self.own_edge = edge = self._signal_edge()
+            if level < _LOW_LEVEL and not edge.mu:
+                self.own_outcome = self._edge(edge)
+                targets.append(self.own_outcome)
+            else:
+                self.own_outcome = model.asimov(edge.mu, edge.nuisance)
+                self.fits.append(edge)
         self.shifts: dict[Fit, tuple[Floats, Floats]] = {}
         if question.ensemble == "nominal":
             # Tails are reached most easily with the nuisance parameters pulled as a fit would.
@@ -44,12 +65,40 @@ class ProfilePool(MixedPool):
             self._climb()
 
     def typical(self) -> Data:
-        """An outcome near the edge of the pool's tail, in which no count is forced to zero."""
+        """An outcome near the edge of the background's tail, with no count forced to zero."""
         model, null = self.question.model, self.fits[0]
         if self.level == OBSERVED:
             return softened(model, self.question.data)
-        edge = _deficit(model, null, self.mu, -float(special.ndtri(self.level)))
+        edge = self._edge(null)
         return Data(np.maximum(edge.n, model.asimov(null.mu, null.nuisance).n / 2), edge.aux)
+
+    def _signal_edge(self) -> Fit:
+        """The fit to the signal's Asimov data that lies as far below mu as `typical` does."""
+        model, data, signal = self.question.model, self._signal_asimov(), self.ensembles[self.mu]
+        wanted = max(QTilde().score(model, self.typical(), signal.mu).item(), 1)
+        fit = model.fit(data, np.zeros(1))
+        for _ in range(_EDGE_STEPS):
+            excess = np.sqrt(max(model.deviance(data, fit, signal).item(), 1e-6)) / wanted
+            if excess < _EDGE_TOLERANCE and (not fit.mu or excess > 1 / _EDGE_TOLERANCE):
+                break
+            fit = model.fit(data, (signal.mu - (signal.mu - fit.mu) / excess).clip(0))
+        return fit
+
+    def beside(self, mu: float) -> Fit:
+        """The ensemble of a nearby mu, within reach of the weights.
+
+        Where it would move apart it is held back, which hardly changes the statistic's tails.
+        """
+        if self.own_edge is None:
+            return ensemble(self.question, mu)
+        return self.question.model.fit(self._signal_asimov(), np.array([mu]))
+
+    def _signal_asimov(self) -> Data:
+        signal = self.ensembles[self.mu]
+        return self.question.model.asimov(signal.mu, signal.nuisance)
+
+    def _edge(self, null: Fit) -> Data:
+        return _deficit(self.question.model, null, self.mu, -float(special.ndtri(self.level)))
 
     def _source_like(self, target: Data) -> Fit:
         best = self.question.model.fit_free(target, non_negative=False)
@@ -100,6 +149,12 @@ class ProfilePool(MixedPool):
         for fit, shift in self.shifts.items():
             logs[fit] = logs[fit] + log_count_ratio(data.n, *shift)
         return data, [logs[fit] for fit in (*hypotheses, *self.fits)]
+
+
+def _sideways(model: Model, null: Fit, signal: Fit) -> float:
+    """The squared distance between two ensembles, less the part that the statistic can see."""
+    usual = model.asimov(null.mu, null.nuisance)
+    return model.deviance(usual, signal, model.fit(usual, signal.mu)).item()
 
 
 def _deficit(model: Model, null: Fit, mu: float, sigmas: float) -> Data:

@@ -1,8 +1,6 @@
 """Toys whose fits are dear: draw many, and fit only those that could lie on either side of a tail.
 
-A toy's *rough* statistic is the likelihood ratio with all parameters frozen at their fits to an
-outcome on the tail's edge. It needs no fit, and near that edge it is the statistic to first order.
-It tells `two_phase` which toys to fit, and what to expect of the others.
+Each toy's `rough` statistic tells `two_phase` which toys to fit, and what to expect of the others.
 
 The same toys serve every mu near their own. Their weights are interpolated between three
 ensembles, and each fitted toy's score moves along its own slope.
@@ -17,8 +15,9 @@ import numpy as np
 from scipy import special
 
 from stats_core.methods.base import OBSERVED, Question
-from stats_core.methods.toys.importance import ensemble, toy_cost
+from stats_core.methods.toys.importance import toy_cost
 from stats_core.methods.toys.profile_pool import ProfilePool
+from stats_core.methods.toys.rough import RoughStatistic
 from stats_core.methods.toys.run import in_order
 from stats_core.methods.toys.tally import Tail
 from stats_core.methods.toys.two_phase import Edge, ScreenedTable, shares_for
@@ -43,14 +42,12 @@ _DRAW_BATCH, _DRAW_SIZES = 2**19, (16, 4096)
 _FIT_BATCH, _FIT_SIZES = 2**22, (64, 2048)
 _SCOUTS, _SCOUT_WIDTH = 16, 0.5
 """The first fits for each source, and how widely they are spread, in sigmas of the rough value."""
-_ROUGH_RANGE = 12
-"""In those sigmas. An infinite rough value stands at its end."""
 _NODE_STEP, _SLOPE_STEP, _SLOPE_ROUNDING = 0.4, 1e-5, 1e-6
 """In units of the scale of mu: how far apart the ensembles are, the step that gives a slope,
 and the error of that slope."""
 _STEEPEST = 10
 _LOWEST_LOG = -700.0
-_ROUGH, _LOT, _SHARE, _SCORE, _SLOPE, _LOG_WEIGHTS = range(6)
+_ROUGH, _NEARER, _LOT, _SHARE, _SCORE, _SLOPE, _LOG_WEIGHTS = range(7)
 """The rows that hold what is known of each toy. It is fitted if its random lot is below its share.
 Until then it has no score. There is a row of weights for each ensemble."""
 
@@ -78,6 +75,8 @@ class Screened:
         """
         self.pool, self.seed, self.executor, self.wanted = pool, seed, executor, wanted
         question, model = pool.question, pool.question.model
+        if pool.own_edge and 0 < pool.mu - pool.own_edge.mu < min(scale, pool.mu):
+            scale = 0.0  # the signal's ensemble changes too fast with mu to be interpolated
         statistic, self.mu, self.scale = question.statistic, pool.mu, scale
         assert isinstance(statistic, ProfileStatistic)
         self.statistic, self.sign = statistic, 1 if upper else -1
@@ -85,7 +84,7 @@ class Screened:
         self.reach = 2 * self.step
         null, signal = pool.ensembles[0.0], pool.ensembles[self.mu]
         beside = (self.mu - self.step, self.mu + self.step) if self.step else ()
-        self.hypotheses = null, signal, *(ensemble(question, mu) for mu in beside)
+        self.hypotheses = null, signal, *map(pool.beside, beside)
         # q0 is one side of the two-sided statistic at mu = 0, which needs no fit below zero.
         scoring, tested = (TTilde(), 0.0) if statistic.tests_background else (statistic, self.mu)
         nudge = Fit(np.full(1, _SLOPE_STEP * scale), 0 * null.nuisance)
@@ -93,17 +92,13 @@ class Screened:
             low, high = self.hypotheses[2:]
             nudge = Fit(nudge.mu, (high.nuisance - low.nuisance) * nudge.mu / (2 * self.step))
         self._score = partial(scoring.score_and_slope, model, mu=tested, nudge=nudge)
-        typical = pool.typical()
-        self._frozen = model.fit(typical, np.array([tested])), scoring.reference(model, typical)
-        self._edge_value = model.deviance(typical, *self._frozen).item()
-        # The rough value is turned so that it grows with the score.
-        self._turn = 1.0 if scoring.signed else np.copysign(1, tested - self._frozen[1].mu.item())
+        self._rough = RoughStatistic(pool, scoring, tested)
         width = question.data.n.size + question.data.aux.size
         self._batch = int(np.clip(_DRAW_BATCH // width, *_DRAW_SIZES))
         self._draws = max(_DRAWS_PER_FIT * math.sqrt(toy_cost(question) / _DRAW_COST / width), 1)
         self._batches: list[tuple[list[int], int]] = []
         self._rows = np.empty((_LOG_WEIGHTS + len(self.hypotheses), 0))
-        self.size, self._unit = 0, 0.0
+        self.size = 0
         self._observed = self._score(question.data)[:, 0] if pool.level == OBSERVED else None
         self._draw(FIRST_FITS)
 
@@ -113,7 +108,7 @@ class Screened:
         if self.pool.level != OBSERVED:
             return True
         logs = self._rows[_LOG_WEIGHTS:][self.wanted]
-        side = self._turn if len(self.statistic.sides) > 1 else self._sides(self.statistic)[0]
+        side = self._rough.turn if len(self.statistic.sides) > 1 else self._sides(self.statistic)[0]
         inside = np.where(side * self._rows[_ROUGH] >= 0, logs, -np.inf)
         return bool((log_sum(inside) - log_sum(logs) > _FAR).all())
 
@@ -175,18 +170,19 @@ class Screened:
         self, mu: float, statistic: ProfileStatistic, at: float | None
     ) -> tuple[ScreenedTable, Floats]:
         """For the edge `at` a position, or else at the quantile; and each toy's depth in it."""
-        rough, _, shares, scores, slopes = self._rows[:_LOG_WEIGHTS]
+        rough, nearer, _, shares, scores, slopes = self._rows[:_LOG_WEIGHTS]
         weights, fitted = self._weights(mu), ~np.isnan(scores)
         scores, centre = scores[fitted] + slopes[fitted] * (mu - self.mu), self._centre(weights)
         reach = None if at is None else at if statistic.signed else math.sqrt(max(at, 0))
-        depths = []
-        for side in self._sides(statistic):
-            guess = Edge(side * (self._unit if statistic.signed else 1), 0.0, math.inf)
-            edge = guess.refitted(rough[fitted], side * scores, reach, centre)
-            start = reach
-            if start is None:
-                start = edge.reach_at(self.pool.level, rough, weights[0], centre)
-            depths.append(edge.depth(rough, start))
+        depths = np.empty((len(statistic.sides), rough.size))
+        for depth, side in zip(depths, self._sides(statistic), strict=True):
+            for index, unit in enumerate(self._rough.units):
+                own, guess = nearer == index, Edge(side * (unit if statistic.signed else 1))
+                known = rough[fitted & own], side * scores[own[fitted]]
+                edge = guess.refitted(*known, reach, 0.0 if index else centre)
+                if reach is None:
+                    reach = edge.reach_at(self.pool.level, rough[own], weights[0, own], centre)
+                depth[own] = edge.depth(rough[own], reach)
         chances = special.ndtr(depths).sum(axis=0).clip(max=1)
         positions = self.sign * statistic.value(scores)
         slack = _SLOPE_ROUNDING * abs(mu - self.mu) / (self.scale or 1)
@@ -210,19 +206,15 @@ class Screened:
 
     def _draw(self, size: int) -> None:
         """Add toys until there are enough to choose `size` fits from, for each source."""
-        model, new = self.pool.question.model, [self._rows]
+        new = [self._rows]
         wanted = min(math.ceil(size * self._draws), _MOST_DRAWS)
         for start in range(sum(size for _, size in self._batches), wanted, self._batch):
             self._batches.append(batch := ([*self.seed, start], min(self._batch, wanted - start)))
             rng = np.random.default_rng(batch[0])
             data, logs = self.pool.draw(self.hypotheses, batch[1], rng)
-            rough = self._turn * (model.deviance(data, *self._frozen) - self._edge_value)
-            if not self._unit:
-                by_source = np.nan_to_num(rough).clip(-1e100, 1e100).reshape(self.pool.sources, -1)
-                self._unit = np.diff(np.quantile(by_source, [0.16, 0.84], axis=1).T).mean() / 2 or 1
-            rough = np.nan_to_num(rough / self._unit).clip(-_ROUGH_RANGE, _ROUGH_RANGE)
-            unfitted = np.broadcast_to([[0.0], [np.nan], [np.nan]], (3, rough.size))
-            new.append(np.vstack([rough, rng.random(rough.size), unfitted, logs.clip(_LOWEST_LOG)]))
+            lots = rng.random(len(data.n))
+            unfitted = np.broadcast_to([[0.0], [np.nan], [np.nan]], (3, lots.size))
+            new.append(np.vstack([self._rough(data), lots, unfitted, logs.clip(_LOWEST_LOG)]))
         self._rows = np.hstack(new)
         self._order = np.argsort(-self._rows[_ROUGH])
 

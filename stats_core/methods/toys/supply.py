@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 
-from stats_core.methods.base import Question
+from stats_core.methods.base import OBSERVED, Question
 from stats_core.methods.toys.importance import ToyPool
 from stats_core.methods.toys.marginal_pool import MarginalPool
 from stats_core.methods.toys.profile_pool import ProfilePool
@@ -39,7 +39,9 @@ def supply(
 ) -> Streamed | Screened:
     """The toys of a `mixed_pool`. Given the `scale` of mu, they also serve the mu nearby."""
     pool = mixed_pool(question, mu, seed[0], level, excess=not upper)
-    if screen and isinstance(pool, ProfilePool):
+    # The observed data lie on no edge of a nominal ensemble's tail.
+    has_edge = level != OBSERVED or question.ensemble == "fitted"
+    if screen and has_edge and isinstance(pool, ProfilePool):
         toys = Screened(pool, seed, executor, scale=scale, upper=upper, wanted=wanted)
         if toys.is_near:
             return toys

@@ -34,8 +34,8 @@ class Edge(NamedTuple):
     """A line that predicts side * score from the rough value, and the scatter about it."""
 
     slope: float
-    intercept: float
-    scatter: float
+    intercept: float = 0.0
+    scatter: float = math.inf
 
     def refitted(self, rough: Floats, scores: Floats, reach: float | None, centre: float) -> "Edge":
         """Fitted where it meets `reach`, or if there is none around the rough value `centre`.

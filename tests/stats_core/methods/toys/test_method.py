@@ -179,3 +179,23 @@ def test_a_band_near_a_step_between_counts_is_within_its_error(experiment, seed)
         for method in (sc.Exact(), sc.Toys(rng=seed))
     )
     assert_agree(found.expected, found.expected_error, exact.expected)
+
+
+def test_an_interval_end_on_a_level_step_has_an_honest_error():
+    experiment = sc.on_off(s=20.7, tau=0.444, n=4, m=0)
+    exact = sc.interval(experiment, 0.68, sc.Exact())
+    for seed in (0, 4):
+        found = sc.interval(experiment, 0.68, sc.Toys(rng=seed))
+        assert_agree([found.lower, found.upper], [found.error] * 2, [exact.lower, exact.upper])
+
+
+def test_a_tooth_inside_the_bracket_is_found():
+    found = sc.upper_limit(sc.on_off(s=1, tau=0.5, n=6, m=1), method=sc.Toys(rng=15))
+    assert_agree([found.observed], [found.error], [10.5935])
+
+
+def test_bands_of_a_background_that_its_fit_takes_below_zero():
+    """The second bin is empty, and its correlation with the first pulls its background down."""
+    experiment = sc.correlated(s=[3, 2], b=[10, 0.2], covariance=[[9, 2.7], [2.7, 1]], n=[3, 0])
+    band = sc.upper_limit(experiment, method=sc.Toys(200, rng=0)).expected
+    assert 0 < band[0] <= band[2] < band[4]
