@@ -5,9 +5,8 @@ applied to the marginal likelihood and to the profile likelihood, so that all th
 is the treatment of the nuisance parameters.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,55 +15,30 @@ from stats_core.inference import checks
 from stats_core.inference.bayesian import bayesian_limit
 from stats_core.methods.toys import to_seed
 from stats_core.models.base import Experiment, PosteriorQuantile
+from stats_core.models.general.bayes.densities import Densities, densities, parameter_densities
 from stats_core.models.general.bayes.posterior import profile_scan, run_chains
-from stats_core.models.general.bayes.profiles import NamedParameters, Profiles
+from stats_core.models.general.bayes.profiles import NamedParameters
 from stats_core.models.general.bayes.volume import FlatPriorLimit, volume_shifts
 from stats_core.models.general.convert import as_general
 from stats_core.progress import stages
 from stats_core.report.numbers import Measured, percent, with_error
 from stats_core.report.tables import Cell, printable
 from stats_core.results import ExperimentResult
-from stats_core.types import Floats, Progress, Seed
+from stats_core.types import Progress, Seed
 
 _CLEAR = 3
 """A shift counts as an effect from this many errors."""
 _SMALLEST = 1e-3
 """And only from this share of the limit."""
-_BINS, _POINTS = 30, 91
-_HIDDEN = 1e-3
-"""The share of either density that may lie beyond each end of the range that is drawn."""
-_FINE_POINTS = 500
 _NAMED, _LISTED = 3, 15
 """How many of the ranking the summary names, and how many are printed."""
 _NO_DATA = "The observation is not used: these are the results for counts equal to the background."
-
-
-class Densities(NamedTuple):
-    """A parameter's marginal posterior and its profile likelihood, each scaled to unit area.
-
-    Attributes
-    ----------
-    edges
-        The edges of the posterior's bins.
-    marginal, marginal_error
-        The posterior density in each bin, and its Monte Carlo error.
-    values, profile
-        Values of the parameter, and the profile likelihood at each.
-    best
-        The value at the best fit, where the profile likelihood peaks.
-    mean, mean_error, spread
-        The posterior's mean with its Monte Carlo error, and its standard deviation.
-    """
-
-    edges: Floats
-    marginal: Floats
-    marginal_error: Floats
-    values: Floats
-    profile: Floats
-    best: float
-    mean: float
-    mean_error: float
-    spread: float
+_SPLIT = (
+    "The likelihood has more than one maximum, as in {!r}. A shift follows the highest only, so it "
+    "is rougher than its error says."
+)
+_OVERLAP = 0.05
+"""An interplay is mentioned if it is above this share of the limit, and above the whole shift."""
 
 
 class VolumeEffect(NamedTuple):
@@ -154,7 +128,7 @@ class MarginalAgainstProfile(ExperimentResult):
         return f"{percent(self.cl)} upper limit on {on} with a flat prior, marginal against profile"
 
     def summary(self) -> str:
-        """The finding in two sentences."""
+        """The finding in words."""
         first = (
             f"Marginalising in place of profiling moves the limit from {with_error(self.profile)} "
             f"to {Measured(self.marginal, self.error)}"
@@ -164,7 +138,10 @@ class MarginalAgainstProfile(ExperimentResult):
         if not (largest := self.ranking[:_NAMED]):
             return f"{first} No single parameter has a clear effect."
         named = ", ".join(f"{printable(each.name)} ({each.shift:+.1%})" for each in largest)
-        return f"{first} The parameters that move it most, each taken alone: {named}."
+        second = f"The parameters that move it most, each taken alone: {named}."
+        if abs(self.together) > max(abs(self.shift), _OVERLAP):
+            second += " They act on the same bins, so their shifts are far from adding up."
+        return f"{first} {second}"
 
     def account(self, most: int | None = None) -> list[tuple[str, float, float]]:
         """Labels, shifts and errors that add up to the last, which is the whole `shift`.
@@ -249,14 +226,10 @@ def marginal_against_profile(
     limit, best = FlatPriorLimit(model, scan, cl), model.fit_free(data, non_negative=True)
     shifts, errors = volume_shifts(named, limit, ranking)
 
-    profiles, effects = Profiles(named, best, floats=True), []
-    for part, curves in profiles.batches(np.arange(len(named.names)), drawing):
-        for curve, j in enumerate(part):
-            span = curves.t[[curves.first[curve], curves.last[curve]]]
-            used = np.flatnonzero(named.basis[j])
-            own = draws[..., used] @ named.basis[j, used]
-            both = _densities(own, partial(curves.density, curve), span, profiles.centre[j])
-            effects.append(VolumeEffect(named.names[j], float(shifts[j]), float(errors[j]), both))
+    pairs = parameter_densities(named, best, draws, drawing)
+    effects = list(map(VolumeEffect, named.names, shifts.tolist(), errors.tolist(), pairs))
+    split = [each.name for each in effects if each.densities.has_two_peaks]
+    notes = [_NO_DATA] * (not experiment.has_data) + [_SPLIT.format(each) for each in split[:1]]
     effects.sort(key=lambda each: (not _is_clear(each.shift, each.error), -abs(each.shift)))
     return MarginalAgainstProfile(
         experiment=experiment,
@@ -265,28 +238,11 @@ def marginal_against_profile(
         marginal=found.mu,
         error=found.error,
         r_hat=found.r_hat,
-        mu=_densities(draws[..., -1], limit.density_at, limit.mu[[0, -1]], best.mu.item()),
+        mu=densities(draws[..., -1], limit.density_at, limit.mu[[0, -1]], best.mu.item()),
         parameters={each.name: each for each in effects},
-        note=_NO_DATA * (not experiment.has_data),
+        note=" ".join(notes),
     )
 
 
 def _is_clear(shift: float, error: float) -> bool:
     return abs(shift) >= max(_CLEAR * error, _SMALLEST)
-
-
-def _densities(
-    draws: Floats, profile: Callable[[Floats], Floats], span: Floats, best: float
-) -> Densities:
-    """From draws shaped (moves, chains), and a profile likelihood that is 0 beyond its `span`."""
-    fine, levels = np.linspace(span[0], span[1], _FINE_POINTS), [_HIDDEN, 1 - _HIDDEN]
-    area = np.cumsum(profile(fine))
-    ends = *np.interp(levels, area / area[-1], fine), *np.quantile(draws, levels), best
-    edges, values = (np.linspace(min(ends), max(ends), size) for size in (_BINS + 1, _POINTS))
-    (moves, chains), places = draws.shape, np.searchsorted(edges, draws, side="right")
-    counts = np.bincount((places * chains + np.arange(chains)).ravel(), None, (_BINS + 2) * chains)
-    by_chain = counts.reshape(-1, chains)[1:-1] / (moves * (edges[1] - edges[0]))
-    heights, errors = by_chain.mean(axis=1), by_chain.std(axis=1, ddof=1) / np.sqrt(chains)
-    mean_error = draws.mean(axis=0).std(ddof=1) / np.sqrt(chains)
-    moments = map(float, (best, draws.mean(), mean_error, draws.std()))
-    return Densities(edges, heights, errors, values, profile(values), *moments)

@@ -8,6 +8,7 @@ from countlab.plots.chart import Axis, Chart
 from countlab.plots.layers import Band, Bars, ErrorBars, Layer, Line, Rule, Steps
 from countlab.plots.palette import BAYESIAN, MARGINAL, MUTED, PROFILE
 from stats_core.io.analysis import listed
+from stats_core.report.numbers import percent
 
 _LEAST_REACH = 0.5
 """In per cent, so that nothing does not look like much."""
@@ -43,9 +44,12 @@ def densities_chart(found: sc.MarginalAgainstProfile, name: str | None = None) -
     if name is None:
         own, unit = found.mu, found.experiment.unit
         label = literal(unit.of_mu) if unit else r"$\mu$"
+        share = percent(found.cl)
         limits = [
-            Rule(x=found.marginal, colour=MARGINAL, dash="dotted", label="Marginal limit"),
-            Rule(x=found.profile, colour=PROFILE, dash="dotted", label="Profile limit"),
+            Rule(
+                x=found.marginal, colour=MARGINAL, dash="dotted", label=f"{share} of the posterior"
+            ),
+            Rule(x=found.profile, colour=PROFILE, dash="dotted", label=f"{share} of the profile"),
         ]
     elif name in found.parameters:
         own, label = found.parameters[name].densities, literal(name)

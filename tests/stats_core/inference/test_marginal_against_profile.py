@@ -17,6 +17,7 @@ from stats_core.models.general import (
     Parameter,
     Poisson,
     Process,
+    Shift,
     to_experiment,
 )
 from stats_core.models.general.bayes import posterior
@@ -185,6 +186,21 @@ def test_log_normals_that_a_fit_merges_keep_their_names_and_sizes():
     assert other.marginal != found.marginal
     assert other.parameters["jes"].shift == found.parameters["jes"].shift
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["ranked"][0] == "jes"
+
+
+def test_both_peaks_of_a_one_sided_systematic_are_drawn():
+    background = Process("b", 400, shifts=[Shift("tilt", 200, 200)])
+    channels = [
+        Channel("search", 9, [Process("s", 3, signal=True), Process("b", 5)]),
+        Channel("control", 700, [background]),
+    ]
+    found = sc.marginal_against_profile(to_experiment(Description(channels, [Parameter("tilt")])))
+    drawn = found.parameters["tilt"].densities
+    assert drawn.values[[0, -1]] == pytest.approx([-1.9, 1.9], abs=0.15)
+    assert drawn.profile[drawn.values < 0].sum() / drawn.profile.sum() == pytest.approx(
+        0.5, abs=0.02
+    )
+    assert "more than one maximum, as in 'tilt'" in found.note
 
 
 def test_without_parameters_or_without_data():

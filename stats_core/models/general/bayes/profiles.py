@@ -57,11 +57,17 @@ class NamedParameters:
 
 
 class Profiles:
-    """Curves of -ln L through one `best` fit. mu stays as it is there, unless it `floats`."""
+    """Curves of -ln L through one `best` fit. mu stays as it is there, unless it `floats`.
 
-    def __init__(self, named: NamedParameters, best: Fit, *, floats: bool) -> None:
+    `hints` has a row for each parameter, with values that its curve must reach.
+    """
+
+    def __init__(
+        self, named: NamedParameters, best: Fit, *, floats: bool, hints: Floats | None = None
+    ) -> None:
         model, space = named.model, named.model.space
         self.named, self.best = named, best
+        self.hints = np.empty((len(named.names), 0)) if hints is None else hints
         self.tolerance = _DRAWN_TOLERANCE if floats else _TOLERANCE
         x = space.place(best.nuisance, best.mu)
         self.x = np.where(space.linear & (x == 0), ZERO, x)
@@ -88,8 +94,11 @@ class Profiles:
         low, high, error = self.named.low[chosen], self.named.high[chosen], self.error[chosen]
         centre, reach = self.centre[chosen], _FIRST_REACH * error
         ends = np.maximum(centre - reach, low), np.minimum(centre + reach, high)
-        aim = np.linspace(*ends, _FIRST_NODES).T.ravel()
-        owner: Any = np.arange(len(chosen)).repeat(_FIRST_NODES)
+        hints = self.hints[chosen]
+        hints = np.where(np.abs(hints - centre[:, None]) > reach[:, None], hints, np.nan)
+        aims = np.sort(np.hstack([np.linspace(*ends, _FIRST_NODES).T, hints]))
+        owner: Any = np.nonzero(~np.isnan(aims))[0]
+        aim = aims[~np.isnan(aims)]
         start = self.x + self.response[:, chosen[owner]] * (aim - centre[owner])
         first, rest = stages(progress, 2, 1)
         x, t, f = self._fit(chosen[owner], aim, start, self.x, first)

@@ -83,7 +83,8 @@ TAB = Tab(
         When(
             _has_parameters,
             Fold(
-                "Every parameter", Table("volumes", "Shifts and posteriors", volume.parameter_rows)
+                "Every shift and posterior in a table",
+                Table("volumes", "Shifts and posteriors", volume.parameter_rows),
             ),
         ),
         Table(
