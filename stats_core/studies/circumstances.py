@@ -20,7 +20,7 @@ def sparsest(limit: ExpectedLimits) -> tuple[int, float]:
 def prior_summary(limit: ExpectedLimits) -> PriorSummary:
     question, model = limit.question, limit.experiment.model
     signal, nominal = model.yields(model.nominal(question.data))
-    holds_signal = np.ravel(signal) > 0
+    holds_signal = np.ravel(question.prior.mean_yields()[0]) > 0  # no control region does
     signals, drawn = model.yields(question.prior.sample(_PRIOR_DRAWS, np.random.default_rng(0)))
     low, high = np.quantile(drawn[..., holds_signal].sum(axis=-1), [0.16, 0.84])
     fitted, mean = model.yields(question.null_fit.nuisance)[1], question.prior.mean_yields()[1]

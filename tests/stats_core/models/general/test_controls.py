@@ -18,6 +18,7 @@ from stats_core.models.general import (
     to_experiment,
 )
 from stats_core.models.general.controls import control_channels, marked, region
+from stats_core.studies.circumstances import prior_summary
 
 NORM = Linear("k")
 
@@ -126,6 +127,13 @@ def test_a_signal_that_its_control_region_rules_out_is_excluded():
     assert found.observed == pytest.approx(expected, rel=0.02)
     assert sc.hypotest(experiment, 2.6, "qm_prime").cls == pytest.approx(cls(2.6), rel=0.12)
     assert sc.power(experiment, [4], statistic="qm_prime") > 0.99
+
+
+def test_the_explanation_of_a_marginal_limit_leaves_out_the_control_regions_events():
+    channels = channel("search", 5, 3, 5), channel("CR", 42, 0.1, 40)
+    experiment = to_experiment(Description(channels, [Parameter("k", None)]))
+    summary = prior_summary(sc.upper_limit(experiment, method=sc.Asymptotic()))
+    assert summary.mean == pytest.approx(5 * 43 / 40, rel=0.01)
 
 
 def test_a_count_with_a_rounding_error_is_whole():

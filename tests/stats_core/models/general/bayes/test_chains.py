@@ -33,6 +33,22 @@ def test_a_bayesian_limit_reports_its_check():
     assert sc.bayesian_limit(sc.known(s=1, b=3, n=2)).r_hat is None
 
 
+def test_the_error_of_a_bayesian_limit_is_its_scatter(monkeypatch):
+    monkeypatch.setattr(posterior, "PRECISION", 0.02)
+    mu = np.linspace(0, 15, 15001)
+    area = np.cumsum((3 + mu) ** 3 * (4 + 2 * mu) ** 5 * np.exp(-3 * mu))
+    truth = np.interp(0.95 * area[-1], area, mu)
+    experiment = to_experiment(Description([TWO_BINS]))
+    found = [sc.bayesian_limit(experiment, rng=seed) for seed in range(25)]
+    pulls = np.array([(each.observed - truth) / each.error for each in found])
+    assert 0.6 < np.sqrt(np.mean(pulls**2)) < 1.45
+
+
+def test_a_level_beyond_the_draws_is_refused():
+    with pytest.raises(sc.TooLargeError, match="Too few draws"):
+        sc.bayesian_limit(to_experiment(Description([TWO_BINS])), 1 - 1e-7)
+
+
 @pytest.mark.parametrize("fault", ["stuck", "drifting"])
 def test_chains_that_do_not_converge_give_no_limit(monkeypatch, fault):
     def chains(space, data, starts, rng):
