@@ -117,6 +117,9 @@ def analysis_rows(folder: Path) -> Iterator[Row]:
         yield row("asymptotic limit with bands", unremembered(experiment, bands), "limit", 10)
         seconds = cpu_time(partial(STATISTICS["qtilde"], model, toys, mu), spend=1) / TOYS
         yield row("one toy of q̃", seconds, "toy", 100)
+        if not np.any(data.n % 1):
+            work = f"{folder.name}: the default limit, by {sc.default_method(experiment).name}"
+            yield Row(work, cpu_time(partial(sc.upper_limit, experiment)))
         yield ranking_row(folder.name, experiment, workspace)
         if root:
             command = "-m", "countlab", "limit", str(path), "--method", "asymptotic"

@@ -18,7 +18,7 @@ ask = partial(sc.hypotest, method=sc.Toys(40_000, rng=7))
 def paths(countlab):
     names = [f"point{index}.csv" for index in range(8)]
     for index, name in enumerate(names):
-        Path(name).write_text(f"n,s,b,sigma_b\n4,{index + 1},3,1\n")
+        Path(name).write_text(f"n,s,b,sigma_b\n3,{index + 1},3,1\n")
     return names
 
 

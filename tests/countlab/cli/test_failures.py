@@ -19,7 +19,7 @@ from countlab.cli import main, questions
 from countlab.cli.processes import Processes
 
 EMPTY = "n,s,b\n0,1,2\n"
-ENDLESS = "test --toys 1e8 --n 4 --b 3 --sigma-rel 0.3 --sigma-s-rel 0.2"
+ENDLESS = "test --toys 1e8 --n 2 --b 3 --sigma-rel 0.3 --sigma-s-rel 0.2"
 
 
 @pytest.fixture(autouse=True)

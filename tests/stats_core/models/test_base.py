@@ -100,6 +100,11 @@ def test_a_likelihood_alone_gives_the_default_answers():
         assert json.loads(json.dumps(result.to_dict()))["inputs"] == {"model": "sideband", "n": N}
 
 
+def evenly(curve, name):
+    """A curve at the 20 steps that it has for every model. One channel gets more between them."""
+    return np.interp(np.linspace(0, curve.mu[-1], 21), curve.mu, getattr(curve, name))
+
+
 @pytest.mark.parametrize(
     "answer",
     [
@@ -108,8 +113,8 @@ def test_a_likelihood_alone_gives_the_default_answers():
         lambda each, how: sc.hypotest(each, 3, "qp", how).cls,
         lambda each, how: sc.scan(each, [2, 6], method=how).expected_cls,
         lambda each, how: sc.power(each, [2, 6], method=how),
-        lambda each, how: sc.limit_scan(sc.upper_limit(each, method=how)).scan.cls,
-        lambda each, how: sc.power_curve(sc.upper_limit(each, method=how)).power,
+        lambda each, how: evenly(sc.limit_scan(sc.upper_limit(each, method=how)).scan, "cls"),
+        lambda each, how: evenly(sc.power_curve(sc.upper_limit(each, method=how)), "power"),
         lambda each, how: sc.limits_by_count(sc.upper_limit(each, method=how)).cls[-1] > 5,
         lambda each, how: sc.signed_significance(each),
     ],

@@ -71,9 +71,10 @@ def test_no_limit_gains_from_an_uncertainty_on_the_signal():
 
 def test_a_limit_below_that_of_a_known_signal_is_flagged():
     known, uncertain = (sc.on_off(s=1, tau=0.2, n=1, m=0, sigma_s_rel=x) for x in (0, 0.05))
-    found, _ = compared(uncertain)
+    found = sc.compare_methods(sc.upper_limit(uncertain, method=sc.Toys(rng=0)))
     assert found.answers[0].observed.value < sc.upper_limit(known).observed
     assert "tighter than for a known signal" in found.advice
+    assert "tighter" not in compared(uncertain)[0].advice  # the default is guarded against that
 
 
 def test_a_marginal_limit_cannot_be_the_reference():
