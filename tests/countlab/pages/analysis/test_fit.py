@@ -27,6 +27,7 @@ def test_the_python_of_each_figure_draws_it_again(blind, mu, tmp_path, monkeypat
     call = evaluator(PAGE, text=CARD, blind=blind, fit_mu="any", fit_page=7)
     assert call(lambda best_mu: best_mu.mu) == pytest.approx(mu, abs=1e-5)
     assert call(lambda predicted: predicted.stage) == ("controls" if blind else "postfit")
+    assert ("these stand in" in call(fit.views.prediction_note)) == blind
     for figure in FIGURES:
         exec(call(figure.python), script := {})
         pairs = zip(call(figure.chart).layout.marks, script["chart"].layout.marks, strict=True)

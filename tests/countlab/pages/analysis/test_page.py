@@ -8,6 +8,7 @@ import stats_core as sc
 from countlab import jobs
 from countlab.pages import all_pages
 from countlab.pages.analysis import PAGE, state, understood, work
+from countlab.pages.analysis.marginal import volume
 from countlab.pages.analysis.result import channel_views, channel_work, scripts, views
 from countlab.ui import evaluate
 from countlab.ui.page import evaluator
@@ -156,3 +157,8 @@ def test_the_visitor_chooses_the_control_regions():
     card = CONTROLLED.replace("sr sr cr\nprocess s b b\nprocess 0 1 1\nrate 2 1 5", TRACE)
     assert "Taken as control regions: 'cr'" in evaluate(PAGE, understood.notes, text=card)
     assert evaluate(PAGE, work.reading, text=card, controls="none").regions == ["sr", "cr"]
+
+
+def test_a_best_fit_at_the_nominal_value_is_not_shown_as_noise():
+    call = evaluator(PAGE, text="n,s,b,sigma_rel\n20.000001,5,10,0.2\n")
+    assert "The best fit is 0. " in call(volume.parameter_note)

@@ -71,9 +71,11 @@ def prediction_figure(predicted: sc.Yields, fit_channel: str, fit_rows: str) -> 
     return prediction_chart(predicted, channel, by=by)
 
 
-def prediction_note(predicted: sc.Yields) -> str:
+def prediction_note(predicted: sc.Yields, fit_stage: str) -> str:
+    instead = "Post-fit yields need the counts of the signal regions, so these stand in. "
     band = "The hatching is one standard deviation of the prediction."
-    return f"{_STAGES[predicted.stage]} {band} {predicted.note}"
+    stage = instead * (predicted.stage != fit_stage) + _STAGES[predicted.stage]
+    return f"{stage} {band} {predicted.note}"
 
 
 def page_of(parameters: int, fit_page: int) -> int:

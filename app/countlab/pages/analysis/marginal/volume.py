@@ -7,7 +7,8 @@ from countlab.pages._shared.scripts import script
 from countlab.pages.analysis.work import Subject
 from countlab.plots.chart import Chart
 from countlab.plots.marginal import densities_chart, ranking_chart
-from countlab.ui import Choices, Rows, md, number
+from countlab.ui import Choices, Rows, md
+from stats_core.report.numbers import at_place, place_of
 from stats_core.types import Progress
 
 MEANING = md(
@@ -75,10 +76,11 @@ def parameter(volumes: sc.MarginalAgainstProfile, nuisance: str) -> Chart:
 
 def parameter_note(volumes: sc.MarginalAgainstProfile, nuisance: str) -> Markup:
     own = volumes.parameters[_chosen(volumes, nuisance)].densities
+    place = place_of(own.spread, 3)  # further digits are the noise of the fit
     return md(
         "The best fit is {{best}}. The posterior has the mean {{mean}} and the standard deviation "
         r"{{spread}}. In both curves, $\mu$ and the other parameters are free.",
-        **{name: number(getattr(own, name)) for name in ("best", "mean", "spread")},
+        **{name: at_place(getattr(own, name), place) for name in ("best", "mean", "spread")},
     )
 
 
