@@ -8,6 +8,11 @@ import stats_core as sc
 from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.failures import STOPPED, Failures, orderly_termination
 
+_NOTHING_YET = (
+    "countlab: The command was stopped before any point had its limit. Toys can take minutes: "
+    "--method asymptotic is quick, and --resume FILE keeps the work that is done."
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_file_arguments(parser)
@@ -64,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
             stopped = dict.fromkeys(range(len(grid.names)) if found else (), STOPPED)
             so_far = sc.SignalLimits.of(grid, stopped | found, args.cl, blind=blind)
             _print(args, so_far, None, failures)
+            if not found:
+                output.print_notes([_NOTHING_YET])
             raise
         try:
             if args.global_toys and not limits.failures:
@@ -78,7 +85,9 @@ def run(args: argparse.Namespace) -> int:
         from countlab.plots.signals import signals_chart
 
         signals_chart(limits).save(args.plot)
-    if args.hepdata and not limits.failures:
+    if args.hepdata and limits.failures:
+        output.print_notes([f"countlab: {args.hepdata} is not written, as some points failed."])
+    elif args.hepdata:
         sc.write_hepdata(limits, args.hepdata, grid.first)
     return failures.status
 

@@ -184,7 +184,7 @@ class SignalLimits(Result):
 
     def title(self) -> str:
         by_region = ", each in its best expected region" * self.by_region
-        points = f"{len(self.points):,} signal points"
+        points = f"{len(self.points):,} signal point{'s' * (len(self.points) != 1)}"
         return f"{percent(self.cl)} CLs upper limits on mu for {points}{by_region}"
 
     def records(self) -> list[dict[str, Cell]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import stats_core as sc
+from countlab.cli import main
 from countlab.plots.signals import signals_chart
 
 
@@ -61,3 +62,22 @@ def test_the_submission_is_valid(countlab):
         yields = sc.load(archive.extractfile("yields.yaml").read())
     assert list(yields.regions) == ["A", "B"]
     assert yields.errors == pytest.approx((0.5, 0.4))
+
+
+def test_a_run_that_is_stopped_early_says_so(countlab, monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sc, "best_regions", interrupted)
+    said = countlab("signals regions.csv --signals line.csv --best-region", status=130)
+    assert "stopped before any point" in said
+
+
+def test_a_submission_that_is_not_written_is_named(capsys):
+    Path("m_1.csv").write_text("n,s,b\n0,3,1\n")
+    Path("m_2.csv").write_text("n,s,b\n0,-3,1\n")
+    assert main(["signals", "m_1.csv", "m_2.csv", "--hepdata", "out.tar.gz"]) == 2
+    out, err = capsys.readouterr()
+    assert "for 1 signal point\n" in out
+    assert "out.tar.gz is not written" in err
+    assert not Path("out.tar.gz").exists()
