@@ -1,6 +1,7 @@
 """The errors that users can cause, and the checks that raise them."""
 
 import math
+import reprlib
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -11,6 +12,11 @@ MAX_SIGNAL = 1e52
 """At mu = 1. It may be events for each cm², so only mu times it is a count."""
 
 Choice = TypeVar("Choice", bound=str)
+
+_QUOTER = reprlib.Repr()
+_QUOTER.maxstring = 80  # the names of real files and parameters pass the usual 30
+shown = _QUOTER.repr
+"""A user's text or value in a message: quoted, and cut short if it is very long."""
 
 
 class InputError(ValueError):

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from reprlib import repr as shown
 
 import numpy as np
 
-from stats_core.errors import InputError, count
+from stats_core.errors import InputError, count, shown
 from stats_core.io.analysis import Analysis, listed, nearest
 from stats_core.io.notes import SignalNote, without
 from stats_core.io.summary import channel_yields

@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from reprlib import repr as shown
 from typing import NamedTuple
 
 import numpy as np
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.additions import without_signal
 from stats_core.io.analysis import Analysis, check_size, listed, located
 from stats_core.io.base import File

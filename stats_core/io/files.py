@@ -5,9 +5,8 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from reprlib import repr as shown
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.analysis import MAX_BYTES, check_size, listed
 
 
@@ -35,7 +34,8 @@ class Files:
         if self.folder is not None:
             return read_bytes(self.folder / name, regular=True)
         given = f" There are only {listed(list(self.members))}." if self.members else ""
-        raise InputError("file", f"{shown(name)} must be given together with this file.{given}")
+        advice = "must be given together with the file that names it: choose them in one go."
+        raise InputError("file", f"{shown(name)} {advice}{given}")
 
 
 def read_bytes(path: str | os.PathLike[str], *, regular: bool = False) -> bytes:

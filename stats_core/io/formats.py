@@ -5,10 +5,9 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from reprlib import repr as shown
 from typing import Unpack
 
-from stats_core.errors import InputError, choice
+from stats_core.errors import InputError, choice, shown
 from stats_core.io.additions import with_signal
 from stats_core.io.analysis import Analysis, ColumnReading, listed, located, nearest
 from stats_core.io.background import CONSTRAINTS

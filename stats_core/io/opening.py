@@ -3,10 +3,9 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
-from reprlib import repr as shown
 from typing import TypeAlias
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.analysis import MAX_BYTES, check_size, listed
 from stats_core.io.archives import unpacked
 from stats_core.io.base import File, Given, Options, contents

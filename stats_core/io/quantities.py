@@ -4,11 +4,10 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from reprlib import repr as shown
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.latex import plain
 from stats_core.report.numbers import significant
 from stats_core.types import Size

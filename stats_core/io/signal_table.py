@@ -3,12 +3,11 @@
 import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
-from reprlib import repr as shown
 from typing import NamedTuple
 
 import numpy as np
 
-from stats_core.errors import MAX_COUNT, InputError, count
+from stats_core.errors import MAX_COUNT, InputError, count, shown
 from stats_core.io.analysis import check_size, listed, located
 from stats_core.io.base import File
 from stats_core.io.delimited import check_width, rows_of

@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from reprlib import repr as shown
 from typing import NamedTuple, TypeAlias
 
-from stats_core.errors import InputError, number, positive, whole
+from stats_core.errors import InputError, number, positive, shown, whole
 from stats_core.io.analysis import MAX_FACTORS, check_size, listed, located
 from stats_core.io.datacard.header import CardLine, Column, Header
 from stats_core.io.notes import ResultNote

@@ -4,9 +4,8 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from reprlib import repr as shown
 
-from stats_core.errors import InputError, choice
+from stats_core.errors import InputError, choice, shown
 from stats_core.io.analysis import check_size
 from stats_core.io.datacard.card import SHAPES, Card, Effect, Nuisance, RateFormula, effect
 from stats_core.io.datacard.header import CardLine, Column

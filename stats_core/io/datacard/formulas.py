@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from reprlib import repr as shown
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from stats_core.errors import InputError, number
+from stats_core.errors import InputError, number, shown
 from stats_core.io.analysis import check_size
 
 _MAX_CHARACTERS = 1_000

@@ -5,10 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from reprlib import repr as shown
 from typing import NamedTuple
 
-from stats_core.errors import InputError, count, number, whole
+from stats_core.errors import InputError, count, number, shown, whole
 from stats_core.io.analysis import MAX_PROCESSES, check_size, listed, located
 from stats_core.models.general import MAX_CHANNELS
 

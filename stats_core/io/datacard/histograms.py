@@ -2,12 +2,11 @@
 
 import io
 from contextlib import suppress
-from reprlib import repr as shown
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stats_core.errors import MAX_COUNT, InputError, number
+from stats_core.errors import MAX_COUNT, InputError, number, shown
 from stats_core.io.analysis import MAX_BYTES, check_size, located, nearest
 from stats_core.io.base import File
 from stats_core.io.datacard.header import CardLine, Column, Header

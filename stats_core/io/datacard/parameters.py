@@ -2,9 +2,8 @@
 
 import math
 from dataclasses import replace
-from reprlib import repr as shown
 
-from stats_core.errors import InputError, between
+from stats_core.errors import InputError, between, shown
 from stats_core.io.analysis import listed, located
 from stats_core.io.datacard import formulas
 from stats_core.io.datacard.card import Card, Measured, Nuisance, RateFormula, Variable

@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import replace
-from reprlib import repr as shown
 
 import numpy as np
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.additions import without_data
 from stats_core.io.analysis import Analysis, as_counted, check_size, listed, located
 from stats_core.io.datacard.card import Card

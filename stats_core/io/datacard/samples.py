@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from reprlib import repr as shown
 
 import numpy as np
 
-from stats_core.errors import InputError, number
+from stats_core.errors import InputError, number, shown
 from stats_core.io.analysis import located
 from stats_core.io.datacard.card import LINEAR, SHAPES, Card, Effect, Nuisance
 from stats_core.io.datacard.formulas import Expression, Term, operation, powers

@@ -6,10 +6,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from reprlib import repr as shown
 from typing import Any, NamedTuple
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.analysis import check_size, listed
 from stats_core.io.base import File
 from stats_core.io.quantities import PLUS_MINUS, POINT, Marks

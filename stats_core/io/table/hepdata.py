@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby, zip_longest
-from reprlib import repr as shown
 from typing import Any, NamedTuple
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.analysis import check_size
 from stats_core.io.separated import Row, split_rows
 

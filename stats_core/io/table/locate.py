@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
-from reprlib import repr as shown
 from typing import NamedTuple
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.analysis import listed
 from stats_core.io.quantities import POINT, parse_quantity
 from stats_core.io.table.cells import Cell, CellGrid

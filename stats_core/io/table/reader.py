@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from functools import partial
-from reprlib import repr as shown
 
-from stats_core.errors import InputError, choice
+from stats_core.errors import InputError, choice, shown
 from stats_core.io.analysis import Analysis, ColumnReading, check_size, listed, located
 from stats_core.io.background import EXACTLY_KNOWN, Constraint, one_channel, readings
 from stats_core.io.base import File, Options, Reader

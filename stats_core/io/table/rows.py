@@ -3,12 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Hashable
-from reprlib import repr as shown
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.background import stacked_control
 from stats_core.io.table.locate import is_numeric
 from stats_core.io.table.roles import LABELS, Use

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from reprlib import repr as shown
 from typing import Any, NamedTuple, TypeVar
 
-from stats_core.errors import InputError, count, positive
+from stats_core.errors import InputError, count, positive, shown
 from stats_core.io.analysis import located
 from stats_core.io.quantities import (
     Marks,

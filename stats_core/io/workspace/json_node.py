@@ -5,10 +5,9 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from reprlib import repr as shown
 from typing import Any
 
-from stats_core.errors import InputError, number
+from stats_core.errors import InputError, number, shown
 from stats_core.io.analysis import check_size, located
 
 _MAX_CONTAINERS = 3_000_000

@@ -5,10 +5,9 @@ import operator
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
-from reprlib import repr as shown
 from typing import NamedTuple, TypeAlias
 
-from stats_core.errors import InputError, between, positive
+from stats_core.errors import InputError, between, positive, shown
 from stats_core.io.analysis import MAX_FACTORS, check_size
 from stats_core.io.workspace.json_node import Node
 from stats_core.models.general import (

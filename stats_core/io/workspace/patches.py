@@ -4,10 +4,9 @@ import hashlib
 import json
 from copy import copy
 from dataclasses import dataclass, field
-from reprlib import repr as shown
 from typing import Any
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.analysis import check_size
 from stats_core.io.workspace.json_node import Node
 

@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import replace
-from reprlib import repr as shown
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io.analysis import MAX_PROCESSES, Analysis, as_counted, check_size, listed, located
 from stats_core.io.notes import SignalNote
 from stats_core.io.workspace.json_node import Node

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from reprlib import repr as shown
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.io import Analysis
 from stats_core.io.analysis import nearest
 from stats_core.io.summary import blinded_analysis
