@@ -1,7 +1,9 @@
 """`countlab significance`, `test`, `limit` and `interval`, for one experiment or many."""
 
 import argparse
+import math
 import sys
+import time
 from contextlib import closing, nullcontext, suppress
 from functools import partial
 
@@ -18,7 +20,9 @@ from stats_core.types import Progress
 
 _LONG = 3.0
 """The seconds of toys that are worth a provisional answer."""
-_SEARCHES = {"limit": 6.0, "interval": 2.0, "test": 0.3, "significance": 0.3}
+_LATE = 2.0
+"""The seconds after which their progress says better than any forecast how long they take."""
+_SEARCHES = {"limit": 6.0, "interval": 2.0, "test": 0.6, "significance": 0.6}
 """The toys of each command, in units of those of one limit."""
 
 
@@ -122,40 +126,58 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _answer_one(args: argparse.Namespace, item: inputs.Item) -> None:
-    _preview(args, item)
+    is_previewed, start = _preview(args, item, _LONG), math.inf
+
+    def report(fraction: float) -> None:
+        """How many toys a model needs shows only as they run, so the forecast may be too short."""
+        nonlocal is_previewed, start
+        start = min(start, time.monotonic())  # workers take a while to start
+        elapsed = time.monotonic() - start
+        if not is_previewed and elapsed > _LATE and fraction < elapsed / (elapsed + _LONG):
+            is_previewed = True
+            _preview(args, item, None)
+        progress(fraction)
+
     with executors.executor(args) as executor:
         with (
             executors.progress_bar() as progress,
             located(item.name) if item.name else nullcontext(),
         ):
-            found = answer(args, executors.method(args, executor), item.experiment, progress)
+            found = answer(args, executors.method(args, executor), item.experiment, report)
         print_answers(args, [item], [found], single=True, by_region=False)
         if args.plot:
             with executors.progress_bar() as progress:
                 plot_option.chart_of(found.result, args.seed, progress).save(args.plot)
 
 
-def _preview(args: argparse.Namespace, item: inputs.Item) -> None:
-    """If toys will take long, give the asymptotic answer first, where no script will read it."""
+def _preview(args: argparse.Namespace, item: inputs.Item, above: float | None) -> bool:
+    """Give the asymptotic answer, where no script will read it. Return whether it was given.
+
+    That is done if toys should take `above` so many seconds, or for None if there are any.
+    """
     if args.rule == "bayesian":
-        return
+        return False
     searches = _SEARCHES[args.command]
     with suppress(sc.InputError):  # the answer itself says what is wrong, if anything is
         experiment = sc.blinded(item.experiment) if args.blind else item.experiment
-        if seconds := searches * sc.toy_seconds(
-            experiment, executors.method(args, None), _LONG / searches
-        ):
+        least = (above or 0.0) / searches
+        if seconds := searches * sc.toy_seconds(experiment, executors.method(args, None), least):
             sharing = "" if args.jobs > 1 or args.scheduler else "--jobs shares them out, and "
+            forecast = f"about {duration(seconds)} on one core"
+            if above is None:  # and the bar holds the line
+                forecast = "longer than usual"
+                print(end="\n" * sys.stderr.isatty(), file=sys.stderr)
             alone = argparse.Namespace(**vars(args) | {"compare": False})
             print(
                 "Provisional, until the toys are done:",
                 answer(alone, sc.Asymptotic(), item.experiment).result,
-                f"The toys take about {duration(seconds)} on one core. {sharing}"
-                "--method asymptotic skips them.",
+                f"The toys take {forecast}. {sharing}--method asymptotic skips them.",
                 sep="\n",
                 file=sys.stderr,
                 flush=True,
             )
+            return True
+    return False
 
 
 def _answer_many(

@@ -38,7 +38,7 @@ _GROWTH, _SCREENED_GROWTH = 50, 4
 """The most by which a stage exceeds the last. Screened toys are kept, so small steps are free."""
 _GLANCE = 8
 """A new mu first gets this many times fewer toys than its stage."""
-_FIRST_POINTS, _POINTS, _USUAL_TOYS, _USUAL_FITS = 6, 4, 5000, 300
+_FIRST_POINTS, _POINTS, _USUAL_TOYS, _USUAL_FITS = 6, 4, 5000, 700
 """What a search usually takes, from which its progress is judged."""
 _KEPT_WITHIN, _TRUSTED_WITHIN, _MOST_MOVES = 0.15, 0.3, 2
 """How near to a crossing screened toys must be, in units of the curve's scale: the first ones
@@ -107,7 +107,7 @@ class ToySearch:
     ) -> list[Limit]:
         """One at a time. Each may take an even share of the work that is left."""
         found: list[Limit] = []
-        reports = stages(progress, *[1] * len(targets))
+        reports = stages(progress, *(1 + 2 * each.level for each in targets))  # excesses cost more
         for target, curve, report in zip(targets, curves, reports, strict=True):
             share = (_MOST_WORK // self.cost - self.spent) // (len(targets) - len(found))
             found.append(self._crossing(target, curve, OpenEnded(report), self.spent + share))

@@ -228,3 +228,13 @@ def test_long_toys_are_preceded_by_the_asymptotic_answer(capsys, monkeypatch):
     assert "The toys take about" in slow.err
     assert main([*arguments, "--method", "asymptotic"]) == 0
     assert capsys.readouterr().err == ""
+
+
+def test_toys_that_outlast_their_forecast_get_a_provisional_answer_too(capsys, monkeypatch):
+    monkeypatch.setattr("countlab.cli.questions._LATE", 0.0)
+    monkeypatch.setattr("countlab.cli.questions._LONG", 1e-6)
+    monkeypatch.setattr(sc, "toy_seconds", lambda experiment, method, above: float(not above))
+    assert main(["test", "--n", "2", "--b", "3", "--toys", "40000"]) == 0
+    err = capsys.readouterr().err
+    assert err.count("Provisional, until the toys are done:") == 1
+    assert "The toys take longer than usual." in err
