@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from markupsafe import Markup
 
 from countlab.pages.analysis import PAGE, fit
-from countlab.ui import Figure
+from countlab.ui import Figure, Rows
 from countlab.ui.page import evaluator
+from countlab.ui.report.document import document
+from countlab.ui.report.draft import Picture
 
 CARD = """\
 bin SR CR
@@ -48,3 +51,13 @@ def test_a_visitor_fits_the_control_regions_and_takes_the_table(visit):
     assert tab.page.evaluate(ranges) == pytest.approx([1.25, 1.25])
     tab.block("fit-ranking").locator(".canvas").hover(position={"x": 200, "y": 45})
     assert "transfer" in tab.page.locator("#readout").inner_text()
+
+
+def test_a_figure_beside_a_table_is_no_thumbnail_in_the_report(browser):
+    chart = evaluator(PAGE, text=CARD)(FIGURES[0].chart)
+    card, end = Markup('<section class="card">'), Markup("</section>")
+    parts = [card, Picture(chart, "Likelihood"), end, card, Rows(["mu"], [[1]]), end]
+    _, html = document("r", "R", [Markup('<div class="columns-2">'), *parts], {}, lambda _: None)
+    with browser.new_page(viewport={"width": 1000, "height": 800}) as page:
+        page.set_content(html.decode())
+        assert page.locator("img").bounding_box()["width"] > 450
