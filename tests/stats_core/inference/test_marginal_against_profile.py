@@ -203,6 +203,21 @@ def test_both_peaks_of_a_one_sided_systematic_are_drawn():
     assert "more than one maximum, as in 'tilt'" in found.note
 
 
+def test_without_events_only_the_signals_efficiency_matters():
+    """The likelihood is exp(-mu s(e) - b(t)), so the volume of t is the same at every mu."""
+    signal = Process("s", (1e-5, 2e-5), [LogNormal("e", 1.2)], signal=True)
+    background = Process("b", (0.2, 0.3), shifts=[Shift("t", (0.02, 0.01), (-0.01, -0.03))])
+    description = Description(
+        [Channel("empty", (0, 0), [signal, background])], [Parameter("e"), Parameter("t")]
+    )
+    found = sc.marginal_against_profile(to_experiment(description))
+    mu, e = np.linspace(0, 2e6, 2001)[:, None], np.linspace(-7, 5, 97)
+    grid = -3e-5 * mu * 1.2**e - e**2 / 2
+    shift = limit(mu[:, 0], np.exp(grid).sum(axis=1)) / limit(mu[:, 0], np.exp(peak(grid, 1))) - 1
+    assert found.parameters["e"].shift == pytest.approx(shift, abs=5e-4)
+    assert found.ranked == ("e",)
+
+
 def test_without_parameters_or_without_data():
     seen = []
     blind = replace(sc.known(s=1, b=0, n=0), has_data=False)

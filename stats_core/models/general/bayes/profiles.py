@@ -73,7 +73,9 @@ class Profiles:
         self.x = np.where(space.linear & (x == 0), ZERO, x)
         objective = model.objective(model.observed, slice(0, 1), ZERO if floats else None)
         self.objective = replace(objective, thorough=False)
-        moving = np.append(np.ones(space.size - 1, dtype=bool), floats)
+        # On a bound the likelihood may have a slope and no curvature, which gives no error.
+        moving = ((space.low < self.x) & (self.x < space.high))[:, 0]
+        moving[-1] &= floats
         covariance, _ = inverse(hessian(objective, self.x), moving, space.free[:, 0])
         response = covariance @ named.basis.T
         variance = np.einsum("jp,pj->j", named.basis, response)
@@ -161,6 +163,8 @@ class Profiles:
 def _apart(owner: Indices, t: Floats, gap: Floats) -> Floats:
     """With ties spread out, which arise where an empty bin stops a pulled parameter."""
     t = t.copy()
-    while len(close := np.flatnonzero((np.diff(t) < 0.5 * gap[owner[1:]]) & (np.diff(owner) == 0))):
-        t[close + 1] = t[close] + gap[owner[close]]
+    for curve in np.unique(owner[1:][(np.diff(t) < gap[owner[1:]]) & (np.diff(owner) == 0)]):
+        own = owner == curve
+        steps = gap[curve] * np.arange(own.sum())
+        t[own] = np.maximum.accumulate(t[own] - steps) + steps
     return t
