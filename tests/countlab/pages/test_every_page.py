@@ -17,7 +17,7 @@ SHOWN_WITH = {
     "best-regions": {"example": "plane", "off": "SR-soft", "method": "asymptotic"},
     "physical-scan": {"quantity": "half_life", "exposure": 1e27, "method": "asymptotic"},
 }
-"""The settings for figures that a page does not open with."""
+"""The settings for figures that the Analysis page does not open with."""
 
 
 def violations(tab):
@@ -45,7 +45,7 @@ def test_it_opens_is_accessible_and_fits_a_phone(visit, page):
 def test_the_python_of_each_figure_reproduces_it(page):
     usual = evaluator(page)
     for figure in (block for block in page.ids if isinstance(block, Figure)):
-        values, script = SHOWN_WITH.get(figure.name), {}
+        values, script = SHOWN_WITH.get(figure.name) if page.path == "/analysis" else None, {}
         call = evaluator(page, **values) if values else usual
         exec(call(figure.python), script)
         pairs = zip(call(figure.chart).layout.marks, script["chart"].layout.marks, strict=True)

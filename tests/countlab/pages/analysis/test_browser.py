@@ -31,12 +31,24 @@ def test_an_upload_is_answered_and_stays_private_text(visit):
 
 def test_toys_follow_a_provisional_answer_and_can_be_cancelled(visit):
     tab = visit("/analysis?example=own")
+    # The first answer may be gone again before the test could look for it.
+    tab.page.evaluate(
+        """new MutationObserver(() => {
+            window.provisional ||= document.body.textContent.includes("asymptotic, provisional")
+        }).observe(document.body, {childList: true, subtree: true})"""
+    )
     tab.set("example", "datacard")
-    tab.page.get_by_text("These numbers are asymptotic").wait_for()
+    tab.page.get_by_text("CLs, toys; expected").first.wait_for()
+    assert tab.page.evaluate("window.provisional")
+    assert tab.control("text").locator("textarea").input_value() == EXAMPLES["datacard"]
+
+    tab.set("experiments", 1_000_000)
+    tab.set("checked", "profile")  # hours of toys
+    tab.settle(jobs=False)
     tab.press("Cancel")
     tab.settle()
-    assert "asymptotic, provisional" in tab.text()
-    assert tab.control("text").locator("textarea").input_value() == EXAMPLES["datacard"]
+    assert "Cancelled" in tab.text()
+    assert "CLs, toys; expected" in tab.text()
 
 
 def test_a_menu_says_what_a_column_holds(visit):
