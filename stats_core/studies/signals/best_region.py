@@ -24,7 +24,7 @@ from stats_core.models.general import to_experiment
 from stats_core.numerics.sparse import Indices
 from stats_core.progress import OpenEnded, stages
 from stats_core.report.tables import LimitBand
-from stats_core.studies.signals.grid import SignalGrid, with_signal_error
+from stats_core.studies.signals.grid import SignalGrid, check_grid, with_signal_error
 from stats_core.studies.signals.regions import PointRegions, Region, regions_of
 from stats_core.studies.signals.results import PointLimit, SignalLimits, unexcluded
 from stats_core.studies.signals.runner import Runner
@@ -65,6 +65,7 @@ def best_regions(
     executor, resume, progress
         As for `signal_limits`. What is shared out and kept is the limit of each region.
     """
+    check_grid(grid)
     runner, blind = Runner(cl, method, executor, resume), blind or not grid.first.has_data
     reading, choosing, testing = stages(progress, not grid.events, 3, 2 * (not blind))
     points = regions_of(grid.blinded() if blind else grid, reading)

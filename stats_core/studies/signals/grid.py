@@ -132,6 +132,11 @@ class SignalGrid:
         )
 
 
+def check_grid(grid: object) -> None:
+    if not isinstance(grid, SignalGrid):
+        raise InputError("grid", f"grid must come from read_signals, got {grid!r:.60}.")
+
+
 def _blinded(load: Callable[[], Analysis]) -> Analysis:
     return blinded_analysis(replace(load(), point="one of many"))
 

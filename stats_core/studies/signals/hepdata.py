@@ -36,6 +36,10 @@ def write_hepdata(
     yields
         An analysis whose counts and backgrounds are saved as well.
     """
+    if not isinstance(limits, SignalLimits):
+        raise InputError(
+            "limits", f"limits must come from signal_limits or best_regions, got {limits!r:.60}."
+        )
     save(path, hepdata_archive(limits, yields))
 
 

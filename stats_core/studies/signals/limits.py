@@ -14,7 +14,7 @@ from stats_core.models.general import Description, to_experiment
 from stats_core.models.general.controls import has_signal
 from stats_core.report.tables import LimitBand
 from stats_core.studies.headline import find_headline
-from stats_core.studies.signals.grid import SignalGrid, coordinates_in
+from stats_core.studies.signals.grid import SignalGrid, check_grid, coordinates_in
 from stats_core.studies.signals.results import PointLimit, SignalLimits, unexcluded
 from stats_core.studies.signals.runner import Runner
 from stats_core.types import Progress
@@ -50,6 +50,7 @@ def signal_limits(
     progress
         Called with the fraction of the work done.
     """
+    check_grid(grid)
     runner, found = Runner(cl, method, executor, resume), {} if found is None else found
     blind = blind or not grid.first.has_data
     grid = grid.blinded() if blind else grid

@@ -32,7 +32,7 @@ from stats_core.report.numbers import bounded, with_error
 from stats_core.results import Result
 from stats_core.statistics import STATISTICS
 from stats_core.studies.batch import outcomes
-from stats_core.studies.signals.grid import SignalGrid
+from stats_core.studies.signals.grid import SignalGrid, check_grid
 from stats_core.studies.signals.limits import refuse_overlaps
 from stats_core.studies.signals.regions import regions_of
 from stats_core.types import Floats, Progress, Seed
@@ -114,6 +114,7 @@ def global_significance(
     progress
         Called with the fraction of the work done.
     """
+    check_grid(grid)
     size = whole("toys", toys, "It is the number of toys.", low=100, high=MAX_TOYS)
     seed, models = Toys(rng=rng).rng, _models(grid, by_region=by_region)
     names, largest = [name for name, _ in models], np.zeros(size)

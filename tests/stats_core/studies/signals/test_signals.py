@@ -273,3 +273,14 @@ def test_the_total_of_a_yield_tables_points_is_no_point(typed):
 def test_a_total_may_be_kept_as_a_point():
     typed = "point,n,s,b\nggH,12,25,9\nVBF,12,6,9\nTotal,12,31,9\n"
     assert list(sc.read_signals(typed, rows_are="points").names) == ["ggH", "VBF", "Total"]
+
+
+@pytest.mark.parametrize("ask", [sc.signal_limits, sc.best_regions, sc.global_significance])
+def test_one_experiment_is_no_grid(ask):
+    with pytest.raises(sc.InputError, match="must come from read_signals"):
+        ask(sc.known(s=1, b=1, n=0))
+
+
+def test_a_grid_is_no_submission_until_it_has_limits(tmp_path):
+    with pytest.raises(sc.InputError, match="must come from signal_limits"):
+        sc.write_hepdata(sc.read_signals(NOTHING_SEEN, signals=FALLING), tmp_path / "x.tar.gz")
