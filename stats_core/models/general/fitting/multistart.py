@@ -1,18 +1,18 @@
 """The search for higher maxima, along the parameters that `doubts` cannot vouch for.
 
-Rivals are fitted from the starts that `Rivals` proposes. Where one gives a better fit, the search
+Rivals are fitted from the starts that `rivals` proposes. Where one gives a better fit, the search
 begins again from it.
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from stats_core.models.general.fitting.doubts import doubts_of
+from stats_core.models.general.fitting.incumbent import Effort, Incumbent
 from stats_core.models.general.fitting.newton import settle
 from stats_core.models.general.fitting.objective import Objective, Point
-from stats_core.models.general.fitting.rivals import ROUGH, Effort, Rivals
+from stats_core.models.general.fitting.rivals import ROUGH, starts
 from stats_core.types import Bools, Floats
 
 _SMALL = Effort(
@@ -23,10 +23,14 @@ _SMALL = Effort(
     steepest=np.inf,
     distances=(0.4, 1.5, np.inf),
     scattered=32,
-    loose=0.25,
 )
 _SMALL_TOY = replace(
-    _SMALL, doubt=0.6, profiles=4, flat=0.3, distances=(0.4, np.inf), scattered=4, loose=0.4
+    _SMALL,
+    doubt=0.6,
+    profiles=4,
+    flat=0.3,
+    distances=(0.4, np.inf),
+    scattered=4,
 )
 _LARGE = Effort(
     doubt=0.5,
@@ -36,12 +40,12 @@ _LARGE = Effort(
     steepest=0.8,
     distances=(1.5,),
     scattered=24,
-    loose=0.2,
 )
-_LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=16, flat=0.25, scattered=0, loose=0.4, gain=2e-3)
+_LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=16, flat=0.25, scattered=12, gain=2e-3)
 _EFFORTS = ((_SMALL_TOY, _LARGE_TOY), (_SMALL, _LARGE))
 """For toys and then for observed and Asimov data, in small models and then in large ones."""
 _FLAT_DOUBTS = (0.12, 0.06)
+"""The least doubts in a small model whose valleys may be flat."""
 _ROUNDS = 20
 _BLOWN_UP = 20
 """A sample this many times its own size, and below zero, is no longer what was simulated."""
@@ -61,14 +65,14 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
         if not len(rows):
             break
         improved = np.zeros_like(changed)
-        rivals = Rivals(objective.take(rows), effort, start[:, rows], best[:, rows])
-        for tried, x in rivals.starts():
+        incumbent = Incumbent(objective.take(rows), effort, start[:, rows], best[:, rows])
+        for tried, x in starts(incumbent):
             outcomes = rows[tried]
             part = objective.take(outcomes)
             if part.held is not None:
                 x = np.where(part.held, best[:, outcomes], x)
-            tolerance, hopeless = max(ROUGH, effort.gain), partial(rivals.hopeless, tried, 0)
-            rival, settled = settle(rivals.supported.take(tried), x, tolerance, hopeless)
+            tolerance, hopeless = max(ROUGH, effort.gain), incumbent.hopeless(tried)
+            rival, settled = settle(incumbent.supported.take(tried), x, tolerance, hopeless)
             old, new = part.at(best[:, outcomes]), part.at(rival)
             void = absurd(part, new) & ~absurd(part, old) | part.impossible(new) & ~settled
             change = np.where(void, 0, part.change(old, new))

@@ -183,7 +183,10 @@ class Space:
     def chunk(self) -> int:
         """How many outcomes to fit at once."""
         least = min(_CHUNKS[0], 1 + 20 * _CHUNK_ELEMENTS // self._elements)
-        return int(np.clip(_CHUNK_ELEMENTS // self._elements, least, _CHUNKS[1]))
+        # With curved features a few fits take many steps, and larger batches share that cost.
+        curved = self.large and any(feature.curved for feature in self.terms.features)
+        elements = _CHUNK_ELEMENTS * (4 if curved else 1)
+        return int(np.clip(elements // self._elements, least, _CHUNKS[1]))
 
     def chunks(self, size: int, weight: int = 1) -> Iterator[slice]:
         """Slices of a batch, in which each outcome needs the memory of `weight` fits."""
