@@ -41,8 +41,8 @@ P_VALUE_PRECISION = 0.02
 _FIRST_WORK, _FIRST_TOYS = 400_000, (200, 10_000)
 _MOST_WORK, _MOST_TOYS = 20_000_000, (300, 1_000_000)
 _SPARE, _MOST_GROWTH = 1.2, 30
-_SECONDS_FOR_A_COST = 3e-7
-"""For one toy from each of a pool's three sources."""
+_SECONDS_FOR_A_COST = (3e-7, 6e-7)
+"""For one toy from each of three sources: streamed, and screened, which brings many more draws."""
 _TABLES_KEPT = 16
 
 
@@ -97,8 +97,8 @@ class Toys(Method):
         return _Sampled(question, self, progress)
 
     def seconds(self, question: Question) -> float:
-        cost = toy_cost(question)
-        return _SECONDS_FOR_A_COST * cost * Plan.of(question, self.size).usual
+        plan = Plan.of(question, self.size)
+        return _SECONDS_FOR_A_COST[plan.screened] * toy_cost(question) * plan.usual
 
     def limited_to(self, toys: int) -> Method:
         return Toys(self.size or toys, self.rng, executor=self.executor)

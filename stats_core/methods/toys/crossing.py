@@ -30,7 +30,7 @@ LIMIT_PRECISION = 0.01
 # Toys from each source for one mu, and budgets for them in the units of `toy_cost`.
 _FIRST_TOYS, _FIRST_DEAR_TOYS, _DEAR = 500, 150, 2000
 _FREE_WORK, _MOST_FREE_TOYS = 200_000, 20_000
-_MOST_WORK, _MOST_TOYS = 60_000_000, (150, 400_000)
+_MOST_WORK, _MOST_TOYS = 40_000_000, (150, 400_000)
 """The work is shared by all the crossings of one answer, such as the five of a band."""
 _SPARE = 1.25
 """A stage has this many times the toys that it should need."""
@@ -38,7 +38,7 @@ _GROWTH, _SCREENED_GROWTH = 50, 4
 """The most by which a stage exceeds the last. Screened toys are kept, so small steps are free."""
 _GLANCE = 8
 """A new mu first gets this many times fewer toys than its stage."""
-_FIRST_POINTS, _POINTS, _USUAL_TOYS, _USUAL_FITS = 6, 4, 5000, 700
+_FIRST_POINTS, _POINTS, _USUAL_TOYS, _USUAL_FITS = 6, 4, 5000, 400
 """What a search usually takes, from which its progress is judged."""
 _KEPT_WITHIN, _TRUSTED_WITHIN, _MOST_MOVES = 0.15, 0.3, 2
 """How near to a crossing screened toys must be, in units of the curve's scale: the first ones
@@ -154,8 +154,8 @@ class ToySearch:
                 return Limit(None, 0.0)
             x = curve.floor if found is None else min(found, curve.ceiling)
             last = min(supplies, key=lambda each: abs(each.mu - abs(x)))
-            is_interpolated = isinstance(last, Screened) and last.reach > 0
-            distance = abs(last.mu - abs(x)) / curve.scale * is_interpolated
+            roughness = last.roughness if isinstance(last, Screened) else 0
+            distance = abs(last.mu - abs(x)) / curve.scale * roughness
             # A limit near zero is sure enough when its error is small beside the scale.
             shortfall = error / (LIMIT_PRECISION * max(abs(x), curve.scale / 2))
             larger = self._next_size(size, shortfall, budget)
@@ -169,7 +169,7 @@ class ToySearch:
                 return Limit(found, math.hypot(error, *shifts))
             moves += larger == size
             near = min(near, _KEPT_WITHIN) if size == plan.first else near
-            supplies[:] = [last] * (is_interpolated and distance <= near)
+            supplies[:] = [last] * (roughness > 0 and distance <= near)
             size, to_come = larger, (plan.points + 1 / 4) * larger - size * len(supplies)
 
     def _next_size(self, size: int, shortfall: float, budget: int) -> int:

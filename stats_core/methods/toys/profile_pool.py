@@ -87,7 +87,7 @@ class ProfilePool(MixedPool):
     def beside(self, mu: float) -> Fit:
         """The ensemble of a nearby mu, within reach of the weights.
 
-        Where it would move apart it is held back, which hardly changes the statistic's tails.
+        Where it would move apart it is held back, which serves only very near to the pool's mu.
         """
         if self.own_edge is None:
             return ensemble(self.question, mu)

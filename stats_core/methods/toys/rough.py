@@ -36,7 +36,10 @@ class RoughStatistic:
         nearer = np.zeros(len(data.n), dtype=np.intp)
         if len(references) > 1:
             nearer[:] = deviance(data, references[1], references[0]) < 0
-        ratios = [deviance(data, *fits) - deviance(edge, *fits) for edge, *fits in self._tangents]
+        ratios = [
+            deviance(data, *fits) - np.nan_to_num(deviance(edge, *fits), posinf=0, neginf=0)
+            for edge, *fits in self._tangents
+        ]
         finite = np.nan_to_num(ratios).clip(-1e100, 1e100)
         if not self.units:
             ends = np.quantile(finite.reshape(len(ratios), self.sources, -1), _ONE_SIGMA, axis=-1)

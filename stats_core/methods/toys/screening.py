@@ -45,7 +45,12 @@ _SCOUTS, _SCOUT_WIDTH = 16, 0.5
 _NODE_STEP, _SLOPE_STEP, _SLOPE_ROUNDING = 0.4, 1e-5, 1e-6
 """In units of the scale of mu: how far apart the ensembles are, the step that gives a slope,
 and the error of that slope."""
+_FURTHEST_NODE, _LEAST_SHRINKING = 0.7, 0.2
+"""Ensembles more sigmas away than this are brought nearer, but at most by this factor."""
+_HELD_BACK = 3
+"""How much worse the interpolation is where `ProfilePool.beside` holds an ensemble back."""
 _STEEPEST = 10
+"""The most by which the logarithm of a smooth weight differs between the outer ensembles."""
 _LOWEST_LOG = -700.0
 _ROUGH, _NEARER, _LOT, _SHARE, _SCORE, _SLOPE, _LOG_WEIGHTS = range(7)
 """The rows that hold what is known of each toy. It is fitted if its random lot is below its share.
@@ -54,6 +59,18 @@ Until then it has no score. There is a row of weights for each ensemble."""
 
 def is_worth_screening(question: Question) -> bool:
     return isinstance(question.statistic, ProfileStatistic) and toy_cost(question) >= _DEAR
+
+
+def _nodes(pool: ProfilePool, step: float) -> tuple[float, list[Fit]]:
+    """A step in mu of at most `step`, and the ensembles that far to each side of the pool's."""
+    model, signal = pool.question.model, pool.ensembles[pool.mu]
+    nodes = [pool.beside(pool.mu + side * step) for side in (-1, 1)]
+    centre = model.asimov(signal.mu, signal.nuisance)
+    squared = max(model.deviance(centre, node, signal).item() for node in nodes)
+    if squared <= _FURTHEST_NODE**2:
+        return step, nodes
+    step *= max(_NODE_STEP / math.sqrt(squared), _LEAST_SHRINKING)
+    return step, [pool.beside(pool.mu + side * step) for side in (-1, 1)]
 
 
 class Screened:
@@ -80,11 +97,12 @@ class Screened:
         statistic, self.mu, self.scale = question.statistic, pool.mu, scale
         assert isinstance(statistic, ProfileStatistic)
         self.statistic, self.sign = statistic, 1 if upper else -1
-        self.step = min(_NODE_STEP * scale, self.mu / 2)
-        self.reach = 2 * self.step
         null, signal = pool.ensembles[0.0], pool.ensembles[self.mu]
-        beside = (self.mu - self.step, self.mu + self.step) if self.step else ()
-        self.hypotheses = null, signal, *map(pool.beside, beside)
+        usual = min(_NODE_STEP * scale, self.mu / 2)
+        self.step, beside = _nodes(pool, usual) if usual else (0.0, [])
+        self.reach, self.hypotheses = 2 * self.step, (null, signal, *beside)
+        self.roughness = usual and usual / self.step * (_HELD_BACK if pool.own_edge else 1)
+        """How many times faster than usual its interpolation goes astray. 0 if there is none."""
         # q0 is one side of the two-sided statistic at mu = 0, which needs no fit below zero.
         scoring, tested = (TTilde(), 0.0) if statistic.tests_background else (statistic, self.mu)
         nudge = Fit(np.full(1, _SLOPE_STEP * scale), 0 * null.nuisance)

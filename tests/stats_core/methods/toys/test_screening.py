@@ -53,6 +53,7 @@ def p0(experiment, method, statistic):
         (limits, ON_OFF, {"statistic": "qp", "rule": "pcl", "ensemble": "nominal"}, 2),
         (limits, sc.on_off(s=10, tau=0.2, n=160, m=10), {}, 3),  # the ensembles lie far apart
         (limits, sc.gaussian(s=50, b=1000, sigma_b=150, n=1000), {"ensemble": "nominal"}, 2),
+        (limits, sc.log_normal(s=4.91, b=51.2, sigma_rel=0.601, n=50), {}, 2),
         (upper_end, EXCESS, {}, 8),
         (tails, ON_OFF, {}, 12),
         (p0, EXCESS, {"statistic": "q0"}, 12),
