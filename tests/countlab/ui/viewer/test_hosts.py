@@ -14,6 +14,11 @@ TIMEOUT_MS = 120_000
 MARKER_IS_AT = """q => Bokeh.documents.some(
     document => [...document.all_models].some(model => model.type == "Span" && model.location == q)
 )"""
+RATIO_IS_WIDE = """() => window.Bokeh?.documents.some(
+    document => [...document.all_models].some(
+        model => model.left?.[0]?.axis_label == "Data / pred." && model.inner_width > 500
+    )
+)"""
 CHART = """
 from countlab.plots.chart import Chart, Line
 Chart([Line([0, 1], [1, 0])]).holoviews()
@@ -78,13 +83,16 @@ def use(page):
 
 def test_inside_a_panel_app(browser, tmp_path):
     serve = (
-        "server = pn.serve(app, address='127.0.0.1', port=0, websocket_origin='*', show=False,"
-        " start=False, verbose=False)\n"
+        "fit = lambda: countlab.view('analysis', tab='fit')\n"
+        "server = pn.serve({'/': app, '/fit': fit}, address='127.0.0.1', port=0,"
+        " websocket_origin='*', show=False, start=False, verbose=False)\n"
         "server.start(); print(f'http://127.0.0.1:{server.port}/'); server.io_loop.start()"
     )
     (tmp_path / "mine.py").write_text(APP + serve)
     with hosted(browser, tmp_path, "mine.py") as page:
         use(page)
+        page.goto(f"{page.url}fit")
+        page.wait_for_function(RATIO_IS_WIDE)  # a chart of two panels, which arrives late
 
 
 def test_in_jupyterlab(browser, tmp_path):

@@ -7,6 +7,7 @@ import holoviews as hv
 import panel as pn
 import param
 import pytest
+from bokeh.plotting import figure
 
 import countlab
 import stats_core as sc
@@ -114,3 +115,17 @@ def test_a_slider_ends_where_other_settings_require():
     slider = view.controls.select(pn.widgets.FloatSlider)[1]
     slider.value = slider.end
     assert view.state.minority == 249
+
+
+def test_the_axes_follow_the_numbers():
+    view = countlab.view("compare")
+    drawn = view["gamma-marginal"].get_root().select_one({"type": figure})
+    before = drawn.x_range.start
+    view.state.s = 40
+    layout = view.charts["gamma-marginal"].layout
+    assert layout.x.ends[0] < 2 * before < 0
+    assert (drawn.x_range.start, drawn.x_range.end) == pytest.approx(layout.x.ends)
+    assert drawn.y_range.end == pytest.approx(layout.y.ends[1])
+    drawn.x_range.start = -50  # as by a zoom
+    view.state.q = -3
+    assert drawn.x_range.start == -50
