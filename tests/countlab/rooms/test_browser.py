@@ -53,6 +53,7 @@ def test_a_class_from_start_to_end(site, serving, visit, request):
         teacher.page.locator("#room").click()
         teacher.press("End the room")
         expect(student.page.locator("#room-bar")).to_be_hidden()
+        student.press("Controls")
         student.set("students", 7)
         expect(student.page.locator("main")).to_contain_text("Of 7 students")
         for tab in teacher, student:
@@ -66,6 +67,8 @@ def field(tab, name):
 def follow_and_explore(teacher, student):
     teacher.set("sigma", 2)
     expect(student.page.locator("main")).to_contain_text("The true σ is 2.")
+    expect(field(student, "repeats")).to_be_hidden()  # the presenter's view has the whole phone
+    student.press("Controls")
     student.set("repeats", 5)
     expect(student.page.locator("main")).to_contain_text("tends to 1.789")  # 2 √(4/5)
     teacher.set("sigma", 3)

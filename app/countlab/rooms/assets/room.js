@@ -179,6 +179,8 @@ document.addEventListener("DOMContentLoaded", () => {
     $("#room-error").textContent = ""
     $("#room-dialog").showModal()
   }
+  // On a phone the controls would cover the presenter's view and the poll, and a stray touch leaves the room's view.
+  if (role?.following) $("#drawer")?.setAttribute("aria-expanded", false)
   placeActivities()
   changeRole(role)
   if (role) connectRoom()
