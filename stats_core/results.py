@@ -162,10 +162,12 @@ class Finding(ExperimentResult):
             return table
         medians = {k: v.median if isinstance(v, LimitBand) else v for k, v in self.physical.items()}
         side = "> " * ("best" not in medians)
-        rows = [
-            (f"{unit.quantity}, {name}", f"{side}{with_error(value)} {printable(unit.unit)}")
-            for name, value in medians.items()
-        ]
+
+        def amount(value: float | None) -> str:
+            text = f"{side}{with_error(value)} {printable(unit.unit)}"
+            return "infinite (no signal)" if value == math.inf else text
+
+        rows = [(f"{unit.quantity}, {name}", amount(value)) for name, value in medians.items()]
         return Rows([], [*rows, *table.rows])
 
     def tails(self) -> Probabilities:

@@ -54,6 +54,8 @@ class Item:
     """Its file gives no signal."""
     coordinates: dict[str, float | str] = field(default_factory=dict)
     """Those of its signal point."""
+    is_run: bool = False
+    """It is one of several runs, which another item stacks."""
 
     @cached_property
     def experiment(self) -> sc.Experiment:
@@ -287,7 +289,6 @@ def _regions(path: str, analysis: Analysis, attempt: Attempt) -> list[Item]:
             labels = labels_of(path, analysis) | {"region": name}
             experiment = replace(to_experiment(region), has_data=analysis.has_data)
             yields = region_yields(region, name)
-            found.append(
-                Item(experiment, labels, notes, yields, analysis.in_events, analysis.coordinates)
-            )
+            item = Item(experiment, labels, notes, yields, analysis.in_events, analysis.coordinates)
+            found.append(replace(item, is_run=analysis.stacked and name != list(regions)[-1]))
     return found

@@ -8,6 +8,8 @@ import stats_core as sc
 from countlab.cli.inputs import Item
 from stats_core.io.background import parse_efficiency
 
+_STACK_ALONE = "The exposure is taken as that of all runs together, so only their stack is listed."
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("physical units")
@@ -40,4 +42,11 @@ def applied(args: argparse.Namespace, items: list[Item]) -> list[Item]:
     if args.quantity is None and all(value is None for value in given.values()):
         return items
     quantity: Any = args.quantity or "cross_section"
-    return [replace(item, source=sc.in_units(item.experiment, quantity, **given)) for item in items]
+    notes = (_STACK_ALONE,) * any(item.is_run for item in items)
+    return [
+        replace(
+            item, source=sc.in_units(item.experiment, quantity, **given), notes=item.notes + notes
+        )
+        for item in items
+        if not item.is_run
+    ]

@@ -23,6 +23,21 @@ def test_a_limit_in_a_physical_unit(countlab):
     assert "observed [fb]" in countlab("limit t.csv --luminosity 139")
 
 
+def test_the_exposure_of_all_runs_is_not_given_to_each(countlab):
+    Path("t.csv").write_text("run,n_on,n_off,alpha\n1,0,50,0.2\n2,0,40,0.25\n")
+    (stack,) = countlab("limit t.csv --quantity flux --exposure 3e12 --json")
+    assert stack["region"] == "stacked"
+    assert stack["physical"]["observed"] == pytest.approx(stack["observed_events"] / 3e12, abs=0)
+    assert "all runs together" in stack["reading"][-1]
+    assert len(countlab("limit t.csv --json")) == 3
+
+
+def test_an_endless_half_life_is_put_in_words(countlab):
+    text = countlab("interval --n 0 --b 0 --quantity half-life --exposure 1e26")
+    assert "infinite (no signal)" in text
+    assert "inf yr" not in text
+
+
 def test_an_interval_with_its_band(countlab):
     found = countlab("interval --n 0 --b 3 --min-power 15.87% --band --json")
     assert (found["upper"], found["expected"][2]) == pytest.approx((1.88, 4.42), abs=0.011)

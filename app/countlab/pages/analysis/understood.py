@@ -21,9 +21,12 @@ def _many(count: int, noun: str) -> str:
 
 def understood(reading: Reading, filename: str) -> Markup:
     channels, bins = len(channel_names(reading.analysis)), len(reading.yields.channels)
+    contents = "{{channels}}, {{backgrounds}} and {{parameters}}"
+    if reading.analysis.stacked:  # the stack is a channel too, but not one of the file's
+        contents = "{{runs}}. The results are for their stack"
     return md(
-        "We read {{name}} as a **{{format}}** with {{channels}}, {{backgrounds}} "
-        "and {{parameters}}.{{points}}",
+        "We read {{name}} as a **{{format}}** with " + contents + ".{{points}}",
+        runs=_many(len(reading.analysis.parts) - 1, "run"),
         points=f" It has {len(reading.points):,} signal points." * (len(reading.points) > 1),
         name=filename[:200].replace(" / ", ", ") or "the text",
         format=_FORMATS[reading.analysis.format],

@@ -10,7 +10,7 @@ import pytest
 import stats_core as sc
 from countlab import jobs
 from countlab.pages._shared import result_views
-from countlab.pages.analysis import PAGE, state, work
+from countlab.pages.analysis import PAGE, state, understood, work
 from countlab.pages.analysis.result import paper_tables, physical
 from countlab.pages.analysis.signals import views
 from countlab.pages.analysis.signals import work as signal_work
@@ -123,6 +123,7 @@ def test_runs_are_listed_with_their_stack():
     rows = evaluate(PAGE, result_views.excess_rows, text=text).rows
     assert [row[4].value for row in rows] == pytest.approx([-6, 11, 5])
     assert list(np.sign([row[5] for row in rows])) == [-1, 1, 1]
+    assert "with 2 runs." in evaluate(PAGE, understood.understood, text=text)
 
 
 def test_a_grid_in_the_browser(visit):
