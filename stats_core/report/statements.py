@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from stats_core.inference.hypotests import Significance
 from stats_core.inference.intervals import Interval
 from stats_core.inference.limits import ExpectedLimits
+from stats_core.models.units import Unit
 from stats_core.report.numbers import (
     at_place,
     level,
@@ -56,9 +58,7 @@ def statement(
         if discovery.statistics_only and discovery.lhc.z:
             lhc["significance"] = _deviations(discovery.lhc)
     if interval is not None:
-        amount = _between(limit, interval)
-        kind = "power-constrained " * (interval.min_power is not None)
-        sentences.append(f"The {level(interval.cl)} {kind}Feldman-Cousins interval is {amount}.")
+        sentences.append(_interval(limit, interval))
         if interval.statistics_only:
             lhc["interval"] = _between(limit, interval.lhc)
     banded = expected or limit.blind
@@ -132,6 +132,17 @@ def _deviations(discovery: Significance) -> str:
     return f"{'more than ' * discovery.is_bound}{sigmas(discovery.z, 1)} standard deviations"
 
 
+def _interval(limit: ExpectedLimits, interval: Interval) -> str:
+    kind = "power-constrained " * (interval.min_power is not None)
+    amount = _between(limit, interval)
+    if unit := interval.experiment.unit:
+        ends = _in_unit(unit, interval.lower, interval.upper)
+        if not interval.lower:
+            ends = f"{'above' if unit.is_inverse else 'below'} {_in_unit(unit, interval.upper)}"
+        amount += f", or a {unit.quantity} {'of ' * bool(interval.lower)}{ends}"
+    return f"The {level(interval.cl)} {kind}Feldman-Cousins interval is {amount}."
+
+
 def _between(limit: ExpectedLimits, interval: Interval) -> str:
     ends = (interval.lower, interval.upper)
     return _amount(limit, ends, (interval.upper - interval.lower) / 4, interval.error)
@@ -159,19 +170,18 @@ def _exclusion(limit: ExpectedLimits, spread: float, banded: bool) -> str:
 def _physical(limit: ExpectedLimits, banded: bool) -> str:
     if (unit := limit.experiment.unit) is None:
         return ""
-
-    def amount(*mu: float | None) -> str:
-        values = sorted(unit.value(each or 0.0) or 0.0 for each in mu)
-        return (
-            f"{' to '.join(dict.fromkeys(number(each, 2) for each in values))} {unit.unit}".strip()
-        )
-
+    amount = partial(_in_unit, unit)
     kind = f"{'a lower' if unit.is_inverse else 'an upper'} limit on the {unit.quantity} of"
     if not limit.seen:
         _, low, median, high, _ = limit.expected
         return f"That is {kind} {amount(median)}, with a 68% range of {amount(low, high)}."
     expected = f", where {amount(limit.median.value)} was expected" if banded else ""
     return f"That is {kind} {amount(limit.seen.value)}{expected}." if limit.seen.value else ""
+
+
+def _in_unit(unit: Unit, *mu: float | None) -> str:
+    values = sorted(unit.value(each or 0.0) or 0.0 for each in mu)
+    return f"{' to '.join(dict.fromkeys(number(each, 2) for each in values))} {unit.unit}".strip()
 
 
 def _expected(limit: ExpectedLimits, spread: float) -> str:

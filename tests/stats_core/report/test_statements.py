@@ -47,3 +47,17 @@ def test_the_sentence_in_special_cases(experiment, options, words):
 @pytest.mark.parametrize(("z", "words"), [(4.996, "is 4.996 "), (2.96, "is 2.96 "), (5.01, "5.0 ")])
 def test_rounding_does_not_make_a_discovery(z, words):
     assert words in sc.statement(sc.upper_limit(EXAMPLE), replace(sc.significance(EXAMPLE), z=z))
+
+
+@pytest.mark.parametrize(
+    ("n", "quantity", "exposure", "words"),
+    [  # Feldman and Cousins's table IV has 0 to 2.44 for n = 0, and 1.10 to 7.42 for n = 3
+        (0, "half_life", 1e26, "or a half-life above 2.8e25 yr."),
+        (3, "half_life", 1e26, "or a half-life of 9.3e24 to 6.3e25 yr."),
+        (0, "cross_section", 10, "or a cross-section below 0.24 fb."),
+        (3, "cross_section", 10, "or a cross-section of 0.11 to 0.74 fb."),
+    ],
+)
+def test_an_interval_is_also_given_in_the_physical_unit(n, quantity, exposure, words):
+    experiment = sc.in_units(sc.known(s=1, n=n, b=0), quantity, exposure=exposure)
+    assert words in sc.statement(sc.upper_limit(experiment), interval=sc.interval(experiment))

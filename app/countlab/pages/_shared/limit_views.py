@@ -61,7 +61,9 @@ def early_sentence(
 
 def _sentence(found: sc.Headline, interval: sc.Interval | None, *, expected: bool) -> Markup:
     excess = found.discovery is not None and found.discovery.z >= EVIDENCE
-    return copyable(sc.statement(*found, interval if excess else None, expected=expected))
+    constrained = interval is not None and interval.min_power is not None  # so it was asked for
+    quoted = interval if excess or constrained else None
+    return copyable(sc.statement(*found, quoted, expected=expected))
 
 
 def units(experiment: sc.Experiment, strength: Markup) -> dict[str, float | sc.Unit]:

@@ -182,3 +182,10 @@ def test_the_unit_reaches_the_tables_and_the_script(blind):
         )
     exec(call(next(each for each in PAGE.ids if isinstance(each, Figure)).python), script := {})
     assert script["limit"].physical["expected"].median == pytest.approx(half_life, rel=1e-4)
+
+
+@pytest.mark.parametrize("rule", ["cls", "pcl"])
+def test_the_sentence_quotes_an_interval_that_was_power_constrained(rule):
+    said = evaluate(PAGE, limit_views.sentence, model="known", n=1, b=0.5, cl=0.9, rule=rule)
+    # Feldman and Cousins's table IV has 3.86.
+    assert ("power-constrained Feldman-Cousins interval is 0 to 3.86" in said) == (rule == "pcl")
