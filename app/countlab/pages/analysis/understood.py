@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from markupsafe import Markup
 
 from countlab.pages.analysis.changes import Changes, channel_names
@@ -87,7 +88,7 @@ def yield_rows(reading: Reading) -> Rows:
     columns = [("Data", ["" if math.isnan(n) else count(n) for n in yields.n.tolist()])]
     if yields.signal is not None:
         columns.append(("Signal", yields.signal.tolist()))
-    totals = sum(yields.backgrounds.values(), start=0 * yields.n)
+    totals = sum(yields.backgrounds.values(), start=np.zeros_like(yields.n))
     itemised = 1 < len(yields.backgrounds) <= _MAX_PROCESS_COLUMNS
     columns.append(("Bkg." if itemised else "Background", totals.tolist()))
     if itemised:

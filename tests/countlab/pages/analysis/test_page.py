@@ -162,3 +162,8 @@ def test_the_visitor_chooses_the_control_regions():
 def test_a_best_fit_at_the_nominal_value_is_not_shown_as_noise():
     call = evaluator(PAGE, text="n,s,b,sigma_rel\n20.000001,5,10,0.2\n")
     assert "The best fit is 0. " in call(volume.parameter_note)
+
+
+def test_a_blind_channel_still_lists_its_background():
+    rows = evaluator(PAGE, text=CONTROLLED, blind=True)(understood.yield_rows).rows
+    assert list(rows[0]) == ["sr", "", 2, 4]
