@@ -16,6 +16,7 @@ from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
 from stats_core.report import explanations
 from stats_core.report.numbers import DISCOVERY, EVIDENCE, percent, sigmas, with_error
+from stats_core.report.tables import printable
 from stats_core.results import ExperimentResult, Result
 from stats_core.statistics import STATISTICS
 from stats_core.studies import circumstances
@@ -83,7 +84,8 @@ class MethodComparison(ExperimentResult):
     """For medians beside observed limits. They move in steps of a whole event, so it is wider."""
 
     def title(self) -> str:
-        return f"{percent(self.cl)} {self.rule} upper limit on mu, by each method"
+        subject = printable(unit.of_mu) if (unit := self.experiment.unit) else "mu"
+        return f"{percent(self.cl)} {self.rule} upper limit on {subject}, by each method"
 
     def rows(self) -> list[tuple[str, str]]:
         return [
@@ -202,6 +204,8 @@ def _disagreements(
     limit: ExpectedLimits, profile: MethodAnswer, others: list[MethodAnswer]
 ) -> Iterator[Disagreement]:
     reference = profile.observed or profile.expected
+    unit = limit.experiment.unit  # a half-life rises as the limit in events falls
+    noun = "limit in events" if unit and unit.is_inverse else "limit"
     for other in others:
         shift = _limit_shift(reference, other.observed or other.expected, LIMIT_TOLERANCE)
         z_shift = _z_shift(profile.significance, other.significance)
@@ -209,11 +213,11 @@ def _disagreements(
         expected_shift = _limit_shift(*medians) if profile.observed else 0.0
         if not (shift or z_shift or expected_shift):
             continue
-        name = "limit" if profile.observed else "expected limit"
+        name = noun if profile.observed else f"expected {noun}"
         sizes = [explanations.shift_in_words(name, shift)] if shift else []
         if expected_shift and abs(expected_shift - shift) > MethodComparison.expected_tolerance:
             whose = "its " * bool(sizes)
-            sizes.append(explanations.shift_in_words(f"{whose}expected limit", expected_shift))
+            sizes.append(explanations.shift_in_words(f"{whose}expected {noun}", expected_shift))
         if z_shift and profile.significance and other.significance:
             own, base = (sigmas(each.z, 2) for each in (other.significance, profile.significance))
             sizes.append(f"Z is {own}, against {base}")

@@ -97,3 +97,11 @@ def test_the_table_and_the_observed_sentence_wait_for_no_band(monkeypatch):
 def test_doubtful_asymptotics_are_not_recommended(n, method, words):
     limit = sc.upper_limit(sc.known(s=1, b=3, n=n), method=method)
     assert words in sc.compare_methods(limit).advice
+
+
+def test_a_lower_limit_in_events_is_not_called_a_lower_half_life():
+    experiment = sc.in_units(sc.known(s=1, n=0, b=3), "half_life", exposure=1e26)
+    # The asymptotic limit is 2.57 events, and the exact one ln 20.
+    text = str(sc.compare_methods(sc.upper_limit(experiment)))
+    assert "Its limit in events is 14% lower" in text
+    assert "upper limit on 1/half-life [1/yr], by each method" in text
