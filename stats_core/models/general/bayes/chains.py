@@ -13,7 +13,8 @@ from scipy import special
 from stats_core.models.base import Data
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.bayes.hmc import FIRST_STEP, Masked, Sampler
-from stats_core.models.general.fitting.maximise import maximise
+from stats_core.models.general.fitting.maximise import maximise, starting_point
+from stats_core.models.general.fitting.newton import settle
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.fitting.space import Space
 from stats_core.types import Bools, Floats
@@ -25,6 +26,8 @@ _WARM_UP_ROUNDS, _WARM_UP_MOVES = 3, 8
 """The metric is measured this often, and the step is tuned for this many moves after each time."""
 _LEAST_START = 0.1
 """The part of an event that keeps a start away from zero, whose logarithm is infinitely far."""
+_START_TOLERANCE = 1e-2
+"""The error in -2 ln L that a start in a large model may have."""
 _ROUNDING = 1e-12
 """Draws that vary by less than this share of their size are a constant."""
 
@@ -76,7 +79,15 @@ def _resampled_fits(objective: Objective, mu: Floats, rng: np.random.Generator) 
     aux[counted] = rng.gamma(objective.aux[counted] + 1)
     filled = np.bincount(space.terms.bin, minlength=space.terms.bins)[:, None] > 0
     n = rng.gamma(objective.n + 0.5) * filled
-    x = maximise(Objective(space, n, aux, None), mu)
+    resampled = Objective(space, n, aux, None)
+    good = np.zeros(len(mu), dtype=bool)
+    if space.large:  # a search for other maxima, or a rescue, can cost more than the chains
+        x, good = settle(resampled, starting_point(resampled, mu), _START_TOLERANCE)
+        good &= ~resampled.impossible(resampled.at(x))
+    if 2 * good.sum() > len(good):
+        x[:, ~good] = x[:, rng.choice(np.flatnonzero(good), (~good).sum(), replace=False)]
+    else:
+        x = maximise(resampled, mu)
     least = np.where(space.linear, _LEAST_START * space.unit, -np.inf)
     x[:-1] = np.where(x <= ZERO, np.maximum(x, least), x).clip(space.low, space.high)[:-1]
     return x
