@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from stats_core.models.general.fitting.curvature import Curvature
+from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.objective import NEXT_TO_NONE, Objective, Point
 from stats_core.numerics.sparse import Indices, dot
 from stats_core.types import Bools, Floats
@@ -39,9 +40,10 @@ _SAFE_LAST_STEP = 1e-4
 needs no check."""
 _AT_BOUND = 1e-15
 """And a parameter whose distance from its lower bound is below this, so measured, is on it."""
-_GIVES = (0.1, 3e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7)
+_GIVES: tuple[float, ...] = (0.1, 3e-3, 1e-4, 1e-5, 1e-6, 1e-6, 1e-7, 1e-7)
 """`Objective.give` in each round of `settle`."""
-
+_SKETCHED, _STIFF_ROUND = 0.1, 4
+"""The error in -2 ln L at which a first round may stop, and the round that can then follow."""
 _PATIENCE = 4
 """How many further descents each round allows."""
 
@@ -288,6 +290,12 @@ def settle(
         given_up[rows[left]] = hopeless(rows[left], *state) if hopeless else False
         return np.asarray(given_up[rows[left]])
 
+    if objective.thorough and gives is _GIVES and not doubts_of(objective.space).possible:
+        # With one maximum, the soft round has only to show which bins need support.
+        objective = replace(objective, give=gives[0])
+        x, _ = descend(objective, x, _SKETCHED)
+        objective = replace(objective, support=objective.force(objective.at(x).means).clip(0))
+        gives = _GIVES[_STIFF_ROUND:]
     for give in gives:
         objective = replace(objective, give=give)
         x[:, rows], converged[rows] = descend(objective, x[:, rows], tolerance[rows], gives_up)
