@@ -1,5 +1,6 @@
 """The Compare page comes back as it was, with the real server and a real browser."""
 
+import re
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -30,7 +31,7 @@ def test_the_page_outlives_a_restart_and_a_sleep(start, page):
         server = socket.connect_to_server()
         socket.on_message(lambda message: socket in asleep or server.send(message))
 
-    page.route_web_socket("**/ws", relay)
+    page.route_web_socket(re.compile(r"/ws\b"), relay)
     page.clock.install()
     with start(program=DASHBOARD) as server:
         page.goto(server.url + "?b=7")
@@ -47,6 +48,7 @@ def test_the_page_outlives_a_restart_and_a_sleep(start, page):
             page.clock.fast_forward(2000)
         assert shown(page) == before
 
+        assert sockets
         asleep.update(sockets)
         field = enter(page, "s", "10")  # the opening value, typed into the dead connection
         with page.expect_event("load"):
