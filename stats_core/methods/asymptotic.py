@@ -99,7 +99,35 @@ class _Normal(Distribution):
         return self.statistic.normal_law(np.clip(separation, -1e100, 1e100))
 
     def observed(self, mu: Floats) -> Floats:
-        return self.locate(mu, self.question.q(mu))
+        return self.locate(mu, self._q_with_asimov(mu) if self._pairs else self.question.q(mu))
+
+    @cached_property
+    def _pairs(self) -> bool:
+        """Whether to fit observed and Asimov data in one batch: a small fit is mostly overhead.
+
+        A batch of whole counts would be taken for toys, which get a lighter search for maxima.
+        """
+        question = self.question
+        if question.channel or self.statistic.name != "qtilde" or len(question.data.n) > 1:
+            return False
+        is_small = question.data.aux.shape[1] < _MANY_PARAMETERS
+        return is_small and bool((self._background_only[0].n % 1).any())
+
+    def _q_with_asimov(self, mu: Floats) -> Floats:
+        def paired(first: Floats, second: Floats) -> Floats:
+            return np.concatenate([first, second] * mu.size)
+
+        seen, best, (asimov, truth) = (
+            self.question.data,
+            self.question.reference,
+            self._background_only,
+        )
+        assert best is not None
+        data = Data(paired(seen.n, asimov.n), paired(seen.aux, asimov.aux))
+        references = Fit(paired(best.mu, truth.mu), paired(best.nuisance, truth.nuisance))
+        scores = self.statistic.score(self.question.model, data, mu.repeat(2), references)
+        self._sensitivities.update(zip(mu.tolist(), scores[1::2].tolist(), strict=True))
+        return self.statistic.value(scores[::2])
 
     def locate(self, mu: Floats, q: Floats) -> Floats:
         return self.statistic.standardise(q, lambda: self._sensitivity(mu))

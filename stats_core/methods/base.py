@@ -73,15 +73,16 @@ class Question:
         return self.channel.prior(self.data).log_concave or not isinstance(self.statistic, Qm)
 
     @cached_property
-    def _reference(self) -> Fit | None:
+    def reference(self) -> Fit | None:
+        """The fit to the observed data with which every tested mu is compared, if there is one."""
         if isinstance(self.statistic, ProfileStatistic) and not self.statistic.tests_background:
             return self.statistic.reference(self.model, self.data)
         return None
 
     def q(self, mu: Floats) -> Floats:
         """The observed statistic at each tested mu."""
-        if isinstance(self.statistic, ProfileStatistic) and self._reference is not None:
-            score = self.statistic.score(self.model, self.data, mu, self._reference)
+        if isinstance(self.statistic, ProfileStatistic) and self.reference is not None:
+            score = self.statistic.score(self.model, self.data, mu, self.reference)
             return self.statistic.value(score)
         return self.statistic(self.model, self.data, mu)
 
