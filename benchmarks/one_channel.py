@@ -1,5 +1,6 @@
 """Toys, p-values and limits for one channel, beside numpy, pyhf and RooStats."""
 
+import compileall
 import resource
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from functools import partial
 import numpy as np
 from harness import PEERS, Row, cpu_time, peer_python, report, run_peer
 
+import countlab
 import stats_core as sc
 
 MILLION = 10**6
@@ -78,6 +80,9 @@ def rows() -> Iterator[Row]:
         "limit",
         *["--s", "10", "--n", "25", "--m", "20", "--tau", "1"],
     ]
+    # pip compiles what it installs, as it has pyhf. A checkout may have no bytecode.
+    for package in (sc, countlab):
+        compileall.compile_dir(package.__path__[0], quiet=1)
     python = peer_python("pyhf")
     script = wall_time([python, str(PEERS / "pyhf_one_channel.py"), "limit"]) if python else None
     yield Row(

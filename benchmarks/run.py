@@ -1,4 +1,4 @@
-"""Run every timing benchmark and print the tables of docs/performance.md.
+"""Run every timing benchmark and print its table. docs/performance.md has the main rows.
 
 Usage: python benchmarks/run.py [NAME ...]
 """
@@ -12,6 +12,7 @@ TITLES = {
     "one_channel": "One channel",
     "general": "Several channels and nuisance parameters",
     "studies": "Coverage and sensitivity",
+    "signals": "Many signals",
     "lessons": "Lessons",
     "slider": "The dashboard",
     "controls": "Every control",
