@@ -78,7 +78,7 @@ def counts_only(experiment: Experiment) -> Experiment | None:
 
     def frozen(each: Parameter) -> Parameter:
         is_count = each.constraint is None or each.constraint.counted
-        return each if is_count else replace(each, low=each.nominal, high=each.nominal)
+        return each if is_count else each.frozen()
 
     description = model.to_description(experiment.data)
     parameters = tuple(map(frozen, description.parameters))

@@ -170,7 +170,7 @@ def _kind(parameter: Parameter, roles: set[str], target: str) -> str:
 
 
 def _with_processes(description: Description, new: Callable[[Process], Process]) -> Description:
-    channels = (replace(c, processes=tuple(map(new, c.processes))) for c in description.channels)
+    channels = (c.with_processes(new) for c in description.channels)
     return replace(description, channels=tuple(channels))
 
 

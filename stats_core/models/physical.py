@@ -93,22 +93,9 @@ def _scaled(experiment: Experiment, scale: float, error: Size) -> Experiment:
         inputs |= {"s": inputs["s"] * scale} | ({"sigma_s_rel": error} if error else {})
         rebuilt: Experiment = build(**inputs)
         return rebuilt
-    whole = to_description(experiment)
     factors: dict[Parameter, Factor] = {
         Parameter("(unit)", None, scale, scale, scale): Linear("(unit)")
     }
     if error:
         factors[Parameter("(efficiency)")] = constructors.log_normal_factor("(efficiency)", error)
-    channels = tuple(
-        replace(
-            channel,
-            processes=tuple(
-                replace(each, factors=(*each.factors, *factors.values())) if each.signal else each
-                for each in channel.processes
-            ),
-        )
-        for channel in whole.channels
-    )
-    return to_experiment(
-        replace(whole, channels=channels, parameters=(*whole.parameters, *factors))
-    )
+    return to_experiment(to_description(experiment).with_signal_factors(factors))

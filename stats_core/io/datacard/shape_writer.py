@@ -53,7 +53,7 @@ def without_mc_stats(channel: Channel) -> Channel:
 
     if not any(map(_pooled, channel.processes)):
         return channel
-    return replace(channel, processes=tuple(map(bare, channel.processes)))
+    return channel.with_processes(bare)
 
 
 def morphs(process: Process) -> dict[str, Shift | LogShape]:

@@ -8,7 +8,7 @@ processes and channels may share.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -74,6 +74,10 @@ class Parameter:
     def nominal(self) -> float:
         value = self.initial if self.constraint is None else self.constraint.estimate(self.measured)
         return min(max(value, self.low), self.high)
+
+    def frozen(self) -> "Parameter":
+        """Fixed at its nominal value."""
+        return replace(self, low=self.nominal, high=self.nominal)
 
 
 @dataclass(frozen=True)
@@ -157,6 +161,10 @@ class Channel:
         if not isinstance(self.observed, tuple):
             return (self.name,)
         return tuple(f"{self.name}[{index}]" for index in range(self.size))
+
+    def with_processes(self, change: Callable[[Process], Process]) -> "Channel":
+        """With what `change` makes of each process."""
+        return replace(self, processes=tuple(map(change, self.processes)))
 
     @cached_property
     def parameter_names(self) -> set[str]:
@@ -267,12 +275,21 @@ class Description:
             )
 
         return Description(
-            tuple(replace(c, processes=tuple(map(process, c.processes))) for c in self.channels),
+            tuple(c.with_processes(process) for c in self.channels),
             tuple(replace(p, name=rename(p.name)) for p in self.parameters),
             tuple(
                 replace(c, parameters=tuple(map(rename, c.parameters))) for c in self.correlations
             ),
         )
+
+    def with_signal_factors(self, factors: Mapping[Parameter, Factor]) -> "Description":
+        """With these new parameters, whose factors multiply every signal process."""
+
+        def extended(old: Process) -> Process:
+            return replace(old, factors=(*old.factors, *factors.values())) if old.signal else old
+
+        channels = tuple(each.with_processes(extended) for each in self.channels)
+        return replace(self, channels=channels, parameters=(*self.parameters, *factors))
 
     def with_counts(self, counts: Floats) -> "Description":
         """The same model with other observed counts, one for each bin."""

@@ -85,7 +85,7 @@ def at_exposure(description: Description, exposure: float, *, shrinks: bool) -> 
 
 def _scaled(description: Description, factor: Callable[[Process], float]) -> Description:
     channels = tuple(
-        replace(channel, processes=tuple(each.scaled(factor(each)) for each in channel.processes))
+        channel.with_processes(lambda each: each.scaled(factor(each)))
         for channel in description.channels
     )
     return replace(description, channels=channels)
@@ -93,8 +93,7 @@ def _scaled(description: Description, factor: Callable[[Process], float]) -> Des
 
 def _frozen(description: Description, names: set[str]) -> Description:
     parameters = tuple(
-        replace(each, low=each.nominal, high=each.nominal) if each.name in names else each
-        for each in description.parameters
+        each.frozen() if each.name in names else each for each in description.parameters
     )
     others = {each.name for each in parameters} - names
     correlations = tuple(filter(None, (each.among(others) for each in description.correlations)))

@@ -1,6 +1,7 @@
 """Coverage of any model, from pseudo-experiments that are each analysed afresh."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,6 @@ from stats_core.methods.base import Method, Question
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Data, Experiment
 from stats_core.models.general.convert import as_general
-from stats_core.numerics.logs import log_conditional
 from stats_core.statistics import STATISTICS
 from stats_core.studies.coverage.procedures import Procedure
 from stats_core.types import Bools, Progress
@@ -38,13 +38,13 @@ class Test:
     alpha: float
     min_power: float
 
-    def excludes(self, experiment: Experiment, rng: np.random.Generator) -> Bools:
-        """For each outcome of the experiment's batch of data."""
+    def verdicts(self, experiment: Experiment, rng: np.random.Generator) -> Iterator[bool]:
+        """Whether it does so for each outcome of the experiment's batch of data, in turn."""
         if self.procedure == "asymptotic":
-            return self._rejects(Question(experiment, STATISTICS["qtilde"]), Asymptotic())
-        outcomes = zip(experiment.data.n[:, None], experiment.data.aux[:, None], strict=True)
-        alone = (replace(experiment, data=Data(*each)) for each in outcomes)
-        return np.array([self._excludes_one(each, rng) for each in alone])
+            yield from self._rejects(Question(experiment, STATISTICS["qtilde"]), Asymptotic())
+            return
+        for outcome in zip(experiment.data.n[:, None], experiment.data.aux[:, None], strict=True):
+            yield self._excludes_one(replace(experiment, data=Data(*outcome)), rng)
 
     def _excludes_one(self, outcome: Experiment, rng: np.random.Generator) -> bool:
         if self.procedure == "marginal":  # its prior comes from this outcome's control regions
@@ -69,11 +69,8 @@ class Test:
 
     def _rejects(self, question: Question, method: Method) -> Bools:
         distribution, mu = method.distribution(question), np.full(len(question.data.n), self.mu)
-        at = distribution.observed(mu)
-        log_p = distribution.log_tail(mu, mu, at)
-        if self.rule == "cls":
-            log_p = log_conditional(log_p, distribution.log_tail(mu, 0 * mu, at))
-        rejected: Bools = log_p < math.log(self.alpha)
+        margin = distribution.margin(self.alpha, self.rule == "cls", mu, distribution.observed(mu))
+        rejected: Bools = margin < 0
         if self.rule == "pcl" and rejected.any():
             rejected &= tails.power_at(distribution, mu, self.alpha) >= self.min_power
         return rejected
@@ -92,9 +89,8 @@ def covered_share(
     truth, excluded = experiment.model.nominal(experiment.data)[0], 0
     for start in range(0, size, _BATCH):
         data = experiment.model.sample(test.mu, truth, min(_BATCH, size - start), outcomes)
-        step = _BATCH if test.procedure == "asymptotic" else 1
-        for row in range(0, len(data.n), step):
-            part = Data(data.n[row : row + step], data.aux[row : row + step])
-            excluded += int(test.excludes(replace(experiment, data=part), inner).sum())
-            progress((start + row + len(part.n)) / size)
+        verdicts = test.verdicts(replace(experiment, data=data), inner)
+        for done, is_excluded in enumerate(verdicts, start + 1):
+            excluded += int(is_excluded)
+            progress(done / size)
     return 1 - excluded / size

@@ -14,7 +14,7 @@ from stats_core.io import Analysis
 from stats_core.io.analysis import nearest
 from stats_core.io.summary import blinded_analysis
 from stats_core.models.constructors import log_normal_factor
-from stats_core.models.general import Description, Parameter, Process
+from stats_core.models.general import Description, Parameter
 from stats_core.models.general.adjust import matches
 from stats_core.types import Floats
 
@@ -185,12 +185,4 @@ def with_signal_error(description: Description, error: float) -> Description:
     if not error:
         return description
     factor = log_normal_factor(_SIGNAL_ERROR, error)
-
-    def uncertain(process: Process) -> Process:
-        return replace(process, factors=(*process.factors, factor)) if process.signal else process
-
-    channels = [
-        replace(c, processes=tuple(map(uncertain, c.processes))) for c in description.channels
-    ]
-    parameters = (*description.parameters, Parameter(_SIGNAL_ERROR))
-    return replace(description, channels=tuple(channels), parameters=parameters)
+    return description.with_signal_factors({Parameter(_SIGNAL_ERROR): factor})
