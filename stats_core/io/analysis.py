@@ -207,6 +207,17 @@ def listed(names: list[str]) -> str:
     return ", ".join(repr(name[:60]) for name in names[:5]) + more
 
 
+def change_note(off: Names = (), freeze: Names = (), signal_scale: float = 1.0) -> str:
+    """What `adjust` does with these arguments, for the notes of a result."""
+    said = [
+        f"{verb} {listed([names] if isinstance(names, str) else list(names))}"
+        for verb, names in (("switching off", off), ("freezing", freeze))
+        if names
+    ]
+    said += [f"multiplying the signal by {signal_scale:g}"] * (signal_scale != 1)
+    return f"Changed by {'; '.join(said)}." if said else ""
+
+
 def nearest(wanted: str, names: Iterable[str]) -> str:
     """The names most like one that does not exist: first by their numbers, and then by spelling."""
 

@@ -14,7 +14,7 @@ import numpy as np
 import stats_core as sc
 from stats_core.errors import whole
 from stats_core.io import MAX_BYTES, ROLES, Analysis, Options, points
-from stats_core.io.analysis import listed, located
+from stats_core.io.analysis import change_note, listed, located
 from stats_core.io.background import CONSTRAINTS, parse_fields, readings
 from stats_core.io.quantities import (
     PLUS_MINUS,
@@ -186,13 +186,11 @@ def items(
 ) -> list[Item]:
     """With `rows`, each region of each file is an item. A `blind` item needs no --n."""
     found = _as_given(args, rows, blind, attempt)
-    if not (changes := adjustments(args)):
+    if not (note := change_note(**(changes := adjustments(args)))):
         return found
     if any("region" in item.labels for item in found):
         name = next(iter(changes))
         raise sc.InputError(name, f"{flag(name)} is for regions that are combined, not row by row.")
-    said = (f"{flag(name)} {', '.join(map(str, np.ravel(to)))}" for name, to in changes.items())
-    note = f"Changed by {'; '.join(said)}."
     return [
         replace(item, source=sc.adjust(item.experiment, **changes), notes=(*item.notes, note))
         for item in found

@@ -11,7 +11,7 @@ import numpy as np
 
 from stats_core.errors import InputError, shown
 from stats_core.io import Analysis
-from stats_core.io.analysis import nearest
+from stats_core.io.analysis import change_note, nearest
 from stats_core.io.summary import blinded_analysis
 from stats_core.models.constructors import log_normal_factor
 from stats_core.models.general import Description, Parameter
@@ -108,19 +108,18 @@ class SignalGrid:
             `off`, `freeze` and `signal_scale`, as for `adjust`.
         """
         scale, theory = changes.get("signal_scale", 1), self.theory
-        if scale == 1 and not (changes.get("off") or changes.get("freeze")):
+        if not (note := change_note(**changes)):
             return self
         patterns = np.ravel(changes.get("freeze", [])).tolist()
         for pattern in patterns:  # points differ in their parameters, but one must have it
             if not any(_freezes(load(), pattern) for load in self.loaders):
                 self.first.adjusted(freeze=pattern)
-        said = "; ".join(f"{k} {', '.join(map(str, np.ravel(v)))}" for k, v in changes.items() if v)
         return replace(
             self,
             loaders=[partial(_adjusted, load, changes) for load in self.loaders],
             theory=theory and Theory(theory.label, scale * theory.values, scale * theory.errors),
             events=None,
-            notes=(*(self.notes or self.first.notes), f"Changed by {said}."),
+            notes=(*(self.notes or self.first.notes), note),
         )
 
     def blinded(self) -> "SignalGrid":

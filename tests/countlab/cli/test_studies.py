@@ -61,7 +61,8 @@ def test_several_channels_with_changes(countlab):
     found = countlab(f"sensitivity {changed} --exposure 1 --json")
     q0 = sum(2 * ((s + b) * math.log(1 + s / b) - s) for s, b in [(10, 10), (4, 3)])
     assert found["z_asimov"] == pytest.approx([math.sqrt(q0)])
-    assert found["reading"][-1] == "Changed by --off C; --freeze b*; --signal-scale 2.0."
+    note = "Changed by switching off 'C'; freezing 'b*'; multiplying the signal by 2."
+    assert found["reading"][-1] == note
     [row] = rows(countlab("coverage a.csv --mu 3 --toys 500 --csv"))
     assert float(row["asymptotic"]) == pytest.approx(0.95, abs=4 * float(row["asymptotic_error"]))
     assert "not row by row" in countlab("limit a.csv --rows --off C", status=2)
