@@ -110,4 +110,18 @@ def loaded_by(code):
 )
 def test_a_limit_loads_nothing_heavy(code):
     heavy = {"panel", "bokeh", "holoviews", "matplotlib", "pandas", "scipy.stats", "scipy.optimize"}
+    heavy |= {"scipy.linalg", "stats_core.io.formats", "stats_core.studies.coverage"}
     assert not heavy & loaded_by(code)
+
+
+@pytest.mark.parametrize("module", ["countlab.jobs.preload", "countlab.server.preload"])
+def test_the_dashboard_imports_the_whole_core_beforehand(module):
+    used = "import stats_core as sc; from stats_core import *; from stats_core.io import *"
+    script = f"import sys, {module}; before = set(sys.modules); {used}"
+    subprocess.run(
+        [sys.executable, "-c", f"{script}; assert before == set(sys.modules)"], check=True
+    )
+
+
+def test_the_readers_are_reached_from_the_package_alone():
+    assert "stats_core.io.formats" in loaded_by("import stats_core; stats_core.io.to_text")

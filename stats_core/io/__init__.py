@@ -4,21 +4,7 @@
 single regions and notes on how it was read. `write` and `to_text` go the other way.
 """
 
-from stats_core.io.analysis import MAX_BYTES, Analysis, ColumnReading
-from stats_core.io.base import Options
-from stats_core.io.formats import load, points, preview, read, to_text, write
-from stats_core.io.table.roles import ROLES
+import lazy_loader
 
-__all__ = [
-    "MAX_BYTES",
-    "ROLES",
-    "Analysis",
-    "ColumnReading",
-    "Options",
-    "load",
-    "points",
-    "preview",
-    "read",
-    "to_text",
-    "write",
-]
+# Each name in __init__.pyi is imported when it is first used, so that a command starts quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

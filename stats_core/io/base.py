@@ -20,6 +20,28 @@ from stats_core.models.general import Description
 Given: TypeAlias = str | os.PathLike[str] | bytes
 """A path, the bytes of a file, or its text if that has more than one line."""
 
+ROLES = {
+    "region": "name of the region",
+    "point": "name of the signal point",
+    "run": "name of the run",
+    "n": "events observed",
+    "s": "signal",
+    "b": "background",
+    "sigma_b": "error on b",
+    "sigma_b_up": "upper error on b",
+    "sigma_b_down": "lower error on b",
+    "sigma_rel": "relative error on b",
+    "sigma_s": "error on s",
+    "sigma_s_up": "upper error on s",
+    "sigma_s_down": "lower error on s",
+    "sigma_s_rel": "relative error on s",
+    "m": "control count",
+    "tau": "control / signal exposure",
+    "alpha": "signal / control exposure",
+    "ignore": "not used",
+}
+"""What a column of a table can hold."""
+
 _FENCE = re.compile(r"^```.*", re.MULTILINE)
 _BINARY = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as xlsx or CSV",

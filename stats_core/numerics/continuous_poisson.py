@@ -19,7 +19,8 @@ from stats_core.numerics import poisson
 from stats_core.numerics.logs import log_sum
 from stats_core.types import Floats
 
-_NODES, _WEIGHTS = special.roots_sh_legendre(13)
+# On [0, 1]. SciPy's own rule would import scipy.linalg, a tenth of a command's start-up.
+_NODES, _WEIGHTS = np.add(np.polynomial.legendre.leggauss(13), [[1], [0]]) / 2
 _PANEL_DEPTH = 20.0
 """A panel ends where the density has fallen by exp(-depth)."""
 _GUMBEL_NODES = np.arange(-26, 3.6, 0.35)

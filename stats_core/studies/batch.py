@@ -9,8 +9,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, Unpack
 
+from stats_core import io
 from stats_core.errors import InputError
-from stats_core.io import Options, read
 from stats_core.models.base import Experiment
 from stats_core.progress import stages
 from stats_core.types import Progress
@@ -46,7 +46,7 @@ def map_files(
     *,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[io.Options],
 ) -> list[Answer]:
     """`function(read(path))` for each path, in order.
 
@@ -70,7 +70,7 @@ def map_files(
     if isinstance(paths, str | os.PathLike):
         raise InputError("paths", f"paths must be a list of files. Write [{os.fspath(paths)!r}].")
     names = [os.fspath(path) for path in paths]
-    experiments = [read(name, **options) for name in names]
+    experiments = [io.read(name, **options) for name in names]
     results: list[Any] = [None] * len(names)
     errors = {}
     with closing(outcomes(function, experiments, executor, progress, len(names))) as finished:

@@ -6,11 +6,13 @@ large library, is imported only when it is used.
 
 import argparse
 import errno
+import gc
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
 COMMANDS = {
@@ -78,7 +80,7 @@ def _run(words: list[str]) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     name = _command(words[0])
-    module = importlib.import_module(f"{__name__}.{COMMANDS[name][0]}")
+    module = _imported(f"{__name__}.{COMMANDS[name][0]}")
     parser = _Parser(f"countlab {name}", description=COMMANDS[name][1], allow_abbrev=False)
     parser.set_defaults(command=name)
     module.add_arguments(parser)
@@ -92,6 +94,18 @@ def _run(words: list[str]) -> int:
         return int(module.run(parser.parse_intermixed_args(words[1:])))
     except (InputError, BrokenExecutor, MemoryError) as error:
         return _fail(reason(error), 2 if isinstance(error, InputError) else 1)
+
+
+def _imported(name: str) -> ModuleType:
+    """What imports make lives to the end, so searching it for garbage only takes time."""
+    if "numpy" in sys.modules:  # the process is another program's, and so is its collector
+        return importlib.import_module(name)
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _fail(message: str, status: int) -> int:

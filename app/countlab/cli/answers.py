@@ -1,5 +1,7 @@
 """Calls the function that a command stands for. This may run in another process."""
 
+from __future__ import annotations  # or naming a result's class would import its module
+
 import argparse
 from dataclasses import dataclass
 from typing import Any

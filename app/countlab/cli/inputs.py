@@ -12,8 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import stats_core as sc
+from stats_core import io
 from stats_core.errors import whole
-from stats_core.io import MAX_BYTES, ROLES, Analysis, Options, points
+from stats_core.io import MAX_BYTES, ROLES, Analysis, Options
 from stats_core.io.analysis import change_note, listed, located
 from stats_core.io.background import CONSTRAINTS, parse_fields, readings
 from stats_core.io.quantities import (
@@ -227,11 +228,10 @@ def analyses(
     for path in args.files:
         with attempt():
             if path == "-":
-                readers = points(
-                    sys.stdin.buffer.read(MAX_BYTES + 1), **chosen | {"folder": Path()}
-                )
+                data = sys.stdin.buffer.read(MAX_BYTES + 1)
+                readers = io.points(data, **chosen | {"folder": Path()})
             else:
-                readers = points(path, **chosen)
+                readers = io.points(path, **chosen)
             for reader in readers.values():
                 with attempt():
                     found.append((path, reader()))

@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib
+import inspect
 import pkgutil
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import stats_core as sc
 from countlab.ui import Page
 from stats_core.errors import choice
 
@@ -14,6 +16,7 @@ from stats_core.errors import choice
 @cache
 def all_pages() -> tuple[Page, ...]:
     """Return every page, in the order of the navigation."""
+    inspect.getmembers(sc)  # or the first move of a slider would wait for an import
     names = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
     modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     pages: list[Page] = [module.PAGE for module in modules if hasattr(module, "PAGE")]

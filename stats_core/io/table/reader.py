@@ -7,13 +7,13 @@ from functools import partial
 from stats_core.errors import InputError, choice, shown
 from stats_core.io.analysis import Analysis, ColumnReading, check_size, listed, located
 from stats_core.io.background import EXACTLY_KNOWN, Constraint, one_channel, readings
-from stats_core.io.base import File, Options, Reader
+from stats_core.io.base import ROLES, File, Options, Reader
 from stats_core.io.notes import SignalNote
 from stats_core.io.quantities import Marks, infer_marks
 from stats_core.io.table.cells import MAX_REGIONS, grids
 from stats_core.io.table.columns import assign
 from stats_core.io.table.locate import EXAMPLE, FoundTable, find_table, is_numeric
-from stats_core.io.table.roles import LABELS, ROLES, Use, summary
+from stats_core.io.table.roles import LABELS, Use, summary
 from stats_core.io.table.rows import (
     ROWS_ARE,
     RowsAre,

@@ -6,28 +6,9 @@ from typing import TypeAlias
 
 from stats_core.errors import InputError, choice
 from stats_core.io.analysis import ColumnReading, listed
+from stats_core.io.base import ROLES
 from stats_core.io.table.locate import TableColumn
 
-ROLES = {
-    "region": "name of the region",
-    "point": "name of the signal point",
-    "run": "name of the run",
-    "n": "events observed",
-    "s": "signal",
-    "b": "background",
-    "sigma_b": "error on b",
-    "sigma_b_up": "upper error on b",
-    "sigma_b_down": "lower error on b",
-    "sigma_rel": "relative error on b",
-    "sigma_s": "error on s",
-    "sigma_s_up": "upper error on s",
-    "sigma_s_down": "lower error on s",
-    "sigma_s_rel": "relative error on s",
-    "m": "control count",
-    "tau": "control / signal exposure",
-    "alpha": "signal / control exposure",
-    "ignore": "not used",
-}
 LABELS = ("region", "run", "point")
 _CELLS_SHOWN = 5
 
