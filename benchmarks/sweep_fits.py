@@ -8,6 +8,7 @@ import json
 import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyhf
@@ -15,7 +16,6 @@ from example_models import KINDS, random_model, random_workspace
 from plain_likelihood import Plain
 
 import stats_core as sc
-from stats_core.models.base import Data
 from stats_core.models.general import General, to_description, yields_at
 from stats_core.statistics import STATISTICS
 
@@ -53,8 +53,7 @@ def toys_against_thorough_fits(kind: str, rng: np.random.Generator) -> Iterator[
     tested, statistic = np.array([mu]), STATISTICS[name]
     toys = model.sample(mu, model.fit(model.observed, tested).nuisance[0], TOYS, rng)
     screened = statistic(model, toys, tested)
-    # Counts that are not whole are taken for Asimov data.
-    thorough = statistic(model, Data(toys.n * (1 + 1e-12), toys.aux), tested)
+    thorough = statistic(model, replace(toys, thorough=True), tested)
     for q in (1, 4, 9):
         beyond = (screened >= q).sum(), (thorough >= q).sum()
         if abs(beyond[0] - beyond[1]) > 1 + 0.02 * beyond[1]:

@@ -22,7 +22,7 @@ def with_bounds_note(note: str, question: Question, mu: float) -> str:
             for each, value in zip(model.terms.parameters, values, strict=True)
             if each.suggested and not each.suggested[0] <= value <= each.suggested[1]
         ]
-        if beyond and model.terms.rotated:  # those were mixtures of the file's parameters
+        if beyond and model.terms.rotations:  # those were mixtures of the file's parameters
             beyond = list(model.estimates(at).health.beyond_suggested)
         names |= dict.fromkeys(beyond)
     if not names:

@@ -24,12 +24,7 @@ def without_data(analysis: Analysis) -> Analysis:
 
 def without_signal(analysis: Analysis) -> Analysis:
     """The background alone, as one model."""
-    description = replace(analysis, in_events=False, repeats=False).description
-    channels = tuple(
-        replace(each, processes=tuple(p for p in each.processes if not p.signal))
-        for each in description.channels
-    )
-    part = replace(description, channels=channels).select(*(each.name for each in channels))
+    part = replace(analysis, in_events=False, repeats=False).description.background()
     notes = without(SignalNote, analysis.notes)
     return replace(
         analysis, parts=(part,), notes=notes, in_events=False, repeats=False, stacked=False

@@ -103,15 +103,11 @@ class _Normal(Distribution):
 
     @cached_property
     def _pairs(self) -> bool:
-        """Whether to fit observed and Asimov data in one batch: a small fit is mostly overhead.
-
-        A batch of whole counts would be taken for toys, which get a lighter search for maxima.
-        """
+        """Whether to fit observed and Asimov data in one batch: a small fit is mostly overhead."""
         question = self.question
         if question.channel or self.statistic.name != "qtilde" or len(question.data.n) > 1:
             return False
-        is_small = question.data.aux.shape[1] < _MANY_PARAMETERS
-        return is_small and bool((self._background_only[0].n % 1).any())
+        return bool(question.data.aux.shape[1] < _MANY_PARAMETERS)
 
     def _q_with_asimov(self, mu: Floats) -> Floats:
         def paired(first: Floats, second: Floats) -> Floats:
@@ -123,7 +119,7 @@ class _Normal(Distribution):
             self._background_only,
         )
         assert best is not None
-        data = Data(paired(seen.n, asimov.n), paired(seen.aux, asimov.aux))
+        data = Data(paired(seen.n, asimov.n), paired(seen.aux, asimov.aux), thorough=True)
         references = Fit(paired(best.mu, truth.mu), paired(best.nuisance, truth.nuisance))
         scores = self.statistic.score(self.question.model, data, mu.repeat(2), references)
         self._sensitivities.update(zip(mu.tolist(), scores[1::2].tolist(), strict=True))

@@ -91,8 +91,8 @@ def _misses(model: HasVariances, asimov: Data, direction: Floats, mu: Floats) ->
     steps = np.random.default_rng(0).standard_normal((_PAIRS, direction.size))
     steps = np.vstack([np.zeros_like(direction), steps, -steps])
     values = _joined(asimov) + steps * np.sqrt(variance)
-    data = Data(*np.split(np.where(counted, values.clip(0), values), [asimov.n.size], axis=1))
-    scores = Qmu().score(model, data, mu)
+    n, aux = np.split(np.where(counted, values.clip(0), values), [asimov.n.size], axis=1)
+    scores = Qmu().score(model, Data(n, aux, thorough=True), mu)
     result: Floats = (scores - scores[0] + steps @ direction)[1:]
     return result
 

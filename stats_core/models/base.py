@@ -30,6 +30,8 @@ class Data:
     """Main counts, shaped (batch, channels)."""
     aux: Floats
     """Auxiliary measurements, shaped (batch, constraints), in units that the model chooses."""
+    thorough: bool = False
+    """Whether a batch is searched for other maxima as hard as one outcome is, and not as toys."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,7 +79,7 @@ class ProfileStatistic(Statistic):
             return self.value(self.score(model, data, mu, reference))
         mu, q = np.broadcast_to(mu, size), np.zeros(size)
         if len(rows := np.flatnonzero(np.isin(np.sign(mu - reference.mu), self.sides))):
-            part = Data(data.n[rows], data.aux[rows])
+            part = Data(data.n[rows], data.aux[rows], data.thorough)
             best = Fit(reference.mu[rows], reference.nuisance[rows])
             q[rows] = model.deviance(part, refitting.refit(part, mu[rows], best), best).clip(0)
         return q

@@ -62,8 +62,8 @@ class Entry(NamedTuple):
     effect: Shift | NormSys | None
 
 
-Shared: TypeAlias = dict[tuple[int, int], list[Entry]]
-"""By the identities of a sample's two lists, which the workspace keeps alive."""
+Shared: TypeAlias = dict[tuple[int, int], tuple[list[Entry], Process] | None]
+"""What was read of each sample, by the identities of its lists, which the workspace keeps alive."""
 
 
 @dataclass
@@ -126,9 +126,7 @@ class Modifiers:
     def process(self, channel: str, sample: dict[str, Node], size: int) -> Process:
         rates = sample["data"].numbers(size)
         key = id(sample["data"].value), id(sample["modifiers"].value)
-        entries = self.shared.get(key) or _entries(sample["modifiers"], rates)
-        if key in self.shared:
-            self.shared[key] = entries
+        entries, known = self.shared.get(key) or (_entries(sample["modifiers"], rates), None)
         factors: list[Factor] = []
         shifts: list[Shift] = []
         signal = False
@@ -150,7 +148,12 @@ class Modifiers:
         check_size("effects of modifiers", self.effects, MAX_FACTORS)
         acting = tuple(factors) if any(rates) or shifts else ()
         with sample["data"].located():
-            return Process(sample["name"].text(), binned(rates), acting, signal, tuple(shifts))
+            process = Process(sample["name"].text(), binned(rates), acting, signal, tuple(shifts))
+        if process == known:  # which has been checked, and is quick to recognise
+            return known
+        if key in self.shared:
+            self.shared[key] = entries, process
+        return process
 
     def _modifier(self, entry: Entry, size: int) -> Modifier:
         name, kind, data, _ = entry
@@ -171,7 +174,7 @@ def shared_samples(workspace: Node) -> Shared:
     """A place to keep what is read of each sample, for the patches that leave it as it is."""
     with suppress(KeyError, TypeError):  # reading it says what is wrong
         samples = (each for channel in workspace.value["channels"] for each in channel["samples"])
-        return {(id(each["data"]), id(each["modifiers"])): [] for each in samples}
+        return {(id(each["data"]), id(each["modifiers"])): None for each in samples}
     return {}
 
 

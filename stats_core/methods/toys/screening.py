@@ -265,5 +265,5 @@ class Screened:
                 left -= rows.size
                 if (waiting := sum(map(len, parts))) >= step or not left:
                     for part in np.array_split(np.vstack(parts), max(waiting // step, 1)):
-                        yield Data(*np.split(part, [data.n.shape[1]], axis=1))
+                        yield Data(part[:, : data.n.shape[1]], part[:, data.n.shape[1] :])
                     parts = []

@@ -112,6 +112,15 @@ class Process:
     def modifiers(self) -> tuple[Modifier, ...]:
         return (*self.shifts, *self.factors)
 
+    @cached_property
+    def parameter_names(self) -> set[str]:
+        return {name for each in self.modifiers for name in each.names}
+
+    @cached_property
+    def sizes(self) -> set[int]:
+        """The lengths of whatever it lists bin by bin."""
+        return {len(self.rates)}.union(*(each.sizes for each in self.modifiers))
+
     def scaled(self, factor: float) -> "Process":
         """With this many times the events, at every value of the parameters."""
         if factor == 1:
@@ -140,8 +149,7 @@ class Channel:
             count("observed", extreme, meaning)
         object.__setattr__(self, "processes", tuple(self.processes))
         for process in self.processes:
-            sizes = {len(process.rates)}.union(*(each.sizes for each in process.modifiers))
-            if wrong := sizes - {self.size}:
+            if wrong := process.sizes - {self.size}:
                 raise InputError(
                     "rate",
                     f"Channel {self.name!r} has {self.size} bins, but {process.name!r} lists "
@@ -168,7 +176,7 @@ class Channel:
 
     @cached_property
     def parameter_names(self) -> set[str]:
-        return {name for p in self.processes for each in p.modifiers for name in each.names}
+        return set[str]().union(*(each.parameter_names for each in self.processes))
 
     def by_bin(self) -> list["Channel"]:
         """Each bin as a channel of its own."""
@@ -264,6 +272,14 @@ class Description:
         correlations = tuple(filter(None, (each.among(used) for each in self.correlations)))
         parameters = tuple(parameter for parameter in self.parameters if parameter.name in used)
         return Description(channels, parameters, correlations)
+
+    def background(self) -> "Description":
+        """Without the signal, and the parameters that only it uses."""
+        channels = tuple(
+            replace(each, processes=tuple(p for p in each.processes if not p.signal))
+            for each in self.channels
+        )
+        return replace(self, channels=channels).select(*(each.name for each in channels))
 
     def renamed(self, rename: Callable[[str], str]) -> "Description":
         """The same model, with each parameter under the name that `rename` gives it."""

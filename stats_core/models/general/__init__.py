@@ -24,7 +24,7 @@ from stats_core.models.description import (
 )
 from stats_core.models.general.convert import combine, to_description, to_experiment
 from stats_core.models.general.model import General
-from stats_core.models.general.yields.kernel import nominal_yields, yields_at
+from stats_core.models.general.yields.by_process import nominal_yields, yields_at
 
 __all__ = [
     "MAX_CHANNELS",

@@ -73,7 +73,7 @@ def at_exposure(description: Description, exposure: float, *, shrinks: bool) -> 
     """
     scaled = _scaled(description, lambda _: exposure).with_counts(description.counts * exposure)
     backgrounds = [p for each in description.channels for p in each.processes if not p.signal]
-    measured = {name for p in backgrounds for each in p.modifiers for name in each.names}
+    measured = {name for each in backgrounds for name in each.parameter_names}
     parameters = tuple(
         replace(each, constraint=each.constraint.at_exposure(exposure))
         if shrinks and each.constraint and each.name in measured

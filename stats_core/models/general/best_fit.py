@@ -66,7 +66,7 @@ class BestFit:
         """
         space, low = self.model.space, self.model.space.low.copy()
         low[-1] = self.objective.mu_low or ZERO
-        costly = min(space.terms.bins, len(space.kernel.jacobian.shared)) > _COSTLY
+        costly = min(space.terms.bins, len(space.jacobian.shared)) > _COSTLY
         for first in range(0, len(rows), space.chunk):
             part = slice(first, first + space.chunk)
             moved = np.arange(space.size)[:, None] == rows[part]

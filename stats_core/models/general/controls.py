@@ -12,7 +12,7 @@ import numpy as np
 
 from stats_core.errors import InputError
 from stats_core.models.description import Channel, Description
-from stats_core.models.general.yields.kernel import nominal_yields
+from stats_core.models.general.yields.by_process import nominal_yields
 from stats_core.types import Floats
 
 TRACE = 0.02

@@ -1,6 +1,7 @@
 """The general model's likelihood in the shapes of the `Model` protocol, in bounded memory."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -62,7 +63,7 @@ class Likelihood:
     def asimov(self, mu: Floats, nuisance: Floats) -> Data:
         x = self.space.place(np.atleast_2d(nuisance))
         aux = self.space.each(lambda c, x: c.expected(x), x)[:-1].T
-        return Data(self.means(mu, nuisance), aux.reshape(nuisance.shape))
+        return Data(self.means(mu, nuisance), aux.reshape(nuisance.shape), thorough=True)
 
     def variances(self, asimov: Data) -> tuple[Floats, Bools]:
         """The variance of each count and then each auxiliary value, and which are counts."""
@@ -114,12 +115,21 @@ class Likelihood:
         """Drop the remembered fits, so that they can be timed."""
         self._remembered = {}
 
+    def remember_null(self, values: Mapping[str, float]) -> None:
+        """Take these values, of parameters that are not rotated, as the observed fit at mu = 0."""
+        known, space = dict(values), self.space
+        for names, matrix in self.terms.rotations:
+            known.update(zip(names, matrix @ [values.get(each, 0) for each in names], strict=False))
+        nuisance = np.array([[known.get(p.name, p.nominal) for p in self.terms.parameters]])
+        x = space.place(nuisance)
+        x[:-1] = x[:-1].clip(space.low[:-1], space.high[:-1])
+        self._remembered[_key(self.observed, np.zeros(1), can_fall=False)] = x
+
     def _maximised(self, data: Data, mu: Floats | None, *, can_fall: bool) -> Floats:
         """Every question begins with the same few fits to one outcome, so those are remembered."""
         size, key = max(len(data.n), len(data.aux)) if mu is None else len(mu), None
         if len(data.n) == len(data.aux) == 1 and size <= _FEW:
-            tested = None if mu is None else tuple(mu.tolist())
-            key = data.n.tobytes(), data.aux.tobytes(), tested, can_fall
+            key = _key(data, mu, can_fall=can_fall)
         if (x := self._remembered.get(key)) is None:
             x = np.empty((self.space.size, size))
             for part in self.space.chunks(size):
@@ -161,9 +171,13 @@ class Likelihood:
         """Some rows of the data, of which a batch of one stands for every row."""
         size = part.stop - part.start
         n, aux = (a[part] if len(a) > 1 else a.repeat(size, axis=0) for a in (data.n, data.aux))
-        # Toys come many at a time, with whole counts. Observed and Asimov data do not.
-        thorough = len(data.n) == 1 or bool((n != np.floor(n)).any())
+        thorough = data.thorough or len(data.n) == 1
         return Objective(self.space, n.T.copy(), self.space.place(aux), mu_low, thorough=thorough)
+
+
+def _key(data: Data, mu: Floats | None, *, can_fall: bool) -> object:
+    tested = None if mu is None else tuple(mu.tolist())
+    return data.n.tobytes(), data.aux.tobytes(), tested, can_fall
 
 
 def _with_zeros(values: Floats) -> Floats:

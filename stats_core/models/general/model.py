@@ -50,7 +50,7 @@ class General(Likelihood):
     @cached_property
     def unrotated(self) -> Likelihood:
         """The same likelihood, in which no parameter stands for a mixture of log-normals."""
-        return Likelihood(self.description, rotate=False) if self.terms.rotated else self
+        return Likelihood(self.description, rotate=False) if self.terms.rotations else self
 
     def estimates(self, mu: float | None = None, *, non_negative: bool = True) -> Estimates:
         """The fit to the observed data, by name.

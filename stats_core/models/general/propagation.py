@@ -8,7 +8,7 @@ import numpy as np
 from stats_core.models.description import Description
 from stats_core.models.general.estimates import Spread
 from stats_core.models.general.yields.kernel import Kernel, exact_yields
-from stats_core.models.general.yields.terms import tabulate
+from stats_core.models.general.yields.tabulate import layout_of, tabulate
 from stats_core.numerics.sparse import Matrix
 from stats_core.types import Floats
 
@@ -30,7 +30,7 @@ class Propagation:
     """A cell is one process in one bin. `terms` says which each is."""
 
     def __init__(self, description: Description, spread: Spread) -> None:
-        self.terms = tabulate(description, merge=False)
+        self.terms = tabulate(layout_of(description), description.parameters, merge=False)
         self._kernel, self._spread = Kernel(self.terms, rounded=False), spread
         parameters = description.parameters
         self._floating = np.array([*(not each.fixed for each in parameters), True])

@@ -2,18 +2,20 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from typing import Any
 
 from stats_core.errors import InputError
 from stats_core.inference.limits import ExpectedLimits
+from stats_core.io import Analysis
 from stats_core.methods.base import Method
-from stats_core.models.general import Description, to_experiment
+from stats_core.models.general import Description
 from stats_core.models.general.controls import has_signal
 from stats_core.report.tables import LimitBand
 from stats_core.studies.headline import find_headline
+from stats_core.studies.signals.background import SignalPoint, signal_points
 from stats_core.studies.signals.grid import SignalGrid, check_grid, coordinates_in
 from stats_core.studies.signals.results import PointLimit, SignalLimits, unexcluded
 from stats_core.studies.signals.runner import Runner
@@ -56,19 +58,18 @@ def signal_limits(
     grid = grid.blinded() if blind else grid
     refuse_overlaps(grid)
 
-    def tasks() -> Iterator[tuple[Description, bool] | InputError]:
-        for load in grid.loaders:
-            try:
-                analysis = load()
-                if not (blind or analysis.has_data):
-                    raise InputError(
-                        "n", "There is no observation, though the first point has one."
-                    )
-                yield analysis.description, blind
-            except InputError as error:
-                yield error
+    def described(load: Callable[[], Analysis]) -> Description | InputError:
+        try:
+            analysis = load()
+            if not (blind or analysis.has_data):
+                raise InputError("n", "There is no observation, though the first point has one.")
+            return analysis.description
+        except InputError as error:
+            return error
 
-    with closing(runner.answers(_limit, tasks(), len(grid.names), progress)) as answers:
+    points = signal_points(map(described, grid.loaders))
+    tasks = (each if isinstance(each, InputError) else (each, blind) for each in points)
+    with closing(runner.answers(_limit, tasks, len(grid.names), progress)) as answers:
         for index, answer in answers:
             name = grid.names[index]
             found[index] = answer if isinstance(answer, Exception) else _named(name, answer)
@@ -85,17 +86,16 @@ def refuse_overlaps(grid: SignalGrid) -> None:
 
 
 def _limit(
-    task: tuple[Description, bool],
+    task: tuple[SignalPoint, bool],
     cl: float,
     method: Method,
     progress: Progress | None = None,
 ) -> list[Any]:
-    description, blind = task
-    if not any(map(has_signal, description.channels)):
+    point, blind = task
+    if not any(map(has_signal, point.description.channels)):
         return list(unexcluded("", blind=blind))
-    experiment = to_experiment(description)
     limit, _ = find_headline(
-        experiment, cl=cl, method=method, blind=blind, discovery=False, progress=progress
+        point.experiment(), cl=cl, method=method, blind=blind, discovery=False, progress=progress
     )
     return list(point_limit("", limit))
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from stats_core.models.general.yields.kernel import Jacobian
+from stats_core.models.general.yields.jacobian import Jacobian
 from stats_core.numerics.sparse import Indices
 from stats_core.types import Floats
 

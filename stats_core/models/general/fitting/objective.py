@@ -232,7 +232,7 @@ class Objective:
 
     def curvature(self, point: Point, slopes: Slopes, weights: Floats, own: Floats) -> Curvature:
         """diag(`own`) + J' diag(`weights`) J, with a ridge."""
-        space, jacobian, roots = self.space, self.space.kernel.jacobian, np.sqrt(weights)
+        space, jacobian, roots = self.space, self.space.jacobian, np.sqrt(weights)
         local, shared = jacobian(point.cells, slopes)
         shared = shared[: len(shared) - (self.mu_low is None)]
         local *= roots[jacobian.home]

@@ -153,7 +153,7 @@ def _scattered(old: Incumbent) -> Iterator[Starts]:
 
 def _by_bin(old: Incumbent) -> Iterator[Starts]:
     """With the shared parameters held, every bin finds its own best side at once."""
-    space, jacobian = old.space, old.space.kernel.jacobian
+    space, jacobian = old.space, old.space.jacobian
     local, home = jacobian.local, jacobian.home
     if len(local) <= _CROWDED:
         return

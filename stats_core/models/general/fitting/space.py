@@ -9,6 +9,7 @@ import numpy as np
 
 from stats_core.models.description.constraints import Constraint
 from stats_core.models.description.features import ZERO, Logarithm, Share
+from stats_core.models.general.yields.jacobian import Jacobian
 from stats_core.models.general.yields.kernel import Kernel, exact_yields
 from stats_core.models.general.yields.terms import Terms
 from stats_core.numerics.sparse import Entries, Matrix, as_rows, stacked
@@ -57,6 +58,10 @@ class Space:
         ] + ~self.free / (self.error + self.free)
         self.unit: Floats = 1 / np.where(self.linear & (events > 1e-30), events, 1.0)
         """The value of a linear parameter that gives about one event, or one error."""
+
+    @cached_property
+    def jacobian(self) -> Jacobian:
+        return Jacobian(self.kernel)
 
     def each(self, method: Callable[..., Any], *arrays: Floats) -> Floats:
         """Call `method` on each kind of constraint with its rows of `arrays`. Free rows get 0."""
@@ -177,7 +182,7 @@ class Space:
     def _elements(self) -> int:
         """How many numbers one step of one fit keeps at hand."""
         kernel = self.kernel
-        return 2 * kernel.jacobian.size + 3 * kernel.cells + 2 * kernel.columns + 6 * self.size
+        return 2 * self.jacobian.size + 3 * kernel.cells + 2 * kernel.columns + 6 * self.size
 
     @cached_property
     def chunk(self) -> int:
@@ -196,5 +201,5 @@ class Space:
     @cached_property
     def work(self) -> int:
         """The cost of a toy's two fits, in units of roughly a tenth of a microsecond."""
-        sides = sorted([self.terms.bins, len(self.kernel.jacobian.shared)])
+        sides = sorted([self.terms.bins, len(self.jacobian.shared)])
         return int(0.3 * self._elements + 0.1 * self.kernel.cost + 0.006 * sides[0] ** 2 * sides[1])

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stats_core.models.description import Description
 from stats_core.models.description.features import ZERO, InQuadrature, Logarithm
-from stats_core.models.general.yields.terms import Features, Signs, Table, Terms, tabulate
-from stats_core.numerics.sparse import Entries, Indices, Matrix, adding, as_rows
+from stats_core.models.general.yields.terms import Features, Signs, Table, Terms
+from stats_core.numerics.sparse import Entries, Matrix, adding, as_rows
 from stats_core.types import Floats
 
 _LARGEST_EXPONENT = 200.0
@@ -239,10 +238,6 @@ class Kernel:
             result[rows] += second * pulled[rows]
         return self.by_parameter @ result
 
-    @cached_property
-    def jacobian(self) -> "Jacobian":
-        return Jacobian(self)
-
 
 def _corners(terms: Terms) -> Floats:
     widths, shifts = np.zeros(len(terms.rate)), terms.weights["shift"]
@@ -251,105 +246,6 @@ def _corners(terms: Terms) -> Floats:
     signal = _UNNOTICED_SIGNAL * np.abs(terms.rate[terms.signal]).sum()
     most = np.where(terms.signal, signal, _UNNOTICED * np.minimum(events, np.sqrt(events)))
     return np.asarray(terms.clipped * most.clip(0.01 * widths, widths))[:, None]
-
-
-class Jacobian:
-    """The derivatives of the means, but for slight features and the effect of normalising.
-
-    A parameter that acts in one bin is *local*, and needs one number. The others, of which mu is
-    the last, are *shared*.
-    """
-
-    def __init__(self, kernel: Kernel) -> None:
-        terms, self._bins = kernel.terms, kernel.terms.bins
-        home = np.append(terms.home, -1)
-        self.local, self.shared = np.flatnonzero(home >= 0), np.flatnonzero(home < 0)
-        self.is_local, self.home = home >= 0, home[self.local]
-        self.place = np.where(self.is_local, self.is_local.cumsum(), (home < 0).cumsum()) - 1
-        """Where each parameter comes among those of its kind."""
-        self.by_home = adding(self.home, terms.bins)
-        self.size = len(self.local) + len(self.shared) * terms.bins
-        first_slot = np.empty(kernel.size, dtype=np.intp)
-        first_slot[self.local] = np.arange(len(self.local)) - self.home
-        first_slot[self.shared] = len(self.local) + np.arange(len(self.shared)) * terms.bins
-
-        # Each table weighs one of the sources that `__call__` lists.
-        weights = terms.weights
-        tables = [kernel.multiplying, weights["bin shift"], weights["shift"], weights["shape"]]
-        blocks = [0, 1, 1 + kernel.morphs, 3]
-        if kernel.pools:
-            tables[1] = tables[1][~terms.of_kind(InQuadrature)[tables[1].column]]
-            tables, blocks = [*tables, kernel.pools.table], [*blocks, 4]
-        offsets = np.multiply(blocks, kernel.cells)
-        sources = kernel.cells * (1 + kernel.shifted + 2 * kernel.morphs + bool(kernel.pools))
-        table = Entries.joined(*tables)
-        source = table.row + np.repeat(offsets, [len(each) for each in tables])
-        slot = first_slot[kernel.owner[table.column]] + terms.bin[table.row]
-
-        # Each parameter's first feature goes straight to its slot, and the others by way of a sum.
-        self._main: Indices = np.zeros(kernel.size, dtype=np.intp)
-        self._main[kernel.owner[::-1]] = np.arange(kernel.columns)[::-1]
-        main = self._main[kernel.owner[table.column]] == table.column
-        self._direct = Entries(slot, source, table.value)[main].matrix(self.size, sources)
-        pairs, pair = np.unique((slot * kernel.columns + table.column)[~main], return_inverse=True)
-        slots, self._column = np.divmod(pairs, kernel.columns)
-        self._others = Entries(pair, source[~main], table.value[~main]).matrix(len(pairs), sources)
-        self._into_slots = adding(slots, self.size)
-
-    def __call__(self, cells: Cells, slopes: Slopes) -> tuple[Floats, Floats]:
-        """Shaped (local, batch) and (shared, bins, batch)."""
-        sources = cells.yields
-        if cells.factor is not None:
-            gained = (
-                []
-                if cells.gain is None
-                else [cells.factor * cells.gain, cells.factor * cells.shaped]
-            )
-            pooled = [] if cells.pooled is None else [cells.pooled]
-            sources = np.concatenate([sources, cells.factor, *gained, *pooled])
-        flat, split = self._direct @ sources, len(self.local)
-        local, shared = flat[:split], flat[split:].reshape(len(self.shared), self._bins, -1)
-        local *= slopes.first[self._main[self.local]]
-        shared *= slopes.first[self._main[self.shared], None]
-        if len(self._column):
-            others = self._others @ sources
-            others *= slopes.first[self._column]
-            flat += self._into_slots @ others
-        return local, shared
-
-
-def yields_at(
-    description: Description, values: Mapping[str, float], mu: float = 1.0
-) -> tuple[tuple[Any, ...], ...]:
-    """For each channel, the events expected of each process: a number, or an array of bins.
-
-    Parameters
-    ----------
-    description
-        The analysis.
-    values
-        Values of parameters, by name. The others take their nominal values.
-    mu
-        The signal strength.
-    """
-    placed = {p.name: values.get(p.name, p.nominal) for p in description.parameters}
-    terms = tabulate(
-        description, merge=False, at_zero={name for name in placed if not placed[name]}
-    )
-    x = np.array([*placed.values(), mu], dtype=float)[:, None]
-    events = exact_yields(Kernel(terms, rounded=False), x)[:, 0]
-    each = iter(np.split(events, np.flatnonzero(np.diff(terms.sample)) + 1))
-    return tuple(
-        tuple(
-            next(each) if isinstance(c.observed, tuple) else next(each).item() for _ in c.processes
-        )
-        for c in description.channels
-    )
-
-
-def nominal_yields(description: Description) -> tuple[tuple[Any, ...], ...]:
-    """`yields_at` the nominal parameters and mu = 1."""
-    return yields_at(description, {})
 
 
 def exact_yields(kernel: Kernel, x: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The simplest terms that have the same likelihood ratios."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,7 +20,8 @@ from stats_core.models.description.features import (
     Logarithm,
     Ripple,
 )
-from stats_core.models.general.yields.terms import Features, Signs, Terms, tabulate, tidied
+from stats_core.models.general.yields.tabulate import Layout, layout_of, parameters_of, tabulate
+from stats_core.models.general.yields.terms import Features, Rotation, Signs, Terms, tidied
 from stats_core.numerics.sparse import Entries, Indices, runs, stacked
 from stats_core.types import Floats
 
@@ -32,21 +33,44 @@ _RIPPLE_ERROR = 1e-8
 _RANK = 1e-12
 """A singular value below this share of the largest is rounding."""
 
+_backgrounds: deque[tuple[object, Terms]] = deque(maxlen=1)
+"""The last one compiled, after what it was made from. The signal points of a grid all share it."""
+
 
 def simplify(description: Description, *, rotate: bool) -> Terms:
     """Fold in fixed parameters, drop what has no effect, and if `rotate` merge what acts as one."""
-    terms = _without_fixed(tabulate(description, merge=True))
-    shifted = np.bincount(terms.adding(terms.owner >= 0).row, minlength=len(terms.rate)) > 0
-    if terms.late is not None:
-        shifted |= terms.late[0] != 0
-    if not (filled := shifted | (terms.rate != 0)).all():
-        terms = tidied(terms.keeping(filled))
+    signal = _compiled(layout_of(description, signal=True), description.parameters)
+    terms = _background(description).beside(signal, description.parameters)
     _check_possible(description, terms)
     terms = _with_ripples(terms)
     for correlation in description.correlations:
         terms = _decorrelated(terms, correlation)
     terms = _with_used_parameters(terms)
     return _rotated(terms) if rotate else terms
+
+
+def _background(description: Description) -> Terms:
+    layout = layout_of(description, signal=False)
+    used = parameters_of(layout)
+    # Only fixed values matter here. A signal may change the others' constraints, and their order.
+    fixed = {each.name: each for each in description.parameters if each.fixed and each.name in used}
+    for source, terms in tuple(_backgrounds):
+        if source == (layout, fixed):
+            return terms
+    parameters = tuple(fixed.get(name) or Parameter(name) for name in sorted(used))
+    terms = _with_ripples(_compiled(layout, parameters))
+    _backgrounds.append(((layout, fixed), terms))
+    return terms
+
+
+def _compiled(layout: Layout, parameters: tuple[Parameter, ...]) -> Terms:
+    """Without fixed parameters, and without the cells that are always empty."""
+    terms = _without_fixed(tabulate(layout, parameters, merge=True))
+    shifted = np.bincount(terms.adding(terms.owner >= 0).row, minlength=len(terms.rate)) > 0
+    if terms.late is not None:
+        shifted |= terms.late[0] != 0
+    filled = shifted | (terms.rate != 0)
+    return terms if filled.all() else tidied(terms.keeping(filled))
 
 
 def _without_fixed(terms: Terms) -> Terms:
@@ -146,7 +170,7 @@ def _substituted(
 def _with_ripples(terms: Terms) -> Terms:
     """Write thousands of `Code4` curves as sums of the same few features of each parameter."""
     old = np.flatnonzero(terms.of_kind(Code4))
-    uses = np.bincount(terms.owner[old])
+    uses = np.bincount(terms.owner[terms.of_kind(Code4) | terms.of_kind(Ripple)])
     if not len(old := old[uses[terms.owner[old]] >= _MANY_CURVES]):
         return terms
     x = np.cos(np.linspace(0, np.pi, 8 * RIPPLES))[None]
@@ -214,19 +238,20 @@ def _rotated(terms: Terms) -> Terms:
         plain[index] = standard and uses[terms.owner[index]] == 1
     home = np.where(plain, terms.home[terms.owner], -2) if plain.sum() > 1 else np.empty(0, int)
     groups, sizes = np.unique(home[home >= -1], return_counts=True)
-    parts, changed = [], np.zeros(len(plain), dtype=bool)
+    parts, rotations, changed = [], [], np.zeros(len(plain), dtype=bool)
     for group in groups[sizes > 1]:
         block, columns = table[home[table.column] == group], np.flatnonzero(home == group)
         rows, row = np.unique(block.row, return_inverse=True)
         slopes = Entries(row, np.searchsorted(columns, block.column), block.value)
-        left, singular, _ = np.linalg.svd(slopes.dense(len(rows), len(columns)), False)
+        left, singular, right = np.linalg.svd(slopes.dense(len(rows), len(columns)), False)
         if (rank := int(np.sum(singular > _RANK * singular[0]))) < len(columns):
             parts.append(Entries.of(rows[:, None], columns[:rank], (left * singular)[:, :rank]))
+            names = tuple(terms.features[index].parameter for index in columns)
+            rotations.append(Rotation(names, right[:rank]))
             changed[columns] = True
     if not parts:
         return terms
     table = Entries.joined(table[~changed[table.column]], *parts)
-    rotated = tidied(
-        replace(terms, weights={**terms.weights, "sample factor": table}, rotated=True)
-    )
-    return _with_used_parameters(rotated)
+    weights = {**terms.weights, "sample factor": table}
+    rotated = replace(terms, weights=weights, rotations=tuple(rotations))
+    return _with_used_parameters(tidied(rotated))

@@ -3,26 +3,31 @@
 A *sample* is a process in one channel, and a *cell* is one bin of a sample.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from stats_core.models.description import Channel, Description, Parameter, Process
-from stats_core.models.description.factors import LogNormal, LogShape, NormSys, Shift, Stage
+from stats_core.models.description import Parameter
+from stats_core.models.description.factors import Stage
 from stats_core.models.description.features import Code4, Feature, Identity, Logarithm, Share
 from stats_core.numerics.sparse import Entries, Indices, as_rows, runs, stacked
 from stats_core.types import Bools, Floats
 
 Table: TypeAlias = Stage | Literal["sample factor"]
 TABLES: tuple[Table, ...] = ("shift", "shape", "bin shift", "factor", "sample factor")
-_IDLE_AT_ZERO = frozenset({LogNormal, LogShape, NormSys, Shift})
 _MILD = 0.5
 """A `Code4` curve whose ends lie between this and its inverse stays well above zero."""
+
+
+class Rotation(NamedTuple):
+    """Unit Gaussians, of which the first few names now stand for `matrix` times them all."""
+
+    names: tuple[str, ...]
+    matrix: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +51,8 @@ class Terms:
     parameters: tuple[Parameter, ...]
     late: Floats | None = None
     """For each cell, a shift and a factor from fixed parameters that act after its shapes."""
-    rotated: bool = False
-    """Whether some parameters stand for mixtures of others, and not for what their names say."""
+    rotations: tuple[Rotation, ...] = ()
+    """With any, some parameters stand for mixtures of others, and not for what their names say."""
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -126,6 +131,30 @@ class Terms:
         sample = (np.cumsum(samples) - 1)[self.sample[cells]]
         return replace(self, sample=sample, total=self.total[samples], weights=weights, **own)
 
+    def beside(self, other: "Terms", parameters: tuple[Parameter, ...]) -> "Terms":
+        """These cells and then the other's, which lie in the same bins."""
+        column = {feature: index for index, feature in enumerate(self.features)}
+        columns = np.array([column.setdefault(f, len(column)) for f in other.features], np.intp)
+        weights = {}
+        for name, table in other.weights.items():
+            before = len(self.total if name == "sample factor" else self.rate)
+            moved = Entries(table.row + before, columns[table.column], table.value)
+            weights[name] = Entries.joined(self.weights[name], moved)
+        both: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)])
+            for name in ("bin", "rate", "signal", "clipped", "total")
+        }
+        both["sample"] = np.concatenate([self.sample, other.sample + len(self.total)])
+        if self.late is not None or other.late is not None:
+            both["late"] = np.hstack([self._late(), other._late()])
+        features = tuple(column)
+        return tidied(
+            Terms(self.bins, weights=weights, features=features, parameters=parameters, **both)
+        )
+
+    def _late(self) -> Floats:
+        return np.tile([[0.0], [1.0]], len(self.rate)) if self.late is None else self.late
+
 
 class Features:
     """Evaluates features, of which those of one kind are consecutive."""
@@ -180,50 +209,6 @@ class Signs:
         return np.where(flips % 2 == 1, self._flipped, 1.0)
 
 
-def tabulate(description: Description, *, merge: bool, at_zero: Collection[str] = ()) -> Terms:
-    """Every process in order, or with `merge` those that vary alike as one sample.
-
-    Modifiers that do nothing while their parameter is `at_zero` are left out.
-    """
-    fixed = {p.name: p.low for p in description.parameters if p.fixed}
-    column: dict[Feature, int] = {}
-    single: dict[Table, list[tuple[int, int, float]]] = defaultdict(list)
-    listed: dict[Table, list[tuple[int, int, Floats]]] = defaultdict(list)
-    samples: list[tuple[int, Process, Floats]] = []
-    bins = cells = 0
-    for channel in description.channels:
-        for process, rates in _merged(channel) if merge else _each(channel):
-            for modifier in process.modifiers:
-                if at_zero and type(modifier) in _IDLE_AT_ZERO and modifier.parameter in at_zero:
-                    continue
-                for stage, feature, weight, index in modifier.parts(fixed):
-                    number = column.setdefault(feature, len(column))
-                    if index is not None:
-                        single[stage].append((cells + index, number, weight))
-                    elif stage == "factor" and isinstance(weight, float | int):
-                        single["sample factor"].append((len(samples), number, weight))
-                    else:
-                        each = weight if np.ndim(weight) else np.full(len(rates), weight)
-                        listed[stage].append((cells, number, each))
-            samples.append((bins, process, rates))
-            cells += len(rates)
-        bins += channel.size
-    sizes = np.array([len(rates) for _, _, rates in samples], dtype=np.intp)
-    terms = Terms(
-        bins=bins,
-        bin=runs(np.array([first for first, _, _ in samples], dtype=np.intp), sizes),
-        sample=np.arange(len(samples)).repeat(sizes),
-        rate=np.concatenate([np.empty(0), *(rates for _, _, rates in samples)]),
-        signal=np.array([p.signal for _, p, _ in samples], dtype=bool).repeat(sizes),
-        clipped=np.array([p.clipped for _, p, _ in samples], dtype=bool).repeat(sizes),
-        total=np.array([rates.sum() if p.normalised else np.nan for _, p, rates in samples]),
-        weights={name: _table(single[name], listed[name]) for name in TABLES},
-        features=tuple(column),
-        parameters=description.parameters,
-    )
-    return tidied(terms)
-
-
 def tidied(terms: Terms) -> Terms:
     """Without the features that have no weight, and with the rest in order of kind."""
     weights = {name: t.summed() if len(t) else t for name, t in terms.weights.items()}
@@ -243,28 +228,3 @@ def tidied(terms: Terms) -> Terms:
     column[used] = np.arange(len(used))
     weights = {name: replace(table, column=column[table.column]) for name, table in weights.items()}
     return replace(terms, weights=weights, features=tuple(terms.features[i] for i in used))
-
-
-def _each(channel: Channel) -> list[tuple[Process, Floats]]:
-    return [(process, process.rates) for process in channel.processes]
-
-
-def _merged(channel: Channel) -> list[tuple[Process, Floats]]:
-    alike: dict[object, tuple[Process, Floats]] = {}
-    for index, (process, rates) in enumerate(_each(channel)):
-        key: object = index
-        if not (process.shifts or process.clipped or process.normalised):
-            key = process.signal, frozenset(Counter(process.factors).items())
-        alike[key] = process, rates + alike.get(key, (process, 0.0))[1]
-    return list(alike.values())
-
-
-def _table(single: list[tuple[int, int, float]], listed: list[tuple[int, int, Floats]]) -> Entries:
-    rows, columns, values = np.array(single, dtype=float).reshape(-1, 3).T
-    table = Entries(rows.astype(np.intp), columns.astype(np.intp), values)
-    if not listed:
-        return table
-    first, numbers, weights = zip(*listed, strict=True)
-    sizes = np.array([len(each) for each in weights])
-    each = Entries(runs(np.array(first), sizes), np.repeat(numbers, sizes), np.concatenate(weights))
-    return Entries.joined(table, each)

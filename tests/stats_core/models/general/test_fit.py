@@ -123,7 +123,7 @@ def test_a_negative_signal_stops_where_an_empty_channel_would_go_negative():
 def test_two_hundred_channels_keep_their_parameters_local():
     one = sc.on_off(s=1, tau=2, n=12, m=20, sigma_s_rel=0.1)
     many = sc.combine([one] * 200)
-    assert len(many.model.space.kernel.jacobian.shared) == 1
+    assert len(many.model.space.jacobian.shared) == 1
     q = [STATISTICS["qtilde"](each.model, each.data, np.array([5.0])) for each in (one, many)]
     assert q[1] == pytest.approx(200 * q[0], rel=1e-9)
 
