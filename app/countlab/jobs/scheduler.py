@@ -26,7 +26,7 @@ MAX_JOBS = 400
 MAX_JOBS_PER_OWNER = 8
 CACHE_BYTES = 32 * 2**20
 POLL_SECONDS = 0.1
-NICENESS = {"light": 2, "heavy": 5}
+NICENESS = {"light": 5, "heavy": 10}
 CROWDED_NICENESS = {"light": 7, "heavy": 15}
 """These put a class's plots first. Beside other busy programs they would starve a job."""
 

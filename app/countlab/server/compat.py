@@ -65,6 +65,12 @@ def use_local_styles() -> None:
     state.curdoc.template_variables["dist_url"] = LOCAL_DIST
 
 
+def skip_busy_count() -> None:
+    """Panel counts messages in and out for `pn.state.busy`. That takes 1 ms, and is never read."""
+    for name in "_add_busy_event", "_remove_busy_event":
+        setattr(state, name, lambda event_id: None)
+
+
 class SessionSocket(WSHandler):
     """A websocket whose session ends with it. Bokeh would keep that for a reconnection.
 

@@ -39,6 +39,7 @@ def serve(settings: Settings, routes: Routes | None = None) -> None:
         pages.warm_up()
         jobs.preload_in_workers("countlab.server.preload")
     logs.set_up(settings)
+    compat.skip_busy_count()
     application = make_application(routes, site)
     jobs.pool.lanes = jobs.default_lanes(settings.job_places, settings.job_seconds)
     jobs.pool.is_crowded = lambda: len(site.tabs) > CROWD

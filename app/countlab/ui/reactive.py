@@ -18,7 +18,7 @@ from countlab.ui.state import State
 Function: TypeAlias = Callable[..., Any]
 
 SETTLE_SECONDS = 0.05
-"""How long a job that replaces an unfinished one waits, in case the slider is still moving."""
+"""How long jobs wait after a change that overtook one, in case the slider is still moving."""
 MAX_JOBS_AT_ONCE = MAX_JOBS_PER_OWNER - 2
 """The pool would refuse more, so they wait here. Two places are left for downloads."""
 
@@ -143,6 +143,7 @@ class Results:
         self._is_essential = is_essential
         self._run_job = run
         self._places = asyncio.Semaphore(MAX_JOBS_AT_ONCE)
+        self._settles_at = 0.0
         self._state = state
         self._settings = frozenset(state.param)
         self._recipes = recipes
@@ -194,10 +195,11 @@ class Results:
         if outcome is None or outcome.inputs != inputs:
             outcome = self._outcomes[recipe] = Outcome(inputs, essential=self._is_essential(recipe))
             if isinstance(recipe, Background) and recipe.is_slow(arguments):
-                delay = SETTLE_SECONDS if previous and previous.task else 0
+                if previous and previous.task:
+                    self._settles_at = time.monotonic() + SETTLE_SECONDS
                 call = partial(recipe.function, **arguments)
                 share = recipe.shared and self._state.shareable()
-                outcome.task = asyncio.create_task(self._run(call, share, outcome, delay))
+                outcome.task = asyncio.create_task(self._run(call, share, outcome))
             else:
                 try:
                     outcome.value, outcome.ready = recipe.function(**arguments), True
@@ -239,12 +241,12 @@ class Results:
             raise UnavailableError(lacks)
         return inputs, arguments, lacks
 
-    async def _run(self, call: Function, share: bool, outcome: Outcome, delay: float) -> None:
+    async def _run(self, call: Function, share: bool, outcome: Outcome) -> None:
         def advance(fraction: float) -> None:
             outcome.fraction, outcome.started = fraction, outcome.started or time.monotonic()
             self._on_change()
 
-        await asyncio.sleep(delay)
+        await asyncio.sleep(self._settles_at - time.monotonic())
         try:
             async with nullcontext() if self._run_job else self._places:
                 run = self._run_job or jobs.run

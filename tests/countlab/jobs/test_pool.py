@@ -70,7 +70,7 @@ def test_run_passes_arguments_to_another_process_from_one_event_loop_after_anoth
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness")
 def test_a_job_gets_a_very_low_priority_only_beside_a_crowd(play, gated):
-    usual, lowest = (min(os.nice(0) + step, 19) for step in (5, 15))
+    usual, lowest = (min(os.nice(0) + step, 19) for step in (10, 15))
 
     async def scenario(pool):
         job = gated("a")

@@ -1,5 +1,5 @@
 """The uses of private API stay in two files. Here are the tests that each needs beyond
-test_serving.py (the page cache, stopping), test_login.py (the prefix) and test_failures.py.
+test_serving.py (the page cache, stopping), test_oauth.py (the prefix) and test_failures.py.
 """
 
 import re
@@ -35,3 +35,14 @@ def test_a_replaced_plot_is_forgotten_and_maths_is_typeset(visit):
     for _ in range(6):
         tab.page.keyboard.press("Tab")
         assert tab.page.locator(".canvas:focus-within").count() == 0
+
+    # A repaint looks no styles up.
+    tab.page.evaluate("""() => {
+        const ask = getComputedStyle
+        window.asked = 0
+        window.getComputedStyle = (...parts) => (asked++, ask(...parts))
+    }""")
+    tab.set("q", 1)
+    tab.settle()
+    tab.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)))")
+    assert tab.page.evaluate("asked") < 20  # Bokeh by itself asks hundreds of times

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+from dataclasses import replace
 from urllib.parse import parse_qsl
 
 import param
@@ -225,6 +226,23 @@ def test_the_latest_value_wins_and_an_early_answer_stands_in(gates):
         await turns()
         assert browser.shows("cube") == ("cube 216", False)
         assert (browser.last["progress"], browser.shows("either")) == (None, ("best 216", False))
+
+    asyncio.run(scenario())
+
+
+def test_while_a_slider_overtakes_one_job_no_other_starts(gates, monkeypatch):
+    monkeypatch.setattr(reactive, "SETTLE_SECONDS", 3600)
+
+    async def scenario():
+        jobs_of = {"cube": ui.Background(cube), "square": ui.Background(square)}
+        visit = Visit(replace(PAGE, results=jobs_of), lambda reply: None)
+        visit.receive({"query": "tab=slow"})
+        await turns()
+        gates[0].set_result(None)
+        await turns()
+        visit.receive({"set": {"n": "4"}})
+        await turns()
+        assert [gate.cancelled() for gate in gates] == [False, True]
 
     asyncio.run(scenario())
 

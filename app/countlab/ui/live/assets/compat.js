@@ -3,6 +3,13 @@
 // Bokeh.embed.embed_item would paint the plot before it had its data and its theme.
 const documentFrom = (json) => Bokeh.require("document").Document.from_json(json)
 
+// For each stroke and label, Bokeh asks the browser whether a style sheet overrides its look, and how
+// large an em is. That is nearly half the work of a repaint. None of ours does, and sizes are in pixels.
+function skipStyleLookups() {
+  Bokeh.require("core/visuals/visual").VisualProperties.prototype._get_css_value = () => ""
+  Object.defineProperty(Bokeh.require("models/plots/plot_canvas").PlotView.prototype, "base_font_size", {value: null})
+}
+
 // Bokeh lists every document for ever, and a replaced plot would keep its memory.
 const forgetDocument = (doc) => Bokeh.documents.splice(Bokeh.documents.indexOf(doc), 1)
 
