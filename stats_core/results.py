@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from textwrap import indent
@@ -11,7 +12,7 @@ import numpy as np
 
 from stats_core.methods.base import Limit, Method
 from stats_core.models.base import Experiment
-from stats_core.report.numbers import Bound, with_error
+from stats_core.report.numbers import Bound, with_error, without_noise
 from stats_core.report.tables import LimitBand, Rows, printable
 
 Strengths: TypeAlias = dict[str, float | LimitBand | None]
@@ -80,6 +81,9 @@ class ExperimentResult(Result):
     """What the reader must know to read the numbers, if anything."""
     unguarded: Self | None = field(default=None, repr=False)
 
+    blind: ClassVar[bool] = False
+    """Whether it has expected results only."""
+
     @property
     def lhc(self) -> Self:
         """The result without the statistics-only guard, which is the LHC's convention."""
@@ -95,7 +99,10 @@ class ExperimentResult(Result):
     def _table(self) -> Rows:
         note = [("note", self.note)] if self.note else []
         reading = [("reading", printable(sentence)) for sentence in self.experiment.reading]
-        return Rows([], [*self.rows(), ("input", _brief(self.experiment)), *reading, *note])
+        given = without_noise(repr(self.experiment))
+        if self.blind:  # its n is only a stand-in, and would look like a leak
+            given = re.sub(r" n=[^,)]*,?", "", given).replace(",)", ")")
+        return Rows([], [*self.rows(), ("input", _brief(given)), *reading, *note])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -160,14 +167,20 @@ class Finding(ExperimentResult):
         table, unit = super()._table(), self.experiment.unit
         if unit is None or not unit.is_inverse:
             return table
-        medians = {k: v.median if isinstance(v, LimitBand) else v for k, v in self.physical.items()}
-        side = "> " * ("best" not in medians)
+        side, lhc = "> " * ("best" not in self.physical), self.lhc.physical
 
-        def amount(value: float | None) -> str:
+        def amount(value: float | LimitBand | None) -> str:
+            if isinstance(value, LimitBand):
+                ends = (with_error(each or math.inf) for each in (value.high_68, value.low_68))
+                span = f", with a 68% range of {' to '.join(ends)}"
+                return amount(value.median) + span * (value.low_68 != value.high_68)
             text = f"{side}{with_error(value)} {printable(unit.unit)}"
             return "infinite (no signal)" if value == math.inf else text
 
-        rows = [(f"{unit.quantity}, {name}", amount(value)) for name, value in medians.items()]
+        rows = []
+        for name, value in self.physical.items():
+            own, other = amount(value), amount(lhc[name])
+            rows.append((f"{unit.quantity}, {name}", own + f" (LHC: {other})" * (own != other)))
         return Rows([], [*rows, *table.rows])
 
     def tails(self) -> Probabilities:

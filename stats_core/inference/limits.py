@@ -172,7 +172,8 @@ class ExpectedLimits(Guarded):
     def _beside(self, limit: Limit, lhc: Limit) -> str:
         text = with_error(*limit)
         if limit.value is not None:
-            text += f"  ({with_error(limit.value * self.signal)} events)"
+            events = f"  ({with_error(limit.value * self.signal)} events)"
+            text += " events" if self.signal == 1 else events
         return beside(text, with_error(*lhc), exceeds(limit.value, lhc.value))
 
 

@@ -97,9 +97,8 @@ class Yields(ExperimentResult):
         """
         by = choice("by", by, ("process", "channel", "bin"))
         events = self.bins if by == "bin" else self.channels
-        parts = [("Total", events.total)] * bool(self.mu) + [
-            ("Total background", events.background)
-        ]
+        parts = [("Total", events.total)] * bool(self.mu)
+        parts += [("Total background", events.background)] * (len(events.backgrounds) != 1)
         parts += [*events.backgrounds.items(), *(events.signals.items() if self.mu else ())]
         series: list[tuple[str, Sequence[Cell]]] = [
             (name, [Measured(*pair) for pair in np.transpose(each).tolist()])

@@ -47,6 +47,7 @@ def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]
     """A background-only analysis, with a signal in the named bins or channels."""
     if not isinstance(signal, Mapping) or not signal:
         raise InputError("signal", 'signal must give events by name, as in {"SR[0]": 3.5}.')
+    analysis = without_signal(analysis) if analysis.in_events else analysis
     description = analysis.description
     if any(process.signal for channel in description.channels for process in channel.processes):
         raise InputError("signal", "The file has a signal already, and takes no other.")

@@ -82,8 +82,12 @@ def parse_fields(texts: Mapping[str, str], marks: Marks = POINT) -> dict[str, An
 
 
 def parse_efficiency(text: str) -> dict[str, Any]:
-    """The keywords of `in_units`, from "0.3", "30% ± 3%" or "0.3 +0.02 -0.03"."""
-    value, *rest = re.split(r"(?<![eE])(?=[-+±−])", text.strip(), maxsplit=1)
+    """The keywords of `in_units`, from "0.3", "30% ± 3%", "(30 ± 3)%" or "0.3 +0.02 -0.03"."""
+    bracketed = re.fullmatch(r"\((.*)\) ?%", text := text.strip())
+    value, *rest = re.split(r"(?<![eE])(?=[-+±−])", bracketed[1] if bracketed else text, maxsplit=1)
+    # No efficiency is above 1, so in "30 ± 3%" too the sign is meant for both numbers.
+    if bracketed or (rest and text.endswith("%") and parse_share("efficiency", value) > 1):
+        value, *rest = (re.sub(r"([\d.]+) ?%?", r"\1%", part) for part in (value, *rest))
     efficiency = parse_share("efficiency", value)
     # After a percentage, an error is in points too. After a fraction, a percentage is relative.
     error = rest and parse_error("efficiency", rest[0], 1 if "%" in value else efficiency)

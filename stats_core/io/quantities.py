@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from stats_core.errors import InputError, shown
 from stats_core.io.latex import plain
-from stats_core.report.numbers import significant
+from stats_core.report.numbers import RAISED, significant
 from stats_core.types import Size
 
 Marks: TypeAlias = Mapping[str, bool]
@@ -34,7 +34,7 @@ _CONCISE = re.compile(r"(?P<value>[^()]*\d)(?P<gap> ?)\((?P<error>[\d.,]+)\)")
 _POWER = re.compile(
     r"(?:\((?P<all>.*)\)|(?P<one>[\d.,]+)) ?(?:×10\^|(?<=\))[eE])(?P<power>[+-]?\d{1,2})"
 )
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_LOWERED = {raised: level for level, raised in RAISED.items()}
 
 
 class Uncertainty(NamedTuple):
@@ -212,7 +212,7 @@ def _tidy(text: str) -> str:
         return f"{text[:_MAX_LENGTH]}…"
     if text.replace(".", "", 1).isdecimal() and text.isascii():
         return text
-    text = re.sub("[×x*·] ?10([⁰¹²³⁴-⁹⁻]+)", lambda m: f"×10^{m[1].translate(_RAISED)}", text)
+    text = re.sub("[×x*·] ?10([⁰¹²³⁴-⁹⁻]+)", lambda m: f"×10^{m[1].translate(_LOWERED)}", text)
     # NFKC would turn 10² into 102, so superscripts are left as they are, and refused.
     text = "".join(
         char if unicodedata.category(char) == "No" else unicodedata.normalize("NFKC", char)
@@ -230,5 +230,7 @@ def parse_signal(entries: Iterable[str]) -> dict[str, list[float]]:
         name, _, events = entry.rpartition("=")
         if not name:
             raise InputError("signal", f'signal must be like "SR[0]=3.5", got {entry!r:.60}.')
+        if name.strip() in found:
+            raise InputError("signal", f"The signal in {shown(name.strip())} is given twice.")
         found[name.strip()] = [parse_number("signal", each) for each in events.split(",")]
     return found

@@ -4,9 +4,9 @@
 |---|---|
 | a page | `number`; with an error, `limit_text` or `concise` |
 | a terminal | `with_error` |
-| a sentence | `significant`, `plus_minus`, `sigmas`, `percent`, `level` |
+| a sentence | `significant`, `plus_minus`, `sigmas`, `percent`, `level`; then `typeset` |
 | a cell of a table | `Measured` with an error, `Decimals` for a fixed place |
-| LaTeX | `tex` |
+| LaTeX | `tex`, `tex_with_sides` |
 | a value that must read back unchanged | `as_typed`; in a message, `in_full` |
 """
 
@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 
 EVIDENCE = 3.0
 DISCOVERY = 5.0
+RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _VISIBLE_ERROR = 1e-3
 """A relative sampling error that shows in the last digit of a table."""
 
@@ -24,6 +25,7 @@ _PLAIN_POWERS = range(-4, 10)
 _MOST_DIGITS = 10
 _MILLIONS = 1e7
 """From here on, a round number is typed with its power of ten."""
+_LONG_DECIMAL = re.compile(r"(?<![\w.])(?=[\d.]{16})\d+\.\d+(?:e[-+]\d+)?")
 
 
 class Bound(NamedTuple):
@@ -136,6 +138,20 @@ def tex(value: float | Bound | Measured) -> str:
     return re.sub(r"e(-?\d+)", r" \\times 10^{\1}", text).replace("∞", r"\infty")
 
 
+def tex_with_sides(value: float, up: float, down: float) -> str:
+    """A value with its reach above and below, all at one decimal place and one power of ten."""
+    mantissa, _, power = number(value).partition("e")
+    scale, decimals = 10.0 ** int(power or 0), len(mantissa.partition(".")[2])
+    rise, fall = (f"{each / scale:.{decimals}f}".replace("inf", r"\infty") for each in (up, down))
+    text = f"{{{mantissa}}}^{{+{rise}}}_{{-{fall}}}"
+    return rf"({text}) \times 10^{{{power}}}" if power else text
+
+
+def typeset(text: str) -> str:
+    """The text with its powers of ten as a journal prints them: 8.6e25 becomes 8.6 × 10²⁵."""
+    return re.sub(r"(?<=\d)e(-?\d+)\b", lambda found: f" × 10{found[1].translate(RAISED)}", text)
+
+
 def as_typed(value: object) -> str:
     """A value as a user would type it, with nothing lost."""
     if isinstance(value, bool):
@@ -156,6 +172,11 @@ def in_full(value: float) -> str:
     """A number for a message: short, but never rounded to look like the bound that it breaks."""
     short = f"{value:g}"
     return short if float(short) == value else as_typed(float(value))
+
+
+def without_noise(text: str) -> str:
+    """The text with its long decimals rounded: 14.999999999999996 becomes 15.0."""
+    return _LONG_DECIMAL.sub(lambda found: repr(float(f"{float(found[0]):.12g}")), text)
 
 
 def percent(fraction: float) -> str:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from stats_core.inference.hypotests import Significance
+from stats_core.inference.interval_bands import ExpectedIntervals
 from stats_core.inference.intervals import Interval
 from stats_core.inference.limits import ExpectedLimits
+from stats_core.methods.base import Limit
 from stats_core.models.units import Unit
 from stats_core.report.numbers import (
     at_place,
@@ -17,6 +19,7 @@ from stats_core.report.numbers import (
     plus_minus,
     sigmas,
     significant,
+    typeset,
 )
 from stats_core.types import Size
 
@@ -24,6 +27,8 @@ _SYMMETRIC = 0.5
 """The largest log-normal uncertainty that ± describes fairly."""
 _PLAIN = 1e-6, 1e15
 """Outside this range a value is written with its power of ten."""
+_FAR_APART = 10
+"""An excess this many times less certain than the expected limit is rounded on its own."""
 _STATISTICS = {
     "qtilde": "the one-sided profile likelihood ratio (μ ≥ 0)",
     "ttilde": "the two-sided profile likelihood ratio (μ ≥ 0)",
@@ -34,8 +39,39 @@ _STATISTICS = {
 }
 
 
+class _Rounding(NamedTuple):
+    """One decimal place for values of mu that are read together."""
+
+    spread: float
+    """About their statistical error, of which two digits show."""
+    error: float
+    """Their sampling error, of which at most one digit shows."""
+    least: float
+    """The smallest of them, which keeps two digits in any case."""
+
+    @classmethod
+    def of(cls, limit: ExpectedLimits, *, banded: bool) -> Self:
+        if not banded:
+            return cls(0.0, 0.0, 0.0)
+        _, low, median, high, _ = (each or 0.0 for each in limit.expected)
+        quoted = [each for each in (limit.median, limit.seen) if each and each.value]
+        least = min((each.value or 0.0 for each in quoted), default=high)
+        error = max((each.error for each in quoted), default=0.0)
+        return cls(max(median, high - low) / 2, error, least)
+
+    def texts(self, mu: Sequence[float], scale: float = 1.0) -> list[str]:
+        """The distinct values, each times `scale`."""
+        values = [each * scale for each in mu]
+        if not _PLAIN[0] < max(values) < _PLAIN[1]:
+            return list(dict.fromkeys(map(number, values)))
+        spread, error, least = (each * scale for each in self)
+        place = max(place_of(spread or least, 2), place_of(error, 1) if error else -999)
+        place = min(place, place_of(least, 2))
+        return list(dict.fromkeys(at_place(each, place) for each in values))
+
+
 def statement(
-    limit: ExpectedLimits,
+    limit: ExpectedLimits | Interval,
     discovery: Significance | None = None,
     interval: Interval | None = None,
     *,
@@ -46,13 +82,20 @@ def statement(
     Parameters
     ----------
     limit
-        A result of `upper_limit`. For one of `expected_limits`, the data are not mentioned.
+        A result of `upper_limit`, or of `interval` to quote that alone. For one of
+        `expected_limits` or `expected_intervals`, the data are not mentioned.
     discovery, interval
         Results of `significance` and `interval`, to include.
     expected
-        Whether to give the band beside an observed limit. If not, it is not computed.
+        Whether to give the band beside an observed limit. If not, it is not computed. An interval
+        has its band given only after `with_band`.
     """
-    sentences, lhc = [_counts(limit)], {}  # the LHC's value of each statistics-only result
+    if isinstance(limit, Interval):
+        interval, expected = limit, expected and limit.shows_band
+        limit = interval.band
+    blind = limit.seen is None and interval is None
+    sentences = [_counts(limit, blind=blind)]
+    lhc = {}  # the LHC's value of each statistics-only result
     if discovery is not None:
         sentences.append(_discovery(discovery, limit))
         if discovery.statistics_only and discovery.lhc.z:
@@ -61,20 +104,23 @@ def statement(
         sentences.append(_interval(limit, interval))
         if interval.statistics_only:
             lhc["interval"] = _between(limit, interval.lhc)
-    banded = expected or limit.blind
-    spread = _spread(limit) if banded else 0.0
-    sentences += [_exclusion(limit, spread, banded), _physical(limit, banded), _method(limit)]
-    if not limit.blind and limit.statistics_only:
-        lhc["observed limit"] = _observed(limit.lhc, spread)
+    banded = expected or blind
+    rounding = _Rounding.of(limit, banded=banded)
+    if limit.seen or banded:
+        sides = "one-sided " * (interval is not None)  # so that it is not taken for an upper end
+        sentences += [_exclusion(limit, rounding, banded, sides), _physical(limit, banded)]
+    sentences.append(_method(limit))
+    if limit.seen and limit.statistics_only:
+        lhc["observed limit"] = _observed(limit.lhc, rounding) + _aside(limit, limit.lhc.seen)
     if banded and any(limit.expected_statistics_only[1:-1]):
-        lhc["expected limit"] = _expected(limit.lhc, spread)
+        lhc[f"expected {_noun(limit)}"] = _expected(limit.lhc, rounding)
     if lhc:
         sentences.append(
             f"For the {joined(list(lhc))} we quote the statistics-only result, with every nuisance "
             "parameter fixed, because it is the weaker. In the LHC convention, which profiles "
             f"them, {joined([f'the {name} is {value}' for name, value in lhc.items()])}."
         )
-    return " ".join(filter(None, sentences))
+    return typeset(" ".join(filter(None, sentences)))
 
 
 def joined(words: Sequence[str]) -> str:
@@ -82,10 +128,14 @@ def joined(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _counts(limit: ExpectedLimits) -> str:
+def _noun(limit: ExpectedLimits) -> str:
+    return "upper end" if isinstance(limit, ExpectedIntervals) else "limit"
+
+
+def _counts(limit: ExpectedLimits, *, blind: bool) -> str:
     if not (background := _background(limit.inputs)):
         return ""
-    if limit.blind:
+    if blind:
         return f"The search has {background}."
     n = limit.inputs["n"]
     seen = {0: "no events", 1: "1 event"}.get(n, f"{n:.12g} events")
@@ -145,38 +195,49 @@ def _interval(limit: ExpectedLimits, interval: Interval) -> str:
 
 def _between(limit: ExpectedLimits, interval: Interval) -> str:
     ends = (interval.lower, interval.upper)
-    return _amount(limit, ends, (interval.upper - interval.lower) / 4, interval.error)
+    # One digit of the lower end stays, so that it is never taken for zero.
+    least = min(interval.upper, 10 * interval.lower or math.inf)
+    return _amount(limit, ends, _Rounding((ends[1] - ends[0]) / 4, interval.error, least))
 
 
-def _spread(limit: ExpectedLimits) -> float:
-    """About the statistical error on mu."""
-    _, low, median, high, _ = (each or 0.0 for each in limit.expected)
-    return max(median, high - low) / 2
-
-
-def _exclusion(limit: ExpectedLimits, spread: float, banded: bool) -> str:
+def _exclusion(limit: ExpectedLimits, rounding: _Rounding, banded: bool, sides: str) -> str:
     cl, kind = level(limit.cl), f" ({limit.expected_kind})" if depends_on_fit(limit) else ""
-    if limit.blind:
-        return f"The expected{kind} {cl} upper limit is {_expected(limit, spread)}."
+    if not limit.seen:
+        name = f"{cl} upper limit"
+        if isinstance(limit, ExpectedIntervals):
+            name = f"upper end of the {cl} interval"
+        return f"The expected{kind} {name} is {_expected(limit, rounding)}."
     subject = "signal" if _in_events(limit) else "signal strength"
-    observed = f"The {cl} upper limit on the {subject} is {_observed(limit, spread)}"
-    if limit.seen and limit.seen.value is None:
+    observed = f"The {sides}{cl} upper limit on the {subject} is {_observed(limit, rounding)}"
+    if limit.seen.value is None:
         observed = f"The {cl} interval is empty: every signal is excluded"
     if not banded:
         return f"{observed}."
-    return f"{observed}; the expected{kind} limit is {_expected(limit, spread)}."
+    return f"{observed}; the expected{kind} limit is {_expected(limit, rounding)}."
 
 
 def _physical(limit: ExpectedLimits, banded: bool) -> str:
     if (unit := limit.experiment.unit) is None:
         return ""
     amount = partial(_in_unit, unit)
-    kind = f"{'a lower' if unit.is_inverse else 'an upper'} limit on the {unit.quantity} of"
-    if not limit.seen:
+    kind = f"{'lower' if unit.is_inverse else 'upper'} limit on the {unit.quantity} of"
+    expected = spread = ""
+    if banded:
         _, low, median, high, _ = limit.expected
-        return f"That is {kind} {amount(median)}, with a 68% range of {amount(low, high)}."
-    expected = f", where {amount(limit.median.value)} was expected" if banded else ""
-    return f"That is {kind} {amount(limit.seen.value)}{expected}." if limit.seen.value else ""
+        expected, ends = amount(median), amount(low, high)
+        spread = f", with a 68% range of {ends}" * (ends != expected)
+    if not limit.seen:
+        return f"That is an expected {kind} {expected}{spread}."
+    if not limit.seen.value:
+        return ""
+    aside = f", where {expected} was expected{spread}" * banded
+    return f"That is {'a' if unit.is_inverse else 'an'} {kind} {amount(limit.seen.value)}{aside}."
+
+
+def _aside(limit: ExpectedLimits, found: Limit | None) -> str:
+    """A limit in the physical unit, to follow it in events."""
+    unit = limit.experiment.unit
+    return f" ({_in_unit(unit, found.value)})" if unit and found and found.value else ""
 
 
 def _in_unit(unit: Unit, *mu: float | None) -> str:
@@ -184,24 +245,23 @@ def _in_unit(unit: Unit, *mu: float | None) -> str:
     return f"{' to '.join(dict.fromkeys(number(each, 2) for each in values))} {unit.unit}".strip()
 
 
-def _expected(limit: ExpectedLimits, spread: float) -> str:
+def _expected(limit: ExpectedLimits, rounding: _Rounding) -> str:
     _, low, median, high, _ = (each or 0.0 for each in limit.expected)
-    error = limit.median.error
-    expected = _amount(limit, (median,), spread, error) if median else "an empty interval"
-    scale = limit.signal if _in_events(limit) else 1.0
-    ends = _rounded((low * scale, high * scale), spread * scale, error * scale)
+    expected = _amount(limit, (median,), rounding) if median else "an empty interval"
+    ends = rounding.texts((low, high), limit.signal if _in_events(limit) else 1.0)
     if len(ends) > 1:
         expected += f", with a 68% range of {' to '.join(ends)}{' events' * _in_events(limit)}"
     return expected
 
 
-def _observed(limit: ExpectedLimits, spread: float) -> str:
-    value, error = limit.seen or limit.median
-    if value is None:
+def _observed(limit: ExpectedLimits, rounding: _Rounding) -> str:
+    if not limit.seen or (value := limit.seen.value) is None:
         return "an empty interval"
-    if _in_events(limit):  # a page asks for this as it draws, and cannot wait for a larger fit
-        spread = max(spread, (value - limit.best_fit) / 2)
-    return _amount(limit, (value,), spread, error)
+    # A page asks for this as it draws, and cannot wait for the fit of a larger model.
+    spread = (value - limit.best_fit) / 2 if _in_events(limit) else 0.0
+    if not rounding.spread or spread > _FAR_APART * rounding.spread:
+        rounding = _Rounding(spread, limit.seen.error, value)
+    return _amount(limit, (value,), rounding)
 
 
 def depends_on_fit(limit: ExpectedLimits) -> bool:
@@ -213,36 +273,24 @@ def _in_events(limit: ExpectedLimits) -> bool:
     return bool(_background(limit.inputs) or limit.experiment.unit)
 
 
-def _amount(limit: ExpectedLimits, mu: tuple[float, ...], spread: float, error: float) -> str:
+def _amount(limit: ExpectedLimits, mu: tuple[float, ...], rounding: _Rounding) -> str:
     """A signal or a range of them: in events for one count, and in mu unless that is the same."""
-    strength, s = f"μ = {' to '.join(_rounded(mu, spread, error))}", limit.signal
+    strength, s = f"μ = {' to '.join(rounding.texts(mu))}", limit.signal
     if not _in_events(limit):
         return strength
-    events = " to ".join(_rounded([each * s for each in mu], spread * s, error * s)) + " events"
+    events = " to ".join(rounding.texts(mu, s)) + " events"
     return events if s == 1 or limit.experiment.unit else f"{events} ({strength})"
 
 
-def _rounded(values: Sequence[float], spread: float, error: float) -> list[str]:
-    """The distinct values, to two digits of the statistical `spread` or one of their `error`."""
-    if not (largest := max(values)):
-        return ["0"]
-    if not _PLAIN[0] < largest < _PLAIN[1]:
-        return list(dict.fromkeys(number(each) for each in values))
-    place = max(place_of(spread or largest, 2), place_of(error, 1) if error else -999)
-    place = min(place, place_of(largest, 2))
-    return list(dict.fromkeys(at_place(each, place) for each in values))
-
-
 def _method(limit: ExpectedLimits) -> str:
-    rule = {
-        "cls": "the CLs criterion",
-        "plain": "the plain (CLs+b) criterion",
-        "pcl": f"a power constraint (minimum power {limit.min_power:.2g})",
-    }[limit.rule]
+    power = f"a power constraint (minimum power {limit.min_power:.2g})"
+    rules = {"cls": "the CLs criterion", "plain": "the plain (CLs+b) criterion", "pcl": power}
+    subject, uses = "Limits", [rules[limit.rule], _STATISTICS[limit.statistic]]
+    if isinstance(limit, ExpectedIntervals):
+        subject, uses = "Intervals", uses[limit.rule != "pcl" :]
     how = "from pseudo-experiments" if limit.method.sampled else "from asymptotic formulas"
     how = "summed exactly" if limit.method.exact else how
-    statistic = _STATISTICS[limit.statistic]
-    return f"Limits use {rule} and {statistic}, with p-values {how}{_constraints(limit.inputs)}."
+    return f"{subject} use {joined(uses)}, with p-values {how}{_constraints(limit.inputs)}."
 
 
 def _constraints(inputs: Mapping[str, Any]) -> str:

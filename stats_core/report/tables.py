@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from itertools import product
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from stats_core.report.latex import Tex, as_tex
-from stats_core.report.numbers import Bound, Measured, tex, with_error
+from stats_core.report.numbers import Bound, Measured, tex, tex_with_sides, with_error
 
 _PAGE_ROWS, _PAGE_LETTERS = 40, 88
 """What fits on a page of an article."""
@@ -151,8 +152,10 @@ def _inert(cell: object) -> object:
 
 def _tex(cell: Cell) -> str:
     match cell:
-        case LimitBand(_, low, float(median), float(high), _):
-            return f"${{{tex(median)}}}^{{+{tex(high - median)}}}_{{-{tex(median - (low or 0))}}}$"
+        case LimitBand(_, first, float(median), float(last), _):
+            # The band of a half-life runs downwards, and an empty interval is then endless.
+            low, high = sorted([first or (0 if last >= median else math.inf), last])
+            return f"${tex_with_sides(median, high - median, median - low)}$"
         case LimitBand() | None:
             return "empty"
         case Tex():

@@ -12,6 +12,7 @@ from stats_core.inference.limits import RULES, ExpectedLimits
 from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method
+from stats_core.models.units import Unit
 from stats_core.numerics.ties import exceeds
 from stats_core.progress import stages
 from stats_core.report import explanations
@@ -84,12 +85,14 @@ class MethodComparison(ExperimentResult):
     """For medians beside observed limits. They move in steps of a whole event, so it is wider."""
 
     def title(self) -> str:
-        subject = printable(unit.of_mu) if (unit := self.experiment.unit) else "mu"
-        return f"{percent(self.cl)} {self.rule} upper limit on {subject}, by each method"
+        unit = self.experiment.unit
+        subject = printable(unit.label[0].lower() + unit.label[1:]) if unit else "mu"
+        side = "lower" if unit and unit.is_inverse else "upper"
+        return f"{percent(self.cl)} {self.rule} {side} limit on {subject}, by each method"
 
     def rows(self) -> list[tuple[str, str]]:
         return [
-            *((answer.label, _summary(answer)) for answer in self.answers),
+            *((answer.label, _summary(answer, self.experiment.unit)) for answer in self.answers),
             *((each.name, f"{each.size} {each.cause}") for each in self.disagreements),
             ("advice", self.advice),
         ]
@@ -262,9 +265,14 @@ def _cause(
     return " ".join(causes + [explanations.expected_cause(limit, prior)] * bool(expected_shift))
 
 
-def _summary(answer: MethodAnswer) -> str:
+def _summary(answer: MethodAnswer, unit: Unit | None) -> str:
+    def amount(found: Limit) -> str:
+        if unit and unit.is_inverse and found.value:
+            return with_error(1 / found.value, found.error / found.value**2)
+        return with_error(*found)
+
     limits = {"observed": answer.observed, "expected": answer.expected}
-    parts = [f"{name} {with_error(*found)}" for name, found in limits.items() if found]
+    parts = [f"{name} {amount(found)}" for name, found in limits.items() if found]
     if found := answer.significance:
         parts.append(f"Z {'>' if found.is_bound else '='} {with_error(found.z, found.z_error)}")
     return answer.refusal or ", ".join(parts)

@@ -32,7 +32,8 @@ def answer(
     with_significance: bool = False,
 ) -> Answer:
     if args.command == "interval":
-        return Answer(_interval(args, method, experiment, progress))
+        ends = _interval(args, method, experiment, progress)
+        return Answer(ends, statement=sc.statement(ends))
     if args.rule == "bayesian":
         limit = sc.bayesian_limit(experiment, args.cl, rng=args.seed, progress=progress)
         excess = sc.significance(experiment, method=method) if with_significance else None
@@ -54,7 +55,7 @@ def _interval(
     method: sc.Method,
     experiment: sc.Experiment,
     progress: Progress | None,
-) -> sc.Finding:
+) -> sc.Interval | sc.ExpectedIntervals:
     settings, floor = (args.cl, method), args.min_power
     if args.blind:
         blind = sc.blinded(experiment)

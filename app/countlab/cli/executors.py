@@ -17,22 +17,21 @@ _QUIET_SECONDS = 0.5
 _LOG_SECONDS = 60
 
 
-def add_method_arguments(group: "argparse._ArgumentGroup") -> None:
-    group.add_argument(
-        "--method",
-        choices=["exact", "toys", "asymptotic"],
-        help="default: exact where possible, and asymptotic only where that is accurate",
-    )
+def add_method_arguments(
+    group: "argparse._ArgumentGroup",
+    purpose: str = "default: exact where possible, and asymptotic only where that is accurate",
+) -> None:
+    group.add_argument("--method", choices=["exact", "toys", "asymptotic"], help=purpose)
     group.add_argument(
         "--toys",
         type=float,
         metavar="N",
         help="toys for each hypothesis (default: enough for 1%% on a limit)",
     )
-    group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
+    group.add_argument("--seed", type=int, default=0, help="seed of any random numbers (default 0)")
 
 
-def method(args: argparse.Namespace, executor: Executor | None) -> sc.Method:
+def method(args: argparse.Namespace, executor: Executor | None = None) -> sc.Method:
     if args.toys is not None and args.method not in (None, "toys"):
         raise sc.InputError("toys", f"--toys cannot go with --method {args.method}. Drop one.")
     if args.method == "toys" or args.toys is not None:

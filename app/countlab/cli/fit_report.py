@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,22 +36,25 @@ class FitReport:
             raise sc.InputError("goodness", "The goodness of fit needs the observed counts.")
         self.notes = [*[_BLIND] * args.blind, *item.notes]
 
-    def part(self, name: str | None) -> Part:
-        """The part that an option names. Without one it is the parameters."""
-        part: Part = getattr(self, f"_{name or 'parameters'}_part")()
+    def part(self, name: str) -> Part:
+        """The part that the option of this name asks for."""
+        part: Part = getattr(self, f"_{name}_part")()
         expected = [_EXPECTED] * (self._blind and name != "yields")
         goodness = [self._goodness.sentence()] if self._args.goodness else []
         return part._replace(notes=[*filter(None, part.notes), *goodness, *expected])
 
-    def record(self, name: str | None) -> dict[str, Any]:
-        """For JSON: the yields, or else the fit with whatever else was asked for."""
-        record = self.item.record(self._yields if name == "yields" else self._fit)
-        if name == "impacts":
+    def record(self, names: Sequence[str]) -> dict[str, Any]:
+        """For JSON: the yields if they are all that is wanted, or else the fit with the parts."""
+        only_yields = list(names) == ["yields"]
+        record = self.item.record(self._yields if only_yields else self._fit)
+        if "yields" in names and not only_yields:
+            record["yields"] = self._yields.to_dict()
+        if "impacts" in names:
             record["impacts"] = self._impacts.to_dict()["impacts"]
-        if name == "correlations":
-            names, matrix = self._fit.most_correlated()
-            record["correlations"] = {"names": names, "matrix": matrix.tolist()}
-        if name == "interval" or (name is None and self._has_interval):
+        if "correlations" in names:
+            labels, matrix = self._fit.most_correlated()
+            record["correlations"] = {"names": labels, "matrix": matrix.tolist()}
+        if "interval" in names or ("parameters" in names and self._has_interval):
             record["interval"] = self._best.to_dict()
         if self._args.goodness:
             record["goodness_of_fit"] = self._goodness.to_dict()
@@ -105,11 +108,9 @@ class FitReport:
 
     @cached_property
     def _goodness(self) -> sc.GoodnessOfFit:
-        args = self._args
-        methods = {"toys": sc.Toys(rng=args.seed), "asymptotic": sc.Asymptotic()}
-        method = methods.get(args.method, sc.Auto(args.seed))
+        mu, method = self._args.mu, executors.method(self._args)
         with executors.progress_bar() as progress:
-            return sc.goodness_of_fit(self._experiment, args.mu, method, progress=progress)
+            return sc.goodness_of_fit(self._experiment, mu, method, progress=progress)
 
     @cached_property
     def _yields(self) -> sc.Yields:

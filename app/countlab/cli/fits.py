@@ -1,17 +1,18 @@
-"""`countlab fit`: one part of the fit report as a table and a figure, or all of it as files."""
+"""`countlab fit`: parts of the fit report as tables and figures, or all of it as files."""
 
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
 import stats_core as sc
-from countlab.cli import inputs, output, plot_option
+from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.failures import Failures
 from countlab.cli.fit_report import FitReport, Part
 from stats_core.io.analysis import located
 from stats_core.report.tables import Rows
 
 _PARTS = {
+    "parameters": "mu and each parameter with its pull",
     "interval": "the best mu with its statistical and systematic errors",
     "yields": "the predicted events with their errors, beside the data",
     "impacts": "the parameters, ranked by how far each moves mu",
@@ -31,10 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="use no count outside the control regions, and fit the data expected for mu = 1",
     )
-    group = parser.add_argument_group("what to show (default: each parameter with its pull)")
-    parts = group.add_mutually_exclusive_group()
+    group = parser.add_argument_group("what to show: any of these (default: the parameters)")
     for name, text in _PARTS.items():
-        parts.add_argument(f"--{name}", dest="part", action="store_const", const=name, help=text)
+        group.add_argument(f"--{name}", dest="parts", action="append_const", const=name, help=text)
     group.add_argument(
         "--stage",
         choices=["postfit", "prefit", "controls"],
@@ -44,12 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--by", choices=["process", "channel", "bin"], help="the rows of the yields' table"
     )
     group.add_argument("--goodness", action="store_true", help="add the goodness of fit")
-    group.add_argument(
-        "--method",
-        choices=["toys", "asymptotic"],
-        help="of the goodness of fit (default: toys where counts are low)",
+    executors.add_method_arguments(
+        group, "of the goodness of fit: toys or asymptotic (default: toys where counts are low)"
     )
-    group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
     group = output.add_arguments(parser)
     plot_option.add_argument(group)
     group.add_argument("--channel", metavar="NAME", help="draw the yields of this channel alone")
@@ -65,8 +62,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    _check(args)
-    failures, shown = Failures(), list[tuple[FitReport, Part]]()
+    names = _parts(args)
+    _check(args, names)
+    failures, shown = Failures(), list[tuple[FitReport, list[Part]]]()
     items = inputs.items(args, blind=args.blind, attempt=failures.skipping)
     if (args.plot or args.save) and len(items) > 1:
         raise sc.InputError(
@@ -75,37 +73,50 @@ def run(args: argparse.Namespace) -> int:
     for item in items:
         with failures.skipping(), located(item.name or "the fit"):
             report = FitReport(item, args)
-            shown.append((report, report.part(args.part)))
+            shown.append((report, [report.part(name) for name in names]))
     if not shown:
         return failures.status
     if args.format == "json":
-        records = [report.record(args.part) for report, _ in shown]
-        output.print_json(records[0] if len(items) == 1 >= len(args.files) else records)
+        output.print_records(
+            [report.record(names) for report, _ in shown], inputs.is_one(args, items)
+        )
     else:
-        _print(shown, args.part, args.format)
-    report, part = shown[0]
+        for index, name in enumerate(names):
+            print(end="\n" * bool(index))
+            _print([(report, parts[index]) for report, parts in shown], name, args.format)
+    report, parts = shown[0]
     if args.plot:
-        part.chart().save(args.plot)
+        parts[0].chart().save(args.plot)
     if args.save:
         output.print_notes(report.save(Path(args.save)))
     return failures.status
 
 
-def _check(args: argparse.Namespace) -> None:
+def _parts(args: argparse.Namespace) -> list[str]:
+    """Those to show, in the order in which they were asked for. An option of the yields asks."""
+    names = list(args.parts or ())
+    if any(getattr(args, name) for name in _OF_YIELDS):
+        names.append("yields")
+    return list(dict.fromkeys(names)) or ["parameters"]
+
+
+def _check(args: argparse.Namespace, names: list[str]) -> None:
     """Refuse before the work what would fail after it."""
-    if given := [name for name in _OF_YIELDS if getattr(args, name)]:
-        if args.part not in (None, "yields"):
-            raise sc.InputError(given[0], f"--{given[0]} is for --yields, not for --{args.part}.")
-        args.part = "yields"
-    if args.part in ("impacts", "interval") and args.mu is not None:
-        raise sc.InputError("mu", f"--{args.part} is about the best mu, so drop --mu.")
+    if args.mu is not None and (about_best := {"impacts", "interval"} & set(names)):
+        raise sc.InputError("mu", f"--{min(about_best)} is about the best mu, so drop --mu.")
+    if len(names) > 1 and (args.plot or args.format == "csv"):
+        raise sc.InputError(
+            "parts",
+            f"{'--plot' if args.plot else '--csv'} holds one part, not --{' and --'.join(names)}. "
+            "Ask for each in turn, or write them all with --save FOLDER.",
+        )
     if args.plot:
         plot_option.check_path(args.plot)
     if args.save and not Path(args.save).absolute().parent.is_dir():
         raise sc.InputError("save", f"{args.save}: The folder around it does not exist.")
 
 
-def _print(shown: Sequence[tuple[FitReport, Part]], name: str | None, format: str | None) -> None:
+def _print(shown: Sequence[tuple[FitReport, Part]], name: str, format: str | None) -> None:
     """Several fits share one table, if they have the same columns."""
     if len(shown) == 1:
         report, part = shown[0]
@@ -114,7 +125,7 @@ def _print(shown: Sequence[tuple[FitReport, Part]], name: str | None, format: st
         rows = [[report.item.name, *row] for report, part in shown for row in part.table.rows]
         notes = [f"{report.item.name}: {note}" for report, part in shown for note in part.notes]
         notes += [note for report, _ in shown for note in report.notes]
-        title = f"For each fit, {_PARTS.get(name or '', 'mu and the parameters')}"
+        title = f"For each fit, {_PARTS[name]}"
         output.print_rows(Rows(["Fit", *shown[0][1].table.header], rows), format, title, notes)
     else:
         for report, part in shown:

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -95,6 +95,18 @@ def share(text: str) -> float:
         raise argparse.ArgumentTypeError(error.message) from None
 
 
+def one_of(names: Collection[str]) -> dict[str, Any]:
+    """The keywords of an option that takes one of these names, with hyphens or underscores."""
+    shown = f"{{{','.join(names)}}}".replace("_", "-")
+    return {"choices": names, "type": lambda text: text.replace("-", "_"), "metavar": shown}
+
+
+def add_level(group: "argparse._ArgumentGroup", default: float = 0.95) -> None:
+    group.add_argument(
+        "--cl", type=share, default=default, help="confidence level (default %(default)s)"
+    )
+
+
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
@@ -126,8 +138,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("files")
     group.add_argument(
         "--constraint",
-        choices=CONSTRAINTS,
-        type=lambda text: text.replace("-", "_"),
+        **one_of(CONSTRAINTS),
         help="how an uncertainty on b is read, as an option or in a yield table",
     )
     group.add_argument(
@@ -198,6 +209,13 @@ def items(
     ]
 
 
+def is_one(args: argparse.Namespace, found: list[Item]) -> bool:
+    """Whether the command was given one experiment, and not several of which one could be read."""
+    by_region = any("region" in item.labels for item in found)
+    by_point = not args.point and any(item.coordinates for item in found)
+    return len(args.files) <= 1 and len(found) == 1 and not (by_region or by_point)
+
+
 def _as_given(args: argparse.Namespace, rows: bool, blind: bool, attempt: Attempt) -> list[Item]:
     if not args.files:
         if rows:
@@ -258,6 +276,9 @@ def typed(args: argparse.Namespace, *, needs_n: bool) -> Item:
         )
     if args.mass is not None:
         raise sc.InputError("mass", "-m is a datacard's mass. The control count is --m.")
+    if unused := [name for name, value in options(args).items() if value and name != "constraint"]:
+        name = flag(unused[0].replace("columns", "column"))
+        raise sc.InputError(unused[0], f"{name} says how to read a file. Give one, or drop it.")
     values: dict[str, Any] = {"s": 1.0, "n": 0.0} | parse_fields(texts)
     implied = (None, "on_off") if values.keys() & {"tau", "alpha"} else (None,)
     if args.constraint not in implied and not values.keys() & {"sigma_b", "sigma_rel"}:

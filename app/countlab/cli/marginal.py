@@ -2,13 +2,16 @@
 
 import argparse
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import stats_core as sc
 from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.failures import Failures
 from stats_core.io.analysis import located
-from stats_core.report.numbers import Measured
+from stats_core.progress import stages
+from stats_core.report.numbers import Measured, with_error
 from stats_core.report.tables import Cell
+from stats_core.types import Progress
 
 _LISTED = 15
 _MEANING = (
@@ -17,12 +20,34 @@ _MEANING = (
 )
 
 
+class _Found(NamedTuple):
+    item: inputs.Item
+    comparison: sc.MarginalAgainstProfile
+    cls: sc.ExpectedLimits | None
+    """The frequentist limit, if a method was named for it."""
+
+    def record(self) -> dict[str, Any]:
+        return self.item.record(self.comparison) | ({"cls": self.cls.to_dict()} if self.cls else {})
+
+    def notes(self) -> list[str]:
+        notes = [self.comparison.summary(), self.comparison.note]
+        if self.cls:
+            kind, value = (
+                "expected " * self.cls.blind,
+                with_error(*self.cls.seen or self.cls.median),
+            )
+            notes.append(f"The {kind}CLs limit on mu is {value} ({self.cls.method_label}).")
+        return list(filter(None, notes))
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
     group = parser.add_argument_group("the question")
-    group.add_argument("--cl", type=inputs.share, default=0.95, help="(default 0.95)")
+    inputs.add_level(group)
     group.add_argument("--blind", action="store_true", help="use the expected counts as data")
-    group.add_argument("--seed", type=int, default=0, help="seed of the chains (default 0)")
+    executors.add_method_arguments(
+        group, "add the CLs limit by this method; the two that are compared need none"
+    )
     group = output.add_arguments(parser)
     group.add_argument(
         "--all", action="store_true", help="list every parameter, with its best fit and posterior"
@@ -37,6 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     failures, results = Failures(), []
+    method = executors.method(args) if args.method or args.toys is not None else None
     items = inputs.items(args, blind=args.blind, attempt=failures.skipping)
     if args.plot:
         plot_option.check_path(args.plot)
@@ -50,38 +76,43 @@ def run(args: argparse.Namespace) -> int:
             located(item.name or "the counts"),
             executors.progress_bar() as progress,
         ):
-            experiment = item.experiment
-            if args.blind:
-                experiment = replace(sc.blinded(experiment), has_data=False)
-            found = sc.marginal_against_profile(
-                experiment, args.cl, rng=args.seed, progress=progress
-            )
-            results.append((item, found))
+            results.append(_compared(item, args, method, progress))
     if results and args.format == "json":
-        records = [item.record(found) for item, found in results]
-        output.print_json(records[0] if len(items) == 1 >= len(args.files) else records)
+        output.print_records([each.record() for each in results], inputs.is_one(args, items))
     elif results:
         _print(results, args)
     if results and args.plot:
-        _draw(results[0][1], args)
+        _draw(results[0].comparison, args)
     return failures.status
 
 
-def _print(
-    results: list[tuple[inputs.Item, sc.MarginalAgainstProfile]], args: argparse.Namespace
-) -> None:
+def _compared(
+    item: inputs.Item, args: argparse.Namespace, method: sc.Method | None, progress: Progress
+) -> _Found:
+    experiment, cls = item.experiment, None
+    if args.blind:
+        experiment = replace(sc.blinded(experiment), has_data=False)
+    chains, search = stages(progress, 1, method is not None)
+    comparison = sc.marginal_against_profile(experiment, args.cl, rng=args.seed, progress=chains)
+    if method:
+        limit = sc.upper_limit if experiment.has_data else sc.expected_limits
+        cls = limit(experiment, cl=args.cl, method=method, progress=search)
+    return _Found(item, comparison, cls)
+
+
+def _print(results: list[_Found], args: argparse.Namespace) -> None:
     rows, notes = list[dict[str, Cell]](), list[str]()
-    for item, found in results:
-        name = item.name * (len(results) > 1)
+    for found in results:
+        name = found.item.name * (len(results) > 1)
         account: list[dict[str, Cell]] = [
             {"parameter": label, "shift_percent": Measured(100 * shift, 100 * error)}
-            for label, shift, error in found.account(_LISTED)
+            for label, shift, error in found.comparison.account(_LISTED)
         ]
-        own = (args.all and found.records()) or account
+        own = (args.all and found.comparison.records()) or account
         rows += [({"analysis": name} if name else {}) | row for row in own]
-        notes += [f"{name}: {found.summary()}" if name else found.summary(), found.note]
-        notes += item.notes
-    output.print_table(rows, args.format, results[0][1].title(), filter(None, [*notes, _MEANING]))
+        notes += [f"{name}: {note}" if name else note for note in found.notes()]
+        notes += found.item.notes
+    output.print_table(rows, args.format, results[0].comparison.title(), [*notes, _MEANING])
 
 
 def _draw(found: sc.MarginalAgainstProfile, args: argparse.Namespace) -> None:

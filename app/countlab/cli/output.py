@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -50,6 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_records(records: Sequence[Any], single: bool) -> None:
+    """JSON: one object for a `single` input, and otherwise a list, however few have an answer."""
+    print_json(records[0] if single else records)
 
 
 def print_table(
@@ -103,4 +109,5 @@ def _flat(record: Mapping[str, Cell], heading: str) -> dict[str, Cell]:
 def _tex_heading(name: str) -> str:
     if name.startswith("lhc_"):
         return f"{_tex_heading(name.removeprefix('lhc_'))} (LHC)"
-    return _TEX_HEADINGS.get(name, as_tex(name.replace("_", " ").capitalize()))
+    is_word = re.fullmatch(r"[a-z]{3}[a-z_]*", name)  # symbols and units keep their case
+    return _TEX_HEADINGS.get(name, as_tex(name.replace("_", " ").capitalize() if is_word else name))

@@ -68,10 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     if command in ("limit", "interval"):
         units.add_arguments(parser)
-        level = 0.95 if command == "limit" else 0.9
-        group.add_argument(
-            "--cl", type=inputs.share, default=level, help="confidence level (default %(default)s)"
-        )
+        inputs.add_level(group, 0.95 if command == "limit" else 0.9)
     else:
         group.add_argument(
             "--mu", type=float, default=1.0, help="signal strength of the hypothesis (default 1)"
@@ -107,9 +104,7 @@ def run(args: argparse.Namespace) -> int:
     if args.command in ("limit", "interval"):
         items = units.applied(args, items)
     by_region = any("region" in item.labels for item in items)
-    # A patch set gives a list, even if all but one of its points failed.
-    by_point = not args.point and any(item.coordinates for item in items)
-    single = len(args.files) <= 1 and len(items) == 1 and not (by_region or by_point)
+    single = inputs.is_one(args, items)
     args.blind |= args.rule in sc.RULES and not any(item.source.has_data for item in items)
     if by_region and not all("region" in item.labels for item in items):
         raise sc.InputError("rows", "A table without s has only one row per region. Add --rows.")
@@ -161,7 +156,7 @@ def _preview(args: argparse.Namespace, item: inputs.Item, above: float | None) -
     with suppress(sc.InputError):  # the answer itself says what is wrong, if anything is
         experiment = sc.blinded(item.experiment) if args.blind else item.experiment
         least = (above or 0.0) / searches
-        if seconds := searches * sc.toy_seconds(experiment, executors.method(args, None), least):
+        if seconds := searches * sc.toy_seconds(experiment, executors.method(args), least):
             sharing = "" if args.jobs > 1 or args.scheduler else "--jobs shares them out, and "
             forecast = f"about {duration(seconds)} on one core"
             if above is None:  # and the bar holds the line
@@ -184,9 +179,7 @@ def _answer_many(
     args: argparse.Namespace, items: list[inputs.Item], failures: Failures, *, by_region: bool
 ) -> None:
     """Print what has finished, however the work ends."""
-    ask = partial(
-        _built_and_answered, args, executors.method(args, None), with_significance=by_region
-    )
+    ask = partial(_built_and_answered, args, executors.method(args), with_significance=by_region)
     found: dict[int, Answer | Exception] = {}
     try:
         with (
@@ -224,7 +217,7 @@ def _built_and_answered(
 
 
 def _check(args: argparse.Namespace) -> None:
-    executors.method(args, None)
+    executors.method(args)
     if args.rule not in (None, "pcl") and args.min_power != sc.MIN_POWER:
         raise sc.InputError("min_power", "--min-power is for --rule pcl. Add that, or drop it.")
     frequentist = {

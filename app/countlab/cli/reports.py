@@ -27,15 +27,14 @@ def print_answers(
 ) -> None:
     pairs, first = list(zip(items, answers, strict=True)), answers[0]
     if args.format == "json":
-        records = [_record(*pair) for pair in pairs]
-        output.print_json(records[0] if single else records)
+        output.print_records([_record(*pair) for pair in pairs], single)
     elif single and args.format is None:
         print(first.result, *map(printable, items[0].notes), sep="\n")
-        if first.comparison:
-            print(f"\n{first.comparison}\n\n{first.statement}")
+        for addition in filter(None, (first.comparison, first.statement)):
+            print(f"\n{addition}")
     else:
         several = len(args.files) > 1
-        rows = [_row(*pair) for pair in pairs]
+        rows = [_row(*pair, args.format) for pair in pairs]
         if guarded := any(found.replaced() for each in answers for found in each.findings):
             rows = [row | _lhc(*pair, args.format) for row, pair in zip(rows, pairs, strict=True)]
         rows = _with_points(rows, items, coordinates=args.format == "csv")
@@ -48,6 +47,8 @@ def print_answers(
         title = first.result.table_title("in events" if by_region else "on mu")
         observed = [seen for each in answers if (seen := each.result.seen)]
         notes = _notes(pairs, several) + [_GUARD_NOTE] * guarded
+        if (unit := items[0].experiment.unit) and unit.is_inverse:
+            notes.append(f"An upper limit on mu is a lower limit on the {unit.quantity}, 1 / mu.")
         notes += sampling_note(observed, " on the observed limits")
         output.print_table(rows, args.format, title, notes)
 
@@ -76,7 +77,9 @@ def _record(item: Item, answer: Answer) -> dict[str, Any]:
         found = answer.significance.to_dict()
         record |= {"p0": found["p0"], "z": found["z"], "significance": found}
     if answer.comparison:
-        record |= {"comparison": answer.comparison.to_dict(), "statement": answer.statement}
+        record["comparison"] = answer.comparison.to_dict()
+    if answer.statement:
+        record["statement"] = answer.statement
     return record
 
 
@@ -110,15 +113,15 @@ def _notes(pairs: Sequence[tuple[Item, Answer]], several: bool) -> list[str]:
     ]
 
 
-def _row(item: Item, answer: Answer) -> dict[str, Cell]:
+def _row(item: Item, answer: Answer, format: str | None) -> dict[str, Cell]:
     row: dict[str, Cell] = dict(item.labels)
     if item.yields:
         row |= {"n": count(item.yields.n), "s": item.yields.s, "b": item.yields.b}
     row |= _numbers(item, answer.findings)
     if (unit := item.experiment.unit) and (item.yields or unit.is_inverse):
+        stem = f"{unit.quantity}, " * unit.is_inverse
         for name, value in answer.result.physical.items():
-            median = value.median if isinstance(value, LimitBand) else value
-            row[f"{name} [{unit.unit or unit.quantity}]"] = median
+            row[f"{stem}{name} [{unit.unit or unit.quantity}]"] = _beside(value, format)
     if method := answer.result.method_label:
         row["method"] = method
     return row
@@ -132,10 +135,15 @@ def _numbers(item: Item, findings: Sequence[sc.Finding]) -> dict[str, Cell]:
 
 
 def _lhc(item: Item, answer: Answer, format: str | None) -> dict[str, Cell]:
-    """The columns that go beside guarded results. Plain text has room only for a band's median."""
+    """The columns that go beside guarded results."""
     replaced = [name for found in answer.findings for name in found.replaced()]
     row: dict[str, Cell] = {"statistics_only": " ".join(replaced) or "none"}
     for name, cell in _numbers(item, [found.lhc for found in answer.findings]).items():
         if not name.startswith("best") and (format == "csv" or name not in ("p0", "cl_b")):
-            row[f"lhc_{name}"] = cell.median if isinstance(cell, LimitBand) and not format else cell
+            row[f"lhc_{name}"] = _beside(cell, format)
     return row
+
+
+def _beside(cell: Cell, format: str | None) -> Cell:
+    """Plain text has room for one band, and only for the median of any other."""
+    return cell.median if isinstance(cell, LimitBand) and not format else cell

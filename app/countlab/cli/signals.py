@@ -21,9 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--masses", metavar="SERIES", help=f"a datacard's $MASS: {inputs.SERIES}")
     group.add_argument("--theory", metavar="FILE", help="cross sections against the coordinate")
     group = parser.add_argument_group("the question")
-    group.add_argument(
-        "--cl", type=inputs.share, default=0.95, help="confidence level (default 0.95)"
-    )
+    inputs.add_level(group)
     group.add_argument("--blind", action="store_true", help="pre-fit expected limits only")
     group.add_argument(
         "--best-region", action="store_true", help="use each point's best expected region alone"
@@ -53,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     grid = sc.read_signals(args.files, **given, **inputs.options(args))
     grid = grid.adjusted(**inputs.adjustments(args))
     _check(args, grid)
-    failures, method, excess = Failures(), executors.method(args, None), None
+    failures, method, excess = Failures(), executors.method(args), None
     blind = args.blind or not grid.first.has_data
     with orderly_termination(), executors.executor(args) as executor:
         found: dict[int, Any] = {}

@@ -17,9 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
     inputs.add_adjustments(parser)
     group = parser.add_argument_group("the question")
-    group.add_argument(
-        "--cl", type=inputs.share, default=0.95, help="confidence level (default 0.95)"
-    )
+    inputs.add_level(group)
     if parser.get_default("command") == "coverage":
         group.add_argument("--true-b", metavar="SERIES", help=f"{inputs.SERIES} (default: nominal)")
         group.add_argument("--mu", metavar="SERIES", default="1", help="true mu (default 1)")

@@ -14,10 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     if parser.get_default("command") == "model-independent":
         group = parser.add_argument_group("the question")
         group.add_argument("--luminosity", type=float, metavar="L", help="in 1/fb, for sigma_vis")
-        group.add_argument("--cl", type=inputs.share, default=0.95, help="(default 0.95)")
+        inputs.add_level(group)
         group.add_argument("--blind", action="store_true", help="pre-fit expected limits only")
-        group.add_argument("--method", choices=["exact", "toys", "asymptotic"])
-        group.add_argument("--seed", type=int, default=0, help="seed of any toys (default 0)")
+        executors.add_method_arguments(group)
     output.add_arguments(parser)
 
 
@@ -26,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     items = inputs.items(args, rows=bool(args.files), blind=blind)
     several = len({(item.labels.get("file"), item.labels.get("point")) for item in items}) > 1
     regions = {
-        item.name if several else item.labels.get("region", "region"): item for item in items
+        item.name if several else item.labels.get("region", "counts"): item for item in items
     }
     notes = [note for item in items for note in item.notes]
     if args.command == "excess":
@@ -36,8 +35,7 @@ def run(args: argparse.Namespace) -> int:
         else:
             output.print_table(rows, args.format, "Excess, and Li and Ma's significance", notes)
         return 0
-    methods = {"exact": sc.Exact(), "asymptotic": sc.Asymptotic(), "toys": sc.Toys(rng=args.seed)}
-    method = methods.get(args.method, sc.Auto(args.seed))
+    method = executors.method(args)
     experiments = {name: item.experiment for name, item in regions.items()}
     if blind:
         experiments = {name: replace(each, has_data=False) for name, each in experiments.items()}

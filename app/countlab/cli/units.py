@@ -4,9 +4,12 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import stats_core as sc
-from countlab.cli.inputs import Item
+from countlab.cli.inputs import Item, one_of
 from stats_core.io.background import parse_efficiency
+from stats_core.io.quantities import Quantity, Uncertainty
 
 _STACK_ALONE = "The exposure is taken as that of all runs together, so only their stack is listed."
 
@@ -15,9 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("physical units")
     group.add_argument(
         "--quantity",
-        choices=sc.QUANTITIES,
-        type=lambda text: text.replace("-", "_"),
-        help="what mu stands for (default with --exposure or --reference: cross_section)",
+        **one_of(sc.QUANTITIES),
+        help="what mu stands for (default with --exposure or --reference: cross-section)",
     )
     group.add_argument(
         "--exposure",
@@ -43,6 +45,9 @@ def applied(args: argparse.Namespace, items: list[Item]) -> list[Item]:
         return items
     quantity: Any = args.quantity or "cross_section"
     notes = (_STACK_ALONE,) * any(item.is_run for item in items)
+    if error := given.get("efficiency_error"):
+        sides = Uncertainty(*np.broadcast_to(error, 2))
+        notes += (f"The efficiency is read as {Quantity(given['efficiency'], sides)}.",)
     return [
         replace(
             item, source=sc.in_units(item.experiment, quantity, **given), notes=item.notes + notes

@@ -16,6 +16,7 @@ from stats_core.io.table.locate import EXAMPLE, FoundTable, find_table, is_numer
 from stats_core.io.table.roles import LABELS, Use, summary
 from stats_core.io.table.rows import (
     ROWS_ARE,
+    UNNAMED,
     RowsAre,
     are_nested,
     may_repeat,
@@ -60,7 +61,8 @@ def _found(file: File) -> tuple[FoundTable, list[Use]]:
 
 
 def _analysis(rows: list[Region], uses: list[Use], notes: list[str], options: Options) -> Analysis:
-    notes = [*notes, SignalNote(f"So {shown(rows[0].name)} has {rows[0]}.")]
+    first = "the region" if rows[0].name == UNNAMED else shown(rows[0].name)
+    notes = [*notes, SignalNote(f"So {first} has {rows[0]}.")]
     are_runs = len(rows) > 1 and any(use.role == "run" for use in uses)
     if is_stacked := are_runs and not any(row.s or row.b or len(row.control) < 2 for row in rows):
         rows = [*rows, stacked(rows)]

@@ -17,6 +17,9 @@ from stats_core.types import Floats
 RowsAre: TypeAlias = Literal["regions", "points"]
 ROWS_ARE: tuple[RowsAre, ...] = get_args(RowsAre)
 
+UNNAMED = "region"
+"""The one region of a table whose rows are signal points."""
+
 _FEW = 4
 """Up to this count, two regions may well have the same count and background."""
 _TOTAL = re.compile(r"\b(grand )?(totals?|sum|all|combined)\b", re.IGNORECASE)
@@ -107,7 +110,7 @@ def signal_points(
         varying = [use for use in varying if use.role == "point"] or varying
     fixed = [use for use in labels if use not in varying]
     points = names(varying, len(rows))
-    regions = names(fixed, len(rows)) if fixed else ["region"] * len(rows)
+    regions = names(fixed, len(rows)) if fixed else [UNNAMED] * len(rows)
     if len(groups) == 1:
         is_scan = len({row.s for row in rows}) > 1 or any(use.role == "point" for use in varying)
     else:  # regions with few events can agree by chance, but then their names differ

@@ -47,7 +47,17 @@ def test_yields_from_the_control_regions_alone(countlab):
     Path("card.txt").write_text(CARD.format(40), encoding="utf-8")
     error = 13.5 * math.hypot(90**-0.5, math.log(1.2))
     assert rf"t\_t & $13.5 \pm {error:.1f}$" in countlab("fit card.txt --stage controls --latex")
-    assert "is for --yields" in countlab("fit card.txt --impacts --by bin", status=2)
+    assert "Total background" not in countlab("fit card.txt --yields")
+
+
+def test_several_parts_at_once(countlab):
+    found = countlab(f"fit {COUNTS} --interval --impacts --by bin --json")
+    assert found["interval"]["upper"] == pytest.approx(found["mu"] + 31**0.5 / 4, rel=0.1)
+    assert found["impacts"][0]["up"] == pytest.approx(-0.75, rel=1e-4)
+    assert found["yields"]["bins"]["observed"] == [22]
+    parts = [countlab(f"fit {COUNTS} --{name}") for name in ("impacts", "interval")]
+    assert countlab(f"fit {COUNTS} --impacts --interval") == "\n".join(parts)
+    assert "--save" in countlab(f"fit {COUNTS} --impacts --interval --csv", status=2)
 
 
 def test_a_blind_report_is_the_same_whatever_was_seen(countlab, monkeypatch):

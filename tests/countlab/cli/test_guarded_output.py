@@ -13,9 +13,9 @@ ROWS = "limit yields.csv --constraint log_normal"
 
 def test_text_names_the_answer_and_a_named_method_is_left_alone(countlab):
     line = "limit --n 1 --b 0.1 --sigma-rel 20%"
-    assert "(4.650 events)  [statistics only; LHC convention: 4.060]" in countlab(line)
+    assert "4.650 events  [statistics only; LHC convention: 4.060]" in countlab(line)
     named = countlab(f"{line} --method exact")
-    assert "(4.060 events)" in named
+    assert "4.060 events" in named
     assert "statistics" not in named
 
 

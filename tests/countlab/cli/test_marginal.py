@@ -32,6 +32,12 @@ def test_without_events_both_limits_are_three_events(capsys):
     assert found["ranked"] == []
 
 
+def test_a_method_adds_the_cls_limit(countlab):
+    line = f"marginal {' '.join(COUNTS)} --method exact"
+    assert countlab(f"{line} --json")["cls"]["observed"] == pytest.approx(2.99573, rel=1e-4)
+    assert "The expected CLs limit on mu is" in countlab(f"{line} --blind")
+
+
 def test_a_card_is_ranked_listed_and_drawn(capsys, tmp_path):
     (card := tmp_path / "card.txt").write_text(CARD)
     assert main(["marginal", str(card), "--plot", str(tmp_path / "ranking.svg")]) == 0

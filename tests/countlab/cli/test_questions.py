@@ -53,8 +53,9 @@ def test_counts_choose_the_model(countlab, counts, experiment):
 )
 def test_output_is_that_of_python(countlab, line, function, options):
     result = function(sc.on_off(s=10, n=25, m=20, tau=1), **options)
-    assert countlab(f"{line} {ON_OFF} --json") == result.to_dict()
-    assert countlab(f"{line} {ON_OFF}") == f"{result}\n"
+    said = {"statement": sc.statement(result)} if function is sc.interval else {}
+    assert countlab(f"{line} {ON_OFF} --json") == result.to_dict() | said
+    assert countlab(f"{line} {ON_OFF}") == "\n\n".join([str(result), *said.values()]) + "\n"
 
 
 @pytest.mark.parametrize(
@@ -238,3 +239,16 @@ def test_toys_that_outlast_their_forecast_get_a_provisional_answer_too(capsys, m
     err = capsys.readouterr().err
     assert err.count("Provisional, until the toys are done:") == 1
     assert "The toys take longer than usual." in err
+
+
+def test_an_interval_comes_with_its_sentence(countlab):
+    assert "interval is 1.1 to 7.4 events" in countlab("interval --n 3 --b 0")
+    assert "expected upper end" in countlab("interval --n 3 --b 1 --band --json")["statement"]
+
+
+def test_the_input_line_has_no_rounding_noise(countlab):
+    assert "tau=15.0, n=1.0, m=9.0" in countlab("significance --n 1 --b 0.6 --sigma-b 0.2")
+
+
+def test_options_of_files_are_not_ignored_beside_counts(countlab):
+    assert "--covariance says" in countlab("limit --n 1 --b 1 --covariance v.csv", status=2)

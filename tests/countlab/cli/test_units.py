@@ -1,6 +1,7 @@
 """Physical units, interval bands, the model-independent table and on/off runs."""
 
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,29 @@ def test_the_excess_of_each_run_and_of_their_stack(countlab):
     stack = sc.stacked([sc.on_off(s=1, n=n, m=m, alpha=alpha) for n, m, alpha in runs[:2]])
     assert sc.excess(stack).significance == pytest.approx(li_ma(*runs[2]))
     assert "Give one of them" in countlab("limit --n 4 --m 5 --alpha 0.2 --tau 5", status=2)
+
+
+def test_a_half_life_is_in_years_throughout(countlab):
+    line = "limit --n 0 --b 0.4 --exposure 1e26 --quantity half-life"
+    years = math.log(2) * 1e26 / EVENTS  # 2.314e25, which no count can better
+    text = countlab(f"{line} --compare")
+    assert "lower limit on half-life [yr], by each method" in text
+    assert f"observed {years:.4g}" in text
+    assert "half-life of 2.3 × 10²⁵ yr, where 2.3 × 10²⁵ yr was expected, with a 68%" in text
+    assert re.search(
+        r"\(\{2.31\}\^\{\+0.00\}_\{-0.\d\d\}\) \\times 10", countlab(f"{line} --latex")
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [("(60 ± 5)%", 0.05), ("60 +- 5%", 0.05), ("60% +- 5%", 0.05), ("0.6 +- 5%", 0.03)],
+)
+def test_the_error_of_an_efficiency_is_said_back(countlab, typed, read):
+    text = countlab(f"limit --n 1 --b 1 --exposure 9 --efficiency '{typed}' --method asymptotic")
+    assert f"efficiency is read as 0.6 ± {read}." in text
+
+
+def test_a_blind_result_shows_no_count(countlab):
+    assert "known(s=1.0, b=3.0)" in countlab("interval --b 3 --blind")
+    assert "tau=2.0, m=6.0" in countlab("limit --m 6 --tau 2 --blind")

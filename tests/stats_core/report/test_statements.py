@@ -3,6 +3,7 @@
 Limits and p-values not derived here are those of tests/stats_core/inference/reference/exact.json.
 """
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -52,8 +53,8 @@ def test_rounding_does_not_make_a_discovery(z, words):
 @pytest.mark.parametrize(
     ("n", "quantity", "exposure", "words"),
     [  # Feldman and Cousins's table IV has 0 to 2.44 for n = 0, and 1.10 to 7.42 for n = 3
-        (0, "half_life", 1e26, "or a half-life above 2.8e25 yr."),
-        (3, "half_life", 1e26, "or a half-life of 9.3e24 to 6.3e25 yr."),
+        (0, "half_life", 1e26, "or a half-life above 2.8 × 10²⁵ yr."),
+        (3, "half_life", 1e26, "or a half-life of 9.3 × 10²⁴ to 6.3 × 10²⁵ yr."),
         (0, "cross_section", 10, "or a cross-section below 0.24 fb."),
         (3, "cross_section", 10, "or a cross-section of 0.11 to 0.74 fb."),
     ],
@@ -61,3 +62,29 @@ def test_rounding_does_not_make_a_discovery(z, words):
 def test_an_interval_is_also_given_in_the_physical_unit(n, quantity, exposure, words):
     experiment = sc.in_units(sc.known(s=1, n=n, b=0), quantity, exposure=exposure)
     assert words in sc.statement(sc.upper_limit(experiment), interval=sc.interval(experiment))
+
+
+@pytest.mark.parametrize(("n", "b"), [(30, 9.1), (2, 30), (25, 0.5), (60, 35)])
+def test_the_numbers_of_a_limit_end_at_one_decimal_place(n, b):
+    said = sc.statement(sc.upper_limit(sc.known(s=3, b=b, n=n)))
+    events = re.findall(r"([\d.]+) (?:to|events)", said.partition("upper limit")[2])
+    strengths = re.findall(r"μ = ([\d.]+)", said)
+    for numbers in (events, strengths):
+        assert len(numbers) > 1
+        assert len({len(each.partition(".")[2]) for each in numbers}) == 1
+
+
+def test_an_interval_has_a_sentence_of_its_own():
+    assert sc.statement(sc.interval(sc.known(s=1, n=3, b=0))) == (  # table IV: 1.10 to 7.42
+        "We observe 3 events, with an expected background of 0. The 90% CL Feldman-Cousins "
+        "interval is 1.1 to 7.4 events. Intervals use the two-sided profile likelihood ratio "
+        "(μ ≥ 0), with p-values summed exactly; the background is taken as known."
+    )
+    blind = sc.statement(sc.expected_intervals(sc.known(s=1, n=7, b=0)))
+    assert "observe" not in blind
+    assert "The expected upper end of the 90% CL interval is 2.4 events." in blind
+
+
+def test_a_lower_end_above_zero_is_not_rounded_to_it():
+    """For one event it is where exp(-s - b) falls to 0.9, at s = 0.1054 - b."""
+    assert "is 0.04 to 4.29 events" in sc.statement(sc.interval(sc.known(s=1, n=1, b=0.07)))

@@ -104,4 +104,4 @@ def test_a_lower_limit_in_events_is_not_called_a_lower_half_life():
     # The asymptotic limit is 2.57 events, and the exact one ln 20.
     text = str(sc.compare_methods(sc.upper_limit(experiment)))
     assert "Its limit in events is 14% lower" in text
-    assert "upper limit on 1/half-life [1/yr], by each method" in text
+    assert "lower limit on half-life [yr], by each method" in text

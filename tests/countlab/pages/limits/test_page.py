@@ -165,7 +165,7 @@ def test_a_limit_on_a_half_life_from_an_off_region():
     values = {"n": 0, "model": "off_alpha", "m": 4, "alpha": 0.1, "cl": 0.9}
     shown = everything(SEEN, quantity="half_life", exposure=1e27, efficiency="50%", **values)
     assert "1.51e26 yr" in shown  # ln 2 × 5e26 / ln 10
-    assert "lower limit on the half-life of 1.5e26 yr" in shown
+    assert "lower limit on the half-life of 1.5 × 10²⁶ yr" in shown
     assert "mu = 1 means" not in shown
     assert "The excess is -0.400 ± 0.200 events" in shown
 
