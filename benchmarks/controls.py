@@ -36,7 +36,7 @@ CONTROLS_IN_SIGHT = """([extremes, card]) => {
   const found = {}
   for (const control of document.querySelectorAll("main [data-control], main [data-press]")) {
     const {control: name, kind, press} = control.dataset
-    if (!control.checkVisibility() || kind == "caption" || kind == "roles") continue
+    if (!control.checkVisibility() || kind == "files" || kind == "roles") continue
     if (press) {
       const label = control.innerText.trim()
       const selector = `[data-press="${press}"]` + (control.value && `[value="${control.value}"]`)

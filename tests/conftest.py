@@ -115,7 +115,7 @@ class Tab:
         self.page.wait_for_selector(f"html:not({busy})", state="attached")
 
     def control(self, name):
-        return self.page.locator(f'[data-control="{name}"]:not([data-kind=caption])').first
+        return self.page.locator(f'[data-control="{name}"]').first
 
     def slider(self, name):
         return self.control(name).locator("[type=range]")

@@ -86,7 +86,7 @@ class BestMu(ExperimentResult):
             down, up = (tex(self.rounded(side)) for side in sides)
             return f"^{{+{up}}}_{{-{down}}}"
 
-        best = tex(self.rounded(self.mu))
+        best = f"{{{tex(self.rounded(self.mu))}}}"  # it may end in a power of ten
         return (
             rf"$\hat{{\mu}} = {best}{errors(self.total)} = {best}{errors(self.statistical)}$"
             rf" (stat.) ${{}}{errors(self.systematic)}$ (syst.)"
@@ -103,7 +103,8 @@ class BestMu(ExperimentResult):
             [name.capitalize(), *map(self.rounded, (self.mu, -errors.down, errors.up))]
             for name, errors in self._kinds().items()
         ]
-        return Rows(["Uncertainty", "Best μ", "Down", "Up"], rows)
+        best = unit.of_mu if (unit := self.experiment.unit) else "μ"
+        return Rows(["Uncertainty", f"Best {best}", "Down", "Up"], rows)
 
     def title(self) -> str:
         size = "1 sigma" if self.cl == ONE_SIGMA else level(self.cl)

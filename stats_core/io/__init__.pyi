@@ -10,3 +10,4 @@ from .formats import (
     to_text as to_text,
     write as write,
 )
+from .gathering import gathered as gathered

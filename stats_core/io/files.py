@@ -34,7 +34,7 @@ class Files:
         if self.folder is not None:
             return read_bytes(self.folder / name, regular=True)
         given = f" There are only {listed(list(self.members))}." if self.members else ""
-        advice = "must be given together with the file that names it: choose them in one go."
+        advice = "must be given together with the file that names it. Add it."
         raise InputError("file", f"{shown(name)} {advice}{given}")
 
 

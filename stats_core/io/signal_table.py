@@ -19,6 +19,8 @@ from stats_core.report.numbers import name_and_unit
 from stats_core.types import Floats
 
 MAX_POINTS = 200_000
+SIGNALS_FILE = re.compile(r"(?i)(signals|signal.?points|points|grid)\.(csv|tsv|txt|dat|xlsx)")
+THEORY_FILE = re.compile(r"(?i)(theory|xsecs?|cross.?sections?)\.(csv|tsv|txt|dat|xlsx)")
 
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
 _ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)

@@ -23,6 +23,7 @@ _VISIBLE_ERROR = 1e-3
 
 _PLAIN_POWERS = range(-4, 10)
 _MOST_DIGITS = 10
+_MOST_DECIMALS = 7
 _MILLIONS = 1e7
 """From here on, a round number is typed with its power of ten."""
 _LONG_DECIMAL = re.compile(r"(?<![\w.])(?=[\d.]{16})\d+\.\d+(?:e[-+]\d+)?")
@@ -68,6 +69,8 @@ class Decimals(float):
         return made
 
     def rounded(self) -> str:
+        if self.places > _MOST_DECIMALS and math.isfinite(self):
+            return at_place(self, -self.places)
         return f"{self:z.{self.places}f}".replace("inf", "∞")
 
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 import stats_core as sc
 from countlab.pages._shared.background import DesignState, constraint, constraint_controls, design
+from countlab.pages._shared.exposures import curve_rows, exposures
 from countlab.pages._shared.scripts import Spaced, design_line, script
 from countlab.plots.chart import Chart
 from countlab.plots.sensitivity import limit_chart, significance_chart
@@ -30,7 +31,6 @@ from countlab.ui import (
 from stats_core.progress import stages
 from stats_core.types import Progress
 
-_LEAST_EXPOSURE, _POINTS = 0.1, 31
 _OPPOSITE: dict[sc.Uncertainty, sc.Uncertainty] = {"shrinks": "fixed", "fixed": "shrinks"}
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -66,25 +66,20 @@ class SensitivityState(DesignState):
     max_exposure = param.Number(100, bounds=(2, 1e5), softbounds=(2, 1e4), label="Largest exposure")
 
 
-def _exposures(max_exposure: float) -> Spaced:
-    return Spaced("geomspace", _LEAST_EXPOSURE, max_exposure, _POINTS)
-
-
 def asimov(
-    experiment: sc.Experiment, max_exposure: float, cl: float
+    experiment: sc.Experiment, exposures: Spaced, cl: float
 ) -> dict[sc.Uncertainty, sc.Sensitivity]:
-    exposures = _exposures(max_exposure)
     return {way: sc.sensitivity(experiment, exposures, way, cl, exact=False) for way in _OPPOSITE}
 
 
 def exact(
     experiment: sc.Experiment,
-    max_exposure: float,
+    exposures: Spaced,
     uncertainty: sc.Uncertainty,
     cl: float,
     progress: Progress,
 ) -> sc.Sensitivity:
-    return sc.sensitivity(experiment, _exposures(max_exposure), uncertainty, cl, progress=progress)
+    return sc.sensitivity(experiment, exposures, uncertainty, cl, progress=progress)
 
 
 def today(experiment: sc.Experiment, cl: float) -> sc.Sensitivity:
@@ -160,19 +155,6 @@ def limit_note(cl: float) -> Markup:
     )
 
 
-def curve_rows(exact: sc.Sensitivity) -> Rows:
-    names = [
-        "exposure",
-        "signal",
-        "background",
-        "z_asimov",
-        "z_exact",
-        "limit_asimov",
-        "limit_exact",
-    ]
-    return Rows(names, list(zip(*(getattr(exact, name) for name in names), strict=True)))
-
-
 def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[..., str]) -> Figure:
     def draw(
         asimov: dict[sc.Uncertainty, sc.Sensitivity],
@@ -183,13 +165,13 @@ def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[.
         return chart(exact or asimov[uncertainty], None if _is_known(other.experiment) else other)
 
     def python(
-        experiment: sc.Experiment, max_exposure: float, uncertainty: sc.Uncertainty, cl: float
+        experiment: sc.Experiment, exposures: Spaced, uncertainty: sc.Uncertainty, cl: float
     ) -> str:
         opposite = _OPPOSITE[uncertainty]
         other = f"sc.sensitivity(experiment, exposure, {opposite!r}, {cl=}, exact=False)"
         return script(
             design_line(experiment),
-            f"exposure = {_exposures(max_exposure)}",
+            f"exposure = {exposures}",
             f"result = sc.sensitivity(experiment, exposure, {uncertainty!r}, {cl=})",
             f"other = {None if _is_known(experiment) else other}",
             f"print(sc.discovery_reach(experiment, 5, {uncertainty!r}))",
@@ -197,7 +179,15 @@ def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[.
             of="result, other",
         )
 
-    return Figure(name, title, draw, python=python, below=note, numbers=curve_rows, height=280)
+    return Figure(
+        name,
+        title,
+        draw,
+        python=python,
+        below=note,
+        numbers=lambda exact: curve_rows(exact),
+        height=280,
+    )
 
 
 PAGE = Page(
@@ -209,6 +199,7 @@ PAGE = Page(
     state=SensitivityState,
     results={
         "constraint": Inline(constraint),
+        "exposures": Inline(exposures),
         "experiment": Inline(lambda constraint, s, b: design(constraint, s, b)),
         **{job.__name__: Background(job, shared=True) for job in (asimov, today, reach, exact)},
     },

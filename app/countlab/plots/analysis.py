@@ -1,20 +1,20 @@
 """The figures of an analysis with several channels: its yields, tests and limits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 import stats_core as sc
+from countlab.plots.axis import literal
 from countlab.plots.chart import Axis, Chart
-from countlab.plots.distributions import distribution_chart
+from countlab.plots.distributions import distribution_chart, symbol_at_any_mu
 from countlab.plots.layers import Bars, Points, Segments
 from countlab.plots.palette import BAND_68, BAND_95, PROFILE, SIGNAL
-from countlab.plots.predictions import dot_size, events_axis, observed, stacked
+from countlab.plots.predictions import LOG_RATIO, dot_size, events_axis, observed, stacked
+from countlab.plots.strength import limit_axis
 from stats_core.io.summary import Stack
 from stats_core.report.numbers import level
-
-_LOG_RATIO = 30
 
 
 def yields_chart(stack: Stack) -> Chart:
@@ -43,12 +43,16 @@ def limits_chart(
         dtype=float,
     ).reshape(-1, 7)
     if in_events:
+        label = "Upper limit, in events"
         values *= np.array([[limit.signal] for _, limit in limits])
+    else:
+        unit = common_unit(limit for _, limit in limits)
+        label, scale = limit_axis(unit, np.nan_to_num(values).max(initial=0))
+        values /= scale
     seen, lhc = values.T[:2]
     low_95, low_68, median, high_68, high_95 = np.nan_to_num(values.T[2:])
     replaced = np.isfinite(lhc)
-    label = "Upper limit, in events" if in_events else r"Upper limit on $\mu$"
-    log = bool(low_95.size and 0 < _LOG_RATIO * low_95.min() < high_95.max())
+    log = bool(low_95.size and 0 < LOG_RATIO * low_95.min() < high_95.max())
     return Chart(
         [
             Bars(x, high_95, base=low_95, colour=BAND_95, label="95% expected"),
@@ -63,6 +67,11 @@ def limits_chart(
         y=Axis(label, log=True) if log else Axis(label, 0),
         title=" and ".join(dict.fromkeys(_kind(limit) for _, limit in limits)),
     )
+
+
+def common_unit(limits: Iterable[sc.ExpectedLimits]) -> sc.Unit | None:
+    units = {limit.experiment.unit for limit in limits}
+    return units.pop() if len(units) == 1 else None
 
 
 def _observed(limit: sc.ExpectedLimits) -> tuple[float | None, float | None]:
@@ -83,6 +92,7 @@ def tested_chart(test: sc.Significance | sc.HypothesisTest, spectrum: sc.Spectru
     log = isinstance(test, sc.Significance) or bool(spectrum.toys.at_zero.any())
     title = "Significance test" if isinstance(test, sc.Significance) else "Test of a signal"
     if test.statistic != "q0":
-        title += rf" ($\mu$ = {test.mu:g})"
+        name = literal(unit.of_mu) if (unit := test.experiment.unit) else r"$\mu$"
+        title += f" ({name} = {test.mu:g})"
     chart = distribution_chart(spectrum, test.statistic, test.q, log=log, title=title)
-    return replace(chart, x=replace(chart.x, label=chart.x.label.replace("_1", r"_\mu")))
+    return replace(chart, x=replace(chart.x, label=symbol_at_any_mu(test.statistic)))

@@ -46,6 +46,12 @@ def _shared(names: Sequence[str]) -> int:
     return len([*takewhile(lambda letters: len({*letters}) == 1, zip(*names, strict=False))])
 
 
+def with_gaps(values: Floats | Sequence[float | None]) -> Floats:
+    """Return `values` with NaN, which breaks a curve, for those that are missing or infinite."""
+    array = np.array(values, dtype=float)
+    return np.where(np.isfinite(array), array, np.nan)
+
+
 def downwards(size: int) -> Floats:
     """Return the places of the names on an `Axis.rows`, in their order."""
     return np.arange(size, 0.0, -1)

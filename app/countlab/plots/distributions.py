@@ -13,6 +13,7 @@ from stats_core.types import Floats
 
 SYMBOLS = {
     "qm_prime": "$q'_m$",
+    "qm": "$q_m$",
     "qp": "$q_p$",
     "q0": "$q_0$",
     "qmu": "$q_1$",
@@ -21,9 +22,13 @@ SYMBOLS = {
 HYPOTHESES = (("Background only", BACKGROUND), ("Signal + background", SIGNAL))
 LOG_FLOOR = 1e-5
 
-_TWO_SIDED = ("qm_prime", "qp")
+_TWO_SIDED = ("qm_prime", "qm", "qp")
 # Stems of the two hypotheses stand at the same places, so the thin one goes on the thick one.
 _STEM_WIDTHS = (3.6, 1.6)
+
+
+def symbol_at_any_mu(statistic: str) -> str:
+    return SYMBOLS[statistic].replace("_1", r"_\mu")
 
 
 def distribution_chart(

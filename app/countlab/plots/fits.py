@@ -8,13 +8,13 @@ import numpy as np
 from scipy import special
 
 import stats_core as sc
-from countlab.plots.axis import downwards
+from countlab.plots.axis import downwards, with_gaps
 from countlab.plots.chart import Axis, Chart
 from countlab.plots.layers import Bars, ErrorBars, HeatMap, Labels, Layer, Line, Points, Rule
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, INK, MUTED, PROFILE, SIGNAL
+from countlab.plots.strength import mu_axis
 from stats_core.errors import whole
 from stats_core.report.numbers import Measured, tex
-from stats_core.types import Floats
 
 PER_PAGE = 30
 """The parameters in one figure."""
@@ -39,14 +39,17 @@ def profile_chart(best: sc.BestMu) -> Chart:
     top = max(4.5, 1.2 * float(special.chdtri(1, 1 - best.cl)))
     inside = np.flatnonzero(full.rise <= top)
     low, high = full.mu[np.clip([inside[0] - 1, inside[-1] + 1], 0, len(full.mu) - 1)]
+    label, scale = mu_axis(best.experiment.unit, max(-low, high))
     lines = [Rule(y=height, colour=MUTED, width=1, dash="dotted") for height in (1, 4)]
     return Chart(
         [
             *lines,
-            Line(full.mu, _finite(full.rise), colour=PROFILE, label="Total"),
-            Line(frozen.mu, _finite(frozen.rise), dash="dashed", label="Statistical only"),
+            Line(full.mu / scale, with_gaps(full.rise), colour=PROFILE, label="Total"),
+            Line(
+                frozen.mu / scale, with_gaps(frozen.rise), dash="dashed", label="Statistical only"
+            ),
         ],
-        x=Axis(r"Signal strength $\mu$", low, high),
+        x=Axis(label, low / scale, high / scale),
         y=Axis(r"$-2\,\Delta \ln L$", 0, top),
         title=best.formula(),
     )
@@ -102,6 +105,11 @@ def ranking_chart(impacts: sc.Impacts, page: int = 1, per_page: int = PER_PAGE) 
     by_name = {each.name: each[1:] for each in impacts}
     names, which = _page(list(by_name), page, per_page)
     shifts = np.array([by_name[name] for name in names], dtype=float).T
+    unit, largest = impacts.experiment.unit, np.nanmax(np.abs(shifts))
+    # Shifts that are only rounding must not be blown up to fill the figure.
+    most = max(1.1 * largest, 1e-3 * min(impacts.fit.mu_error, 1e9)) or 1.0
+    label, scale = mu_axis(unit, most, r"$\Delta\mu$", "Impact on " if unit else "Impact ")
+    shifts, most = shifts / scale, most / scale
     at, (marks, reach) = downwards(len(names)), _pulls(impacts.fit, names)
     bars: list[Layer] = []
     for stage, sides, hollow in (("Pre-fit", shifts[2:], True), ("Post-fit", shifts[:2], False)):
@@ -110,13 +118,11 @@ def ranking_chart(impacts: sc.Impacts, page: int = 1, per_page: int = PER_PAGE) 
             style: dict[str, Any] = {"colour": colour, "alpha": 1 if hollow else 0.6, "width": 1}
             style |= {"sideways": True, "hollow": hollow, "twin": True}
             bars.append(Bars(at[known], values[known], label=f"{stage} impact, {way}", **style))
-    # Shifts that are only rounding must not be blown up to fill the figure.
-    most = max(1.1 * np.nanmax(np.abs(shifts)), 1e-3 * min(impacts.fit.mu_error, 1e9)) or 1.0
     guides = [Rule(x=x, colour=MUTED, width=1, dash="dotted") for x in (-1, 1)]
     best = tex(Measured(impacts.fit.mu, impacts.fit.mu_error))
     return Chart(
         [*bars, *guides, Rule(x=0, colour=MUTED, width=1), *marks],
-        x=Axis(f"Pull {_PULL}", -reach, reach, twin=Axis(r"Impact $\Delta\mu$", -most, most)),
+        x=Axis(f"Pull {_PULL}", -reach, reach, twin=Axis(label, -most, most)),
         y=Axis.rows(names),
         title=rf"Impacts on $\hat{{\mu}} = {best}${which}",
     )
@@ -188,7 +194,3 @@ def _pulls(fit: sc.FitResult, names: Sequence[str]) -> tuple[list[Layer], float]
         ]
     texts = [str(Measured(*pair)) for pair in zip(value[written], error[written], strict=True)]
     return [*layers, Labels(np.zeros(len(texts)), at[written], texts, inside=True)], reach
-
-
-def _finite(rise: Floats) -> Floats:
-    return np.where(np.isfinite(rise), rise, np.nan)

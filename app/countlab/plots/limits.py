@@ -1,34 +1,16 @@
 """The figures that go with an upper limit."""
 
-import math
-
 import numpy as np
 
 import stats_core as sc
 from countlab.plots.chart import Axis, Chart
-from countlab.plots.distributions import SYMBOLS
+from countlab.plots.distributions import symbol_at_any_mu
 from countlab.plots.layers import Band, Line, Points, Rule
 from countlab.plots.palette import BACKGROUND, BAND_68, BAND_95, MARGINAL, MUTED, PROFILE, SIGNAL
-from stats_core.report.numbers import level, name_and_unit
+from countlab.plots.strength import MU, limit_axis, mu_axis
+from stats_core.report.numbers import level
 
-MU = r"Signal strength $\mu$"
 CLS = r"$\mathrm{CL}_s$"
-_SYMBOLS = {**SYMBOLS, "qm": "$q_m$"}
-
-
-_PLAIN_POWERS = range(-3, 5)
-
-
-def _mu_axis(
-    unit: sc.Unit | None, top: float, usual: str = MU, lead: str = ""
-) -> tuple[str, float]:
-    """The label of an axis that reaches mu = `top`, and the power of ten that it counts in."""
-    label = lead + (unit.of_mu.replace("$", "") if unit else usual)
-    label, power = label[0].upper() + label[1:], math.floor(math.log10(top)) if top > 0 else 0
-    if power in _PLAIN_POWERS:
-        return label, 1.0
-    name, own = name_and_unit(label)
-    return f"{name} [{f'$10^{{{power}}}$ {own}'.strip()}]", 10.0**power
 
 
 def scan_chart(result: sc.LimitScan) -> Chart:
@@ -36,7 +18,7 @@ def scan_chart(result: sc.LimitScan) -> Chart:
     limit, scan = result.limit, result.scan
     alpha, by_ratio = 1 - limit.cl, limit.rule == "cls"
     observed, (low_95, low_68, median, high_68, high_95) = result.curves()
-    label, scale = _mu_axis(
+    label, scale = mu_axis(
         limit.experiment.unit, scan.mu[-1], MU + ", in events" * (limit.signal == 1)
     )
     mu = scan.mu / scale
@@ -46,7 +28,7 @@ def scan_chart(result: sc.LimitScan) -> Chart:
     lhc, _ = result.curves(lhc=True)
     replaced = np.array([mu, lhc]) if lhc is not None and limit.statistics_only else seen[:, :0]
     name = CLS if by_ratio else r"$p_\mu$"
-    statistic = _SYMBOLS[limit.statistic].replace("_1", r"_\mu")
+    statistic = symbol_at_any_mu(limit.statistic)
     return Chart(
         [
             Band(mu, low_95, high_95, colour=BAND_95, alpha=1, label="95% expected"),
@@ -71,7 +53,7 @@ def scan_chart(result: sc.LimitScan) -> Chart:
 
 def power_chart(curve: sc.PowerCurve) -> Chart:
     """The power against mu, and the signals that PCL does not exclude for want of it."""
-    label, scale = _mu_axis(curve.unit, curve.mu[-1])
+    label, scale = mu_axis(curve.unit, curve.mu[-1])
     protected = [0, curve.floor / scale] if curve.floor else []
     return Chart(
         [
@@ -94,8 +76,7 @@ def limits_by_count_chart(limits: sc.LimitsByCount) -> Chart:
     """The plain, CL_s and power-constrained limits against the count."""
     n = limits.n
     plain, cls, pcl = (np.array(each, float) for each in (limits.plain, limits.cls, limits.pcl))
-    lead = "Limit on " if limits.unit else "Upper limit on "
-    label, scale = _mu_axis(limits.unit, np.nanmax(cls), r"$\mu$", lead)
+    label, scale = limit_axis(limits.unit, np.nanmax(cls))
     plain, cls, pcl = plain / scale, cls / scale, pcl / scale
     empty = n[np.isnan(plain)]
     return Chart(
@@ -114,7 +95,7 @@ def limits_by_count_chart(limits: sc.LimitsByCount) -> Chart:
 
 def likelihood_chart(curves: sc.Likelihoods) -> Chart:
     """The likelihood of mu, with the nuisance parameters profiled and marginalised."""
-    label, scale = _mu_axis(curves.unit, curves.mu[-1])
+    label, scale = mu_axis(curves.unit, curves.mu[-1])
     mu = curves.mu / scale
     return Chart(
         [

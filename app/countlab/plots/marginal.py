@@ -7,6 +7,7 @@ from countlab.plots.axis import downwards, literal
 from countlab.plots.chart import Axis, Chart
 from countlab.plots.layers import Band, Bars, ErrorBars, Layer, Line, Rule, Steps
 from countlab.plots.palette import BAYESIAN, MARGINAL, MUTED, PROFILE
+from countlab.plots.strength import mu_axis
 from stats_core.io.analysis import listed
 from stats_core.report.numbers import percent
 
@@ -42,28 +43,28 @@ def densities_chart(found: sc.MarginalAgainstProfile, name: str | None = None) -
     """The posterior and the profile likelihood of one parameter, or by default of mu."""
     limits: list[Layer] = []
     if name is None:
-        own, unit = found.mu, found.experiment.unit
-        label = literal(unit.of_mu) if unit else r"$\mu$"
-        share = percent(found.cl)
+        own, share = found.mu, percent(found.cl)
+        label, scale = mu_axis(found.experiment.unit, own.edges[-1], r"$\mu$")
+        ends = (found.marginal, MARGINAL, "posterior"), (found.profile, PROFILE, "profile")
         limits = [
-            Rule(
-                x=found.marginal, colour=MARGINAL, dash="dotted", label=f"{share} of the posterior"
-            ),
-            Rule(x=found.profile, colour=PROFILE, dash="dotted", label=f"{share} of the profile"),
+            Rule(x=limit / scale, colour=colour, dash="dotted", label=f"{share} of the {curve}")
+            for limit, colour, curve in ends
         ]
     elif name in found.parameters:
-        own, label = found.parameters[name].densities, literal(name)
+        own, label, scale = found.parameters[name].densities, literal(name), 1.0
     else:
         known = listed(list(found.parameters)) or "none"
         raise sc.InputError(
             "parameter", f"No parameter named {name!r:.80} acts on the yields. These do: {known}."
         )
-    low, high = own.marginal - own.marginal_error, own.marginal + own.marginal_error
+    edges, marginal, error = own.edges / scale, own.marginal * scale, own.marginal_error * scale
     return Chart(
         [
-            Band(own.edges, low, high, steps=True, colour=MARGINAL),
-            Steps(own.edges, own.marginal, colour=MARGINAL, label="Marginal posterior"),
-            Line(own.values, own.profile, colour=PROFILE, label="Profile likelihood"),
+            Band(edges, marginal - error, marginal + error, steps=True, colour=MARGINAL),
+            Steps(edges, marginal, colour=MARGINAL, label="Marginal posterior"),
+            Line(
+                own.values / scale, own.profile * scale, colour=PROFILE, label="Profile likelihood"
+            ),
             *limits,
         ],
         x=Axis(label),

@@ -14,8 +14,8 @@ from stats_core.errors import choice
 from stats_core.io.summary import count_interval
 from stats_core.types import Floats
 
-_LOG_RATIO = 30
-"""With more than this between the highest and the lowest prediction, the axis is logarithmic."""
+LOG_RATIO = 30
+"""With more than this between the highest and the lowest value, an axis is logarithmic."""
 _ROOMY = 40
 """The places that have room for a full dot each, and for lines between them."""
 _RATIO_REACH = (0.02, 3.0)
@@ -104,7 +104,7 @@ def events_axis(total: Floats, highest: Floats, n: Floats, log: bool | None = No
     positive = np.concatenate([total[total > 0], n[n > 0]])
     lowest = max(positive.min(initial=top), 1e-7 * top)
     if log is None:
-        log = bool(highest.max() > _LOG_RATIO * lowest)
+        log = bool(highest.max() > LOG_RATIO * lowest)
     return Axis("Events", lowest / 10, 2 * top, log=True) if log else Axis("Events", 0, 1.08 * top)
 
 

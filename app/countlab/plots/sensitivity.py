@@ -1,14 +1,14 @@
 """Charts of the median significance and limit against exposure."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 import stats_core as sc
 from countlab.plots import palette
-from countlab.plots.axis import log_ticks
+from countlab.plots.axis import log_ticks, with_gaps
 from countlab.plots.chart import Axis, Chart
 from countlab.plots.layers import Labels, Layer, Line, Points, Rule
+from countlab.plots.strength import limit_axis
+from stats_core.report.numbers import percent
 from stats_core.types import Floats
 
 _EXACT_ROOM = 1.6
@@ -16,30 +16,22 @@ _EXACT_ROOM = 1.6
 _OTHER = {"shrinks": "If the error shrank", "fixed": "If the error stayed fixed"}
 
 
-def _drawable(values: Floats | Sequence[float | None]) -> Floats:
-    """With a gap wherever a value is missing or infinite."""
-    array = np.array(values, dtype=float)
-    return np.where(np.isfinite(array), array, np.nan)
+def _curves(
+    result: sc.Sensitivity, other: sc.Sensitivity | None, quantity: str, scale: float = 1.0
+) -> list[Layer]:
+    def curve(of: sc.Sensitivity, kind: str) -> Floats:
+        return scale * with_gaps(getattr(of, f"{quantity}_{kind}"))
 
-
-def _curves(result: sc.Sensitivity, other: sc.Sensitivity | None, quantity: str) -> list[Layer]:
-    contrast = other or result
-    drawn = slice(None if other else 0)
-    exact = _drawable(getattr(result, f"{quantity}_exact"))
-    summed = ~np.isnan(exact)
+    contrast, drawn = other or result, slice(None if other else 0)
+    summed = ~np.isnan(exact := curve(result, "exact"))
     return [
-        Line(
-            result.exposure,
-            _drawable(getattr(result, f"{quantity}_asimov")),
-            colour=palette.INK,
-            label="Asimov",
-        ),
+        Line(result.exposure, curve(result, "asimov"), colour=palette.INK, label="Asimov"),
         Points(
             result.exposure[summed], exact[summed], colour=palette.PROFILE, size=7, label="Exact"
         ),
         Line(
             contrast.exposure[drawn],
-            _drawable(getattr(contrast, f"{quantity}_asimov"))[drawn],
+            curve(contrast, "asimov")[drawn],
             colour=palette.BACKGROUND,
             dash="dashed",
             label=_OTHER[contrast.uncertainty],
@@ -67,18 +59,31 @@ def significance_chart(result: sc.Sensitivity, other: sc.Sensitivity | None = No
     )
 
 
-def limit_chart(result: sc.Sensitivity, other: sc.Sensitivity | None = None) -> Chart:
-    limits = np.append([each.limit_asimov for each in (result, other or result)], 1)
-    low = 10 ** np.floor(np.log10(limits.min()))
-    high = 10 ** np.ceil(np.log10(_EXACT_ROOM * limits.max()))
+def limit_chart(
+    result: sc.Sensitivity, other: sc.Sensitivity | None = None, *, nominal: float = 1.0
+) -> Chart:
+    """The median limit against exposure.
+
+    Parameters
+    ----------
+    result
+        From `stats_core.sensitivity`.
+    other
+        With the other choice of uncertainty, for contrast.
+    nominal
+        The value, in the experiment's physical unit, that mu = 1 stands for.
+    """
+    limits = nominal * np.append([each.limit_asimov for each in (result, other or result)], 1)
+    label, scale = limit_axis(result.experiment.unit, limits.max(), "Median upper")
+    low = 10 ** np.floor(np.log10(limits.min() / scale))
+    high = 10 ** np.ceil(np.log10(_EXACT_ROOM * limits.max() / scale))
+    unity = nominal / scale
     return Chart(
         [
-            Rule(y=1, colour=palette.MUTED, dash="dotted", width=1.2, label=r"$\mu = 1$"),
-            *_curves(result, other, "limit"),
+            Rule(y=unity, colour=palette.MUTED, dash="dotted", width=1.2, label=r"$\mu = 1$"),
+            *_curves(result, other, "limit", unity),
         ],
         x=_exposure_axis(result),
-        y=Axis(
-            r"Median upper limit on $\mu$", low=low, high=high, log=True, ticks=log_ticks(low, high)
-        ),
-        title=f"Median {100 * result.cl:.10g}% CLs limit if there is no signal",
+        y=Axis(label, low=low, high=high, log=True, ticks=log_ticks(low, high)),
+        title=f"Median {percent(result.cl)} CLs limit if there is no signal",
     )

@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 import stats_core as sc
-from countlab.plots.axis import MARGIN, Axis, cut, literal
+from countlab.plots.axis import MARGIN, Axis, cut, literal, with_gaps
 from countlab.plots.chart import Chart
 from countlab.plots.layers import Band, Layer, Line, Points, Shape
 from countlab.plots.palette import (
@@ -52,8 +52,7 @@ def mass_chart(limits: sc.SignalLimits) -> Chart:
     label, theory, error = limits.theory or (r"$\mu$", ones, 0 * ones)
 
     def curve(which: str) -> Floats:
-        values = limits.curve(which)
-        return np.asarray(theory * np.where(np.isfinite(values), values, np.nan))[order]
+        return np.asarray(theory * with_gaps(limits.curve(which)))[order]
 
     x, seen = places[order], curve(which)
     low, high = curve("-2 sigma"), curve("+2 sigma")

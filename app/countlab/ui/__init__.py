@@ -21,6 +21,7 @@ from countlab.ui.reactive import Background, Inline
 from countlab.ui.state import State, names_in
 from countlab.ui.tables import table
 from countlab.ui.text import copyable, legend, link, md, setter, tint
+from countlab.ui.uploads import file_names, files_in
 from stats_core.report.numbers import number
 from stats_core.report.tables import Rows
 
@@ -50,6 +51,8 @@ __all__ = [
     "When",
     "copyable",
     "evaluate",
+    "file_names",
+    "files_in",
     "legend",
     "link",
     "md",

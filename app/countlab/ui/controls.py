@@ -91,9 +91,9 @@ class Button(Block):
 
 @dataclass(eq=False)
 class Upload(Block):
-    """A file, whose bytes go to the parameter `name` and whose name goes to `name_to`.
+    """Files, whose bytes go to the parameter `name` and whose names go to `name_to`.
 
-    Several arrive as one tar archive, with " / " between their names.
+    `files_in` tells them apart again. `State.gathered` says which of the earlier ones stay.
     """
 
     name: str
@@ -101,6 +101,7 @@ class Upload(Block):
     label: str
     name_to: str
     max_bytes: int
+    hint: str = ""
 
 
 class Choices(NamedTuple):

@@ -1,6 +1,5 @@
 """A page's state, and the checks on every value that a browser or a URL gives it."""
 
-import base64
 import re
 import reprlib
 from collections.abc import Collection, Iterator, Mapping
@@ -59,6 +58,11 @@ class State(param.Parameterized):
     def shareable(self) -> bool:
         """Return False while the state holds something that other visitors must not get."""
         return True
+
+    @staticmethod
+    def gathered(held: Mapping[str, bytes], new: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Return the files to hold after an upload, by name."""
+        return dict(new)
 
     @classmethod
     def completed(cls, link: Mapping[str, str]) -> Mapping[str, str]:
@@ -121,11 +125,6 @@ def options(parameter: Any) -> dict[str, tuple[str, Any]]:
 def parse(parameter: Any, text: str, *, longest: int = MAX_URL_TEXT) -> Any:
     """Return the value that `text` gives `parameter`, or say why it gives none."""
     name = parameter.name
-    if isinstance(parameter, param.Bytes):
-        try:
-            return base64.b64decode(text, validate=True)
-        except ValueError as error:
-            raise sc.InputError(name, "The file did not arrive whole. Choose it again.") from error
     if len(text) > longest:
         raise sc.InputError(name, f"{name} may have {longest:,} characters, got {len(text):,}.")
     if isinstance(parameter, param.Boolean):

@@ -20,7 +20,7 @@ from stats_core.io.base import File, Given, contents
 from stats_core.io.files import Files, read_bytes
 from stats_core.io.notes import SignalNote, without
 from stats_core.io.opening import Source
-from stats_core.io.signal_table import read_curve, read_signal_table
+from stats_core.io.signal_table import SIGNALS_FILE, THEORY_FILE, read_curve, read_signal_table
 from stats_core.io.workspace.patches import looks_like_patch
 from stats_core.report.numbers import as_typed
 from stats_core.studies.signals.grid import (
@@ -33,10 +33,6 @@ from stats_core.studies.signals.grid import (
 )
 
 _ARCHIVE = re.compile(r".*\.(tar|tar\.gz|tgz|zip)", re.IGNORECASE)
-_SIGNALS = re.compile(
-    r"(signals|signal.?points|points|grid)\.(csv|tsv|txt|dat|xlsx)", re.IGNORECASE
-)
-_THEORY = re.compile(r"(theory|xsecs?|cross.?sections?)\.(csv|tsv|txt|dat|xlsx)", re.IGNORECASE)
 _MODELS, _TABLES = (".txt", ".json", ".card", ".datacard", ".dc"), (".csv", ".tsv", ".dat", ".xlsx")
 
 
@@ -69,7 +65,8 @@ def read_signals(
     if not sources or (len(sources) > 1 and (signals is not None or len(masses))):
         raise InputError("file", "Give one file, or one for each point and no signals or masses.")
     first, members = sources[0], _members(sources[0]) if len(sources) == 1 else {}
-    signals, theory = signals or _named(members, _SIGNALS), theory or _named(members, _THEORY)
+    signals = signals or _named(members, SIGNALS_FILE)
+    theory = theory or _named(members, THEORY_FILE)
     tables = [name for name in members if name in (signals, theory)]
     source = {k: data for k, data in members.items() if k not in tables} if tables else first
     if signals is not None:

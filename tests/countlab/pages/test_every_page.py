@@ -15,7 +15,6 @@ SHOWN_WITH = {
     "contours": {"example": "plane", "use": "combined", "method": "asymptotic"},
     "best-contours": {"example": "plane"},
     "best-regions": {"example": "plane", "off": "SR-soft", "method": "asymptotic"},
-    "physical-scan": {"quantity": "half_life", "exposure": 1e27, "method": "asymptotic"},
 }
 """The settings for figures that the Analysis page does not open with."""
 

@@ -11,7 +11,7 @@ import pytest
 
 import stats_core as sc
 from countlab.pages import analysis, basu, compare, limits
-from countlab.pages._shared import limit_views
+from countlab.pages._shared import limit_views, result_views
 from countlab.ui import Control, Figure
 from countlab.ui.page import evaluator
 from countlab.ui.tables import as_csv, chart_rows
@@ -81,7 +81,7 @@ def test_an_asymmetric_error_shows_both_sides(kappa, effect):
 def test_with_one_signal_event_no_column_is_repeated():
     for s, columns in ((1, 2), (10, 3)):
         call = evaluator(limits.PAGE, model="known", s=s)
-        assert len(call(limits.views.band_rows).header) == columns
+        assert len(call(result_views.banded_rows).header) == columns
         assert len(call(limit_views.method_rows).header) == columns + 3
 
 

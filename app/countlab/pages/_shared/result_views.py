@@ -9,6 +9,7 @@ from countlab.pages._shared.limit_views import limit_cell, tile, units
 from countlab.ui import Rows, md, number
 from stats_core.numerics.ties import exceeds
 from stats_core.report.numbers import Decimals, Measured, as_typed, level, limit_text
+from stats_core.report.statements import depends_on_fit
 from stats_core.report.tables import count
 
 
@@ -83,6 +84,30 @@ def band_rows(limit: sc.ExpectedLimits) -> Rows:
         for row, mu in zip(rows, limit.lhc.expected, strict=True):
             row.append(limit_cell(mu, limit.signal))
     return Rows(header, rows)
+
+
+def banded_rows(banded: sc.Headline) -> Rows:
+    return band_rows(banded.limit)
+
+
+def banded_note(banded: sc.Headline) -> str:
+    guarded = " A limit above the LHC convention's is the statistics-only one."
+    return _band_kind(banded.limit) + guarded * any(banded.limit.expected_statistics_only)
+
+
+def _band_kind(limit: sc.ExpectedLimits) -> str:
+    if not depends_on_fit(limit):
+        return "The limits that background alone would give."
+    if limit.expected_kind == "pre-fit":
+        return "Pre-fit: the limits that the nominal background alone would give."
+    return (
+        "Post-fit: the background is fitted to your data, so this band moves with n, unlike the "
+        "marginal median. Blind mode gives the pre-fit band."
+    )
+
+
+def interval_band_rows(interval_band: sc.ExpectedIntervals) -> Rows:
+    return band_rows(interval_band)
 
 
 def interval_band_note(interval_band: sc.ExpectedIntervals) -> str:

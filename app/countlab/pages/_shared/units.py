@@ -26,11 +26,16 @@ class UnitState(State):
         },
         label="Limit on",
     )
-    exposure = param.Number(139, bounds=(1e-20, 1e50), label="Exposure")
+    exposure = param.Number(None, bounds=(1e-20, 1e50), allow_None=True, label="Exposure")
     efficiency = param.String(
         "100%", label="Efficiency", doc="As 30% or 30% +- 3%. With an error, limits take toys."
     )
     unit_name = param.String(label="Name of the unit", doc="If not the usual. It converts nothing.")
+
+    @param.depends("quantity", watch=True)
+    def _forget_the_exposure(self) -> None:
+        """Each quantity measures it in other units."""
+        self.param.update(exposure=None, unit_name="")
 
     def unused_units(self) -> Collection[str]:
         return ("exposure", "efficiency", "unit_name") if self.quantity == NONE else ()
@@ -48,10 +53,12 @@ def is_physical(quantity: str) -> bool:
     return quantity != NONE
 
 
-def unit(quantity: str, exposure: float, efficiency: str, unit_name: str) -> dict[str, Any]:
+def unit(quantity: str, exposure: float | None, efficiency: str, unit_name: str) -> dict[str, Any]:
     """The keywords of `in_units`, if the limit is on a physical quantity."""
     if quantity == NONE:
         return {}
+    if exposure is None:
+        raise sc.InputError("exposure", "Enter the exposure.")
     given = {"exposure": exposure, **parse_efficiency(efficiency)}
     return {"quantity": quantity, **given, **unit_named(quantity, unit_name)}
 
@@ -59,6 +66,16 @@ def unit(quantity: str, exposure: float, efficiency: str, unit_name: str) -> dic
 def unit_named(quantity: str, unit_name: str) -> dict[str, str]:
     name = unit_name.strip()[:30] * (quantity != "branching_fraction")
     return {"unit": name} if name else {}
+
+
+def name_of_mu(experiment: sc.Experiment) -> str:
+    return experiment.unit.of_mu if experiment.unit else "μ"
+
+
+def luminosity_in(unit: dict[str, Any]) -> float | None:
+    """The exposure, if it is a luminosity in fb⁻¹."""
+    in_fb = unit.get("quantity") == "cross_section" and unit.get("unit", "fb") == "fb"
+    return unit.get("exposure") if in_fb else None
 
 
 def in_unit(experiment: sc.Experiment, unit: dict[str, Any]) -> sc.Experiment:

@@ -5,6 +5,7 @@ from countlab.pages.analysis import (
     changes,
     fit,
     marginal,
+    physical,
     preview,
     result,
     scripts,
@@ -22,6 +23,7 @@ from countlab.ui import (
     Inline,
     Page,
     Report,
+    State,
     Tabs,
     Text,
     When,
@@ -32,11 +34,11 @@ TABS = {"result": result.TAB, "fit": fit.TAB, "marginal": marginal.TAB, "signals
 
 FORMATS = md(
     """
-- **Combine datacards**, of counts or of shapes. Choose a card together with its ROOT or CSV files.
-- **pyhf workspaces**, alone or together with a patch or a patch set, or as HEPData's .tar.gz.
+- **Combine datacards**, of counts or of shapes. A card of shapes needs its ROOT or CSV files too.
+- **pyhf workspaces**, alone or with a patch or a patch set, or as HEPData's .tar.gz.
 - **Yield tables** as CSV, xlsx, LaTeX, a HEPData download, or text pasted from a spreadsheet or
-  a PDF, with a header like `region,n,s,b,sigma_b`. Without `s`, limits are in events. Choose a
-  covariance matrix together with its table.
+  a PDF, with a header like `region,n,s,b,sigma_b`. Without `s`, limits are in events. A covariance
+  matrix may come with it.
 - **Many signals**: a file for each mass, or a table of signal points. See the Signals tab.
 
 The files may have 50 MB, 5,000 bins and 2,000 nuisance parameters. Whatever cannot be modelled is
@@ -45,9 +47,17 @@ refused with its name and line. A link to this page holds its settings, and neve
 )
 
 
-_SETTINGS = [tab.settings for tab in TABS.values() if tab.settings]
+_SETTINGS: list[type[State]] = [*(tab.settings for tab in TABS.values()), physical.PhysicalState]
 _PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
-_STEPS = source.source, changes.changes, scripts.given, scripts.opening, scripts.setup
+_STEPS = (
+    source.source,
+    changes.changes,
+    physical.unit,
+    scripts.given,
+    scripts.opening,
+    scripts.plain_setup,
+    scripts.setup,
+)
 _JOBS = (
     preview.columns_read,
     work.loaded,
@@ -61,10 +71,12 @@ _SUMMARY = [
     Text(understood.understood, style="lead"),
     Text(understood.notes, style="note"),
     Text(understood.scope),
+    Text(understood.quantity_note),
     When(lambda blind: blind, Text(understood.blindness, style="warning")),
     Text(understood.changed, style="warning"),
 ]
-_TABS = Tabs("tab", {name: tab.content for name, tab in TABS.items()})
+_TABS = Tabs("tab", {name: [*tab.help, *tab.content] for name, tab in TABS.items()})
+_REPORTED = [*_SUMMARY, Tabs("tab", {name: tab.content for name, tab in TABS.items()})]
 
 
 PAGE = Page(
@@ -83,12 +95,10 @@ PAGE = Page(
             for job in _FINAL_JOBS
         },
         "prepared": Background(work.prepared, shared=True, unless=work.needs_no_preparing),
-        "subject": Background(
-            work.subject, shared=True, unless=lambda reading, row: reading.combined
-        ),
+        "subject": Background(work.subject, shared=True, unless=work.is_the_whole),
         **{name: recipe for tab in TABS.values() for name, recipe in tab.results.items()},
     },
-    essential=("source", "columns_read", "loaded", "prepared", "reading", "subject"),
+    essential=("source", "columns_read", "loaded", "prepared", "reading", "unit", "subject"),
     controls=sidebar.controls(TABS),
     content=[
         When(
@@ -109,7 +119,7 @@ PAGE = Page(
             When(
                 work.was_read,
                 *_SUMMARY,
-                Report("Download the report", "report", [*_SUMMARY, _TABS]),
+                Report("Download the report", "report", _REPORTED),
                 _TABS,
             ),
             Fold("What can be read", Text(FORMATS)),

@@ -1,12 +1,13 @@
 """The lines with which the Python of every figure on the Analysis page begins."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from countlab.pages._shared.scripts import call
 from countlab.pages.analysis.changes import Changes
 from countlab.pages.analysis.source import Source
 from countlab.pages.analysis.work import Loaded, Subject
+from countlab.ui import file_names
 
 
 class Given(NamedTuple):
@@ -25,7 +26,7 @@ class Given(NamedTuple):
 def given(
     blind: bool, content: bytes | None, filename: str, text: str, signals: str, theory: str
 ) -> Given:
-    if content is not None and len(names := filename.split(" / ")) > 1:
+    if content is not None and len(names := file_names(filename)) > 1:
         source = "files"
         lines = ["from pathlib import Path"]
         lines.append(f"files = {{name: Path(name).read_bytes() for name in {names}}}")
@@ -57,8 +58,14 @@ def opening(given: Given, source: Source, loaded: Loaded, changes: Changes) -> s
     return "\n".join([*given.lines, f"analysis = {load}", *changes.within(loaded.analysis).lines()])
 
 
-def setup(opening: str, subject: Subject) -> str:
-    """The lines that leave `analysis` and `experiment` as the page has them."""
+def plain_setup(opening: str, subject: Subject) -> str:
+    """The lines that leave `analysis` as the page has it, and `experiment` without a unit."""
     if subject.region is None:
         return f"{opening}\nexperiment = analysis.experiment"
     return f"{opening}\nexperiment = analysis.experiment_of(analysis.regions[{subject.region!r}])"
+
+
+def setup(plain_setup: str, subject: Subject, unit: dict[str, Any]) -> str:
+    if not subject.experiment.unit:
+        return plain_setup
+    return f"{plain_setup}\nexperiment = {call('sc.in_units', 'experiment', **unit)}"

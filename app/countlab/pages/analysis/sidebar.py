@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from countlab.pages.analysis import signals, source, work
+from countlab.pages.analysis import physical, signals, source, work
 from countlab.pages.analysis.tab import Tab
 from countlab.ui import Block, Choice, Choices, Control, Group, Upload, When
 from stats_core.io import MAX_BYTES
@@ -42,7 +42,13 @@ def _own_controls(name: str, of: Tab) -> Block:
 def controls(tabs: Mapping[str, Tab]) -> list[Block | str]:
     return [
         "example",
-        Upload("content", label="Or upload your files", name_to="filename", max_bytes=MAX_BYTES),
+        Upload(
+            "content",
+            label="Or upload your files",
+            name_to="filename",
+            max_bytes=MAX_BYTES,
+            hint="A patch, a ROOT file or a covariance is added. Another model starts afresh.",
+        ),
         Choice(
             "point",
             lambda loaded: Choices(loaded.points),
@@ -60,7 +66,7 @@ def controls(tabs: Mapping[str, Tab]) -> list[Block | str]:
         ),
         "method",
         "blind",
-        When(source.has_source, When(work.was_read, _WHAT_IF)),
+        When(source.has_source, When(work.was_read, physical.CONTROLS, _WHAT_IF)),
         *(_own_controls(name, tab) for name, tab in tabs.items() if tab.controls),
         Group("More", Control("cl", slider=False), "rule", folded=True),
         Group(

@@ -4,12 +4,13 @@ import re
 from typing import Any, NamedTuple, cast
 
 import stats_core as sc
+from countlab.ui import files_in
 from stats_core.io import Options
 from stats_core.io.quantities import parse_number, parse_signal
 
 
 class Source(NamedTuple):
-    data: bytes
+    data: bytes | dict[str, bytes]
     """Never a str, which `load` could take for a path on the server."""
     options: Options
     points: dict[str, Any]
@@ -22,6 +23,7 @@ def has_source(content: bytes | None, text: str) -> bool:
 
 def source(
     content: bytes | None,
+    filename: str,
     text: str,
     signals: str,
     theory: str,
@@ -58,4 +60,6 @@ def source(
         points["masses"] = masses
     elif masses:
         options["mass"] = masses[0]
-    return Source(text.encode(errors="replace") if content is None else content, options, points)
+    data = text.encode(errors="replace") if content is None else content
+    files = files_in(content, filename)
+    return Source(files if len(files) > 1 else data, options, points)

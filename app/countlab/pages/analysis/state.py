@@ -11,6 +11,7 @@ from countlab.pages._shared.background import CONSTRAINTS
 from countlab.pages._shared.method import selector
 from countlab.ui import State
 from countlab.ui.state import SWITCH
+from stats_core.io import gathered
 
 OWN = "own"
 _TEXTS = {
@@ -125,6 +126,7 @@ class AnalysisState(State):
     private: ClassVar[tuple[str, ...]] = PRIVATE
     """The page adds those of its tabs."""
     kept = wipes = ("blind",)
+    gathered = staticmethod(gathered)
     _words = _words(EXAMPLES["table"])
 
     def withheld(self) -> Collection[str]:

@@ -1,7 +1,7 @@
 """What each tab of the Analysis page declares."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from countlab.ui import Block, State
 from countlab.ui.reactive import Recipe
@@ -15,6 +15,8 @@ class Tab:
     ----------
     content
         Its blocks, which cost nothing while another tab is open.
+    help
+        Blocks above those, which the report leaves out.
     results
         The results that it adds. If one fails, the blocks that need it say why.
     settings
@@ -26,7 +28,8 @@ class Tab:
     """
 
     content: Sequence[Block]
-    results: Mapping[str, Recipe] = field(default_factory=dict)
-    settings: type[State] | None = None
+    help: Sequence[Block] = ()
+    results: Mapping[str, Recipe]
+    settings: type[State]
     private: Sequence[str] = ()
     controls: Sequence[Block | str] = ()

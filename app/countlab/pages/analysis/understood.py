@@ -5,9 +5,10 @@ import math
 import numpy as np
 from markupsafe import Markup
 
+from countlab.pages._shared.result_views import amount
 from countlab.pages.analysis.changes import Changes, channel_names
 from countlab.pages.analysis.work import Loaded, Reading, Subject
-from countlab.ui import Rows, md
+from countlab.ui import Rows, file_names, md
 from stats_core.io.analysis import listed
 from stats_core.io.notes import ControlNote, without
 from stats_core.report.tables import count
@@ -29,7 +30,7 @@ def understood(reading: Reading, filename: str) -> Markup:
         "We read {{name}} as a **{{format}}** with " + contents + ".{{points}}",
         runs=_many(len(reading.analysis.parts) - 1, "run"),
         points=f" It has {len(reading.points):,} signal points." * (len(reading.points) > 1),
-        name=filename[:200].replace(" / ", ", ") or "the text",
+        name=", ".join(file_names(filename))[:200] or "the text",
         format=_FORMATS[reading.analysis.format],
         channels=f"{bins} bins in " * (bins > channels) + _many(channels, "channel"),
         backgrounds=_many(len(reading.yields.backgrounds), "background"),
@@ -80,6 +81,17 @@ def scope(subject: Subject, reading: Reading) -> Markup:
         "and every row has its limit on the Result tab.",
         why=why,
         name=subject.region,
+    )
+
+
+def quantity_note(subject: Subject) -> Markup:
+    if not (chosen := subject.experiment.unit):
+        return Markup()
+    return md(
+        "Results are given as a **{{quantity}}**. The file's own signal, which the yields show as "
+        "μ = 1, is {{nominal}}.",
+        quantity=chosen.quantity,
+        nominal=amount(chosen, subject.nominal),
     )
 
 

@@ -1,9 +1,10 @@
 """The jobs that all tabs build on. Visitors share those of the examples only."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import stats_core as sc
 from countlab.pages._shared.method import named
+from countlab.pages._shared.units import in_unit
 from countlab.pages.analysis import changes
 from countlab.pages.analysis.changes import Changes
 from countlab.pages.analysis.source import Source
@@ -59,7 +60,15 @@ class Subject(NamedTuple):
     """What the detailed results are for."""
 
     experiment: sc.Experiment
+    """In the physical unit, if one is chosen."""
+    plain: sc.Experiment
+    """Without it, so that mu = 1 is the file's signal."""
     region: str | None
+
+    @property
+    def nominal(self) -> float:
+        """The mu of `experiment` that gives the file's signal."""
+        return self.plain.signal / self.experiment.signal if self.experiment.unit else 1.0
 
 
 def loaded(source: Source, point: str) -> Loaded:
@@ -105,13 +114,18 @@ def reading(loaded: Loaded, prepared: Analysis, changes: Changes) -> Reading:
     )
 
 
-def subject(reading: Reading, row: int) -> Subject:
-    if reading.whole is not None:
-        return Subject(reading.whole, None)
-    if row > len(reading.regions):
-        raise sc.InputError("row", f"row must be at most {len(reading.regions)}, got {row}.")
-    name = reading.regions[row - 1]
-    return Subject(reading.analysis.experiment_of(reading.analysis.regions[name]), name)
+def subject(reading: Reading, row: int, unit: dict[str, Any]) -> Subject:
+    plain, name = reading.whole, None
+    if plain is None:
+        if row > len(reading.regions):
+            raise sc.InputError("row", f"row must be at most {len(reading.regions)}, got {row}.")
+        name = reading.regions[row - 1]
+        plain = reading.analysis.experiment_of(reading.analysis.regions[name])
+    return Subject(in_unit(plain, unit) if reading.has_signal else plain, plain, name)
+
+
+def is_the_whole(reading: Reading, row: int, unit: dict[str, Any]) -> bool:
+    return reading.combined and not unit
 
 
 def find_headline(

@@ -111,7 +111,12 @@ def _results(prefix: str) -> list[Block]:
     return [
         Grid(Grid(methods, Card("Which to quote", Text(limit_views.verdict)), columns=1), scan),
         Grid(
-            Table(f"{prefix}band", "Expected limits", views.band_rows, below=views.band_note),
+            Table(
+                f"{prefix}band",
+                "Expected limits",
+                result_views.banded_rows,
+                below=result_views.banded_note,
+            ),
             Card("How far to trust it", Text(views.trust_summary)),
         ),
         Grid(power, by_count, likelihoods, columns=3),
@@ -120,7 +125,7 @@ def _results(prefix: str) -> list[Block]:
             Table(
                 f"{prefix}interval-band",
                 "Expected upper ends",
-                views.interval_band_rows,
+                result_views.interval_band_rows,
                 below=views.interval_band_note,
             ),
         ),

@@ -9,7 +9,6 @@ from countlab.pages._shared.limit_views import drawn_with
 from countlab.plots.palette import PROCEDURE_COLOURS
 from countlab.ui import Rows, link, md, number, table, tint
 from stats_core.report.numbers import limit_text, significant
-from stats_core.report.statements import depends_on_fit
 
 
 def provisional(rough: sc.UpperLimit, headline: sc.Headline | None = None) -> Markup:
@@ -73,33 +72,9 @@ def excess_note(experiment: sc.Experiment, model: str) -> str:
     return f"The excess is {excess}, or {found.significance:+.2f}σ by Li and Ma's formula."
 
 
-def interval_band_rows(interval_band: sc.ExpectedIntervals) -> Rows:
-    return result_views.band_rows(interval_band)
-
-
 def interval_band_note(interval_band: sc.ExpectedIntervals) -> str:
     constrain = " The rule PCL power-constrains it." * (interval_band.rule != "pcl")
     return result_views.interval_band_note(interval_band) + constrain
-
-
-def band_rows(banded: sc.Headline) -> Rows:
-    return result_views.band_rows(banded.limit)
-
-
-def band_note(banded: sc.Headline) -> str:
-    guarded = " A limit above the LHC convention's is the statistics-only one."
-    return _band_kind(banded.limit) + guarded * any(banded.limit.expected_statistics_only)
-
-
-def _band_kind(limit: sc.ExpectedLimits) -> str:
-    if not depends_on_fit(limit):
-        return "The limits that background alone would give."
-    if limit.expected_kind == "pre-fit":
-        return "Pre-fit: the limits that the nominal background alone would give."
-    return (
-        "Post-fit: the background is fitted to your data, so this band moves with n, unlike the "
-        "marginal median. Blind mode gives the pre-fit band."
-    )
 
 
 def power_note(power: sc.PowerCurve, experiment: sc.Experiment) -> Markup:

@@ -1,9 +1,11 @@
 """The page's jobs."""
 
 from dataclasses import replace
+from typing import Any
 
 import stats_core as sc
 from countlab.pages._shared.method import named
+from countlab.pages._shared.units import luminosity_in
 from stats_core.types import Progress
 
 
@@ -53,15 +55,14 @@ def _floor(limit: sc.ExpectedLimits) -> float | None:
 
 def model_independent(
     experiment: sc.Experiment,
-    exposure: float,
+    unit: dict[str, Any],
     blind: bool,
     cl: float,
     method: str,
     progress: Progress,
 ) -> sc.ModelIndependent:
     regions = {"This one": replace(experiment, has_data=not blind)}
-    luminosity = exposure if experiment.unit == sc.QUANTITIES["cross_section"] else None
-    return sc.model_independent(regions, luminosity, cl, named(method), progress=progress)
+    return sc.model_independent(regions, luminosity_in(unit), cl, named(method), progress=progress)
 
 
 def power(banded: sc.Headline, progress: Progress) -> sc.PowerCurve:

@@ -39,6 +39,7 @@ _SCRIPTS = (
     "vault.js",
     "memory.js",
     "live.js",
+    "uploads.js",
 )
 _STYLES = ("shell.css", "controls.css", "content.css", "plots.css", "views.css")
 _NO_SESSION = Document()

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlencode
 
 import stats_core as sc
 from countlab.ui.blocks import Fold
-from countlab.ui.controls import Button, Presets
+from countlab.ui.controls import Button, Presets, Upload
 from countlab.ui.live.downloads import qr_code
 from countlab.ui.live.handouts import Handouts
 from countlab.ui.live.screen import LiveScreen
@@ -30,6 +30,7 @@ from countlab.ui.state import (
     parse,
     typed_form,
 )
+from countlab.ui.uploads import file_names, files_in, packed, received
 from stats_core.progress import time_left
 
 MAX_LINK_NOTES = 8
@@ -164,25 +165,38 @@ class Visit:
 
     def _enter(self, typed: Mapping[str, Any]) -> dict[str, str]:
         """Set each good value, and return what is wrong with the others."""
-        refused, skipped = {}, set()
+        refused = {}
+        uploads = {upload.name_to: upload for upload in self._page.uploads.values()}
         for name, parameter in self._page.parameters.items():
-            if name not in typed or name in skipped:
+            upload = uploads.get(name)
+            if name in self._page.uploads or not typed.keys() & {name, upload and upload.name}:
                 continue
             try:
-                value = parse(parameter, str(typed[name]), longest=self._page.longest[name])
-                if (upload := self._page.uploads.get(name)) and len(value) > upload.max_bytes:
-                    raise sc.InputError(name, self._why_unsent(name, len(value)))
-                setattr(self._state, name, value)
+                value = parse(parameter, str(typed.get(name, "")), longest=self._page.longest[name])
+                if upload:
+                    self._known.pop(name, None)  # the browser learns which files are held
+                    self._take_files(upload, value, typed.get(upload.name))
+                else:
+                    setattr(self._state, name, value)
             except ValueError as error:
-                refused[name] = str(error)
-                if upload := self._page.uploads.get(name):  # the old file keeps its own name
-                    skipped.add(upload.name_to)
-                    self._known.pop(upload.name_to, None)
+                refused[upload.name if upload else name] = str(error)
             else:
                 # Echo what was understood, unless it may be megabytes that the browser has.
                 if name in self._known:
                     self._known[name] = ... if name in self._page.public else value
         return refused
+
+    def _take_files(self, upload: Upload, names: str, content: object) -> None:
+        """Names that come without any content are those of the files to keep."""
+        held = files_in(getattr(self._state, upload.name), getattr(self._state, upload.name_to))
+        if content is None:
+            files = {name: held[name] for name in file_names(names) if name in held}
+        else:
+            files = self._state.gathered(held, received(upload.name, str(content), names))
+        if (size := sum(map(len, files.values()))) > upload.max_bytes:
+            raise sc.InputError(upload.name, self._why_unsent(upload.name, size))
+        data, names = packed(files)
+        self._state.param.update({upload.name: data, upload.name_to: names})
 
     def _press(self, element: str, value: str) -> None:
         block = self._blocks.get(element)

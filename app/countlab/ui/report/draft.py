@@ -50,8 +50,8 @@ class Draft:
     def _parts_of(self, block: Block) -> Iterator[Part]:
         if isinstance(block, Tabs):
             for title, value in options(self._page.parameters[block.name]).values():
-                yield Markup("<h2>{}</h2>").format(label(title))
-                yield from self._walk(block.panes[value].children)
+                if inside := list(self._walk(block.panes[value].children)):
+                    yield from (Markup("<h2>{}</h2>").format(label(title)), *inside)
         elif isinstance(block, Card | Figure | Table):
             around, self._told = self._told, set()
             if inside := [*self._content(block), *self._walk(block.children)]:

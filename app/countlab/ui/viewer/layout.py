@@ -27,6 +27,7 @@ from countlab.ui.page import Page, evaluate
 from countlab.ui.state import State, options
 from countlab.ui.tables import as_csv
 from countlab.ui.text import label
+from countlab.ui.uploads import as_sent
 from countlab.ui.viewer.plot import Plot
 from countlab.ui.viewer.prose import Prose
 from countlab.ui.viewer.widgets import WIDE, Chooser, end_slider, widget_for
@@ -222,14 +223,14 @@ class Layout:
 
     @_build.register
     def _upload(self, block: Upload, element: str) -> Any:
-        chooser = pn.widgets.FileInput(**WIDE)
+        chooser = pn.widgets.FileInput(multiple=True, **WIDE)
         chooser.param.watch(partial(self._take_file, block, chooser), ["value", "filename"])
         return self._titled(block.label, chooser)
 
     def _take_file(self, block: Upload, chooser: Any, *_: object) -> None:
-        if chooser.value is not None and chooser.filename:
-            content = base64.b64encode(chooser.value).decode()
-            self._ask({"set": {block.name_to: chooser.filename, block.name: content}})
+        if chooser.value and len(chooser.value) == len(chooser.filename or ()):
+            content, names = as_sent(dict(zip(chooser.filename, chooser.value, strict=True)))
+            self._ask({"set": {block.name: content, block.name_to: names}})
 
 
 def _folded(title: str, inside: pn.Column) -> Any:

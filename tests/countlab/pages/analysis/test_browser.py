@@ -64,7 +64,7 @@ def test_a_menu_says_what_a_column_holds(visit):
     tab.page.get_by_text("It is not clear what the column 'theory' holds").wait_for()
 
 
-def test_files_that_belong_together_are_chosen_together(visit):
+def test_files_that_belong_together_come_in_one_go_or_one_by_one(visit):
     def sample(name, events, *modifiers):
         return {"name": name, "data": [events], "modifiers": list(modifiers)}
 
@@ -96,6 +96,16 @@ def test_files_that_belong_together_are_chosen_together(visit):
     tab.set("point", "heavy")
     tab.page.get_by_text("μ < 0.749").first.wait_for()
     assert tab.query() == {"example": "own"}
+
+    tab.press("Remove patchset.json")
+    tab.page.get_by_text("This file has no signal").wait_for()
+    tab.set("content", files[1])
+    tab.page.get_by_text("μ < 3.00").first.wait_for()
+    tab.page.reload()
+    tab.page.get_by_text("μ < 3.00").first.wait_for()
+    assert "We read Übung.json, patchset.json as" in tab.text()
+    tab.set("content", {"name": "other.csv", "mimeType": "text/csv", "buffer": b"n,s,b\n0,2,1\n"})
+    tab.page.get_by_text("We read other.csv as").wait_for()
 
 
 def test_the_tab_and_the_changes_to_a_large_upload_outlast_a_reload(visit):

@@ -1,4 +1,4 @@
-"""The Signals tab, and physical units. With nothing seen, ln 20 events are excluded."""
+"""The Signals tab, and the tables of papers. With nothing seen, ln 20 events are excluded."""
 
 import io
 import math
@@ -11,7 +11,7 @@ import stats_core as sc
 from countlab import jobs
 from countlab.pages._shared import result_views
 from countlab.pages.analysis import PAGE, state, understood, work
-from countlab.pages.analysis.result import paper_tables, physical
+from countlab.pages.analysis.result import paper_tables
 from countlab.pages.analysis.signals import views
 from countlab.pages.analysis.signals import work as signal_work
 from countlab.ui import Figure, evaluate
@@ -80,26 +80,6 @@ def test_only_an_examples_own_signal_points_leave_with_it():
     page.signals = SCAN["signals"]
     page.text = "SR,N,bkg\nA,1,1\n"
     assert page.signals == SCAN["signals"]
-
-
-@pytest.mark.parametrize(
-    ("values", "expected"),
-    [
-        ({"quantity": "cross_section", "given_by": "reference", "reference": 40}, 40 * S95 / 5),
-        ({"quantity": "flux", "exposure": 1e12, "efficiency": "50%"}, S95 / 5e11),
-        ({"quantity": "half_life", "exposure": 1e27}, math.log(2) * 1e27 / S95),
-    ],
-)
-def test_a_limit_in_physical_units(values, expected):
-    call = evaluator(PAGE, text="n,s,b\n0,5,1\n", **values)
-    limit = call(physical.physical_limit).limit
-    assert limit.physical["observed"] == pytest.approx(expected, rel=1e-5)
-    assert call(work.headline).limit.observed == pytest.approx(S95 / 5, rel=1e-5)
-    rows = result_views.band_rows(limit)
-    assert (rows.header[1], rows.rows[0][1]) == (
-        limit.experiment.unit.label,
-        pytest.approx(expected, rel=1e-5),
-    )
 
 
 def test_the_power_constrained_interval_and_its_blind_band():

@@ -15,7 +15,7 @@ from scipy import stats
 import countlab
 import stats_core as sc
 from countlab import jobs
-from countlab.pages.analysis import PAGE, scripts, state, understood, work
+from countlab.pages.analysis import PAGE, scripts, understood, work
 from countlab.pages.analysis.result import coverage, outlook
 from countlab.pages.analysis.result import scripts as result_scripts
 from countlab.plots.chart import Chart
@@ -163,8 +163,9 @@ def test_the_report_holds_every_tab_and_fetches_nothing(monkeypatch):
 
     monkeypatch.setattr(Chart, "image", lambda chart, kind: b"<svg/>")
     html = report(text="region,n,s,b\n<script>$x$,0,2,1\n", signal_scale="2")
-    headings = [*state.AnalysisState.param.tab.names, "Settings"]
+    headings = ["Result", "Fit", "Marginal against profile", "Settings"]
     assert re.findall("<h2>(.*?)</h2>", html) == headings
+    assert "Many signals" not in html  # which only says how to give them
     assert "0.749" in html  # no events exclude 2.996 / s
     assert "&lt;script&gt;$x$" in html
     assert "<script" not in html

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from countlab.pages._shared import limit_views, result_views
-from countlab.pages.limits import PAGE, PRESETS, state, views
+from countlab.pages.limits import PAGE, PRESETS, state
 from countlab.ui import Figure, Rows, evaluate, table
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
@@ -142,7 +142,7 @@ def test_a_statistics_only_headline_says_so_beside_the_lhc_value():
     )
     assert "Statistics only" in call(limit_views.significance_tile)
     assert "Statistics only" in call(result_views.interval_tile)
-    assert call(views.band_rows).header[-1] == "Events, LHC convention"
+    assert call(result_views.banded_rows).header[-1] == "Events, LHC convention"
     assert "CLs observed, LHC convention" in call(limit_views.scan_rows).header
     assert "LHC convention" not in evaluate(PAGE, result_views.limit_tile)
 
@@ -176,7 +176,7 @@ def test_the_unit_reaches_the_tables_and_the_script(blind):
     call = evaluator(PAGE, quantity="half_life", unit_name="d", **values)
     half_life = math.log(2) * 1e27 / math.log(20)
     assert "2.31e26 d" in call(result_views.limit_tile)
-    for rows in map(call, (limit_views.method_rows, views.band_rows)):
+    for rows in map(call, (limit_views.method_rows, result_views.banded_rows)):
         assert rows.rows[0][rows.header.index("Half-life [d]")] == pytest.approx(
             half_life, rel=1e-4
         )

@@ -19,7 +19,7 @@ def fit_setup(setup: str, subject: Subject, reading: Reading, fit_mu: str) -> st
     """The lines that leave the experiment as it is fitted."""
     if subject.experiment.has_data:
         return setup
-    expected = f"experiment = sc.asimov(experiment, {work.injected(reading, fit_mu)})"
+    expected = f"experiment = sc.asimov(experiment, {work.injected(subject, reading, fit_mu)})"
     return "\n".join([*_known(setup, subject, reading), expected])
 
 
@@ -29,7 +29,7 @@ def profile(fit_setup: str, fit_mu: str) -> str:
 
 
 def prediction(
-    setup: str,
+    plain_setup: str,
     subject: Subject,
     reading: Reading,
     predicted: sc.Yields,
@@ -41,7 +41,7 @@ def prediction(
     options = work.yield_options(subject, reading, fit_stage, fit_mu)
     channel, by = views.drawn(predicted, fit_channel, fit_rows)
     return script(
-        *_known(setup, subject, reading),
+        *_known(plain_setup, subject, reading),
         f"yields = {call('sc.yields', 'experiment', **options)}",
         f"print(yields.table({fit_rows!r}))",
         chart=prediction_chart,

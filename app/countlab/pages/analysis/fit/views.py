@@ -3,12 +3,13 @@
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.pages.analysis.fit.work import injected
+from countlab.pages._shared.units import name_of_mu
+from countlab.pages.analysis.fit.work import floats
 from countlab.pages.analysis.work import Reading, Subject
 from countlab.plots import fits
 from countlab.plots.chart import Chart
 from countlab.plots.predictions import prediction_chart
-from countlab.ui import Choices, md, number, setter
+from countlab.ui import Choices, Rows, md, number, setter
 
 MOST_DOWNLOADED = 100
 """The rows of the correlation matrix in a download."""
@@ -27,7 +28,7 @@ def without_data(subject: Subject, reading: Reading, fit_mu: str) -> Markup:
     return md(
         r"No count of a signal region is used. The fits are to the counts expected for $\mu$ = "
         "{{mu}}, and show what errors, constraints and impacts to expect.",
-        mu=injected(reading, fit_mu),
+        mu=int(floats(reading, fit_mu)),
     )
 
 
@@ -89,17 +90,20 @@ def pager(fit: sc.FitResult, fit_page: int) -> Markup:
     if last == 1:
         return Markup()
     steps = {"First": 1, "Previous": page - 1, "Next": page + 1, "Last": last}
-    buttons = [
-        setter(text, "fit_page", to)
-        for text, to in steps.items()
-        if page != to in range(1, last + 1)
-    ]
+    others = set(range(1, last + 1)) - {page}
+    buttons = [setter(text, "fit_page", to) for text, to in steps.items() if to in others]
     first, end = (page - 1) * fits.PER_PAGE + 1, min(page * fits.PER_PAGE, size)
     return Markup(" ").join([f"Parameters {first} to {end} of {size}.", *buttons])
 
 
 def pulls_figure(fit: sc.FitResult, fit_page: int) -> Chart:
     return fits.pulls_chart(fit, page_of(len(fit.parameters), fit_page))
+
+
+def parameter_rows(fit: sc.FitResult) -> Rows:
+    table = fit.table()
+    (_, *of_mu), *others = table.rows
+    return Rows(table.header, [[name_of_mu(fit.experiment), *of_mu], *others])
 
 
 def pulls_note(fit: sc.FitResult) -> str:
@@ -115,10 +119,18 @@ def ranking_figure(impacts: sc.Impacts, fit_page: int) -> Chart:
 
 def ranking_note(impacts: sc.Impacts) -> Markup:
     return md(
-        r"Each bar is the shift of $\hat\mu$ = {{mu}} with one parameter held a standard deviation "
-        r"up or down, and the others refitted. Here $\mu$ may be negative, to show every shift.",
+        "Each bar is the shift of the best {{name}} = {{mu}} with one parameter held a standard "
+        "deviation up or down, and the others refitted. Here it may be negative, to show every "
+        "shift.",
+        name=name_of_mu(impacts.experiment),
         mu=number(impacts.fit.mu),
     )
+
+
+def impact_rows(impacts: sc.Impacts) -> Rows:
+    table = impacts.table()
+    unit = f", {impacts.experiment.unit.of_mu}" if impacts.experiment.unit else ""
+    return Rows([*table.header[:-4], *(name + unit for name in table.header[-4:])], table.rows)
 
 
 def correlation_note(fit: sc.FitResult) -> str:

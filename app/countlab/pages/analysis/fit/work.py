@@ -25,20 +25,20 @@ def keeps_controls(subject: Subject, reading: Reading) -> bool:
     return not subject.experiment.has_data and bool(reading.analysis.observed_channels)
 
 
-def _known(subject: Subject, reading: Reading) -> sc.Experiment:
-    experiment = subject.experiment
+def _known(experiment: sc.Experiment, subject: Subject, reading: Reading) -> sc.Experiment:
     return replace(experiment, has_data=True) if keeps_controls(subject, reading) else experiment
 
 
-def injected(reading: Reading, fit_mu: str) -> int:
+def injected(subject: Subject, reading: Reading, fit_mu: str) -> float:
     """The mu of the expected counts that stand in for data."""
-    return int(floats(reading, fit_mu))
+    return subject.nominal * floats(reading, fit_mu)
 
 
 def fitted_data(subject: Subject, reading: Reading, fit_mu: str) -> sc.Experiment:
     if subject.experiment.has_data:
         return subject.experiment
-    return sc.asimov(_known(subject, reading), injected(reading, fit_mu))
+    known = _known(subject.experiment, subject, reading)
+    return sc.asimov(known, injected(subject, reading, fit_mu))
 
 
 def fit(fitted_data: sc.Experiment, fit_mu: str) -> sc.FitResult:
@@ -71,4 +71,6 @@ def yield_options(
 
 
 def predicted(subject: Subject, reading: Reading, fit_stage: str, fit_mu: str) -> sc.Yields:
-    return sc.yields(_known(subject, reading), **yield_options(subject, reading, fit_stage, fit_mu))
+    """Yields show the file's own signal, and so have no unit."""
+    options = yield_options(subject, reading, fit_stage, fit_mu)
+    return sc.yields(_known(subject.plain, subject, reading), **options)

@@ -8,6 +8,7 @@ import stats_core as sc
 from countlab.pages._shared import limit_views
 from countlab.pages._shared.method import DEFAULT, argument, named
 from countlab.pages._shared.scripts import script
+from countlab.pages._shared.units import name_of_mu
 from countlab.pages.analysis.work import Reading, Subject, observed
 from countlab.plots import analysis as charts
 from countlab.plots.chart import Chart
@@ -37,10 +38,10 @@ class DrawnTest(NamedTuple):
     toys: int
 
 
-def mu(quick: sc.Headline, headline: sc.Headline, tested: str) -> float:
+def mu(subject: Subject, quick: sc.Headline, headline: sc.Headline, tested: str) -> float:
     """The signal strength of the distributions."""
     near = observed(headline.limit) or quick.limit.median.value
-    return float(f"{near:.2g}") if near and tested == "limit" else 1.0
+    return float(f"{near:.2g}") if near and tested == "limit" else subject.nominal
 
 
 def _drawn_by(statistic: str, method: str) -> str:
@@ -68,7 +69,8 @@ def distribution_note(drawing: DrawnTest) -> str:
     test = drawing.test
     guarded = md("The default reports statistics-only values: {{tails}}.", tails=_tails(test))
     return md(
-        r"At $\mu$ = {{mu}}: {{tails}} ({{how}}). {{guarded}} {{note}}",
+        "At {{name}} = {{mu}}: {{tails}} ({{how}}). {{guarded}} {{note}}",
+        name=name_of_mu(test.experiment),
         mu=f"{test.mu:g}",
         tails=_tails(test.lhc),
         how=test.method.label,

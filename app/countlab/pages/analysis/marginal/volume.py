@@ -31,7 +31,9 @@ def volumes(subject: Subject, cl: float, progress: Progress) -> sc.MarginalAgain
 
 
 def summary(volumes: sc.MarginalAgainstProfile) -> str:
-    return f"{volumes.summary()} {volumes.note}"
+    unit = volumes.experiment.unit
+    on = f"The limits here are on the {unit.of_mu}. " if unit else ""
+    return f"{on}{volumes.summary()} {volumes.note}"
 
 
 def ranking(volumes: sc.MarginalAgainstProfile) -> Chart:

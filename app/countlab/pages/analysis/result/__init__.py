@@ -1,5 +1,6 @@
 """The Result tab: the limit and the significance, what was read, and each channel on its own."""
 
+from countlab.pages._shared.result_views import banded_note, banded_rows
 from countlab.pages.analysis import understood
 from countlab.pages.analysis.result import (
     channel_views,
@@ -7,7 +8,6 @@ from countlab.pages.analysis.result import (
     coverage,
     outlook,
     paper_tables,
-    physical,
     scripts,
     views,
 )
@@ -19,9 +19,7 @@ from countlab.ui import Background, Card, Figure, Fold, Grid, Inline, Table, Tex
 _JOBS = channel_work.quick_regions, channel_work.regions, outlook.outlook, coverage.coverage
 
 
-class ResultState(
-    coverage.CoverageState, outlook.OutlookState, paper_tables.PaperState, physical.PhysicalState
-):
+class ResultState(coverage.CoverageState, outlook.OutlookState, paper_tables.PaperState):
     pass
 
 
@@ -44,7 +42,7 @@ _HEADLINE = [
         Card("Significance", Text(views.significance_tile)),
         columns=3,
     ),
-    When(lambda unit=None: not unit, Text(views.sentence)),
+    Text(views.sentence),
 ]
 
 TAB = Tab(
@@ -52,14 +50,13 @@ TAB = Tab(
     results={
         "coverage_mu": Inline(coverage.coverage_mu),
         "compared": Inline(channel_views.compared),
-        **{job.__name__: Background(job, shared=True) for job in _JOBS},
-        **physical.RESULTS,
-        **paper_tables.RESULTS,
+        **{job.__name__: Background(job, shared=True) for job in (*_JOBS, *paper_tables.JOBS)},
+        **outlook.RESULTS,
+        "given_luminosity": Inline(paper_tables.given_luminosity),
     },
-    controls=[physical.CONTROLS],
     content=[
         When(lambda reading: not reading.has_signal, Text(views.NO_SIGNAL, style="warning")),
-        When(_has_signal, *_HEADLINE, physical.CONTENT),
+        When(_has_signal, *_HEADLINE),
         paper_tables.RUNS,
         Grid(
             Figure(
@@ -79,6 +76,13 @@ TAB = Tab(
                     below=views.scan_note,
                     numbers=views.scan_rows,
                 ),
+            ),
+        ),
+        When(
+            _has_signal,
+            Fold(
+                "The expected band in a table",
+                Table("band", "Expected limits", banded_rows, below=banded_note),
             ),
         ),
         When(

@@ -39,10 +39,19 @@ def compared(
     return (regions or quick_regions) + (whole if reading.combined and (banded or quick) else [])
 
 
+def in_events(reading: Reading, compared: list[Region]) -> bool:
+    """Whether the limits are compared as events, and not as mu or in a physical unit."""
+    return reading.analysis.in_events and _unit(compared) is None
+
+
+def _unit(compared: list[Region]) -> sc.Unit | None:
+    return charts.common_unit(each.result.limit for each in compared if each.result)
+
+
 def region_rows(reading: Reading, compared: list[Region]) -> Rows:
     # The combination goes on top, because a long table scrolls.
     ordered = sorted(compared, key=lambda each: each.name != COMBINATION)
-    return _limit_rows(ordered, with_mu=not reading.analysis.in_events)
+    return _limit_rows(ordered, with_mu=not in_events(reading, compared))
 
 
 def region_note(compared: list[Region]) -> str:
@@ -51,7 +60,7 @@ def region_note(compared: list[Region]) -> str:
         if each.refusal:
             refused[each.refusal].append(each.name)
     remarks = [f"{listed(names)}: {why}" for why, names in refused.items()][:_MAX_REMARKS]
-    if any(any(_replaced(each.result, in_events=True)) for each in compared):
+    if any(any(_replaced(each.result, 1.0)) for each in compared):
         remarks.insert(0, "A result with an LHC-convention value in its row is statistics-only.")
     kinds = {each.result.limit.expected_kind for each in compared if each.result}
     return " ".join([*(f"Expected limits are {kind} medians." for kind in kinds), *remarks])
@@ -59,7 +68,7 @@ def region_note(compared: list[Region]) -> str:
 
 def region_figure(reading: Reading, compared: list[Region]) -> Chart:
     found = [(each.name, each.result.limit) for each in compared if each.result]
-    chart = charts.limits_chart(found, in_events=reading.analysis.in_events)
+    chart = charts.limits_chart(found, in_events=in_events(reading, compared))
     unfinished = any(each.provisional for each in compared)
     return replace(chart, title=chart.title + ", provisional" * unfinished)
 
@@ -73,50 +82,54 @@ def region_figure_note(compared: list[Region]) -> Markup:
 
 def region_numbers(reading: Reading, compared: list[Region]) -> Rows:
     """An empty cell is an empty interval."""
-    unit = "in events" if reading.analysis.in_events else "on μ"
+    as_events, unit = in_events(reading, compared), _unit(compared)
+    of = "in events" if as_events else f"on {unit.of_mu if unit else 'μ'}"
     names = ["observed", *(f"expected {k:+d} sigma" if k else "median" for k in sc.BAND_SIGMAS)]
-    header = [f"{name} limit {unit}" for name in (*names, "LHC-convention observed")]
+    header = [f"{name} limit {of}" for name in (*names, "LHC-convention observed")]
     rows = []
     for name, result, _, provisional in compared:
         if result:
             limit = result.limit
             how = limit.method.label + ", provisional" * provisional
-            rows.append([name, observed(limit), *limit.expected, observed(limit.lhc), how])
+            values = observed(limit), *limit.expected, observed(limit.lhc)
+            scale = limit.signal if as_events else 1.0
+            rows.append([name, *(mu and mu * scale for mu in values), how])
     return Rows(["channel", *header, "method"], rows)
 
 
 def _limit_rows(regions: list[Region], *, with_mu: bool) -> Rows:
+    unit = _unit(regions)
+    symbol = unit.label if unit else md(r"$\mu$")
     header: list[Any] = ["Channel", md("$Z$"), md("$p_0$")]
     for name in ("Limit", "Expected"):
-        header += [md(r"{{name}}, $\mu$", name=name)] * with_mu + [f"{name}, events"]
-    rows = []
+        header += [md("{{name}}, {{of}}", name=name, of=symbol)] * with_mu + [f"{name}, events"]
+    rows, replaced = [], []
     for name, result, _, is_provisional in regions:
         if result is None:
             rows.append([name, *[""] * (len(header) - 1), "no limit"])
+            replaced.append(_replaced(None, 1.0))
             continue
         limit, cells = result.limit, limit_views.significance_cells(result.discovery)
-        scales = [1.0] * with_mu + [limit.signal]
+        scales: list[float | sc.Unit] = [unit or 1.0, limit.signal] if with_mu else [limit.signal]
         for mu in (observed(limit), limit.median.value):
             cells += [limit_views.limit_cell(mu, scale) for scale in scales]
         rows.append([name, *cells, limit.method.name + ", provisional" * is_provisional])
+        replaced.append(_replaced(result, scales[0]))
     header.append("How")
-    replaced = [_replaced(each.result, in_events=not with_mu) for each in regions]
-    unit = r" $\mu$" if with_mu else ""
-    names = ["LHC $Z$", f"LHC limit{unit}", f"LHC expected{unit}"]
+    names = ["LHC $Z$", "LHC limit {{of}}", "LHC expected {{of}}"]
     for name, column in zip(names, zip(*replaced, strict=True), strict=False):
         if any(column):
-            header.append(md(name))
+            header.append(md(name, of=symbol * with_mu))
             for row, cell in zip(rows, column, strict=True):
                 row.append(cell)
     return Rows(header, rows)
 
 
-def _replaced(result: sc.Headline | None, *, in_events: bool) -> list[float | str]:
+def _replaced(result: sc.Headline | None, scale: float | sc.Unit) -> list[float | str]:
     """The LHC convention's Z, limit and median, each only if the guard has replaced it."""
     if result is None:
         return [""] * 3
     (limit, found), lhc = result, result.limit.lhc
-    scale = limit.signal if in_events else 1.0
     pairs = (observed(limit), observed(lhc)), (limit.median.value, lhc.median.value)
     return [
         found.lhc.z if found and found.statistics_only and found.lhc.z else "",

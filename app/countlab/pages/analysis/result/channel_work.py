@@ -2,10 +2,11 @@
 
 import time
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import stats_core as sc
 from countlab.pages._shared.method import named
+from countlab.pages._shared.units import in_unit
 from countlab.pages.analysis.work import Reading, find_headline
 from stats_core.progress import stages
 from stats_core.types import Progress
@@ -22,8 +23,26 @@ class Region(NamedTuple):
     provisional: bool = False
 
 
+def region_unit(reading: Reading, unit: dict[str, Any], signal: float) -> dict[str, Any]:
+    """The keywords of `in_units` for a region with that `signal`.
+
+    The efficiency is that of the combination, so a region has its share of the exposure. What
+    share a single run has is not known, and so it has no unit.
+    """
+    if reading.analysis.stacked:
+        return {}
+    if reading.whole is None or "exposure" not in unit:
+        return unit
+    return unit | {"exposure": unit["exposure"] * signal / reading.whole.signal}
+
+
 def quick_regions(
-    reading: Reading, rule: sc.Rule, cl: float, method: str, progress: Progress
+    reading: Reading,
+    unit: dict[str, Any],
+    rule: sc.Rule,
+    cl: float,
+    method: str,
+    progress: Progress,
 ) -> list[Region]:
     """Each region's final result, or a provisional one if the final one needs toys."""
     regions = reading.analysis.regions
@@ -31,6 +50,7 @@ def quick_regions(
     for name, report in zip(regions, stages(progress, *[1] * len(regions)), strict=True):
         try:
             experiment = reading.analysis.experiment_of(regions[name])
+            experiment = in_unit(experiment, region_unit(reading, unit, experiment.signal))
             slow = (named(method) or sc.default_method(experiment)).sampled
             result = find_headline(experiment, rule, cl, "asymptotic" if slow else method, report)
             found.append(Region(name, result, provisional=slow))
@@ -52,10 +72,8 @@ def regions(quick_regions: list[Region], method: str, progress: Progress) -> lis
         with_band = sc.toy_seconds(experiment, named("toys")) * (1 + len(sc.BAND_SIGMAS))
         if time.monotonic() + with_band < deadline:
             try:
-                result, refusal = (
-                    find_headline(experiment, limit.rule, limit.cl, method, report),
-                    "",
-                )
+                result = find_headline(experiment, limit.rule, limit.cl, method, report)
+                refusal = ""
             except sc.InputError as error:
                 refusal = error.message
         found[index] = Region(found[index].name, result, refusal)

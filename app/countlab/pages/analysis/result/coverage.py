@@ -4,6 +4,7 @@ import param
 from markupsafe import Markup
 
 import stats_core as sc
+from countlab.pages._shared.limit_views import limit_cell
 from countlab.pages.analysis.work import Subject
 from countlab.ui import Control, Fold, Grid, Rows, State, Table, Text, md
 from stats_core.report.numbers import Measured, level, percent
@@ -25,14 +26,16 @@ class CoverageState(State):
         bounds=(0, None),
         allow_None=True,
         label=r"True $\mu$",
-        doc="If empty, the median expected limit.",
+        doc="In units of the file's signal. If empty, the median expected limit.",
     )
     checked: param.Selector[str] = param.Selector(objects=_PROCEDURES, label="Method to check")
     experiments = param.Integer(1000, bounds=(10, 1_000_000), label="Pseudo-experiments")
 
 
-def coverage_mu(quick: sc.Headline, true_mu: float | None) -> float:
-    return float(f"{quick.limit.median.value or 1:.2g}") if true_mu is None else float(true_mu)
+def coverage_mu(subject: Subject, quick: sc.Headline, true_mu: float | None) -> float:
+    if true_mu is None:
+        return float(f"{quick.limit.median.value or subject.nominal:.2g}")
+    return true_mu * subject.nominal
 
 
 def coverage(
@@ -51,9 +54,11 @@ def coverage(
 
 
 def rows(coverage: sc.Coverage) -> Rows:
-    found = [coverage.mu.item(), Measured(coverage.coverage.item(), coverage.error.item())]
+    unit = coverage.experiment.unit
+    truth = limit_cell(coverage.mu.item(), unit or 1.0)
+    found = [truth, Measured(coverage.coverage.item(), coverage.error.item())]
     return Rows(
-        ["Method", md(r"True $\mu$"), "Coverage", "Pseudo-experiments"],
+        ["Method", unit.label if unit else md(r"True $\mu$"), "Coverage", "Pseudo-experiments"],
         [[coverage.procedure.capitalize(), *found, coverage.toys or "all, by an exact sum"]],
     )
 

@@ -1,20 +1,16 @@
 """The sensitivity against exposure."""
 
-from collections.abc import Callable
+from functools import partial
 
-import numpy as np
 import param
 
 import stats_core as sc
+from countlab.pages._shared.exposures import curve_rows, exposures
 from countlab.pages._shared.scripts import Spaced, script
 from countlab.pages.analysis.work import Subject
-from countlab.plots.chart import Chart
 from countlab.plots.sensitivity import limit_chart, significance_chart
-from countlab.ui import Control, Figure, Fold, Grid, Rows, State, Text
+from countlab.ui import Control, Figure, Fold, Grid, Inline, Rows, State, Text
 from stats_core.types import Progress
-
-_LEAST_EXPOSURE = 0.5
-_POINTS = 7
 
 
 class OutlookState(State):
@@ -27,25 +23,18 @@ class OutlookState(State):
     )
 
 
-def _exposures(max_exposure: float) -> Spaced:
-    return Spaced("geomspace", _LEAST_EXPOSURE, max_exposure, _POINTS)
-
-
 def outlook(
-    subject: Subject,
-    max_exposure: float,
-    uncertainty: sc.Uncertainty,
-    cl: float,
-    progress: Progress,
+    subject: Subject, exposures: Spaced, uncertainty: sc.Uncertainty, cl: float, progress: Progress
 ) -> sc.Sensitivity:
-    exposures = np.asarray(_exposures(max_exposure))
-    return sc.sensitivity(subject.experiment, exposures, uncertainty, cl=cl, progress=progress)
+    """The significance is that of the file's own signal, whatever the unit."""
+    experiment = sc.adjust(subject.experiment, signal_scale=subject.nominal)
+    return sc.sensitivity(experiment, exposures, uncertainty, cl=cl, progress=progress)
 
 
-def _rows(outlook: sc.Sensitivity) -> Rows:
-    names = ["exposure", "signal", "background", "z_asimov", "limit_asimov"]
-    names += ["z_exact", "limit_exact"] * outlook.has_exact
-    return Rows(names, list(zip(*(getattr(outlook, name) for name in names), strict=True)))
+def _result(setup: str, subject: Subject, exposures: Spaced, uncertainty: str, cl: float) -> str:
+    own = f"experiment = sc.adjust(experiment, signal_scale={subject.nominal!r})"
+    line = f"result = sc.sensitivity(experiment, {exposures}, {uncertainty!r}, {cl=})"
+    return "\n".join([setup, *[own] * (subject.nominal != 1), line])
 
 
 def _note(outlook: sc.Sensitivity) -> str:
@@ -55,22 +44,38 @@ def _note(outlook: sc.Sensitivity) -> str:
     )
 
 
-def _figure(name: str, title: str, chart: Callable[[sc.Sensitivity], Chart]) -> Figure:
-    def python(setup: str, max_exposure: float, uncertainty: str, cl: float) -> str:
-        line = f"sc.sensitivity(experiment, {_exposures(max_exposure)}, {uncertainty!r}, {cl=})"
-        return script(setup, f"result = {line}", chart=chart, of="result")
-
-    return Figure(
-        name, title, lambda outlook: chart(outlook), python=python, numbers=_rows, height=260
-    )
+def _rows(outlook: sc.Sensitivity, subject: Subject) -> Rows:
+    return curve_rows(outlook, subject.nominal)
 
 
+RESULTS = {
+    "exposures": Inline(partial(exposures, least=0.5, points=7)),
+    "outlook_lines": Inline(_result),
+}
 FOLD = Fold(
     "Sensitivity against exposure",
     Grid(Control("max_exposure", log=True), Control("uncertainty")),
     Grid(
-        _figure("exposure-significance", "If the signal is there", significance_chart),
-        _figure("exposure-limit", "If it is not", limit_chart),
+        Figure(
+            "exposure-significance",
+            "If the signal is there",
+            lambda outlook: significance_chart(outlook),
+            python=lambda outlook_lines: script(
+                outlook_lines, chart=significance_chart, of="result"
+            ),
+            numbers=_rows,
+            height=260,
+        ),
+        Figure(
+            "exposure-limit",
+            "If it is not",
+            lambda outlook, subject: limit_chart(outlook, nominal=subject.nominal),
+            python=lambda outlook_lines, subject: script(
+                outlook_lines, chart=limit_chart, of=f"result, nominal={subject.nominal!r}"
+            ),
+            numbers=_rows,
+            height=260,
+        ),
     ),
     Text(_note, style="note"),
 )

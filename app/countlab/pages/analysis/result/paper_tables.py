@@ -1,13 +1,16 @@
 """What particular fields quote: model-independent limits, intervals, and on/off excesses."""
 
+from typing import Any
+
 import param
 
 import stats_core as sc
 from countlab.pages._shared import result_views
 from countlab.pages._shared.method import named
+from countlab.pages._shared.units import luminosity_in
 from countlab.pages.analysis.patience import patiently
-from countlab.pages.analysis.work import Reading
-from countlab.ui import Background, Card, Control, Fold, Grid, State, Table, Text, When
+from countlab.pages.analysis.work import Reading, Subject
+from countlab.ui import Card, Control, Fold, Grid, State, Table, Text, When
 from stats_core.types import Progress
 
 
@@ -25,13 +28,17 @@ class PaperState(State):
     )
 
 
+def given_luminosity(luminosity: float | None, unit: dict[str, Any]) -> float | None:
+    return luminosity or luminosity_in(unit)
+
+
 def model_independent(
-    reading: Reading, luminosity: float | None, cl: float, method: str, progress: Progress
+    reading: Reading, given_luminosity: float | None, cl: float, method: str, progress: Progress
 ) -> sc.ModelIndependent:
     advice = "Choose the asymptotic method, or run countlab model-independent."
     with patiently(progress, advice) as report:
         return sc.model_independent(
-            reading.analysis, luminosity, cl, named(method), progress=report
+            reading.analysis, given_luminosity, cl, named(method), progress=report
         )
 
 
@@ -40,21 +47,22 @@ def _min_power(two_sided: str) -> float | None:
 
 
 def interval(
-    physical: sc.Experiment, two_sided: str, cl: float, method: str, progress: Progress
+    subject: Subject, two_sided: str, cl: float, method: str, progress: Progress
 ) -> sc.Interval:
     floor = _min_power(two_sided)
-    return sc.interval(physical, cl, named(method), min_power=floor, progress=progress)
+    return sc.interval(subject.experiment, cl, named(method), min_power=floor, progress=progress)
 
 
 def interval_band(
-    physical: sc.Experiment, two_sided: str, cl: float, method: str, progress: Progress
+    subject: Subject, two_sided: str, cl: float, method: str, progress: Progress
 ) -> sc.ExpectedIntervals:
+    experiment = subject.experiment
     return sc.expected_intervals(
-        physical if physical.has_data else sc.blinded(physical),
+        experiment if experiment.has_data else sc.blinded(experiment),
         cl,
         named(method),
         min_power=_min_power(two_sided),
-        ensemble="fitted" if physical.has_data else "nominal",
+        ensemble="fitted" if experiment.has_data else "nominal",
         progress=progress,
     )
 
@@ -69,10 +77,7 @@ def runs(reading: Reading) -> dict[str, sc.Excess]:
     return {name: sc.excess(analysis.experiment_of(run)) for name, run in analysis.regions.items()}
 
 
-RESULTS = {
-    job.__name__: Background(job, shared=True)
-    for job in (model_independent, interval, interval_band, runs)
-}
+JOBS = model_independent, interval, interval_band, runs
 
 RUNS = When(
     _is_on_off,
@@ -108,7 +113,7 @@ FOLDS = [
                 Table(
                     "interval-band",
                     "Expected upper ends",
-                    lambda interval_band: result_views.band_rows(interval_band),
+                    result_views.interval_band_rows,
                     below=result_views.interval_band_note,
                 ),
             ),

@@ -1,9 +1,11 @@
 """The limit, the significance and the scan, each provisional until its final value comes."""
 
+from functools import partial
+
 from markupsafe import Markup
 
 import stats_core as sc
-from countlab.pages._shared import limit_views
+from countlab.pages._shared import limit_views, result_views
 from countlab.pages.analysis.work import Reading, observed
 from countlab.plots.chart import Chart
 from countlab.plots.limits import scan_chart
@@ -13,9 +15,9 @@ from stats_core.progress import duration
 from stats_core.report.numbers import level, limit_text
 
 NO_SIGNAL = md(
-    "**This file has no signal, so it has no limit.** Choose it again together with its patch or "
-    'patch set, or type the signal\'s events under "How the files are read". The tab {{tab}} shows '
-    "how well the background alone describes the data.",
+    "**This file has no signal, so it has no limit.** Upload its patch or patch set as well, or "
+    'type the signal\'s events under "How the files are read". The tab {{tab}} shows how well the '
+    "background alone describes the data.",
     tab=setter("Fit", "tab", "fit"),
 )
 MARGINAL_ELSEWHERE = md(
@@ -54,11 +56,12 @@ def profile_tile(
 ) -> Markup:
     limit = (banded or headline or quick).limit
     how = limit.method.name if headline else "asymptotic, provisional"
+    say = partial(_expected, limit)
     # Asking for a band that is not there yet would compute it on the event loop.
-    expected = "not calculated yet" if headline and not banded else limit_text(limit.median.value)
+    expected = "not calculated yet" if headline and not banded else say(limit.median.value)
     if banded and exceeds(limit.median.value, limit.lhc.median.value):
-        expected += f" (statistics only; LHC convention {limit_text(limit.lhc.median.value)})"
-    lhc = _amount(reading, observed(limit.lhc)) * (limit.statistics_only and not limit.blind)
+        expected += f" (statistics only; LHC convention {say(limit.lhc.median.value)})"
+    lhc = _amount(reading, limit, observed(limit.lhc)) * (limit.statistics_only and not limit.blind)
     value = limit.median.value if limit.blind else observed(limit)
     return _limit_tile(reading, limit, value, expected, how, lhc)
 
@@ -67,7 +70,7 @@ def marginal_tile(reading: Reading, quick: sc.Headline, methods: sc.MethodCompar
     [found] = (each for each in methods.answers if each.procedure == "marginal")
     if not found.expected:
         return limit_views.tile("None", found.refusal)
-    expected = limit_text(found.expected.value)
+    expected = _expected(quick.limit, found.expected.value)
     return _limit_tile(
         reading, quick.limit, (found.observed or found.expected).value, expected, found.method
     )
@@ -81,17 +84,26 @@ def _limit_tile(
     how: str,
     lhc: str = "",
 ) -> Markup:
-    figure = _amount(reading, value) if value else "Empty"
-    figure = "Expected " * like.blind + figure
+    """The limit `like` gives the level, the rule and the unit."""
+    figure = "Expected " * like.blind + (_amount(reading, like, value) if value else "Empty")
     detail = f"{level(like.cl)}, {sc.RULES[like.rule]}, {how}; expected"
     detail += ", as no count of a signal region is used" if like.blind else f" {expected}"
+    if unit := like.experiment.unit:
+        detail = f"{unit.quantity.capitalize()} at {detail}"
     return limit_views.tile(figure, detail, lhc)
 
 
-def _amount(reading: Reading, limit: float | None) -> str:
-    if limit is None:
+def _amount(reading: Reading, like: sc.ExpectedLimits, mu: float | None) -> str:
+    if mu is None:
         return "an empty interval"
-    return f"{number(limit)} events" if reading.analysis.in_events else f"μ < {number(limit)}"
+    if unit := like.experiment.unit:
+        return result_views.bound(unit, mu)
+    return f"{number(mu)} events" if reading.analysis.in_events else f"μ < {number(mu)}"
+
+
+def _expected(like: sc.ExpectedLimits, mu: float | None) -> str:
+    unit = like.experiment.unit
+    return result_views.amount(unit, mu) if unit and mu else limit_text(mu)
 
 
 def significance_tile(quick: sc.Headline, headline: sc.Headline | None = None) -> Markup:

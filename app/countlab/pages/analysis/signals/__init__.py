@@ -30,12 +30,11 @@ _HOW = md(
     """
 This file has one signal. To test many, such as a range of masses, give one of these:
 
-- **A patch set**, chosen together with its background-only workspace.
+- **A patch set**, with its background-only workspace.
 - **A file for each point**, chosen together, with names like `mass_300.txt` and `mass_400.txt`.
 - **A datacard with \\$MASS**, and several masses under "How the files are read".
-- **A table of signal points**, pasted under "Signal points", or chosen together with the
-  background and called `signals.csv`. It has a row for each point: its masses, and then its events
-  under the name of each region.
+- **A table of signal points**, pasted under "Signal points", or uploaded as `signals.csv`. It has
+  a row for each point: its masses, and then its events under the name of each region.
 
 Or look at an example: {{scan}} or {{plane}}.
 """,
@@ -78,8 +77,8 @@ TAB = Tab(
         "grid_shown": Inline(views.grid_shown),
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
     },
+    help=[When(lambda loaded: len(loaded.points) < 2, Card("Many signals", Text(_HOW)))],
     content=[
-        When(lambda loaded: len(loaded.points) < 2, Card("Many signals", Text(_HOW))),
         When(
             lambda loaded: len(loaded.points) > 1,
             Grid(Control("use"), Text(views.use_note, style="note")),
@@ -101,6 +100,7 @@ TAB = Tab(
                 ),
             ),
             Text(views.figure_note, style="note"),
+            Text(views.unit_note, style="note"),
             Table("points", "The limit of each point", views.point_rows, below=views.table_note),
             When(
                 lambda loaded: len(loaded.points) > views.MAX_ROWS,

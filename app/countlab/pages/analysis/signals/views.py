@@ -8,6 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 import stats_core as sc
+from countlab.pages._shared.units import is_physical
 from countlab.pages.analysis.signals.work import Shown
 from countlab.pages.analysis.work import Loaded
 from countlab.plots.chart import Chart
@@ -73,6 +74,13 @@ def figure_note(loaded: Loaded) -> str:
         f"A figure needs one or two coordinates, such as masses, and these points have "
         f"{loaded.axes or 'none'}. Files give theirs by names like mass_300.txt."
     )
+
+
+def unit_note(grid_shown: Shown, quantity: str) -> str:
+    """One efficiency, or one value at mu = 1, does not hold for all the points."""
+    if grid_shown.limits.theory or not is_physical(quantity):
+        return ""
+    return 'These limits are on μ. For physical units, give a "Theory curve" with each value.'
 
 
 def _rows(limits: sc.SignalLimits, *, whole: bool) -> Rows:

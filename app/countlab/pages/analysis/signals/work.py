@@ -23,7 +23,7 @@ STUDIES: dict[str, Callable[..., sc.SignalLimits]] = {
 class Asked(NamedTuple):
     """The keywords of `read_signals` and of `SignalGrid.adjusted`."""
 
-    data: bytes
+    data: bytes | dict[str, bytes]
     reading: dict[str, Any]
     adjusting: dict[str, object]
 

@@ -40,7 +40,7 @@ const writers = {
   ticks: showTicks,
   upload() {},
   roles() {}, // the server draws these menus
-  caption: (control, text) => (control.textContent = text),
+  files: (list, text) => showFiles(list, text),
   tabs(control, text) {
     for (const tab of $$("[role=tab]", control)) {
       const pane = document.getElementById(tab.getAttribute("aria-controls"))
@@ -95,41 +95,6 @@ function dragTo(name, location) {
   const stepped = Number((Math.round(location / step) * step).toPrecision(12))
   const [min, max] = settings.bounds[name]
   enter(name, String(Math.min(Math.max(stepped, min ?? stepped), max ?? Infinity)))
-}
-
-// Several files travel as one tar archive (POSIX ustar), named by all their names.
-function archive(files) {
-  const BLOCK = 512, NAME = 100, SIZE = 124, CHECKSUM = 148, MAGIC = 257
-  const encoder = new TextEncoder()
-  const parts = files.flatMap((file) => {
-    const header = new Uint8Array(BLOCK)
-    const put = (text, at, end) => encoder.encodeInto(text, header.subarray(at, end))
-    put(file.name, 0, NAME)
-    put(file.size.toString(8).padStart(11, "0"), SIZE)
-    put("        0", CHECKSUM) // spaces while it is summed, and then the type of a plain file
-    put("ustar\x0000", MAGIC)
-    put(`${header.reduce((sum, byte) => sum + byte).toString(8).padStart(6, "0")}\0`, CHECKSUM)
-    return [header, file, new Uint8Array((BLOCK - (file.size % BLOCK)) % BLOCK)]
-  })
-  return new File([...parts, new Uint8Array(2 * BLOCK)], files.map((file) => file.name).join(" / "))
-}
-
-function upload(name, input) {
-  const file = input.files.length > 1 ? archive([...input.files]) : input.files[0]
-  if (!file) return
-  if (file.size > input.dataset.max) {
-    request({unsent: {[name]: file.size}})
-  } else {
-    html.classList.add("asking")
-    const reader = new FileReader()
-    reader.onload = () => {
-      showValue(input.dataset.nameTo, file.name)
-      request({set: {[name]: reader.result.split("base64,")[1] ?? "", [input.dataset.nameTo]: file.name}})
-    }
-    reader.onerror = () => request({unsent: {[name]: file.size}})
-    reader.readAsDataURL(file)
-  }
-  input.value = "" // so that the same file can be chosen again after editing it
 }
 
 function chooseRole(name, menu) {

@@ -1,0 +1,65 @@
+"""Files that come one after another."""
+
+import gzip
+import io
+import zipfile
+
+import pytest
+
+from stats_core.io import gathered
+
+CARD = b"imax 1\nbin a\nobservation 0\nbin a a\nprocess s b\nprocess 0 1\nrate 1 1\n"
+PATCH = b'[{"op": "add", "path": "/channels/0/samples/1", "value": {}}]'
+with zipfile.ZipFile(_file := io.BytesIO(), "w") as _archive:
+    _archive.writestr("BkgOnly.json", '{"channels": []}')
+    _archive.writestr("patch.json", PATCH)
+FILES = {
+    "ws.json": b'{"channels": []}',
+    "other.json": b'{"channels": [1]}',
+    "patch.json": PATCH,
+    "set.json.gz": gzip.compress(b'{"metadata": {}, "patches": []}'),
+    "both.zip": _file.getvalue(),
+    "counts.txt": CARD + b"shapes * * FAKE\n",
+    "shapes.txt": CARD + b"shapes * a in/h_$MASS.csv $PROCESS\n",
+    "h_125.csv": b"channel,process,bin,sum_w\na,s,0,1\n",
+    "a.root": b"root\0a",
+    "b.root": b"root\0b",
+    "table.csv": b"n,s,b\n1,2,3\n4,5,6\n",
+    "second.csv": b"n,s,b\n7,2,3\n4,5,6\n",
+    "matrix.csv": b"4,1\n1,9\n",
+    "signals.csv": b"mass,a\n100,1\n200,2\n",
+    "theory.csv": b"mass,xsec\n100,1\n200,2\n",
+    "broken.gz": b"\x1f\x8b...",
+}
+
+
+@pytest.mark.parametrize(
+    ("order", "held"),
+    [
+        ("ws.json set.json.gz", "ws.json set.json.gz"),
+        ("patch.json ws.json", "patch.json ws.json"),
+        ("ws.json patch.json set.json.gz", "ws.json set.json.gz"),
+        ("ws.json patch.json other.json", "other.json"),
+        ("ws.json patch.json ws.json", "ws.json"),  # every background is called BkgOnly.json
+        ("both.zip set.json.gz", "set.json.gz"),
+        ("both.zip theory.csv", "both.zip theory.csv"),
+        ("shapes.txt a.root b.root", "shapes.txt a.root b.root"),
+        ("a.root b.root shapes.txt", "a.root b.root shapes.txt"),
+        ("h_125.csv shapes.txt", "h_125.csv shapes.txt"),
+        ("shapes.txt h_125.csv table.csv", "table.csv"),
+        ("a.root counts.txt", "counts.txt"),
+        ("counts.txt a.root", "a.root"),
+        ("table.csv matrix.csv signals.csv", "table.csv matrix.csv signals.csv"),
+        ("matrix.csv table.csv", "matrix.csv table.csv"),
+        ("table.csv matrix.csv second.csv", "second.csv"),
+        ("table.csv patch.json", "patch.json"),
+        ("ws.json matrix.csv", "matrix.csv"),
+        ("patch.json table.csv", "table.csv"),
+        ("table.csv broken.gz matrix.csv", "matrix.csv"),
+    ],
+)
+def test_a_file_joins_those_that_it_completes_and_any_other_starts_afresh(order, held):
+    files = {}
+    for name in order.split():
+        files = gathered(files, {name: FILES[name]})
+    assert files == {name: FILES[name] for name in held.split()}
