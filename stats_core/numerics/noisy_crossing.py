@@ -17,7 +17,7 @@ FALL = 2.0
 _SURE = 3.0
 """A point this many errors from zero is on a known side, and is not tested again."""
 _SPAN = 2.0
-"""The error on a crossing comes from raising and lowering the curve by this many of its own."""
+"""The error on a crossing comes from moving the curve up and down by up to this many of its own."""
 _NEAR = 1.5
 """A point within this many errors of zero is near enough to interpolate from."""
 _TOOTH = 0.8
@@ -66,13 +66,14 @@ class NoisySearch:
         found = self._crossing(0)
         if found == math.inf:
             return found, 0.0
-        bounds, span = (self.curve.floor, self.curve.ceiling), _SURE if self.stepped else _SPAN
-        ends = np.clip([self._crossing(k) or bounds[0] for k in (-span, 0, span)], *bounds)
+        # Where the curve lies level near zero, one error moves the crossing as far as three do.
+        spans = np.arange(1, 1 + (_SURE if self.stepped else _SPAN))
+        moves = [abs(self._end(side * k) - self._end(0)) / k for k in spans for side in (-1, 1)]
         step = self._bracket()
         jump = (step[1] - step[0]) / 3 if step and self._jumps(step) else 0.0
         if step and (noise := max(self.points[x].error for x in step)) >= UNSURE:
             jump = max(jump, noise * self.curve.scale / FALL)  # the fall may be noise alone
-        return found, float(max(np.diff(ends).max() / span, jump))
+        return found, float(max(*moves, jump))
 
     @property
     def noise(self) -> float:
@@ -101,9 +102,14 @@ class NoisySearch:
         above, below = (self._raised(x, errors) for x in step)
         return step[0] + (step[1] - step[0]) * above / (above - below)
 
+    def _end(self, errors: float) -> float:
+        floor, ceiling = self.curve.floor, self.curve.ceiling
+        return min(max(self._crossing(errors) or floor, floor), ceiling)
+
     def _jumps(self, step: tuple[float, float], errors: float = 0) -> bool:
-        near = _NEAR / 2 if errors else _NEAR
-        return all(abs(self._raised(x, errors)) > near * self.points[x].error for x in step)
+        if errors:  # a rough point, moved by its own wide error, is near zero only by chance
+            return all(abs(self._raised(x, errors)) > _NEAR / 2 * self.noise for x in step)
+        return all(abs(self.points[x].value) > _NEAR * self.points[x].error for x in step)
 
     def _next(self) -> float | None:
         """First reach both sides of zero, then close in, and then look for teeth above."""

@@ -23,6 +23,8 @@ _LOW_LEVEL = 0.3
 _APART = 2
 """Ensembles whose nuisance parameters differ by more than this, in sigmas squared, have separate
 edges. That happens before a fit, and after one to data that lie far from the background."""
+_FARTHEST = 10
+"""In sigmas. No interval's end lies further out, and a score may be infinite."""
 _EDGE_STEPS, _EDGE_TOLERANCE = 4, 1.2
 _CLIMBS, _CLIMB_TOYS, _SUMMIT_TOYS = 60, 48, 6
 """The most steps towards a far tail, the toys for each, and how many in the tail end them."""
@@ -48,6 +50,8 @@ class ProfilePool(MixedPool):
             else:
                 self.own_outcome = model.asimov(edge.mu, edge.nuisance)
                 self.fits.append(edge)
+        if "interval" in question.statistic.uses:
+            targets.append(self._opposite())
         self.shifts: dict[Fit, tuple[Floats, Floats]] = {}
         if question.ensemble == "nominal":
             # Tails are reached most easily with the nuisance parameters pulled as a fit would.
@@ -71,6 +75,16 @@ class ProfilePool(MixedPool):
             return softened(model, self.question.data)
         edge = self._edge(null)
         return Data(np.maximum(edge.n, model.asimov(null.mu, null.nuisance).n / 2), edge.aux)
+
+    def _opposite(self) -> Data:
+        """An outcome as extreme as `typical` on the other side of mu: an interval's second tail.
+
+        Plain toys can miss that tail altogether, and their error would not show it.
+        """
+        model, typical, signal = self.question.model, self.typical(), self.ensembles[self.mu]
+        best = model.fit_free(typical, non_negative=True)
+        sigmas = abs(QTilde().score(model, typical, signal.mu, best).item())
+        return _away(model, signal, (self.mu + best.mu.item()) / 2, min(sigmas, _FARTHEST))
 
     def _signal_edge(self) -> Fit:
         """The fit to the signal's Asimov data that lies as far below mu as `typical` does."""
@@ -98,7 +112,7 @@ class ProfilePool(MixedPool):
         return self.question.model.asimov(signal.mu, signal.nuisance)
 
     def _edge(self, null: Fit) -> Data:
-        return _deficit(self.question.model, null, self.mu, -float(special.ndtri(self.level)))
+        return _away(self.question.model, null, self.mu, -float(special.ndtri(self.level)))
 
     def _source_like(self, target: Data) -> Fit:
         best = self.question.model.fit_free(target, non_negative=False)
@@ -157,14 +171,12 @@ def _sideways(model: Model, null: Fit, signal: Fit) -> float:
     return model.deviance(usual, signal, model.fit(usual, signal.mu)).item()
 
 
-def _deficit(model: Model, null: Fit, mu: float, sigmas: float) -> Data:
-    """Data that lie this far from the background, on the side away from the signal."""
-    usual = model.asimov(null.mu, null.nuisance)
-    signal = model.fit(usual, np.array([mu]))
-    separation = np.sqrt(max(model.deviance(usual, signal, null).item(), 1e-6))
-    return _moved(
-        model, usual, model.asimov(signal.mu, signal.nuisance), usual, sigmas / separation
-    )
+def _away(model: Model, truth: Fit, mu: float, sigmas: float) -> Data:
+    """Data that lie this far from what `truth` expects, on the side away from `mu`."""
+    usual = model.asimov(truth.mu, truth.nuisance)
+    other = model.fit(usual, np.array([mu]))
+    separation = np.sqrt(max(model.deviance(usual, other, truth).item(), 1e-6))
+    return _moved(model, usual, model.asimov(other.mu, other.nuisance), usual, sigmas / separation)
 
 
 def _moved(model: Model, data: Data, old: Data, new: Data, times: float = 1.0) -> Data:
