@@ -100,6 +100,8 @@ def statistics_only(experiment: Experiment, ensemble: Ensemble = "fitted") -> Ex
     nuisance = model.nominal(data)
     if is_known(model) or not nuisance.size:
         return None
+    if channel := able(model, OneChannel):
+        return Experiment(Known(channel.s), Data(data.n, nuisance))
     if ensemble == "fitted" and data.n.size > 1:
         nuisance = model.fit_free(data, non_negative=False).nuisance
     columns = np.vstack(np.broadcast_arrays(data.n, *model.yields(nuisance))).clip(0)

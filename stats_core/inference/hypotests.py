@@ -238,7 +238,8 @@ def _guarded(
     own, frozen = guarded_stages(progress, chosen, guards)
     lhc = test(chosen.distribution(equivalent, own), tested, **settings)
     fitted_at = 0.0 if question.statistic.tests_background else tested.item()
-    lhc = replace(lhc, note=with_bounds_note(lhc.note, equivalent, fitted_at))
+    if (note := with_bounds_note(lhc.note, equivalent, fitted_at)) != lhc.note:
+        lhc = replace(lhc, note=note)
     p_value, *_ = lhc.tails().values()
     if not guards or p_value == 1:  # nothing is weaker than that
         return lhc

@@ -10,14 +10,14 @@ from stats_core.types import Floats
 
 def exclusion_tails(distribution: Distribution, mu: Floats, at: Floats) -> Floats:
     """ln p_mu and ln CL_b, shaped (2, batch)."""
-    true_mu = np.concatenate([mu, np.zeros_like(mu)])
-    logs = distribution.log_tail(np.tile(mu, 2), true_mu, np.tile(at, 2)).reshape(2, -1)
-    return np.stack([logs[0] + _log_discounts(distribution, mu), logs[1]])
+    true_mu = np.concatenate([mu, np.zeros(mu.size)])
+    logs = distribution.log_tail(np.concatenate([mu, mu]), true_mu, np.concatenate([at, at]))
+    return np.array([logs[: mu.size] + _log_discounts(distribution, mu), logs[mu.size :]])
 
 
 def with_ratio(logs: Floats) -> Floats:
     """ln p_mu and ln CL_b, along the first axis, and after them ln CL_s."""
-    return np.stack([*logs, log_conditional(*logs)])
+    return np.array([logs[0], logs[1], log_conditional(logs[0], logs[1])])
 
 
 def discovery_tail(distribution: Distribution, mu: Floats, at: Floats) -> Floats:
@@ -38,5 +38,5 @@ def power_at(distribution: Distribution, mu: Floats, alpha: float) -> Floats:
 
 def _log_discounts(distribution: Distribution, mu: Floats) -> Floats:
     if not (distribution.question.statistic.marginal and distribution.question.data.n.size > 1):
-        return np.zeros_like(mu)
+        return np.zeros(mu.size)
     return np.array([log_discount(distribution.question, each) for each in mu.tolist()])

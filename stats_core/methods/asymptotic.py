@@ -164,9 +164,9 @@ class _Sketch(_Normal):
 
     def __init__(self, question: Question, statistic: ProfileStatistic) -> None:
         super().__init__(question, statistic)
-        model, data = question.model, question.data
-        self._seen = ScoreCurve(model, data, statistic.reference(model, data))
-        self._asimov = ScoreCurve(model, *self._background_only)
+        assert question.reference is not None
+        self._seen = ScoreCurve(question.model, question.data, question.reference)
+        self._asimov = ScoreCurve(question.model, *self._background_only)
 
     def _sensitivity(self, mu: Floats) -> Floats:
         return self._asimov(mu)

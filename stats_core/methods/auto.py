@@ -73,10 +73,13 @@ _DEFAULT = Auto()
 def _for_one_channel(question: Question, model: OneChannel, toys: Toys) -> Method:
     if question.statistic.marginal or model.known:
         return Exact()
+    n = question.data.n.item()
+    if max(n, model.nominal(question.data).item()) < _SLOW_SUM:  # a fitted b lies between these
+        return Exact()
     b = question.nuisance(np.zeros(1)).item()
     prior = model.prior(question.data)
     if b > _SLOW_SUM and prior.width < _SMALL_UNCERTAINTY * prior.mean:
         return Asymptotic()
-    if max(b, question.data.n.item()) < _LARGEST_SUM:
+    if max(b, n) < _LARGEST_SUM:
         return Exact()
     return Asymptotic() if prior.width < _SMALL_UNCERTAINTY * b else toys

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -41,6 +41,9 @@ class Question:
     experiment: Experiment
     statistic: Statistic
     ensemble: Ensemble = "fitted"
+    _known_q: dict[float, float] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @property
     def model(self) -> Model:
@@ -80,7 +83,14 @@ class Question:
         return None
 
     def q(self, mu: Floats) -> Floats:
-        """The observed statistic at each tested mu."""
+        """The observed statistic at each tested mu. A test asks for its one value repeatedly."""
+        if mu.size > 1 or len(self.data.n) > 1:
+            return self._q(mu)
+        if (key := mu.item()) not in self._known_q:
+            self._known_q[key] = self._q(mu).item()
+        return np.full(mu.shape, self._known_q[key])
+
+    def _q(self, mu: Floats) -> Floats:
         if isinstance(self.statistic, ProfileStatistic) and self.reference is not None:
             score = self.statistic.score(self.model, self.data, mu, self.reference)
             return self.statistic.value(score)
@@ -97,7 +107,7 @@ class Question:
 
     @property
     def has_whole_counts(self) -> bool:
-        return bool(np.all(self.data.n == np.rint(self.data.n)))
+        return not np.count_nonzero(self.data.n % 1)
 
     def require_whole_counts(self) -> None:
         if not self.has_whole_counts:

@@ -20,6 +20,7 @@ from stats_core.models.units import Unit
 from stats_core.types import Bools, Floats, Progress
 
 _Ability = TypeVar("_Ability")
+_ABLE: dict[tuple[type, object], bool] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +155,9 @@ class Described(Protocol):
 
 def able(model: object, ability: Callable[..., _Ability]) -> _Ability | None:
     """The model, or a prior, as one that has this ability. None if it has not."""
-    return model if isinstance(model, ability) else None  # type: ignore[arg-type, return-value]
+    if (key := (type(model), ability)) not in _ABLE:  # checking a protocol takes as long as a fit
+        _ABLE[key] = isinstance(model, ability)  # type: ignore[arg-type]
+    return model if _ABLE[key] else None  # type: ignore[return-value]
 
 
 def prior_of(model: Model, observed: Data) -> Prior:

@@ -21,10 +21,10 @@ def log_ratio(first: Floats, second: Floats, difference: Floats) -> Floats:
     return np.copysign(np.log1p(np.abs(difference) / np.minimum(first, second)), difference)
 
 
+@np.errstate(invalid="ignore")
 def log_conditional(log_part: Floats, log_whole: Floats) -> Floats:
     """ln(part / whole), at most 0. An impossible whole excludes nothing, so it gives 0."""
-    with np.errstate(invalid="ignore"):
-        return np.fmin(log_part - log_whole, 0.0)
+    return np.fmin(log_part - log_whole, 0.0)
 
 
 def effective_size(log_terms: Floats) -> float:

@@ -7,6 +7,7 @@ from stats_core.numerics.logs import log_ratio
 from stats_core.types import Floats
 
 _LARGE = 2000
+_LEAST_TAIL = 1e-290
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -34,19 +35,19 @@ def log_pmf(n: Floats, mean: Floats) -> Floats:
 
 def log_tail(k: Floats, mean: Floats, *, upper: bool) -> Floats:
     """ln P(N >= k) if `upper`, else ln P(N <= k). k may lie outside the support, or be infinite."""
-    shape, mean = np.broadcast_arrays(k if upper else k + 1, mean)
-    result = np.where((shape <= 0) == upper, 0.0, -np.inf)
+    shape = k if upper else k + 1
     inside = (shape > 0) & (shape < np.inf) & (mean > 0)
-    shape, mean = shape[inside], mean[inside]
-    # SciPy's series stop too early in the tails of large shapes.
-    small = shape < _LARGE
-    tail = np.zeros_like(mean)
-    tail[small] = (special.gammainc if upper else special.gammaincc)(shape[small], mean[small])
-    hard = tail < 1e-290
-    logs = np.log(tail, where=~hard, out=tail)
-    if hard.any():
-        logs[hard] = _log_gamma_tail(shape[hard], mean[hard], below=upper)
-    result[inside] = logs
+    # SciPy's series stop too early in the tails of large shapes. It skips what is not a number.
+    small = np.where(inside & (shape < _LARGE), shape, np.nan)
+    tail = (special.gammainc if upper else special.gammaincc)(small, mean)
+    found = tail >= _LEAST_TAIL
+    if found.all():
+        return np.asarray(np.log(tail))
+    result = np.where((shape <= 0) == upper, 0.0, np.full(inside.shape, -np.inf))
+    np.log(tail, where=found, out=result)
+    if (hard := inside & ~found).any():
+        shape, mean = np.broadcast_arrays(shape, mean)
+        result[hard] = _log_gamma_tail(shape[hard], mean[hard], below=upper)
     return result
 
 

@@ -15,7 +15,9 @@ _PATIENT_STEPS = 6
 """After this many, some steps bisect, so that no search creeps."""
 _GAIN = 0.7
 """Newton's step gives way to bisection if it leaves more than this of the least miss so far."""
-_PAIR = np.array([[0.0], [1.0]])
+_PAIR, _FAN = np.arange(2.0)[:, None], np.arange(4.0)[:, None]
+_FEW = 400
+"""For so few problems, a call costs more than a few points for each."""
 
 
 def ranks(lengths: Indices) -> Indices:
@@ -103,11 +105,13 @@ def first_reaching(
 ) -> Floats:
     """Where each rising function reaches zero: -inf if it has at `first`, inf if not by `last`.
 
-    Without a `width` that is a whole number. `function(x, which)` gets two points for each of the
-    problems `which`, shaped (2, problems), that lie a `width` apart. They end the search if they
-    straddle the root, and otherwise give Newton's step. So a good guess costs one call.
+    Without a `width` that is a whole number. `function(x, which)` gets points that lie a `width`
+    apart, shaped (points, problems), for the problems `which`. A pair ends the search if it
+    straddles the root, and otherwise gives Newton's step. So a good guess costs one call.
     """
     whole = width is None
+    if whole and first.size <= _FEW and (near := _near(function, first, last, guess)) is not None:
+        return near
     gap = np.ones_like(first) if width is None else np.maximum(width, 4 * np.spacing(abs(last)))
     result = np.empty_like(first)
     which: Indices = np.arange(first.size)
@@ -136,3 +140,16 @@ def first_reaching(
         low, high, root, gap, first, last, nearest = (part[going] for part in state)
         which = which[going]
     return result
+
+
+def _near(
+    function: Callable[[Floats, Indices], Floats], first: Floats, last: Floats, guess: Floats
+) -> Floats | None:
+    """`first_reaching` from the whole numbers around each guess, if they hold every root."""
+    start = np.fmax(np.fmin(np.floor(guess) - 1, last - _FAN[-1]), first)
+    below = (function(start + _FAN, np.arange(first.size)) < 0).sum(axis=0)
+    found, before, beyond = start + below, below == 0, below == len(_FAN)
+    if np.where(before, start > first, beyond & (found <= last)).any():
+        return None
+    found[before], found[beyond] = -np.inf, np.inf
+    return np.asarray(found)

@@ -5,7 +5,7 @@ threshold onwards, and its probability is a single sum over rows.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -104,6 +104,7 @@ class Plane:
         return self.log_rows[which] + tails
 
 
+@lru_cache(maxsize=16)
 def _blend(rows: int) -> Floats:
     """The weights that interpolate from the sketch's rows to these many."""
     distance = _SKETCH[:, None] - np.arange(rows) / max(rows - 1, 1)

@@ -14,6 +14,7 @@ from stats_core.models.single.base import (
     checked_signal,
 )
 from stats_core.models.single.priors import BackgroundPrior
+from stats_core.numerics import poisson
 from stats_core.types import Floats
 
 
@@ -75,6 +76,9 @@ class PointPrior(BackgroundPrior):
 
     def nodes(self, n: Floats, signal: Floats, *, upper: bool) -> tuple[Floats, Floats]:
         return np.reshape(self.b, (-1, 1)), np.zeros((1, 1))
+
+    def log_tail(self, k: Floats, signal: Floats, *, upper: bool) -> Floats:
+        return poisson.log_tail(k, signal + np.asarray(self.b).ravel(), upper=upper)
 
     def shared_nodes(self, last: float) -> tuple[Floats, Floats]:
         return np.array([self.b]), np.zeros(1)

@@ -30,12 +30,13 @@ _WIDEST = 100.0
 """Statistics have levelled off long before ln b_meas strays this far, and then would overflow."""
 _FEW = 600
 """For more outcomes than this, Newton's method is quicker than the closed form."""
-_QUICK_STEPS = 4
+_MANY = 2000
+_ROUGH_STEPS, _FINE_STEPS = 3, 2
 """Of Newton's method. Outcomes that need more get the search for the global maximum."""
 _MOST_STEPS = 100
 _STOPPED = 1e-7
-_CONVERGED = 2e-5
-"""A Newton step in ln b this small leaves an error of about its square."""
+_NEARLY, _CONVERGED = 5e-3, 2e-5
+"""The steps in ln b that end the two stages. Each leaves an error of about its square."""
 
 
 @dataclass(frozen=True)
@@ -71,26 +72,38 @@ class LogNormalChannel(OneChannel):
             # b + precision ln b = n + precision aux, which defines Wright's omega function.
             omega = special.wrightomega(n / precision + aux - math.log(precision))
             return np.asarray(precision * omega + signal)
-        # A control count with the same relative error starts Newton's method close to the root.
-        b = best_on_off_background(n, np.array(precision), precision / measured, signal)
-        log_b = np.log(b)
         with np.errstate(all="ignore"):
-            for taken in range(_QUICK_STEPS):
-                step, curvature = self._gradient(n, aux, signal, log_b, b)
-                step /= curvature
-                log_b -= step
-                b = np.exp(log_b)
-                if taken and np.abs(step).max() < _CONVERGED:
-                    doubtful = np.zeros(b.shape, dtype=bool)
-                    break
-            else:
-                doubtful = ~(np.abs(step) < _CONVERGED)
+            log_b = self._rough_best(n, aux, signal, measured)
+            doubtful = ~(self._newton(n, aux, signal, log_b, _FINE_STEPS, _CONVERGED) < _CONVERGED)
+            b = np.exp(log_b)
         if n.max() > 4 * precision:  # only then can the likelihood have two maxima
             doubtful |= (n > 4 * precision) & (n * signal > (signal + measured) ** 2)
         if doubtful.any():
             hard = (np.broadcast_to(part, b.shape)[doubtful] for part in (n, aux, signal))
             b[doubtful] = self._global_best(*hard)
         return b
+
+    def _rough_best(self, n: Floats, aux: Floats, signal: Floats, measured: Floats) -> Floats:
+        """ln b near a maximum. For many outcomes single precision gets there twice as fast."""
+        kind: type[Any] = np.float32 if aux.size >= _MANY else np.float64
+        n, aux, signal, measured = (np.asarray(a, kind) for a in (n, aux, signal, measured))
+        # A control count with the same relative error starts Newton's method close to the root.
+        control = np.array(self.sigma**-2, kind)
+        log_b = np.asarray(np.log(best_on_off_background(n, control, control / measured, signal)))
+        self._newton(n, aux, signal, log_b, _ROUGH_STEPS, _NEARLY)
+        return np.asarray(log_b, dtype=float)
+
+    def _newton(
+        self, n: Floats, aux: Floats, signal: Floats, log_b: Floats, most: int, enough: float
+    ) -> Floats:
+        """Improve `log_b` in place. Return the size of each outcome's last step."""
+        for _ in range(most):
+            step, curvature = self._gradient(n, aux, signal, log_b, np.exp(log_b))
+            step /= curvature
+            log_b -= step
+            if (sizes := np.abs(step)).max() < enough:
+                break
+        return sizes
 
     def _gradient(
         self, n: Floats, aux: Floats, signal: Floats, log_b: Floats, b: Floats

@@ -71,7 +71,8 @@ class OnOffChannel(OneChannel):
 
     def with_controls(self, change: Callable[[Poisson], Poisson]) -> Self:
         control = change(Poisson(self.measured, self.tau, self.continuous))
-        return replace(self, continuous=control.continuous)
+        is_same = control.continuous == self.continuous
+        return self if is_same else replace(self, continuous=control.continuous)
 
     def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
         if shrinks:

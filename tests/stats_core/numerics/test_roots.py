@@ -35,11 +35,12 @@ def test_any_guess_leads_to_the_root_or_to_the_side_that_it_lies_beyond(shape, w
 
 
 def test_a_good_guess_costs_one_call():
-    roots, calls = np.array([3.4, 7.9]), []
+    roots, calls = np.array([3.4, 7.9, -2, 0, 0.1, 10, 10.2, 30]), []
 
     def function(x, which):
         calls.append(which)
         return x - roots[which]
 
-    assert first_reaching(function, np.zeros(2), np.full(2, 10.0), roots).tolist() == [4, 8]
+    found = first_reaching(function, np.zeros(8), np.full(8, 10.0), roots + 0.7)
+    assert found.tolist() == [4, 8, -np.inf, -np.inf, 1, 10, np.inf, np.inf]
     assert len(calls) == 1

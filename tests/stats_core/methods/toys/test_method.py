@@ -189,6 +189,15 @@ def test_an_interval_end_on_a_level_step_has_an_honest_error():
         assert_agree([found.lower, found.upper], [found.error] * 2, [exact.lower, exact.upper])
 
 
+def test_few_toys_find_both_tails_of_an_interval():
+    """Half of this 1% lies among excesses, of which 300 plain toys often have none."""
+    experiment = sc.log_normal(s=5.12, n=3, b=3.36, sigma_rel=0.00342)
+    exact = sc.interval(experiment, 0.99, sc.Exact()).upper
+    found = [sc.interval(experiment, 0.99, sc.Toys(300, rng=seed)) for seed in range(12)]
+    assert np.mean([((each.upper - exact) / each.error) ** 2 for each in found]) < 1.3
+    assert max(each.error for each in found) < 0.1 * exact
+
+
 def test_a_tooth_inside_the_bracket_is_found():
     found = sc.upper_limit(sc.on_off(s=1, tau=0.5, n=6, m=1), method=sc.Toys(rng=15))
     assert_agree([found.observed], [found.error], [10.5935])
