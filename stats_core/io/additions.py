@@ -40,7 +40,7 @@ def with_certain_signal(description: Description) -> Description:
         rates = np.array([nominal[name].s for name in channel.bin_names])
         backgrounds = tuple(each for each in channel.processes if not each.signal)
         channels.append(_with_events(replace(channel, processes=backgrounds), rates))
-    return replace(description, channels=tuple(channels)).select(*(c.name for c in channels))
+    return description.with_channels(channels)
 
 
 def with_signal(analysis: Analysis, signal: Mapping[str, float | Sequence[float]]) -> Analysis:

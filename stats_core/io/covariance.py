@@ -1,6 +1,5 @@
 """Reads a covariance or correlation matrix, and gives it to the backgrounds of a yield table."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +11,7 @@ from stats_core.errors import InputError, shown
 from stats_core.io.additions import without_signal
 from stats_core.io.analysis import Analysis, check_size, listed, located
 from stats_core.io.base import File
-from stats_core.io.delimited import rows_of
+from stats_core.io.delimited import NUMBER, rows_of
 from stats_core.io.notes import BackgroundNote, without
 from stats_core.io.quantities import parse_number
 from stats_core.io.separated import Row
@@ -21,7 +20,6 @@ from stats_core.models.general import MAX_PARAMETERS, Description, Process
 from stats_core.models.general.correlated import with_covariance
 from stats_core.types import Floats
 
-_NUMBER = re.compile(r"[-+−]?[\d.,]+(?:[eE][-+−]?\d+)?")
 _ERROR_TOLERANCE = 0.06
 """How far a table's error may be from the matrix's: the rounding of two digits."""
 
@@ -70,7 +68,7 @@ def read_matrix(file: File) -> Matrix:
     heading, body = rows[start - 1][1] if start else [], rows[start:]
     if not body:
         raise InputError("covariance", "There is no row of numbers.")
-    for where, cells in (row for row in body if not _NUMBER.fullmatch(row[1][-1])):
+    for where, cells in (row for row in body if not NUMBER.fullmatch(row[1][-1])):
         raise InputError("covariance", f"{where}: It must end in a number, not {shown(cells[-1])}.")
     widths = {len(cells) for _, cells in body}
     if widths in ({3}, {7}) and len({cells[0] for _, cells in body}) < len(body) > 3:
@@ -85,7 +83,7 @@ class _NotPairsError(Exception):
 
 def _has_values(cells: list[str]) -> bool:
     """Whether a row is past the titles and headings."""
-    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
     return cells[-1] in numbers or len(numbers) > len(cells) / 2
 
 
@@ -119,11 +117,11 @@ def _from_rows(body: list[Row], heading: list[str]) -> Matrix:
 def _is_heading(cells: list[str], size: int) -> bool:
     """Whether a first row of numbers only counts the bins."""
     counts = cells[-size:] in ([str(k + start) for k in range(size)] for start in (0, 1))
-    return counts and (len(cells) == size or not _NUMBER.fullmatch(cells[0]))
+    return counts and (len(cells) == size or not NUMBER.fullmatch(cells[0]))
 
 
 def _are_labels(cells: list[str]) -> bool:
-    return _is_heading(cells, len(cells)) or not all(map(_NUMBER.fullmatch, cells))
+    return _is_heading(cells, len(cells)) or not all(map(NUMBER.fullmatch, cells))
 
 
 def _from_pairs(body: list[Row]) -> Matrix:
@@ -135,10 +133,8 @@ def _from_pairs(body: list[Row]) -> Matrix:
     check_size("rows in a matrix", len(labels), MAX_PARAMETERS)
     with suppress(ValueError):
         labels.sort(key=float)
-    index, values = (
-        {label: k for k, label in enumerate(labels)},
-        np.full((len(labels),) * 2, np.nan),
-    )
+    index = {label: k for k, label in enumerate(labels)}
+    values = np.full((len(labels),) * 2, np.nan)
     for (first, second), (where, cells) in zip(pairs, body, strict=True):
         if not np.isnan(values[at := (index[first], index[second])]):
             raise InputError("covariance", f"{where}: This pair of bins is given twice.")
@@ -163,7 +159,7 @@ def _in_order(matrix: Matrix, names: list[str]) -> tuple[Floats, str]:
         order = [labels.index(name) for name in names]
         return values[np.ix_(order, order)], "Its rows are matched to the bins by name."
     moved = [a for a, b in zip(labels, names, strict=False) if a != b and a in names]
-    if moved and not all(map(_NUMBER.fullmatch, labels)):
+    if moved and not all(map(NUMBER.fullmatch, labels)):
         missing = listed([name for name in names if name not in labels])
         raise InputError("covariance", f"Its rows are in another order, and none is {missing}.")
     return values, "Its rows are taken in the order of the table's."
@@ -177,7 +173,7 @@ def _without_errors(analysis: Analysis) -> Description:
         signals = (process for process in channel.processes if process.signal)
         background = Process("background", yields[channel.name].b)
         channels.append(replace(channel, processes=(*signals, background)))
-    return replace(description, channels=tuple(channels)).select(*yields)
+    return description.with_channels(channels)
 
 
 def _check_errors(names: list[str], stated: Floats, implied: Floats) -> None:

@@ -56,7 +56,7 @@ def plain_form(
             processes = tuple(_unmorphed(each, target) for each in channel.processes)
             channels += replace(channel, processes=processes).by_bin()
     description = _folded(_decorrelated(replace(description, channels=tuple(channels)), target))
-    return description.select(*(channel.name for channel in channels))
+    return description.with_channels(description.channels)  # without the folded parameters
 
 
 def check_never_empty(process: Process, target: str) -> None:
@@ -169,11 +169,6 @@ def _kind(parameter: Parameter, roles: set[str], target: str) -> str:
     raise refusal(target, f"it has no counterpart of the constraint on {parameter.name!r}")
 
 
-def _with_processes(description: Description, new: Callable[[Process], Process]) -> Description:
-    channels = (c.with_processes(new) for c in description.channels)
-    return replace(description, channels=tuple(channels))
-
-
 def _folded(description: Description) -> Description:
     fixed = {each.name: each.low for each in description.parameters if each.fixed}
 
@@ -187,7 +182,7 @@ def _folded(description: Description) -> Description:
 
     def values(part: Callable[[Process], Process]) -> Iterator[Floats | float]:
         parameters = tuple(each for each in description.parameters if each.fixed)
-        alone = replace(_with_processes(description, part), parameters=parameters)
+        alone = replace(description.with_processes(part), parameters=parameters)
         return chain.from_iterable(nominal_yields(alone))
 
     scales = values(lambda p: Process(p.name, np.ones_like(p.rate).tolist(), constant(p.factors)))
@@ -201,7 +196,7 @@ def _folded(description: Description) -> Description:
             process, rate=np.multiply(scale, next(rates)).tolist(), factors=factors, shifts=shifts
         )
 
-    return _with_processes(description, folded)
+    return description.with_processes(folded)
 
 
 def _decorrelated(description: Description, target: str) -> Description:
@@ -229,4 +224,4 @@ def _decorrelated(description: Description, target: str) -> Description:
         return replace(process, shifts=tuple(shifts))
 
     independent = Description(description.channels, tuple(declared.values()))
-    return _with_processes(independent, mixed)
+    return independent.with_processes(mixed)

@@ -24,7 +24,8 @@ _GROUPED = re.compile(
     r"(?:(?!(?P=group))(?P<decimal>[.,])\d*)?",
     re.ASCII,
 )
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}", re.ASCII)
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}", re.ASCII)
+"""A number whose mark may stand before decimals, or before thousands."""
 PLUS_MINUS = re.compile(r"±|\+ ?/ ?-|\+-|\\pm")
 _DECORATION = re.compile(
     r"[(_]?(?<![a-z])(?:stat|syst?)\b\.?\)?|(?<=[\d% ])\([a-z][a-z .+]*\)|(?:events?|evts?)$", re.I
@@ -71,7 +72,7 @@ class Quantity(NamedTuple):
 def parse_number(field: str, text: str, marks: Marks = POINT) -> float:
     """Read a finite number that may have a decimal comma or grouped thousands."""
     digits = _tidy(text)
-    if either := _EITHER.fullmatch(digits):
+    if either := AMBIGUOUS.fullmatch(digits):
         mark = either["mark"]
         if mark not in marks:
             raise InputError(
@@ -188,7 +189,7 @@ def infer_marks(cells: Iterable[str], default: Marks) -> Marks:
     for cell in cells:
         for part in re.split(r"[-+±()^_/%]", _tidy(cell)):
             digits = part.strip().removesuffix(",")
-            if _EITHER.fullmatch(digits):
+            if AMBIGUOUS.fullmatch(digits):
                 continue
             if grouped := _GROUPED.fullmatch(digits):
                 decimals.add(grouped["decimal"] or {".": ",", ",": "."}.get(grouped["group"]))

@@ -10,9 +10,10 @@ import numpy as np
 from stats_core.errors import MAX_COUNT, InputError, count, shown
 from stats_core.io.analysis import check_size, listed, located
 from stats_core.io.base import File
-from stats_core.io.delimited import check_width, rows_of
-from stats_core.io.quantities import infer_marks, parse_fraction, parse_number
+from stats_core.io.delimited import NUMBER, check_width, rows_of
+from stats_core.io.quantities import parse_error, parse_fraction, parse_number
 from stats_core.io.separated import Row
+from stats_core.io.table.headings import read_heading
 from stats_core.io.table.rows import TOTAL_OF_SIGNALS, total_note
 from stats_core.models.single.base import checked_fraction
 from stats_core.report.numbers import name_and_unit
@@ -26,7 +27,7 @@ _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
 _ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
 _REMARKS = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
 _UNUSED = re.compile(f"{_REMARKS.pattern}|{TOTAL_OF_SIGNALS.pattern}", re.IGNORECASE)
-_IS_ERROR = re.compile(r"(.*[\W_])?(err(or)?|unc\w*)\W*(\[.*)?", re.IGNORECASE)
+_IS_ERROR = re.compile(r"(.*[\W_])?(err(or)?|unc\w*)\W*([\[(].*)?", re.IGNORECASE)
 _THEORY = re.compile(r"(xsec|cross.?section|sigma|σ|theory)(?![a-z]).*", re.IGNORECASE)
 
 
@@ -116,19 +117,47 @@ def _without_totals(
 def read_curve(file: File) -> tuple[str, Floats]:
     """A theory curve's heading, and its columns: a coordinate, a value and perhaps its error."""
     rows = rows_of(file)
-    titles = [row for row in rows if not re.match(r"[-+.\d]", row[1][0])]
-    body, headings = rows[len(titles) :], titles[-1][1] if titles else []
+    start = next((k for k, (_, cells) in enumerate(rows) if _has_number(cells)), len(rows))
+    body, titles = rows[start:], rows[start - 1][1] if start else []
+    headings = titles if body and len(titles) >= len(body[0][1]) else []
+    headings = headings or ["Coordinate", "Cross section", "Error"]
     width = len(body[0][1]) if body else 0
-    if width not in (2, 3) or any(len(cells) != width for _, cells in body):
+    used = [k for k, heading in enumerate(headings[:width]) if not _REMARKS.fullmatch(heading)]
+    if len(used) not in (2, 3) or width > len(headings):
         raise InputError("theory", "It needs rows of a coordinate, a value and perhaps its error.")
-    if len(headings) == width and (
-        _THEORY.fullmatch(headings[0]) or any(map(_IS_ERROR.fullmatch, headings[:2]))
-    ):
-        raise InputError("theory", "Its columns must be in the order: coordinate, value, error.")
-    columns = _numbers(body, list(range(width)), ["The coordinate", "The value", "The error"])
-    if (columns[:, 1] <= 0).any() or len(set(columns[:, 0])) < len(columns):
+    for where, cells in (row for row in body if not used[-1] < len(row[1]) <= len(headings)):
+        check_width(where, cells, headings[:width])
+    x, value, *error = _in_order(used, headings)
+    at, values = _numbers(body, [x, value], headings).T
+    if (values <= 0).any() or len(set(at)) < len(at):
         raise InputError("theory", "It needs one value above 0 for each coordinate.")
-    return "".join(headings[1:2]) or "Cross section", columns[columns[:, 0].argsort()].T
+    errors = [_errors(body, each, headings[each], values) for each in error]
+    return headings[value], np.array([at, values, *errors])[:, at.argsort()]
+
+
+def _has_number(cells: list[str]) -> bool:
+    """Whether a row is past the titles and headings, even if it has a slip in one cell."""
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= max(len(cells), 2)
+
+
+def _in_order(columns: list[int], headings: Sequence[str]) -> list[int]:
+    """Those of the coordinate, the value and its error: by their headings, or else as they come."""
+    errors = [k for k in columns if _IS_ERROR.fullmatch(headings[k])] or columns[2:]
+    others = [k for k in columns if k not in errors]
+    if len(others) != 2:
+        raise InputError("theory", "It needs a column of coordinates, and one of values.")
+    return sorted(others, key=lambda k: bool(_THEORY.fullmatch(headings[k]))) + errors
+
+
+def _errors(body: list[Row], column: int, heading: str, values: Floats) -> list[float]:
+    """Sizes in the values' unit. The heading or a cell may say that it is relative."""
+    facets, sizes = read_heading(heading).facets, []
+    for (where, cells), value in zip(body, values, strict=True):
+        text = cells[column].lstrip("-−") + "%" * ("percent" in facets and "%" not in cells[column])
+        with located(where):
+            error = parse_error(heading, text, 1 if "relative" in facets else value)
+        sizes.append(max(error) * (value if "relative" in facets else 1))
+    return sizes
 
 
 def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> None:
@@ -155,10 +184,10 @@ def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> N
 
 def _fractions(body: list[Row], column: int, heading: str) -> Floats:
     places = {cells[column]: where for where, cells in reversed(body)}
-    marks, values = infer_marks(places, {".": True}), {}
+    values = {}
     for text, where in places.items():
         with located(where):
-            values[text] = checked_fraction(heading, parse_fraction(heading, text, marks))
+            values[text] = checked_fraction(heading, parse_fraction(heading, text))
     return np.array([values[cells[column]] for _, cells in body])
 
 
@@ -169,9 +198,9 @@ def _numbers(body: list[Row], chosen: list[int], headings: Sequence[str]) -> Flo
             return values
     except ValueError:
         pass  # decimal commas, or a slip whose place is found below
-    marks, parsed = infer_marks({text for row in texts for text in row}, {".": True}), []
+    parsed = []
     for (where, _), row in zip(body, texts, strict=True):
         with located(where):
             pairs = zip(chosen, row, strict=True)
-            parsed.append([parse_number(headings[k], text, marks) for k, text in pairs])
+            parsed.append([parse_number(headings[k], text) for k, text in pairs])
     return np.array(parsed)

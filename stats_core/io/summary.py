@@ -228,10 +228,8 @@ def blinded_analysis(analysis: Analysis) -> Analysis:
     for part in analysis.parts:
         counts = np.where(_bins_of([part], seen), part.counts, _background(part).clip(0))
         if _has_free(part):
-            model = General(part)
-            counts = _with_fitted_background(Experiment(model, model.observed), part, seen).data.n[
-                0
-            ]
+            whole = Experiment(model := General(part), model.observed)
+            [counts] = _with_fitted_background(whole, part, seen).data.n
         parts.append(part.with_counts(counts))
     columns = tuple(each._replace(cells=()) for each in analysis.columns)
     return replace(

@@ -228,7 +228,7 @@ def effect(kind: str, word: str) -> Effect:
 
 def _check_width(words: list[str], width: int) -> None:
     """Combine takes what follows the last column for a comment, even a value pushed there."""
-    values = len(words) if len(words) < width else width
+    values = min(len(words), width)
     extra = words[width:]
     is_sentence = len(extra) > 1 and extra[0].isdecimal() and not _VALUE.fullmatch(extra[1])
     while not is_sentence and words[values:] and _VALUE.fullmatch(words[values]):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -64,8 +63,7 @@ def write_datacard(description: Description) -> Written:
 
 class _Writer:
     def __init__(self, plain: Description) -> None:
-        bare = replace(plain, channels=tuple(map(shapes.without_mc_stats, plain.channels)))
-        bare = bare.select(*(each.name for each in bare.channels))
+        bare = plain.with_channels(map(shapes.without_mc_stats, plain.channels))
         self.parameters, self.kinds = bare.parameters, kinds(bare, "datacard")
         for parameter in self.parameters:
             _check(parameter, self.kinds[parameter.name])

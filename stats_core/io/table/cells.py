@@ -12,7 +12,7 @@ from stats_core.errors import InputError, shown
 from stats_core.io.analysis import check_size, listed
 from stats_core.io.base import File
 from stats_core.io.quantities import PLUS_MINUS, POINT, Marks
-from stats_core.io.separated import Row, split_rows, trimmed
+from stats_core.io.separated import Row, marks_for, split_rows, trimmed
 from stats_core.io.table import hepdata
 from stats_core.io.table.pasted import pasted_rows
 from stats_core.io.table.tabular import is_tabular, tabulars
@@ -78,9 +78,7 @@ def _text_grids(text: str) -> Iterator[CellGrid]:
         return
     for separator in "\t;,|":
         if separator in text:
-            rows = _collect(split_rows(text, separator))
-            # Semicolons come from places where a point may group thousands.
-            yield CellGrid(rows, {} if separator == ";" else POINT)
+            yield CellGrid(_collect(split_rows(text, separator)), marks_for(separator))
     for lines in (_aligned(text, r"\s{2,}"), pasted_rows(text), _aligned(text, r"\s+")):
         yield CellGrid(_collect(lines), POINT, aligned=True)
 

@@ -9,10 +9,10 @@ from itertools import pairwise
 
 from stats_core.io.quantities import Marks
 from stats_core.io.table.evidence import is_root, printed, summing
+from stats_core.io.table.headings import QUANTITIES
 from stats_core.io.table.locate import TableColumn, is_numeric
 from stats_core.io.table.roles import LABELS, Said, Use, as_said
 
-_VALUES = ("n", "s", "b", "m", "tau", "alpha")
 _SETTING = "a condition of the search"
 _ERROR_ALONE = re.compile(r"\$?\s*(±|\\pm|\+/?-|[\^_{}]*\+.*[-−–]|[\^_{}]*[-−–].*\+)")
 _WITH_ERROR = re.compile(r"\d.*(±|\\pm|\+|\(\d)")
@@ -28,7 +28,7 @@ def assign(columns: list[TableColumn], said: Said, marks: Marks) -> list[Use]:
             before = uses[: use.column.number - 1]
             _by_heading(use, is_first=not before, leads=all(each.role in LABELS for each in before))
     _choose_background(values, errors, marks)
-    for role in ("n", "s", "b", "m", "tau", "alpha"):
+    for role in QUANTITIES:
         _require_one(values, role)
     for use in errors:
         _attach(use, uses, values)
@@ -51,7 +51,7 @@ def _is_error(use: Use, before: list[Use]) -> bool:
     if all(map(_ERROR_ALONE.match, column.texts)) and meaning.subject != "result":
         return True
     if meaning.is_error:  # but "b ± error" heads values
-        return not (meaning.subject in _VALUES and any(map(_WITH_ERROR.search, column.texts)))
+        return not (meaning.subject in QUANTITIES and any(map(_WITH_ERROR.search, column.texts)))
     if not before or meaning.subject:
         return False
     if meaning.side and not meaning.others:  # unsigned, it could be a bound
@@ -69,7 +69,7 @@ def _by_heading(use: Use, *, is_first: bool, leads: bool) -> None:
     subject, texts = meaning.subject, column.texts
     numbers = [text for text in texts if is_numeric(text)]
     has_errors = any(map(_WITH_ERROR.search, numbers))
-    if subject in _VALUES:
+    if subject in QUANTITIES:
         if subject == "s" and texts and not numbers and not any(map(_NOT_A_NAME.fullmatch, texts)):
             use.settle("point")
         elif subject == "s" and "percent" in meaning.facets:
@@ -165,7 +165,7 @@ def _attach(use: Use, uses: list[Use], values: list[Use]) -> None:
     before = [each for each in before if each.why != "empty"]
     if before and "setting" in use.column.meaning.facets & before[-1].column.meaning.facets:
         subject = subject * use.said  # "signal xsec error" is no error on the signal's yield
-    if subject in _VALUES:
+    if subject in QUANTITIES:
         named = [each for each in before if subject in (each.role, each.column.meaning.subject)]
         named = [each for each in named if each.role == subject or not use.said]
         use.owner = next(iter(named[::-1] + [each for each in uses if each.role == subject]), None)

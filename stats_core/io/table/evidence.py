@@ -2,11 +2,11 @@
 
 import math
 import re
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
-from stats_core.errors import InputError
+from stats_core.errors import MAX_COUNT, InputError
 from stats_core.io.quantities import Marks, last_digit, parse_error, parse_quantity
 from stats_core.io.table.locate import TableColumn, is_blank
 from stats_core.types import Floats
@@ -21,7 +21,7 @@ _POISSON_EXCESS = 1.9
 
 def printed(column: TableColumn, marks: Marks) -> Floats:
     """Its values, and how far rounding may have moved each, shaped (2, rows)."""
-    rounded = lru_cache(maxsize=None)(lambda text: _rounded(text, marks))
+    rounded = cache(lambda text: _rounded(text, marks))
     return np.array([rounded(cell.text) for cell in column.cells]).T
 
 
@@ -48,7 +48,7 @@ def _rounded(text: str, marks: Marks) -> tuple[float, float]:
     try:
         value = parse_quantity("", text[bound.end() if bound else 0 :], marks).value
     except InputError:
-        return 1e13, 0.0
+        return 10 * MAX_COUNT, 0.0  # so that it is part of no sum
     return (value / 2, value / 2) if bound else (value, last_digit(text, marks) / 2)
 
 

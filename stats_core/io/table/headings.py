@@ -79,7 +79,7 @@ _SYMBOLS = str.maketrans(
     {"σ": " sigma ", "τ": " tau ", "δ": " delta ", "α": " alpha ", "ε": " epsilon ", "−": "-"}
     | {"√": " sqrt "}
 )
-_SUBJECTS = ("n", "s", "b", "m", "tau", "alpha")
+QUANTITIES = ("n", "s", "b", "m", "tau", "alpha")
 _SCALED = re.compile(r"\d *sigma|sigma *\^?2|squared|(?<![a-z\d])[x×*] ?10|(/|per) ?[gt]ev")
 _PREFIXES = ("n", "d", "b", "s", "bg", "sm")
 _LONGEST = 200
@@ -91,7 +91,7 @@ class Heading:
     others: tuple[str, ...] = ()
     """Words that are not in the vocabulary, such as the name of a process."""
     subject: str = ""
-    """One of `_SUBJECTS`, a kind of label, "cut", "result" or "setting", if it names one."""
+    """One of `QUANTITIES`, a kind of label, "cut", "result" or "setting", if it names one."""
 
     is_scaled: bool = False
     """It is not in events, or not one standard deviation: "2σ", "σ²", "× 1000" or "per GeV"."""
@@ -166,7 +166,7 @@ def _facets(word: str) -> tuple[str, ...]:
 
 
 def _subject(facets: set[str], others: list[str], text: str, *, is_difference: bool) -> str:
-    named = [subject for subject in _SUBJECTS if subject in facets]
+    named = [subject for subject in QUANTITIES if subject in facets]
     is_error = bool(facets & {"error", "stat", "syst"})
     if "m" in named and (len(named) > 1 or others or "point" in facets) and "off" not in text:
         named.remove("m")  # a mass

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from stats_core.errors import InputError, shown
 from stats_core.io.analysis import listed
 from stats_core.io.quantities import POINT, parse_quantity
+from stats_core.io.separated import is_comment
 from stats_core.io.table.cells import Cell, CellGrid
 from stats_core.io.table.headings import Heading, read_heading
 
@@ -18,7 +19,6 @@ EXAMPLE = "A table needs a header like: region,n,s,b,sigma_b"
 _MAX_TITLE_ROWS = 50
 _BLANK = re.compile(r"[-:–—−= ]*")
 _UNIT = re.compile(r"[(\[]?(events?|counts?|%|[-:–—= ]*)[)\]]?", re.IGNORECASE)
-_COMMENT = re.compile(r"#(?!\d)")
 _DIGITS_AND_SIGNS = re.compile(r"(?=.*\d)(?:[\W\d_]|(?<=\d)[eE](?=[-+\d])|\\pm)+")
 _ROUGHLY = re.compile(r"(ca|about|approx\w*|up to)\W*\d", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -122,7 +122,7 @@ def _names_both(header: list[Cell]) -> bool:
 
 def _candidates(grid: CellGrid) -> Iterator[_Candidate]:
     yield from _headed(grid, grid.rows)
-    rows = [row for row in grid.rows if len(row) > 1 and not _COMMENT.match(row[0].text)]
+    rows = [row for row in grid.rows if len(row) > 1 and not is_comment(row[0].text)]
     if grid.aligned:
         # Only the line of regions' names may lack its first cell, and only titles precede it.
         width = len(rows[-1]) if rows else 0
@@ -150,7 +150,7 @@ def _headed(grid: CellGrid, rows: list[list[Cell]]) -> Iterator[_Candidate]:
         first = named + 1
         while first < len(top) and _continues_heading(top[first]):
             first += 1
-    body = [row for row in rows[first:] if not _COMMENT.match(row[0].text)]
+    body = [row for row in rows[first:] if not is_comment(row[0].text)]
     while body and _is_caption(body[-1]):
         body.pop()
     if named is not None:
@@ -169,7 +169,7 @@ def _is_caption(row: list[Cell]) -> bool:
 
 def _holds_numbers(row: list[Cell], least: int) -> bool:
     numbers = sum(is_numeric(cell.text) for cell in row)
-    return numbers >= least and not _COMMENT.match(row[0].text)
+    return numbers >= least and not is_comment(row[0].text)
 
 
 def _continues_heading(row: list[Cell]) -> bool:

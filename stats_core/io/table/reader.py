@@ -167,5 +167,4 @@ def _describe(row: Region, constraint: Constraint | None, notes: list[str]) -> D
     [channel] = (own := description.renamed(lambda name: f"{name[0]}[{row.name}]")).channels
     is_control = row.s is not None and row.s.value == 0
     processes = tuple(each for each in channel.processes if not (each.signal and is_control))
-    channels = (Channel(row.name, channel.observed, processes),)
-    return Description(channels, own.parameters).select(row.name)
+    return own.with_channels([Channel(row.name, channel.observed, processes)])

@@ -29,7 +29,7 @@ TOTAL_OF_SIGNALS = re.compile(
 """What a spreadsheet calls its sums. A signal may really be called "all" or "combined"."""
 
 
-def names(labels: list[Use], size: int, stem: str = "row") -> list[str]:
+def names(labels: list[Use], size: int) -> list[str]:
     """A name for each row, from as few of the columns as tell the rows apart."""
     ranked = sorted(labels, key=lambda use: (not use.said, use.column.meaning.subject != use.role))
     found = [""] * size
@@ -37,7 +37,7 @@ def names(labels: list[Use], size: int, stem: str = "row") -> list[str]:
         longer = [f"{name}, {_label(use, row)}".strip(", ") for row, name in enumerate(found)]
         if len(set(longer)) > len(set(found)) or not any(found):
             found = longer
-    return [name or f"{stem} {row}" for row, name in enumerate(found, 1)]
+    return [name or f"row {row}" for row, name in enumerate(found, 1)]
 
 
 def _label(use: Use, row: int) -> str:
@@ -158,9 +158,8 @@ def are_nested(rows: list[Region], uses: list[Use]) -> bool:
     thresholds = sum(bool(re.search("[>≥<≤]", row.name)) for row in rows)
     is_named_so = thresholds == len(rows) or re.search(r"\bcuts?\b|cut.?flow", headings, re.I)
     has_ranges = any(re.search(r"\d\W*(-|–|to|<.*<)\W*\d", row.name) for row in rows)
-    is_split = len({re.sub(r"[\d.]+", "", row.name) for row in rows}) > 1 and thresholds == len(
-        rows
-    )
+    wordings = {re.sub(r"[\d.]+", "", row.name) for row in rows}
+    is_split = len(wordings) > 1 and thresholds == len(rows)  # as "< 200" and "> 200" are
     steps = np.diff([(row.n, row.background) for row in rows], axis=0)
     falls = len(rows) > 1 and ((steps <= 0).all() or (thresholds and (steps >= 0).all()))
     return bool(is_named_so and falls and not has_ranges and not is_split)

@@ -2,11 +2,10 @@
 
 import math
 import re
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from stats_core.errors import InputError, count, positive, shown
 from stats_core.io.analysis import located
@@ -21,8 +20,6 @@ from stats_core.io.quantities import (
 )
 from stats_core.io.table.locate import is_blank
 from stats_core.io.table.roles import Use
-
-Parsed = TypeVar("Parsed")
 
 _agree = partial(math.isclose, rel_tol=0.05)
 """Whether two printed numbers are one, but for rounding."""
@@ -78,9 +75,9 @@ class TableRow:
     def yields(self, signals: list[Use]) -> Region:
         """`signals` are the columns that add up to its signal."""
         (counted,), backgrounds = self._having("n"), self._having("b")
-        n = self._read(counted, parse_quantity).value
+        n = self._read(counted).value
         control = {
-            use.role: self._read(use, parse_quantity).value
+            use.role: self._read(use).value
             for use in self._having("m", "tau", "alpha")
             if not self._is_blank(use)
         }
@@ -99,14 +96,14 @@ class TableRow:
         if b and not (b.error or control) and self._errors(*backgrounds):
             with self._located(counted):
                 raise InputError("sigma_b", "The uncertainty is empty. Write 0 if b is known.")
-        s, b_digit = (
+        s_digit, b_digit = (
             sum(last_digit(self._text(use), self.marks) for use in each)
             for each in (signals, backgrounds)
         )
         is_relative = {use.role for use in errors} == {"sigma_rel"}
         where = counted.column.cells[self.index].where
         return Region(
-            self.name, where, n, self._sum(signals), b, control, is_relative, (s, b_digit)
+            self.name, where, n, self._sum(signals), b, control, is_relative, (s_digit, b_digit)
         )
 
     def _having(self, *roles: str) -> list[Use]:
@@ -125,7 +122,7 @@ class TableRow:
         """A yield with its uncertainty, which is given whole, or in parts, or both ways alike."""
         if use.role == "s" and self._is_blank(use) and self._text(use):
             return Quantity(0)  # a dash
-        value, inline = self._read(use, parse_quantity)
+        value, inline = self._read(use)
         with self._located(use):
             count(use.role, value, "It is an expected number of events.")
         wholes, parts, slack = list[Uncertainty](), list[Uncertainty](), 0.0
@@ -185,9 +182,9 @@ class TableRow:
                 return Uncertainty(value * up, value * down)
             return parse_error(use.role, text, value, self.marks)
 
-    def _read(self, use: Use, parse: Callable[[str, str, Marks], Parsed]) -> Parsed:
+    def _read(self, use: Use) -> Quantity:
         with self._located(use):
-            return parse(use.role, self._text(use), self.marks)
+            return parse_quantity(use.role, self._text(use), self.marks)
 
     def _text(self, use: Use) -> str:
         return use.column.cells[self.index].text

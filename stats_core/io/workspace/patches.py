@@ -13,6 +13,8 @@ from stats_core.io.workspace.json_node import Node
 _MAX_OPERATIONS = 100_000
 _MAX_COPIES = 10
 """Each copy may double the workspace. Published patches have none."""
+_MALFORMED = (TypeError, ValueError, RecursionError)
+"""What a step into a number, an endless index or an endless path raises."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Point:
         import jsonpatch
         import jsonpointer
 
+        unfit = jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, *_MALFORMED
         copies, owned, nodes = 0, dict[int, Any](), self.operations.items()
         check_size("operations in a patch", len(self.operations.value), _MAX_OPERATIONS)
         for node in nodes:
@@ -39,7 +42,7 @@ class Point:
                     steps = jsonpointer.JsonPointer(fields[key].text()).parts
                     workspace = _copied_along(workspace, steps[:-1], owned)
                 workspace = jsonpatch.apply_patch(workspace, [node.value], in_place=True)
-            except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
+            except unfit:
                 # The library's own message would print the whole workspace.
                 raise node.error(
                     f"Cannot {shown(fields['op'].text())} at {fields['path'].text()[:80]!r}."

@@ -19,6 +19,7 @@ from stats_core.io.plain_form import (
     process_names,
     refusal,
 )
+from stats_core.io.workspace.modifiers import FACTOR_BOUNDS, PULL_BOUNDS
 from stats_core.models.description import is_whole
 from stats_core.models.general import (
     Description,
@@ -34,9 +35,8 @@ from stats_core.models.general import (
 )
 
 _POI = "mu"
-_PULL_RANGE = 5.0
-_FACTOR_RANGE = 10.0
-"""pyhf's default bounds: on a normsys in sigmas, and on any other factor."""
+_PULL_RANGE, _FACTOR_RANGE = PULL_BOUNDS[1], FACTOR_BOUNDS[1]
+
 _refusal = partial(refusal, "workspace", advice=" Try a datacard.")
 
 

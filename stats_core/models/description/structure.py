@@ -228,12 +228,8 @@ class Description:
         if not self.channels:
             raise InputError("channels", "An analysis needs at least one channel, got none.")
         floating = sum(not parameter.fixed for parameter in self.parameters)
-        _check_size(
-            "channels",
-            "channels or bins",
-            sum(channel.size for channel in self.channels),
-            MAX_CHANNELS,
-        )
+        bins = sum(channel.size for channel in self.channels)
+        _check_size("channels", "channels or bins", bins, MAX_CHANNELS)
         _check_size("parameters", "parameters", floating, MAX_PARAMETERS)
         _check_distinct("channels", (channel.name for channel in self.channels))
         _check_distinct("parameters", (parameter.name for parameter in self.parameters))
@@ -267,19 +263,26 @@ class Description:
         wanted = set(names)
         if missing := wanted - {channel.name for channel in self.channels}:
             raise InputError("channels", f"There is no channel named {min(missing)!r}.")
-        channels = tuple(channel for channel in self.channels if channel.name in wanted)
+        return self.with_channels(each for each in self.channels if each.name in wanted)
+
+    def with_channels(self, channels: Iterable[Channel]) -> "Description":
+        """With these in place of its own, and only the parameters that they use."""
+        channels = tuple(channels)
         used = {name for channel in channels for name in channel.parameter_names}
         correlations = tuple(filter(None, (each.among(used) for each in self.correlations)))
         parameters = tuple(parameter for parameter in self.parameters if parameter.name in used)
         return Description(channels, parameters, correlations)
 
+    def with_processes(self, change: Callable[[Process], Process]) -> "Description":
+        """With what `change` makes of each process."""
+        return replace(self, channels=tuple(each.with_processes(change) for each in self.channels))
+
     def background(self) -> "Description":
         """Without the signal, and the parameters that only it uses."""
-        channels = tuple(
+        return self.with_channels(
             replace(each, processes=tuple(p for p in each.processes if not p.signal))
             for each in self.channels
         )
-        return replace(self, channels=channels).select(*(each.name for each in channels))
 
     def renamed(self, rename: Callable[[str], str]) -> "Description":
         """The same model, with each parameter under the name that `rename` gives it."""

@@ -84,11 +84,7 @@ def at_exposure(description: Description, exposure: float, *, shrinks: bool) -> 
 
 
 def _scaled(description: Description, factor: Callable[[Process], float]) -> Description:
-    channels = tuple(
-        channel.with_processes(lambda each: each.scaled(factor(each)))
-        for channel in description.channels
-    )
-    return replace(description, channels=channels)
+    return description.with_processes(lambda each: each.scaled(factor(each)))
 
 
 def _frozen(description: Description, names: set[str]) -> Description:

@@ -10,8 +10,6 @@ import pytest
 import stats_core as sc
 from stats_core.errors import InputError
 from stats_core.io import load, to_text
-from stats_core.io.base import File
-from stats_core.io.signal_table import read_curve
 from stats_core.models.general import (
     Channel,
     Description,
@@ -153,11 +151,6 @@ def test_pyhf_gives_our_answers_on_what_we_write():
 
 def test_sigma_rel_is_the_backgrounds_wherever_it_stands():
     assert sc.read("n,b,s,sigma_rel\n9,7,3,0.2\n").inputs["sigma_rel"] == pytest.approx(0.2)
-
-
-def test_a_theory_curve_in_another_order_is_refused():
-    with pytest.raises(InputError, match="in the order: coordinate, value, error"):
-        read_curve(File(b"mass,xsec error [pb],xsec [pb]\n100,0.2,2\n200,0.1,1\n", {}))
 
 
 def test_a_rate_that_combine_would_let_go_negative_is_noted_in_results():

@@ -19,6 +19,7 @@ import uproot
 
 import stats_core as sc
 from stats_core.io import load, points, preview, to_text
+from stats_core.io.background import parse_efficiency
 from stats_core.io.base import File
 from stats_core.io.signal_table import read_curve, read_signal_table
 from stats_core.io.summary import parameter_summaries, stack
@@ -149,21 +150,24 @@ def workbook():
 def use(source, **options):
     """What the page and the command line do with a file, short of fitting it."""
     for reader in list(points(source, **options).values())[:3]:
-        analysis = reader()
-        stack(analysis)
-        for part in analysis.parts:
-            parameter_summaries(part)
-        assert analysis.regions is not None
-        if analysis.in_events or analysis.repeats or not analysis.experiment.signal:
-            continue
-        try:
-            text = to_text(analysis.description, "datacard")
-        except sc.InputError:
-            continue
-        try:
-            load(text)
-        except sc.InputError as error:
-            raise AssertionError(f"We wrote a card that we refuse: {error}") from error
+        use_analysis(reader())
+
+
+def use_analysis(analysis):
+    stack(analysis)
+    for part in analysis.parts:
+        parameter_summaries(part)
+    assert analysis.regions is not None
+    if analysis.in_events or analysis.repeats or not analysis.experiment.signal:
+        return
+    try:
+        text = to_text(analysis.description, "datacard")
+    except sc.InputError:
+        return
+    try:
+        load(text)
+    except sc.InputError as error:
+        raise AssertionError(f"We wrote a card that we refuse: {error}") from error
 
 
 def use_table(data):
@@ -184,6 +188,10 @@ def readers():
 
     def with_matrix(data):
         use(TABLE, covariance=data)
+
+    def grid(data):
+        files = {"t.csv": TABLE, "signals.csv": data, "theory.csv": "1,9\n9000,1\n"}
+        use_analysis(sc.read_signals(zipped(files)).first)
 
     return {
         "counting card": (COUNTS + NUISANCES, use),
@@ -208,6 +216,11 @@ def readers():
         "signals": (
             "name,m,xsec,a,b\nlight,100,2.5,3,4\nheavy,200,0.5,1,0\n",
             lambda data: read_signal_table(File(data, {}), ["a", "b"]),
+        ),
+        "grid": ("m;a;b;sigma_s_rel\n100;3,5;4;10%\n1.200;1;0;0,2\n", grid),
+        "efficiency": (
+            "(60.5 +2 -1.5)%",
+            lambda data: parse_efficiency(data.decode(errors="replace")),
         ),
         "curve": ("m,xsec,error\n100,2,0.2\n200,1,0.1\n", lambda data: read_curve(File(data, {}))),
     } | {name: (text, use_table) for name, text in TABLES.items()}

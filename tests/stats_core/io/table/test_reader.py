@@ -222,3 +222,13 @@ def test_a_table_reads_the_same_in_the_encodings_that_spreadsheets_save(encoding
     found = load("region;n;s;b\r\nRégion µ;12;4,5;8 ± 2\r\n".encode(encoding))
     assert found.description.channels[0].name == "Région µ"
     assert found.experiment.inputs == sc.on_off(s=4.5, tau=2, n=12, m=16, continuous=True).inputs
+
+
+def test_a_table_without_signal_takes_one_by_name():
+    found = sc.read("region,n,b\nA,0,1\nB,7,3\n", signal={"A": 2})
+    assert sc.upper_limit(found).observed == pytest.approx(2.99573 / 2, rel=1e-3)
+
+
+def test_the_region_of_a_scan_needs_no_name():
+    notes = sc.load("mass,n,b,s\n100,9,7,3\n200,9,7,1\n", point="mass 100").notes
+    assert "So the region has s = 3, b = 7." in notes
