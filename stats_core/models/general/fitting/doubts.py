@@ -29,6 +29,8 @@ _NEAR_CORNER = 0.2
 """Two maxima that are closer than this to a corner, in errors, differ too little to matter."""
 _WILD = 1.5
 """An error of ln(yield) with which a tiny sample can grow to stand in for a large one."""
+_NARROW = 30.0
+"""A systematic error that is this many times the statistical one makes a narrow valley."""
 _FEW_SLOPES = 10_000
 _PASSES = 3
 """How often the errors of free parameters are worked out, each time from those before."""
@@ -73,6 +75,16 @@ class Doubts:
         self._tame = not (
             self.folds or scaled or len(shifted) or self._reaches_zero or space.free[:-1].any()
         )
+
+    @cached_property
+    def narrow(self) -> bool:
+        """Whether rivals would crawl along curved valleys, and be given up before their ends."""
+        space, terms = self.space, self.space.terms
+        shifts = terms.adding(terms.owner >= 0)
+        squares = (space.sizes * self.width[:, 0]) ** 2 * ~terms.signal
+        squares += np.bincount(shifts.row, shifts.value**2, len(squares))
+        variances = np.bincount(terms.bin, squares, terms.bins)
+        return bool(self.folds and (variances > _NARROW**2 * space.events[:, 0].clip(1)).any())
 
     def _opposed(self) -> bool:
         """Whether the log-normals that raise one yield of a bin lower another."""

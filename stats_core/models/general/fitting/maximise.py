@@ -7,7 +7,7 @@ import numpy as np
 from stats_core.errors import InputError
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.multistart import search
-from stats_core.models.general.fitting.newton import TIGHT, settle
+from stats_core.models.general.fitting.newton import TIGHT, narrow_down, settle
 from stats_core.models.general.fitting.objective import NO_EVENTS, Objective
 from stats_core.numerics.sparse import dot
 from stats_core.types import Bools, Floats
@@ -117,11 +117,9 @@ def converge(objective: Objective, start: Floats) -> tuple[Floats, Bools]:
     x, converged = settle(objective, start, tolerance)
     if converged.all():
         return x, converged
-    # Large counts make narrow, curved valleys. Follow them down from when they are wide.
     rows = np.flatnonzero(~converged)
-    part, rescued = objective.take(rows), start[:, rows]
-    for cap in 10.0 ** np.arange(0, np.log10(part.n.max() + 1)):
-        rescued, _ = settle(replace(part, count_cap=cap), rescued, 1e-4)
+    part = objective.take(rows)
+    rescued = narrow_down(part, start[:, rows], 1e-4)
     x[:, rows] = np.where(
         part.change(part.at(x[:, rows]), part.at(rescued)) < 0, rescued, x[:, rows]
     )

@@ -23,6 +23,7 @@ _SMALL = Effort(
     steepest=np.inf,
     distances=(0.4, 1.5, np.inf),
     scattered=32,
+    sifted=24,
 )
 _SMALL_TOY = replace(
     _SMALL,
@@ -31,6 +32,7 @@ _SMALL_TOY = replace(
     flat=0.3,
     distances=(0.4, np.inf),
     scattered=4,
+    sifted=0,
 )
 _LARGE = Effort(
     doubt=0.5,

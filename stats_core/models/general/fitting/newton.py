@@ -269,6 +269,14 @@ def _judge(objective: Objective, old: Point, new: Point, promised: Floats) -> tu
     return downhill & ~collapsed, shrink
 
 
+def narrow_down(objective: Objective, start: Floats, tolerance: float) -> Floats:
+    """Large counts make narrow, curved valleys. Follow them down from when they are wide."""
+    x = start
+    for cap in 10.0 ** np.arange(0, np.log10(objective.n.max() + 1)):
+        x, _ = settle(replace(objective, count_cap=cap), x, tolerance)
+    return x
+
+
 def settle(
     objective: Objective, start: Floats, tolerance: Floats | float, hopeless: Hopeless | None = None
 ) -> tuple[Floats, Bools]:

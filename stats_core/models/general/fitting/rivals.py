@@ -5,8 +5,11 @@ Each kind of second maximum has its own starts:
 - A template or factor turns back, or is clipped: the lowest point of that parameter's profile.
 - Several factors bend together: one is held on the side in doubt while the others follow.
 - One free normalisation can stand in for another: it is held at zero, and far above its fit.
+- A free parameter acts through a formula: it is held at each end of its range, and within it.
+- Large counts make narrow valleys: starts follow them down from when the counts weigh little.
 - Many bins each have two sides: all try them at once.
-- Anything else, in a small or a `wild` model: all parameters are scattered.
+- Anything else, in a small or a `wild` model: all parameters are scattered about the fit, and for
+  observed data also about their measurements.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,8 +19,10 @@ from typing import Any
 
 import numpy as np
 
+from stats_core.models.description.features import Share
+from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.incumbent import LOOSE, POOR, Incumbent
-from stats_core.models.general.fitting.newton import settle
+from stats_core.models.general.fitting.newton import narrow_down, settle
 from stats_core.models.general.fitting.profiles import Moves, lowest_points
 from stats_core.numerics.sparse import Indices
 from stats_core.types import Floats
@@ -40,6 +45,14 @@ _CHEAP = 1000
 """The `Space.work` below which toys try normalisations as readily as observed data do."""
 _WILDER = 2.5
 """In a `wild` model, normalisations are looser than they seem by this factor."""
+_RANGE = np.array([0, 0.03, 0.2, 0.6, 1])
+"""Where a parameter of a formula is held, in shares of its range."""
+_FAR = 10.0
+"""That range ends at this many times its fitted or nominal size."""
+_WIDENED = 8
+"""How many starts about the measurements follow narrow valleys down."""
+_SIFTED = 16
+"""Each start that is scattered about the measurements is the best of this many points."""
 
 Starts = tuple[Indices, Floats]
 """Outcomes, which may repeat, and a start for each."""
@@ -50,7 +63,9 @@ _Holds = tuple[Indices, Indices, Floats]
 def starts(old: Incumbent) -> Iterator[Starts]:
     """In batches that fit in memory."""
     ready, holds = _single(old) if old.doubt.any() else ([], [])
-    ready += [*_followed(old, [*holds, *_exchanged(old)]), *_by_bin(old), *_scattered(old)]
+    afresh = [*_exchanged(old), *_ranged(old)]
+    ready += [*_followed(old, [*holds, *afresh]), *_by_bin(old), *_scattered(old), *_sifted(old)]
+    ready += _widened(old, afresh)
     if ready:
         rows, x = _joined(ready)
         yield from ((rows[part], x[:, part]) for part in old.space.chunks(len(rows)))
@@ -109,11 +124,31 @@ def _exchanged(old: Incumbent) -> Iterator[_Holds]:
     side, moved, rows = np.nonzero([lowered, raised & (best < space.high[:-1])])
     if len(rows):
         places = np.where(side, old.places(moved, rows, 1, _NEAR), space.low[moved, 0])
-        measured = old.objective.aux.clip(space.low, space.high)
-        yield _placed(np.where(space.linear | space.free, old.best, measured), rows, moved, places)
+        yield _placed(_unpulled(old), rows, moved, places)
         # The pulls owe nothing to one that rests at zero, so it is also raised beside them.
         if (resting := best[moved, rows] == space.low[moved, 0]).any():
             yield _placed(old.best, rows[resting], moved[resting], places[resting])
+
+
+def _ranged(old: Incumbent) -> Iterator[_Holds]:
+    """A formula has no natural scale, so its free parameters may be anywhere."""
+    space, terms = old.space, old.space.terms
+    if not (old.objective.thorough or space.large):
+        return
+    chosen = np.unique(terms.owner[terms.of_kind(Share)])
+    chosen = chosen[(space.free & ~space.linear)[chosen, 0]]
+    moved, rows = (a.ravel() for a in np.meshgrid(chosen, np.flatnonzero(old.imperfect)))
+    if len(rows):
+        far = _FAR * np.abs([old.best[moved, rows], space.nominal[moved, 0]]).max(axis=0, initial=1)
+        low, high = np.maximum(space.low[moved, 0], -far), np.minimum(space.high[moved, 0], far)
+        for share in _RANGE:
+            yield _placed(_unpulled(old), rows, moved, low + share * (high - low))
+
+
+def _unpulled(old: Incumbent) -> Floats:
+    space = old.space
+    measured = old.objective.aux.clip(space.low, space.high)
+    return np.where(space.linear | space.free, old.best, measured)
 
 
 def _placed(others: Floats, rows: Indices, moved: Indices, places: Floats) -> _Holds:
@@ -149,6 +184,33 @@ def _scattered(old: Incumbent) -> Iterator[Starts]:
         draws, rows = np.tile(_draws(space.size, size), len(rows)), rows.repeat(size)
         x = old.places(np.arange(space.size)[:, None], rows, np.sign(draws), np.abs(draws))
         yield rows, np.where(old.errors[:, rows] > 0, x, old.best[:, rows])
+
+
+def _sifted(old: Incumbent) -> Iterator[Starts]:
+    """A maximum that needs several parameters to move together may be far from every doubt."""
+    space, size = old.space, old.effort.sifted
+    if not size or not len(rows := np.flatnonzero(old.doubt.any(axis=(0, 1)))):
+        return
+    draws, centres = _draws(space.size, size * _SIFTED)[..., None], _unpulled(old)
+    for outcomes in (rows[part] for part in space.chunks(len(rows), size * _SIFTED // 4)):
+        x = centres[:, None, outcomes] + draws * (old.errors * ~space.linear)[:, None, outcomes]
+        x = x.reshape(space.size, -1).clip(space.low, space.high)
+        leads = old.lead(np.tile(outcomes, size * _SIFTED), x).reshape(size, _SIFTED, -1)
+        groups = x.reshape(space.size, *leads.shape)
+        best = np.take_along_axis(groups, leads.argmin(axis=1)[None, :, None], axis=2)
+        yield np.tile(outcomes, size), best.reshape(space.size, -1)
+
+
+def _widened(old: Incumbent, holds: list[_Holds]) -> Iterator[Starts]:
+    space = old.space
+    if not (old.objective.thorough and space.large and doubts_of(space).narrow):
+        return
+    rows = np.flatnonzero(old.imperfect).repeat(_WIDENED)
+    draws = np.tile(_draws(space.size, _WIDENED), len(rows) // _WIDENED) / 2
+    x = _unpulled(old)[:, rows] + draws * (old.errors * ~space.linear)[:, rows]
+    rows, x = _joined([(rows, x.clip(space.low, space.high)), *(each[::2] for each in holds)])
+    for part in space.chunks(len(rows)):
+        yield rows[part], narrow_down(old.objective.take(rows[part]), x[:, part], 10 * _FOLLOWING)
 
 
 def _by_bin(old: Incumbent) -> Iterator[Starts]:
