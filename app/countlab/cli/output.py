@@ -100,7 +100,8 @@ def _flat(record: Mapping[str, Cell], heading: str) -> dict[str, Cell]:
     for name, cell in record.items():
         if isinstance(cell, LimitBand):
             names = (heading.format(name=name, k=k) if k else name for k in sc.BAND_SIGMAS)
-            flat.update(zip(names, cell, strict=True))
+            for key, limit in zip(names, cell, strict=True):
+                flat.setdefault(key, limit)  # where headings repeat, the first band has them
         else:
             flat[name] = cell
     return flat

@@ -22,6 +22,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--theory", metavar="FILE", help="cross sections against the coordinate")
     group = parser.add_argument_group("the question")
     inputs.add_level(group)
+    group.add_argument(
+        "--rule",
+        choices=("cls", "pcl", "interval"),
+        default="cls",
+        type=str.lower,
+        help="CLs (the default), power-constrained, or the upper end of a Feldman-Cousins interval",
+    )
+    group.add_argument(
+        "--min-power",
+        type=inputs.share,
+        metavar="M",
+        help=f"the power constraint: {sc.MIN_POWER:.4f} for pcl, and none for an interval",
+    )
     group.add_argument("--blind", action="store_true", help="pre-fit expected limits only")
     group.add_argument(
         "--best-region", action="store_true", help="use each point's best expected region alone"
@@ -62,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
                 if args.best_region:
                     limits = sc.best_regions(grid, args.cl, method, **how)
                 else:
+                    how |= {"rule": args.rule, "min_power": args.min_power}
                     limits = sc.signal_limits(grid, args.cl, method, found=found, **how)
         except (KeyboardInterrupt, SystemExit):
             stopped = dict.fromkeys(range(len(grid.names)) if found else (), STOPPED)
@@ -98,6 +112,8 @@ def _check(args: argparse.Namespace, grid: sc.SignalGrid) -> None:
             "There is only one signal. Give a patch set (--patch), a table of signal points "
             "(--signals), masses (--masses), or one file for each point.",
         )
+    if args.best_region and (args.rule != "cls" or args.min_power):
+        raise sc.InputError("rule", "--best-region gives CLs limits. Drop it, or the rule.")
     if args.blind and args.global_toys:
         raise sc.InputError("global", "--global needs the observed counts. Drop it, or --blind.")
     if args.plot:

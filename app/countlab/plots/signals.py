@@ -1,5 +1,6 @@
 """The figures of a grid of signal points: limits against a mass, and exclusion contours."""
 
+import re
 from itertools import product
 from typing import get_args
 
@@ -66,15 +67,15 @@ def mass_chart(limits: sc.SignalLimits) -> Chart:
         Band(x, *inner, colour=BAND_68, alpha=0.85, label="68% expected"),
         Line(x, curve("expected"), dash="dashed", label="Median expected"),
         Band(x, (theory - error)[order], (theory + error)[order], colour=SIGNAL),
-        Line(x, theory[order], colour=SIGNAL, label="Theory" if limits.theory else r"$\mu = 1$"),
+        Line(x, theory[order], colour=SIGNAL, label="Theory" if np.ptp(theory) else r"$\mu = 1$"),
     ]
     if not limits.blind:
         size = 6 if len(x) < _CROWDED / 10 else 1.5
         layers += [Line(x, seen, width=2.5, label="Observed"), Points(x, seen, size=size)]
-    quantity = literal(label) if limits.theory else label
+    quantity = _label(label) if limits.theory else label
     return Chart(
         layers,
-        x=Axis(literal(name), x[0], x[-1]),
+        x=Axis(_label(name), x[0], x[-1], log=limits.scales[name].log),
         y=Axis(f"Upper limit on {quantity}", bottom, top, log=True),
         title=_title("Upper limits", limits),
     )
@@ -149,13 +150,22 @@ def _contour(limits: sc.SignalLimits, *names: str) -> tuple[Floats, Floats]:
 
 
 def _plane(layers: list[Layer], limits: sc.SignalLimits, subject: str) -> Chart:
-    across, up = (
-        Axis(literal(name), at.min() - MARGIN * np.ptp(at), at.max() + MARGIN * np.ptp(at))
-        for name, at in limits.axes.items()
-    )
+    across, up = (_axis(name, limits) for name in limits.axes)
     return Chart(layers, x=across, y=up, title=_title(subject, limits))
+
+
+def _axis(name: str, limits: sc.SignalLimits) -> Axis:
+    places = (scale := limits.scales[name]).along(limits.axes[name])
+    ends = np.array([places.min(), places.max()]) + np.array([-MARGIN, MARGIN]) * np.ptp(places)
+    low, high = scale.back(ends).tolist()
+    return Axis(_label(name), low, high, log=scale.log)
+
+
+def _label(heading: str) -> str:
+    """A user's heading, with powers such as that of cm^2 raised."""
+    return re.sub(r"\^\{?(-?\d+)\}?", r"$^{\1}$", literal(heading))
 
 
 def _title(subject: str, limits: sc.SignalLimits) -> str:
     asymptotic = all(each.method in ("", "asymptotic") for each in limits.points)
-    return f"{subject} at {level(limits.cl)} (CLs{', asymptotic' * asymptotic})"
+    return f"{subject} at {level(limits.cl)} ({limits.kind}{', asymptotic' * asymptotic})"

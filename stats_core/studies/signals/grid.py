@@ -1,6 +1,5 @@
 """Signal points over one set of observed counts, and their coordinates."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,10 +15,9 @@ from stats_core.io.summary import blinded_analysis
 from stats_core.models.constructors import log_normal_factor
 from stats_core.models.general import Description, Parameter
 from stats_core.models.general.adjust import matches
+from stats_core.studies.signals.coordinates import axes_of
 from stats_core.types import Floats
 
-NUMBER = re.compile(r"(\d+(?:[.p]\d+)?)")
-"""As in file names, where 300p5 is 300.5."""
 _SIGNAL_ERROR = "(signal)"
 
 
@@ -150,33 +148,6 @@ def _adjusted(load: Callable[[], Analysis], changes: dict[str, Any]) -> Analysis
 def _freezes(analysis: Analysis, pattern: str) -> bool:
     names = [each.name for part in analysis.parts for each in part.parameters if not each.fixed]
     return bool(matches(pattern, names))
-
-
-def coordinates_in(names: Sequence[str]) -> dict[str, Floats]:
-    """The numbers that vary among names that are otherwise the same, by the word before each."""
-    parts = [NUMBER.split(name) for name in names]
-    if len({tuple(each[::2]) for each in parts}) != 1:
-        return {}
-    found: dict[str, Floats] = {}
-    for index in range(1, len(parts[0]), 2):
-        values = np.array([float(each[index].replace("p", ".")) for each in parts])
-        # A word may end in a digit of its own, as in "m1 = 100".
-        word = re.search(r"([^\W\d_][^\W_]*)[\W_]*$", "".join(parts[0][:index]))
-        if np.ptp(values) > 0:
-            name = word[1] if word and word[1] not in found else f"coordinate {len(found) + 1}"
-            found[name] = values
-    return found
-
-
-def axes_of(coordinates: dict[str, Floats]) -> dict[str, Floats]:
-    """The coordinates that do not follow linearly from earlier ones, as a mass splitting does."""
-    kept: dict[str, Floats] = {}
-    for name, values in coordinates.items():
-        if values.size and np.ptp(values) > 0:
-            scaled = [(each - each.mean()) / np.ptp(each) for each in (*kept.values(), values)]
-            if np.linalg.matrix_rank(scaled, tol=1e-9) > len(kept):
-                kept[name] = values
-    return kept
 
 
 def with_signal_error(description: Description, error: float) -> Description:

@@ -119,7 +119,7 @@ def _limits(library: Any, limits: SignalLimits) -> Any:
         for qualifier in (
             ("Limit", which),
             ("CL", percent(limits.cl)),
-            ("Method", f"CLs, {methods}"),
+            ("Method", f"{limits.kind}, {methods}"),
         ):
             variable.add_qualifier(*qualifier)
         return variable

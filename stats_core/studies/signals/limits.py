@@ -1,6 +1,5 @@
 """The limit of each signal point, with all its regions combined."""
 
-import math
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
@@ -14,9 +13,10 @@ from stats_core.methods.base import Method
 from stats_core.models.general import Description
 from stats_core.models.general.controls import has_signal
 from stats_core.report.tables import LimitBand
-from stats_core.studies.headline import find_headline
 from stats_core.studies.signals.background import SignalPoint, signal_points
-from stats_core.studies.signals.grid import SignalGrid, check_grid, coordinates_in
+from stats_core.studies.signals.coordinates import coordinates_in
+from stats_core.studies.signals.criterion import Criterion, GridRule, point_limit
+from stats_core.studies.signals.grid import SignalGrid, check_grid
 from stats_core.studies.signals.results import PointLimit, SignalLimits, unexcluded
 from stats_core.studies.signals.runner import Runner
 from stats_core.types import Progress
@@ -27,13 +27,15 @@ def signal_limits(
     cl: float = 0.95,
     method: Method | None = None,
     *,
+    rule: GridRule = "cls",
+    min_power: float | None = None,
     blind: bool = False,
     executor: Executor | None = None,
     resume: str | os.PathLike[str] | None = None,
     found: dict[int, PointLimit | Exception] | None = None,
     progress: Progress | None = None,
 ) -> SignalLimits:
-    """The CLs limit and its band for each point. One that fails is listed in `.failures`.
+    """The upper limit and its band for each point. One that fails is listed in `.failures`.
 
     Parameters
     ----------
@@ -41,6 +43,8 @@ def signal_limits(
         From `read_signals`.
     cl, method
         As for `upper_limit`.
+    rule, min_power
+        "cls" or "pcl", as for `upper_limit`; or "interval", for the upper end of `interval`.
     blind
         Gives pre-fit expected limits alone, as do files without an observation.
     executor
@@ -55,6 +59,7 @@ def signal_limits(
     check_grid(grid)
     runner, found = Runner(cl, method, executor, resume), {} if found is None else found
     blind = blind or not grid.first.has_data
+    criterion = Criterion(rule, min_power, blind)
     grid = grid.blinded() if blind else grid
     refuse_overlaps(grid)
 
@@ -68,7 +73,7 @@ def signal_limits(
             return error
 
     points = signal_points(map(described, grid.loaders))
-    tasks = (each if isinstance(each, InputError) else (each, blind) for each in points)
+    tasks = (each if isinstance(each, InputError) else (each, criterion) for each in points)
     with closing(runner.answers(_limit, tasks, len(grid.names), progress)) as answers:
         for index, answer in answers:
             name = grid.names[index]
@@ -86,18 +91,12 @@ def refuse_overlaps(grid: SignalGrid) -> None:
 
 
 def _limit(
-    task: tuple[SignalPoint, bool],
-    cl: float,
-    method: Method,
-    progress: Progress | None = None,
+    task: tuple[SignalPoint, Criterion], cl: float, method: Method, progress: Progress | None = None
 ) -> list[Any]:
-    point, blind = task
+    point, criterion = task
     if not any(map(has_signal, point.description.channels)):
-        return list(unexcluded("", blind=blind))
-    limit, _ = find_headline(
-        point.experiment(), cl=cl, method=method, blind=blind, discovery=False, progress=progress
-    )
-    return list(point_limit("", limit))
+        return list(unexcluded("", blind=criterion.blind))
+    return list(criterion.limit(point.experiment(), cl, method, progress))
 
 
 def _named(name: str, fields: list[Any]) -> PointLimit:
@@ -116,11 +115,3 @@ def limits_by_name(limits: Mapping[str, ExpectedLimits]) -> SignalLimits:
     names, first = list(limits), next(iter(limits.values()))
     points = tuple(map(point_limit, names, limits.values()))
     return SignalLimits(points, coordinates_in(names), first.cl, first.blind)
-
-
-def point_limit(name: str, limit: ExpectedLimits) -> PointLimit:
-    observed, lhc = (
-        each.seen.value or 0.0 if each.seen else math.nan for each in (limit, limit.lhc)
-    )
-    band = LimitBand(*limit.expected)
-    return PointLimit(name, limit.signal, observed, band, lhc, limit.method.label, limit.own_note)

@@ -23,14 +23,8 @@ from stats_core.io.opening import Source
 from stats_core.io.signal_table import SIGNALS_FILE, THEORY_FILE, read_curve, read_signal_table
 from stats_core.io.workspace.patches import looks_like_patch
 from stats_core.report.numbers import as_typed
-from stats_core.studies.signals.grid import (
-    NUMBER,
-    Events,
-    SignalGrid,
-    Theory,
-    coordinates_in,
-    with_signal_error,
-)
+from stats_core.studies.signals.coordinates import NUMBER, Scale, coordinates_in
+from stats_core.studies.signals.grid import Events, SignalGrid, Theory, with_signal_error
 
 _ARCHIVE = re.compile(r".*\.(tar|tar\.gz|tgz|zip)", re.IGNORECASE)
 _MODELS, _TABLES = (".txt", ".json", ".card", ".datacard", ".dc"), (".csv", ".tsv", ".dat", ".xlsx")
@@ -186,6 +180,7 @@ def _with_theory(grid: SignalGrid, file: File) -> SignalGrid:
         name, at = next(iter(grid.coordinates.items()))
         if at.min() < x[0] or at.max() > x[-1]:
             raise InputError("theory", f"It must cover {name} from {at.min():g} to {at.max():g}.")
+    at, x = map(Scale(x).along, (at, x))
     curve = np.exp(np.interp(at, x, np.log(values)))
     relative = np.interp(at, x, abs(errors[0]) / values) if errors else 0.0
     return replace(grid, theory=Theory(label, curve, curve * relative))

@@ -15,7 +15,8 @@ from stats_core.io.analysis import listed
 from stats_core.report.numbers import name_and_unit, percent, significant
 from stats_core.report.tables import Cell, LimitBand, Rows, count, printable
 from stats_core.results import Result, plain
-from stats_core.studies.signals.grid import SignalGrid, Theory, axes_of
+from stats_core.studies.signals.coordinates import Scale, axes_of
+from stats_core.studies.signals.grid import SignalGrid, Theory
 from stats_core.types import Bools, Floats
 
 CURVES = {"observed": 0, **{f"{k:+d} sigma" if k else "expected": k + 3 for k in BAND_SIGMAS}}
@@ -41,6 +42,8 @@ class PointLimit(NamedTuple):
         How the limits were found, and what a reader must know of them.
     region, cls
         The one region that was used and its CLs at mu = 1, if the regions were not combined.
+    kind
+        Which limits they are, such as "CLs".
     """
 
     name: str
@@ -52,6 +55,7 @@ class PointLimit(NamedTuple):
     note: str = ""
     region: str = ""
     cls: float = math.nan
+    kind: str = "CLs"
 
     @property
     def excluded(self) -> bool:
@@ -60,7 +64,7 @@ class PointLimit(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SignalLimits(Result):
-    """CLs limits on mu for each signal point. One is excluded if its limit is at most 1.
+    """Upper limits on mu for each signal point. One is excluded if its limit is at most 1.
 
     Attributes
     ----------
@@ -110,6 +114,16 @@ class SignalLimits(Result):
         """The coordinates to draw against: without any that follows linearly from earlier ones."""
         return axes_of(self.coordinates)
 
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        """For each of the `axes`, whether it is linear or logarithmic."""
+        return {name: Scale(values) for name, values in self.axes.items()}
+
+    @property
+    def kind(self) -> str:
+        """Which limits they are, such as "CLs"."""
+        return next((each.kind for each in self.points if each.method), "CLs")
+
     @property
     def by_region(self) -> bool:
         """Whether each point was tested in its best region alone."""
@@ -135,12 +149,13 @@ class SignalLimits(Result):
             As for `curve`.
         """
         (x,), heights = self._axes(1), self._heights(which)
-        x, heights = np.sort(x), heights[x.argsort()]
+        x, heights, scale = np.sort(x), heights[x.argsort()], *self.scales.values()
 
         def edge(inside: int, outside: int) -> float:
             if not 0 <= outside < len(x):
                 return float(x[inside])
-            return float(np.interp(0, heights[[inside, outside]], x[[inside, outside]]))
+            pair = [inside, outside]
+            return float(scale.back(np.asarray(np.interp(0, heights[pair], scale.along(x[pair])))))
 
         runs = [list(run) for low, run in groupby(range(len(x)), (heights <= 0).item) if low]
         return [(edge(run[0], run[0] - 1), edge(run[-1], run[-1] + 1)) for run in runs]
@@ -158,11 +173,12 @@ class SignalLimits(Result):
         import contourpy
         from scipy.interpolate import LinearNDInterpolator
 
-        axes = self._axes(2)
+        scales = self.scales.values()
+        axes = list(map(Scale.along, scales, self._axes(2)))
         surface = LinearNDInterpolator(np.column_stack(axes), self._heights(which), rescale=True)
         x, y = np.meshgrid(*(np.linspace(each.min(), each.max(), _MESH) for each in axes))
         lines: Any = contourpy.contour_generator(x, y, surface(x, y), line_type="Separate").lines(0)
-        return list(lines)
+        return [np.column_stack(list(map(Scale.back, scales, line.T))) for line in lines]
 
     @property
     def excluded(self) -> Bools:
@@ -185,7 +201,7 @@ class SignalLimits(Result):
     def title(self) -> str:
         by_region = ", each in its best expected region" * self.by_region
         points = f"{len(self.points):,} signal point{'s' * (len(self.points) != 1)}"
-        return f"{percent(self.cl)} CLs upper limits on mu for {points}{by_region}"
+        return f"{percent(self.cl)} {self.kind} upper limits on mu for {points}{by_region}"
 
     def records(self) -> list[dict[str, Cell]]:
         """A row for each point, with the columns that apply."""
@@ -200,8 +216,10 @@ class SignalLimits(Result):
             row |= {"region": each.region} if by_region else {}
             row |= {"s": each.signal, "observed": each.observed, "expected": each.expected}
             if theory:
-                limit = each.expected.median if self.blind else each.observed
-                row[f"limit on {theory.label}"] = (limit or 0.0) * columns[theory.label][index]
+                unit = columns[theory.label][index]
+                row |= {} if self.blind else {f"limit on {theory.label}": each.observed * unit}
+                band = LimitBand(*((limit or 0.0) * unit for limit in each.expected))
+                row[f"expected {theory.label}"] = band
             row |= {"r": 1 / each.observed, "cls": each.cls} if by_region else {}
             row |= {"lhc_observed": each.lhc} if guarded else {}
             row |= {"excluded": "yes" if each.excluded else "no", "method": each.method}
@@ -235,7 +253,9 @@ class SignalLimits(Result):
 
     def remarks(self) -> list[str]:
         """The `verdicts`, and then all the notes."""
-        return [*self.verdicts(), *self.notes, *self.point_notes()]
+        guarded = [each.name for each in self.points if each.observed > each.lhc]
+        guard = f"{listed(guarded)}: the statistics-only limit, as that is above the LHC's."
+        return [*self.verdicts(), *self.notes, *[guard] * bool(guarded), *self.point_notes()]
 
     def to_dict(self) -> dict[str, Any]:
         points = [

@@ -10,7 +10,7 @@ from scipy import stats
 import stats_core as sc
 from stats_core.models.general import to_experiment
 from stats_core.studies.signals import limits as limits_module
-from stats_core.studies.signals.grid import coordinates_in
+from stats_core.studies.signals.coordinates import coordinates_in
 
 S95 = math.log(20)
 NOTHING_SEEN = "region,n,b\nA,0,1\n"
@@ -41,6 +41,43 @@ def test_a_contour_follows_the_line_where_s_is_s95():
     limits = sc.best_regions(sc.read_signals(NOTHING_SEEN, signals=table("x,y,A", rows)))
     [line] = limits.contours()
     assert line @ [1, 2] == pytest.approx(100 * math.log(30 / S95))
+
+
+def test_masses_that_span_decades_are_interpolated_in_their_logarithm():
+    masses = (6, 10, 20, 40, 100, 1000, 10_000)
+    signals = table("mass,A", [(m, 13_000 / m) for m in masses])
+    theory = table("mass,xsec", [(m, m**-2) for m in (1, 100, 10_000)])
+    limits = sc.signal_limits(sc.read_signals(NOTHING_SEEN, signals=signals, theory=theory))
+    assert limits.excluded_ranges() == [(6, pytest.approx(13_000 / S95))]
+    assert limits.theory.values == pytest.approx([m**-2 for m in masses])
+    one_seen = stats.gamma.isf(0.05 * stats.poisson.cdf(1, 1), 2) - 1
+    assert limits.records()[1]["expected xsec"].median == pytest.approx(one_seen / 1300 / 100)
+
+    rows = [(x, y, 3000 / x * math.exp(-y)) for x in masses for y in (0, 1, 2)]
+    [line] = sc.best_regions(sc.read_signals(NOTHING_SEEN, signals=table("x,y,A", rows))).contours()
+    assert line[:, 0] * np.exp(line[:, 1]) == pytest.approx(3000 / S95)
+
+
+@pytest.mark.parametrize(
+    ("n", "min_power", "upper"), [(0, None, 1.08), (0, 0.1587, 1.88), (9, None, 12.30)]
+)
+def test_a_grid_of_feldman_cousins_limits(n, min_power, upper):
+    """Their table IV, for b = 3. The count at -1 sigma is 1."""
+    grid = sc.read_signals(f"region,n,b\nA,{n},3\n", signals="mass,A\n1,1\n2,4\n")
+    limits = sc.signal_limits(grid, 0.9, rule="interval", min_power=min_power)
+    assert limits.curve() * [1, 4] == pytest.approx(upper, abs=0.01)
+    assert "Feldman-Cousins" in limits.title()
+    assert ("starts above zero" in " ".join(limits.remarks())) == (n == 9)
+    blind = sc.signal_limits(grid, 0.9, rule="interval", min_power=min_power, blind=True)
+    assert blind.curve("expected") * [1, 4] == pytest.approx(4.42, abs=0.01)
+
+
+def test_a_grid_of_power_constrained_limits():
+    grid = sc.read_signals("region,n,b\nA,0,3\n", signals="mass,A\n1,1\n2,4\n")
+    limits = sc.signal_limits(grid, rule="pcl", min_power=0.5)
+    assert limits.curve() * [1, 4] == pytest.approx(stats.gamma.ppf(0.95, 3 + 1) - 3)
+    with pytest.raises(sc.InputError, match="is for the rule"):
+        sc.signal_limits(grid, min_power=0.5)
 
 
 def test_the_best_region_goes_by_the_expected_limit():
