@@ -83,6 +83,8 @@ class Plain:
             moved = _blend(self._by_bin(x, shift.parameter, 0), up, down, shift.width)
             rate, late = (rate + moved, late) if len(shift.names) == 1 else (rate, late + moved)
         rate, product = rate.clip(0) if process.clipped else rate, x[-1] ** process.signal
+        if process.normalised:  # with nothing left of it, a template has its nominal shape
+            rate = np.where(rate.any(axis=0), rate, _column(process.rate))
         for factor in process.factors:
             match factor:
                 case LogShape(name, up, down, width):

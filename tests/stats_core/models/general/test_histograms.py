@@ -180,6 +180,13 @@ def test_an_empty_bin_holds_its_mean_at_zero():
     assert model.fit(model.observed, np.zeros(1)).nuisance.item() == pytest.approx(-0.5, abs=1e-8)
 
 
+def test_a_template_that_is_clipped_everywhere_keeps_its_total():
+    shifts = [Shift("x", (20, 10, 5))]
+    background = Process("b", (10, 8, 1), shifts=shifts, clipped=True, normalised=True)
+    means = General(describe([background])).means(np.array(0.0), np.array([-2.0]))
+    assert means == pytest.approx([10, 8, 1])
+
+
 def test_a_start_with_a_negative_mean_under_events_climbs_out():
     background = Process("b", (20, 9, 1), shifts=[Shift("x", (0, 0, 2))])
     model = General(describe([background], parameters=[Parameter("x", Gaussian(-3))]))
