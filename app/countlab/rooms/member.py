@@ -90,10 +90,10 @@ class Member:
     async def _present(self, room: Room, message: Any) -> None:
         await Room.find(room.store, room.code)  # once it has ended, its place is another's
         match message:
-            case {"reveal": str(page)} if page.isascii():
+            case {"ask": str(page)}:
+                await room.ask(page)
+            case {"reveal": str(page)}:
                 await room.reveal(page)
-            case {"again": str(page)} if page.isascii():
-                await room.ask_again(page)
             case {"round": True}:
                 await room.new_round()
             case {"end": True}:

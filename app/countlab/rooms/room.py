@@ -23,6 +23,7 @@ LIFE_SECONDS = 12 * 3600
 
 CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # without vowels, no code is a word or has an O or an I
 CODE_LENGTH = 6
+CODE_PATTERN = f"[{CODE_LETTERS}]{{{CODE_LENGTH}}}"
 
 POLLS = {page.path: page.prediction for page in all_pages() if isinstance(page, Lesson)}
 
@@ -37,8 +38,8 @@ class RoomError(sc.InputError):
 class NoRoomError(RoomError):
     """The room has ended, or never was."""
 
-    def __init__(self) -> None:
-        super().__init__("No room has this code. It may be mistyped, or the room has ended.")
+    def __init__(self, why: str = "It may be mistyped, or the room has ended.") -> None:
+        super().__init__(f"No room has this code. {why}")
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,12 @@ class Room:
     async def find(cls, store: Store, typed: str) -> Self:
         """Return the room with this code, in any case and with any spaces or dashes."""
         code = as_code(typed)
-        if re.fullmatch(f"[{CODE_LETTERS}]{{{CODE_LENGTH}}}", code):
-            (record,) = await store.get(f"room {code} ")
-            if record:
-                return cls(store, code, *json.loads(record))
-        raise NoRoomError
+        if not re.fullmatch(CODE_PATTERN, code):
+            raise NoRoomError(f"A code has {CODE_LENGTH} letters, with no digit and no vowel.")
+        (record,) = await store.get(f"room {code} ")
+        if not record:
+            raise NoRoomError
+        return cls(store, code, *json.loads(record))
 
     def key(self, part: str = "") -> str:
         return f"room {self.code} {part}"
@@ -117,7 +119,7 @@ class Room:
 
     async def end(self) -> None:
         parts = ["", "stage", "scene", "shown", "students", "here", "round", "runs", "names"]
-        parts += [f"{part} {page}" for page in POLLS for part in ("votes", "revealed")]
+        parts += [f"{part} {page}" for page in POLLS for part in ("votes", "poll")]
         await self.store.delete(_place_key(self.place), *map(self.key, parts))
         await self.touch()
 
@@ -145,18 +147,20 @@ class Room:
     async def vote(self, student: str, page: str, answer: str) -> None:
         if page not in POLLS or answer not in POLLS[page].answers.values():
             raise RoomError("That is not an answer to this page's question.")
-        if any(await self.store.get(self.key(f"revealed {page}"))):
-            raise RoomError("The answer has been revealed, so the poll is closed.")
+        if await self.store.get(self.key(f"poll {page}")) != ["open"]:
+            raise RoomError("The poll is closed.")
         await self.store.enter(self.key(f"votes {page}"), student, answer, self.seconds_left)
         await self.touch()
 
+    async def ask(self, page: str) -> None:
+        """Open a page's poll, without the votes of an earlier one."""
+        if page in POLLS:
+            await self.store.delete(self.key(f"votes {page}"))
+            await self._put(f"poll {page}", "open")
+
     async def reveal(self, page: str) -> None:
         if page in POLLS:
-            await self._put(f"revealed {page}", "1")
-
-    async def ask_again(self, page: str) -> None:
-        await self.store.delete(self.key(f"votes {page}"), self.key(f"revealed {page}"))
-        await self.touch()
+            await self._put(f"poll {page}", "revealed")
 
     async def run(self, student: str, name: str) -> None:
         """Give a student the next of this round's experiments, unless they have one."""

@@ -19,6 +19,7 @@ RENEW_SECONDS = 60
 RETRY_SECONDS = 1
 PAUSE_SECONDS = 0.04
 """Between two scenes. A drag makes more of them than a class's network could carry."""
+_MAX_NAME = 64
 
 
 class _ShownVisit(Visit):
@@ -32,7 +33,7 @@ class _ShownVisit(Visit):
         self._screen = LiveScreen(self._page, self._state, self._results)
         self._screen.open_folds = folds
 
-    def add_to(self, scene: Scene, reply: Mapping[str, Any]) -> None:
+    def add_to(self, scene: Scene, reply: Mapping[str, Any], figure: str) -> None:
         """Others get the values that Share would give them, and no upload or pasted text."""
         state = self._state
         values = {
@@ -42,20 +43,23 @@ class _ShownVisit(Visit):
         }
         query = self._link("").removeprefix("?")
         folds = sorted(self._screen.open_folds)
-        scene.add(reply, values, query=query, folds=folds, notes=[], refused={}, withheld={})
+        unseen: dict[str, Any] = {"notes": [], "refused": {}, "withheld": {}}
+        scene.add(reply, values, query=query, folds=folds, figure=figure, **unseen)
 
 
 class RoomVisit:
     """Stands between a tab and its `Visit`, which a follower does without until it explores.
 
     A request may also have `rest`, which ends the visit, or `stage`, which is a room's code, its
-    presenter's secret and a name for this tab. The room then sees all that this visit shows.
+    presenter's secret and a name for this tab. The room then sees all that this visit shows, and
+    goes to the request's `figure`.
     """
 
     def __init__(self, store: Store, page: Page, send: Callable[[dict[str, Any]], None]) -> None:
         self._store, self._page, self._send = store, page, send
         self._visit: _ShownVisit | None = None
         self._scene = Scene(page.path)
+        self._figure = ""
         self._changed = asyncio.Event()
         self._showing: asyncio.Task[None] | None = None
 
@@ -71,8 +75,9 @@ class RoomVisit:
         match request:
             case {"stage": [str(code), str(secret), str(tab)]}:
                 self._stop_showing()
-                self._showing = asyncio.create_task(self._show(code, secret, tab[:32]))
+                self._showing = asyncio.create_task(self._show(code, secret, tab[:_MAX_NAME]))
                 self._scene = Scene(self._page.path)
+                self._figure = str(request.get("figure", ""))[:_MAX_NAME]
                 self._visit.redraw()
         self._visit.receive(request)
 
@@ -92,7 +97,7 @@ class RoomVisit:
     def _reply(self, reply: dict[str, Any]) -> None:
         self._send(reply)
         if self._visit and self._showing and not self._showing.done() and "values" in reply:
-            self._visit.add_to(self._scene, reply)
+            self._visit.add_to(self._scene, reply, self._figure)
             self._changed.set()
 
     async def _show(self, code: str, secret: str, tab: str) -> None:

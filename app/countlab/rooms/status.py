@@ -21,19 +21,18 @@ class Status:
     @classmethod
     async def read(cls, room: Room, page: str | None, too_large: bool) -> "Status":
         store, key = room.store, room.key
-        parts = "", "stage", "round", f"revealed {page}"
-        record, stage, seed, revealed = await store.get(*map(key, parts))
+        parts = "", "stage", "round", f"poll {page}"
+        record, stage, seed, poll = await store.get(*map(key, parts))
         if not record:
             return cls({"ended": True})
         votes = await store.table(key(f"votes {page}"))
         entries = [entry.split() for entry in (await store.table(key("here"))).values()]
         here = sum(int(students) for students, ends in entries if float(ends) > time.time())
-        for_all: dict[str, Any] = {"page": page, "tooLarge": too_large}
+        for_all: dict[str, Any] = {"page": page, "tooLarge": too_large, "poll": poll}
         for_presenter: dict[str, Any] = {"stage": stage, "here": here, "answered": len(votes)}
-        if revealed and page in POLLS:
-            poll = POLLS[page]
+        if poll == "revealed" and page:
             for_all["tally"] = Counter(votes.values())
-            for_all["right"], for_all["because"] = poll.right, poll.reason
+            for_all["right"], for_all["because"] = POLLS[page].right, POLLS[page].reason
         runs = {}
         if page == ensemble.PAGE.path:
             runs, names = await store.table(key("runs")), await store.table(key("names"))

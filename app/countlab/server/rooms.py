@@ -10,7 +10,7 @@ from tornado.websocket import WebSocketClosedError
 
 from countlab.rooms.member import STORE_DOWN, Member
 from countlab.rooms.relay import Relay
-from countlab.rooms.room import NoRoomError, Room
+from countlab.rooms.room import CODE_PATTERN, NoRoomError, Room
 from countlab.server.guards import Guarded, GuardedSocket
 from countlab.server.login.accounts import SharedPassword
 from countlab.server.site import Site
@@ -19,18 +19,18 @@ from countlab.server.throttle import Throttle, ThrottledError, network
 from countlab.store import StoreError
 
 MAX_MESSAGE_BYTES = 4096
+MAX_OFFERS = 3
+TICKET_COOKIE = "countlab_room_"  # and the room's code
 
 
 def room_rules(root: str, site: Site) -> list[Any]:
     shared = {"relay": Relay(site.store), "sockets": set()}
+    door = {"throttle": Throttle(site.store, "code")}
     return [
-        (f"{root}/(?i:join)(?:/([^/]*))?", Join, {"throttle": Throttle(site.store, "code")}),
+        (f"{root}/(?i:join)(?:/([^/]*))?", Join, door),
+        (f"{root}/((?i:{CODE_PATTERN}))", Join, door),  # no page's name is without a vowel
         (f"{root}/room/ws", RoomSocket, shared),
     ]
-
-
-def _ticket_cookie(code: str) -> str:
-    return f"countlab_room_{code}"
 
 
 class Join(Guarded):
@@ -58,26 +58,34 @@ class Join(Guarded):
             self.set_status(HTTPStatus.SERVICE_UNAVAILABLE)
             refusal = STORE_DOWN
         self.mark_browser()
-        finish_with(self, "join.html", root=self.site.root, code=code[:12], refusal=refusal)
+        facts = {"code": code[:12], "refusal": refusal, "joined": await self._joined()}
+        finish_with(self, "join.html", root=self.site.root, **facts)
+
+    async def _joined(self) -> list[str]:
+        """The codes of the rooms that this browser is in."""
+        codes = []
+        for name in [name for name in self.cookies if name.startswith(TICKET_COOKIE)][-MAX_OFFERS:]:
+            with suppress(NoRoomError, StoreError):
+                room = await Room.find(self.site.store, name.removeprefix(TICKET_COOKIE))
+                codes += [room.code] * self._has_ticket(room)
+        return codes
 
     async def _find(self, code: str) -> Room:
         """A typed code may be a guess, and takes its turn. The QR code and a ticket never wait."""
-        room, key = None, self.get_query_argument("key", "").encode()
+        key, exists = self.get_query_argument("key", "").encode(), False
         with suppress(NoRoomError):
-            room = await Room.find(self.site.store, code)
+            room, exists = await Room.find(self.site.store, code), True
             if self._has_ticket(room) or secrets.compare_digest(key, room.door_key.encode()):
                 return room
 
         async def is_right() -> bool:
-            return room is not None
+            return exists
 
         await self._throttle.attempt(is_right, str(self.request.remote_ip), self.browser, code)
-        if room is None:
-            raise NoRoomError
-        return room
+        return await Room.find(self.site.store, code)
 
     def _has_ticket(self, room: Room) -> bool:
-        return bool(room.holder(self.get_cookie(_ticket_cookie(room.code), "")))
+        return bool(room.holder(self.get_cookie(TICKET_COOKIE + room.code, "")))
 
     async def _let_in(self, room: Room) -> None:
         # With a shared password a name proves nothing, and a class may all type the same one.
@@ -85,7 +93,7 @@ class Join(Guarded):
         if logins and self.login and not isinstance(logins.accounts, SharedPassword):
             person = self.login.name
         if person or not self._has_ticket(room):
-            self.remember(_ticket_cookie(room.code), room.ticket(person), int(room.seconds_left))
+            self.remember(TICKET_COOKIE + room.code, room.ticket(person), int(room.seconds_left))
         self.redirect(f"{self.site.root}{await room.page()}?room={room.code}")
 
 
@@ -98,7 +106,7 @@ class RoomSocket(GuardedSocket):
         self._member = Member(
             relay,
             network(str(self.request.remote_ip)),
-            lambda code: self.get_cookie(_ticket_cookie(code)),
+            lambda code: self.get_cookie(TICKET_COOKIE + code),
             self._send,
         )
         self._sockets = sockets

@@ -52,7 +52,10 @@ def test_a_class_from_start_to_end(site, serving, visit, request):
         teacher.page.on("dialog", lambda dialog: dialog.accept())
         teacher.page.locator("#room").click()
         teacher.press("End the room")
-        expect(student.page.locator("#room-bar")).to_be_hidden()
+        expect(student.page.locator("#room-bar")).to_contain_text(f"Room {code} has ended")
+        student.press("OK")
+        for tab in teacher, student:
+            expect(tab.page.locator("#room-bar")).to_be_hidden()
         student.press("Controls")
         student.set("students", 7)
         expect(student.page.locator("main")).to_contain_text("Of 7 students")
@@ -87,6 +90,12 @@ def follow_and_explore(teacher, student):
 
 
 def poll(teacher, student, door):
+    expect(student.page.locator(".poll:visible")).to_contain_text("not opened")
+    answer = student.page.get_by_role("button", name="More often")
+    expect(answer).to_be_hidden()
+    student.page.evaluate("scrollTo(0, 1500)")
+    teacher.press("Ask the class")
+    expect(answer).to_be_in_viewport()
     student.press("More often")
     expect(student.page.locator(".poll:visible")).to_contain_text("Counted")
     student.page.evaluate("localStorage.clear(), sessionStorage.clear()")

@@ -16,7 +16,7 @@ from countlab.store import open_store
 from countlab.ui.live.visit import Visit
 
 STATUS = {"answered", "query", "withheld", "presets", "refused", "errors", "notes", "progress"}
-STATUS |= {"left", "waiting", "cancelled", "folds"}
+STATUS |= {"left", "waiting", "cancelled", "folds", "figure"}
 
 
 async def until(condition):
@@ -174,7 +174,7 @@ def test_only_the_presenter_can_steer(play):
     async def scenario(store):
         presenter = await Tab(store).present("basu")
         student = await presenter.student("a")
-        for message in {"reveal": "/basu"}, {"end": True}, {"round": True}, {"again": "/basu"}:
+        for message in {"reveal": "/basu"}, {"end": True}, {"round": True}, {"ask": "/basu"}:
             assert "Only its presenter" in await student.say(**message)
         assert "No room" in await Tab(store).say(code=presenter.code, secret="guess", link="x")
         usurper = RoomVisit(store, find_page("volume"), lambda reply: None)
@@ -225,11 +225,13 @@ def test_a_blind_count_and_pasted_text_stay_with_the_presenter(play):
     play(scenario)
 
 
-def test_a_poll_keeps_its_tally_and_answer_back_until_it_is_revealed(play, address):
+def test_a_poll_takes_votes_while_open_and_keeps_its_answer_back_until_then(play, address):
     async def scenario(store):
         presenter = await Tab(store).present("neyman-scott", "guess=less")
         page = "/neyman-scott"
         a, b, c = [await presenter.student(name) for name in "abc"]
+        assert "closed" in await a.say(vote="less", page=page)
+        await presenter.say(ask=page)
         for student, answer in (a, "more"), (b, "more"), (a, "less"), (c, "more"), (c, "more"):
             assert await student.say(vote=answer, page=page) is None
         assert "not an answer" in await a.say(vote="<b>", page=page)
@@ -241,7 +243,7 @@ def test_a_poll_keeps_its_tally_and_answer_back_until_it_is_revealed(play, addre
         await presenter.say(reveal=page)
         await b.hears(tally={"more": 2, "less": 1}, right="less", vote="more")
         assert "closed" in await b.say(vote="less", page=page)
-        await presenter.say(again=page)
+        await presenter.say(ask=page)
         await b.hears(vote=None)
         assert "tally" not in b.heard
 

@@ -64,7 +64,7 @@ def test_rooms_need_a_login_and_this_servers_own_page(site):
         assert stranger.join("BBBBBB").headers["Location"].startswith("/login?")
         unknown = ada.join("<b>ZZ")
         assert unknown.status_code == 404
-        assert "No room has this code" in unknown.text
+        assert "A code has 6 letters" in unknown.text
         assert 'value="&lt;b&gt;ZZ"' in unknown.text
         cookie = "; ".join(f"{each.name}={each.value}" for each in ada.cookies)
     assert "started" in first_answer(url, Cookie=cookie, Origin=url)
@@ -82,6 +82,8 @@ def test_a_guesser_of_codes_must_wait_but_not_a_neighbour_or_the_qr_code(site):
         assert neighbour.join(room.code.lower()).headers["Location"] == f"/?room={room.code}"
         assert guesser.join(room.code, key=room.door_key).status_code == 302
         assert guesser.join(room.code).status_code == 302  # with the ticket from that
+        assert f"Return to room {room.code}" in neighbour.join("BBBBBB").text
+        assert neighbour.get(f"{url}/{room.code.lower()}").url == f"{url}/?room={room.code}"
 
 
 def test_a_person_with_a_login_is_one_student_on_any_number_of_browsers(site):

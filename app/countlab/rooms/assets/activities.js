@@ -1,6 +1,7 @@
 // The poll, and the class as an ensemble.
 
 let classSettings // what the Ensemble page was last told of the class
+let pollStage, pollIsNews, unconfirmedVote
 
 function placeActivities() {
   for (const guess of $$("[data-control=guess]")) guess.before($("#room-poll").content.cloneNode(true))
@@ -15,8 +16,9 @@ function placeActivities() {
 // Returns which of their states hold.
 function showActivities(student) {
   const active = roomStatus?.page == roomSettings.path && !roomIsDown && (student || isOnStage())
-  const {tally, run, ensemble} = active ? roomStatus : {}
-  for (const poll of active ? $$(".poll") : []) showPoll(poll, student)
+  const {poll, tally, run, ensemble} = active ? roomStatus : {}
+  if (active) notePollStage(poll, student)
+  for (const box of active ? $$(".poll") : []) showPoll(box, student)
   html.classList.toggle("in-ensemble", Boolean(active && $("#room-run") && (!student || role.following)))
   if (JSON.stringify(ensemble) != JSON.stringify(classSettings)) {
     classSettings = ensemble
@@ -25,35 +27,62 @@ function showActivities(student) {
   showOwnResult()
   return {
     polling: active,
+    asked: poll || !student,
     revealed: tally,
-    asking: !student && !tally,
-    asked: !student && tally,
+    "can-ask": !student && !poll,
+    "can-reveal": !student && poll == "open",
+    "can-repeat": !student && tally,
     running: active && student && role.following,
     ready: !run,
     ran: run,
   }
 }
 
+// A poll that opens, or is revealed, comes into view. One that was over before the student came does not.
+function notePollStage(stage, student) {
+  if (stage !== pollStage) pollIsNews = student && role.following && (stage == "open" || pollStage == "open")
+  if (stage !== pollStage || roomStatus.vote == unconfirmedVote) unconfirmedVote = null
+  pollStage = stage
+}
+
+function pointToPoll() {
+  const poll = pollIsNews && !html.matches(".loading") && $(".poll:not([hidden], [hidden] *)")
+  if (!poll) return
+  pollIsNews = false
+  poll.closest("details")?.setAttribute("open", "")
+  poll.closest(".card").scrollIntoView({block: "center"})
+}
+
+function sendVote(answer) {
+  unconfirmedVote = answer
+  tellRoom({vote: answer, page: roomSettings.path})
+  showRoom()
+}
+
+function pollNote(student) {
+  const {tally, right, vote, answered, here} = roomStatus
+  if (!pollStage) return student ? "The presenter has not opened this poll yet." : "The class cannot answer yet."
+  if (!student) return `${answered} of ${Math.max(here, answered)} answered.`
+  if (tally) return vote ? (vote == right ? "You were right." : "The answer with ✓ is the right one.") : ""
+  if (unconfirmedVote) return "Sending… It is not counted yet."
+  return vote ? "Counted. You can change it until the presenter reveals the answer." : "Choose one. Your answer is anonymous."
+}
+
 function showPoll(poll, student) {
-  const {tally, right, because = "", vote, answered, here} = roomStatus
+  const {tally, right, because = "", vote} = roomStatus
   const total = Object.values(tally ?? {}).reduce((sum, votes) => sum + votes, 0)
   for (const button of $$("[data-act=vote]", poll)) {
     const votes = tally?.[button.value] ?? 0
     const share = `${Math.round((100 * votes) / (total || 1))}%`
     button.disabled = !student || Boolean(tally)
-    button.ariaPressed = button.value == vote
+    button.ariaPressed = button.value == (unconfirmedVote ?? vote)
     button.classList.toggle("right", button.value == right)
     button.style.setProperty("--share", share)
     setText($("b", button), tally ? `${button.value == right ? "✓ " : ""}${votes} (${share})` : "")
   }
   $(".text", poll).innerHTML = because
   typeset(poll)
-  let note = `${answered} of ${Math.max(here, answered)} answered.`
-  if (student && tally) note = vote ? (vote == right ? "You were right." : "The answer with ✓ is the right one.") : ""
-  else if (student) note = vote ? "Counted. You can change it until the presenter reveals the answer." : "Choose one. Your answer is anonymous."
-  setText($(".note", poll), note)
-  const fold = poll.closest("details")
-  if (student && fold && !poll.dataset.opened) fold.open = poll.dataset.opened = true
+  setText($(".note", poll), pollNote(student))
 }
 
 // The presenter's page has worked out every experiment, and each student reads their own there.

@@ -1,7 +1,7 @@
 // A student's screen is drawn by the presenter's frames, or else by its own visit, and never by both.
 
 let screenOwner // "room" or "visit"; neither until the page has connected
-let asksForFrames, framesAreCurrent, roomFolds
+let asksForFrames, framesAreCurrent, roomFolds, roomFigure
 
 const isShown = () => !roomStatus || (roomStatus.page && !roomStatus.tooLarge)
 const shouldFollow = () => Boolean(role?.following && !roomIsDown && isShown())
@@ -41,15 +41,26 @@ function drawFrame(blob) {
     mirrorFolds(reply.folds)
     await receive(reply)
     showOwnResult()
+    pointToFigure(reply.figure)
+    pointToPoll()
   }
   drawing = drawing.then(draw).catch(failToDraw)
 }
 
-// A fold opens and closes with the presenter's. In between, a student may read the ones without results.
+// The figure that the presenter's link named comes into view, once it has been drawn.
+function pointToFigure(name) {
+  if (name == roomFigure || html.matches(".working")) return
+  roomFigure = name
+  cardNamed(name)?.scrollIntoView()
+}
+
+// A fold opens and closes with the presenter's, but an open poll stays in sight. In between, a student
+// may read the folds without results.
 function mirrorFolds(open) {
   const before = roomFolds
   roomFolds = open
-  for (const fold of $$("[data-fold]:not(:has(.poll))")) {
+  for (const fold of $$("[data-fold]")) {
+    if (pollStage == "open" && $(".poll", fold)) continue
     const now = open.includes(fold.id)
     if (before ? now != before.includes(fold.id) : now || roomSettings.liveFolds.includes(fold.id)) fold.open = now
   }

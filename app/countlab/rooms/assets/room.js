@@ -2,6 +2,7 @@
 
 const ROLE = "countlab room"
 const PRESENTED = "countlab presented room" // all tabs know it, so that any can take the stage
+const NETWORK_HOST = "countlab network address"
 const ROOM_PATIENCE_MS = 8_000
 
 const randomId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("")
@@ -10,7 +11,7 @@ const keepJson = (storage, key, value) => stored(() => window[storage].setItem(k
 
 const PlainSocket = Object.getPrototypeOf(WebSocket) // failure.js reloads the page when one of its own closes
 const tabId = randomId()
-let roomSettings, roomSocket, roomTimer, roomStatus, roomIsDown, hasStage
+let roomSettings, roomSocket, roomTimer, roomStatus, roomIsDown, hasStage, farewell
 let role = firstRole()
 
 function firstRole() {
@@ -20,19 +21,33 @@ function firstRole() {
   if (code) return {code, following: true}
   const kept = keptJson("sessionStorage", ROLE)
   // A student who asks for another page has gone exploring.
-  if (kept?.following) kept.following = performance.getEntriesByType("navigation")[0]?.type == "reload"
+  if (kept?.following) kept.following = performance.getEntriesByType("navigation")[0]?.type != "navigate"
   const presented = keptJson("localStorage", PRESENTED)
   return kept ?? (presented && {...presented, backstage: true})
 }
 
 function changeRole(changed) {
   role = changed
+  if (role) farewell = ""
   keepJson("sessionStorage", ROLE, role)
   showRoom()
 }
 
 const tellRoom = (message) => roomSocket?.readyState == WebSocket.OPEN && roomSocket.send(JSON.stringify(message))
-const joinAddress = () => new URL("join", location.href).href
+
+// A presenter on localhost says by which address phones reach the server.
+function joinAddress() {
+  const url = new URL("join", location.href)
+  if (isLocal()) url.host = keptJson("localStorage", NETWORK_HOST) ?? "" // a bad one changes nothing
+  return url.href
+}
+
+function chooseNetworkHost(event) {
+  event.preventDefault()
+  keepJson("localStorage", NETWORK_HOST, event.target.elements.host.value.trim().replace(/^\w+:\/\//, ""))
+  connectRoom() // for a new QR code
+  showRoom()
+}
 
 function connectRoom(first) {
   disconnectRoom()
@@ -52,7 +67,7 @@ function connectRoom(first) {
 function disconnectRoom() {
   clearTimeout(roomTimer)
   if (roomSocket) Object.assign(roomSocket, {onopen: null, onmessage: null, onclose: null}).close()
-  roomSocket = asksForFrames = null
+  roomSocket = asksForFrames = unconfirmedVote = null
 }
 
 function loseRoom() {
@@ -82,11 +97,13 @@ function hear(message) {
     roomActions.present()
     connectRoom()
   } else if (message.ended || message.outside) {
-    const unnoticed = role?.backstage && !roomStatus
-    const text = message.outside ? message.refused : "The room has ended. This page goes on working."
+    const noticed = role?.backstage ? roomStatus : !role?.ending
     if (message.ended) $("#room-dialog").close()
+    if (message.ended && noticed && role) {
+      farewell = `Room ${role.code} has ended. ${role.secret ? "The class no longer follows you: press Room to start another." : "This page goes on working."}`
+    }
     leaveRoom()
-    if (!unnoticed) complain(text)
+    if (message.outside) complain(message.refused)
   } else if (message.retry) {
     loseRoom()
     if (!role) complain(message.refused)
@@ -113,7 +130,7 @@ const isOnStage = () => Boolean(role?.secret && !role.backstage)
 
 function stageRequest() {
   setTimeout(checkStage, ROOM_PATIENCE_MS, true)
-  return {stage: [role.code, role.secret, tabId]}
+  return {stage: [role.code, role.secret, tabId], figure: linkedFigure}
 }
 
 const roomActions = {
@@ -128,15 +145,25 @@ const roomActions = {
     $("#room-dialog").close()
     leaveRoom()
   },
-  end: () => confirm("End this room for everybody?") && tellRoom({end: true}),
-  vote: (button) => tellRoom({vote: button.value, page: roomSettings.path}),
+  end() {
+    role.ending = confirm("End this room for everybody?")
+    if (role.ending) tellRoom({end: true})
+  },
+  dismiss() {
+    farewell = ""
+    showRoom()
+  },
+  vote: (button) => sendVote(button.value),
+  ask: () => tellRoom({ask: roomSettings.path}),
   reveal: () => tellRoom({reveal: roomSettings.path}),
-  again: () => tellRoom({again: roomSettings.path}),
   round: () => tellRoom({round: true}),
 }
 
+const isOffline = () => !navigator.onLine && !isLocal()
+
 function barText() {
-  if (!role) return ""
+  if (!role) return farewell ?? ""
+  if (isOffline()) return "You are offline. This page will catch up when you are back."
   if (roomIsDown) return `Room ${role.code} cannot be reached. Until it can, this page works on its own.`
   if (role.backstage) return roomStatus ? `Room ${role.code} does not see this tab.` : ""
   if (roomStatus?.tooLarge) return `The presenter's view is too large to send to the room.`
@@ -149,6 +176,7 @@ function showRoom() {
   const student = Boolean(role && !role.secret)
   const states = {
     outside: !role,
+    ended: !role && farewell,
     presenter: isOnStage(),
     backstage: role?.backstage,
     student,
@@ -158,11 +186,14 @@ function showRoom() {
   }
   for (const element of $$("[data-for]")) element.hidden = !element.dataset.for.split(" ").some((name) => states[name])
   for (const element of $$("[data-room=code]")) setText(element, role?.code ?? "")
+  html.classList.toggle("following", Boolean(states.following))
+  setText($("#room-address"), joinAddress().replace("http://", ""))
   const here = roomStatus?.here ?? 0
   setText($("#room-here"), `${here} ${here == 1 ? "student is" : "students are"} here.`)
   setText($("#room-bar p"), barText())
   $("#room-bar").hidden = !barText()
-  $("#room-bar").classList.toggle("trouble", Boolean(roomIsDown || roomStatus?.tooLarge))
+  $("#room-bar").classList.toggle("trouble", Boolean(roomIsDown || roomStatus?.tooLarge || states.ended || isOffline()))
+  pointToPoll()
   follow()
 }
 
@@ -173,8 +204,9 @@ function setText(element, text) {
 
 document.addEventListener("DOMContentLoaded", () => {
   roomSettings = JSON.parse($("#room-bar").dataset.settings)
-  $("#room-address").textContent = joinAddress().replace("http://", "")
-  $("#room-local").hidden = !isLocal()
+  Object.assign($("#room-local"), {hidden: !isLocal(), onsubmit: chooseNetworkHost})
+  $("#room-local input").value = keptJson("localStorage", NETWORK_HOST) ?? ""
+  for (const change of ["online", "offline"]) addEventListener(change, showRoom)
   $("#room").onclick = () => {
     $("#room-error").textContent = ""
     $("#room-dialog").showModal()

@@ -28,9 +28,11 @@ function showEmbedded() {
   $("h2", figure).after(whole)
 }
 
+const cardNamed = (name) => $$("#content [data-name]").find((each) => each.dataset.name == name)
+
 // A figure that a link names, or embeds, may lie in a fold or on another tab.
 function uncover(name) {
-  const card = $$("#content [data-name]").find((each) => each.dataset.name == name)
+  const card = cardNamed(name)
   for (const fold of $$("details.fold")) fold.open ||= fold.contains(card ?? null)
   const pane = card?.closest("[role=tabpanel]")
   const tab = pane && document.getElementById(`${pane.id}-tab`)
