@@ -17,7 +17,7 @@ from countlab import jobs
 from countlab.rooms.extension import with_rooms
 from countlab.server import compat, logs
 from countlab.server.application import Routes, make_application
-from countlab.server.processes import STOP_SIGNALS, Sockets, listen, supervise
+from countlab.server.processes import Sockets, listen, on_stop_signal, supervise
 from countlab.server.settings import Settings, is_loopback
 from countlab.server.site import Site
 from countlab.ui.live.inbox import allowance
@@ -28,8 +28,7 @@ MAX_BODY_BYTES = 2**16  # only the login form is posted; uploads travel over the
 
 def serve(settings: Settings, routes: Routes | None = None) -> None:
     """Serve `routes`, by default countlab's pages, until SIGINT or SIGTERM."""
-    for number in STOP_SIGNALS:  # until the event loop takes them over
-        signal.signal(number, lambda *_: sys.exit(0))
+    on_stop_signal(lambda *_: sys.exit(0))  # until the event loop takes over
     shares = listen(settings)
     site = Site(settings)
     if routes is None:
@@ -73,8 +72,7 @@ def _announce(settings: Settings, port: int) -> None:
 async def _answer(application: BokehTornado, site: Site, sockets: Sockets) -> None:
     """The life of one server process."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    on_stop_signal(lambda *_: loop.call_soon_threadsafe(stop.set))
     if supervisor := multiprocessing.parent_process():
         loop.add_reader(supervisor.sentinel, stop.set)
     application.initialize(IOLoop.current())
@@ -88,6 +86,7 @@ async def _answer(application: BokehTornado, site: Site, sockets: Sockets) -> No
     try:
         await stop.wait()
     finally:
+        on_stop_signal(signal.SIG_IGN)  # a second one would find the loop closed
         server.stop()
         for chore in chores:
             chore.cancel()

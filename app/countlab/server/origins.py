@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 import stats_core as sc
 from countlab.server.settings import Settings, flag, is_loopback, variable
 
-Site = tuple[str, int | None]
+_Host = tuple[str, int | None]
 
 
-def _site(address: str) -> Site | None:
+def _host_of(address: str) -> _Host | None:
     """The host and port of an origin or a Host header. A default port counts as none."""
     try:
         parts = urlsplit(address if "//" in address else f"//{address}")
@@ -40,20 +40,20 @@ class Origins:
 
     def __init__(self, settings: Settings) -> None:
         self._private = is_loopback(settings.address)
-        self._allowed: set[Site] = set()
+        self._allowed: set[_Host] = set()
         for address in settings.allow_origin:
-            site = _site(address)
-            if site is None or "*" in address:
+            found = _host_of(address)
+            if found is None or "*" in address:
                 raise sc.InputError(
                     "allow_origin",
                     f"An allowed origin is one host, such as stats.example.org or lab:8080; "
                     f"got {address!r}.",
                 )
-            self._allowed.add(site)
+            self._allowed.add(found)
 
     def refuse_host(self, host: str) -> str | None:
         """Another site can point its own name at 127.0.0.1, and so pass for the same origin."""
-        name, _ = _site(host) or ("", None)
+        name, _ = _host_of(host) or ("", None)
         known = is_loopback(name) or _is_numeric(name) or name in dict(self._allowed)
         if known or not self._private:
             return None
@@ -61,8 +61,8 @@ class Origins:
 
     def refuse_origin(self, origin: str, host: str) -> str | None:
         """A websocket must come from a page that was served under the same host and port."""
-        site = _site(origin)
-        if site is not None and (site == _site(host) or site in self._allowed):
+        found = _host_of(origin)
+        if found is not None and (found == _host_of(host) or found in self._allowed):
             return None
         return (
             f"A page from {origin} may not connect to this server, which was addressed as {host}. "

@@ -18,11 +18,15 @@ from countlab.server.settings import Settings
 
 log = logging.getLogger(__name__)
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 STOP_SECONDS = 3
 BACKLOG = 1024  # a class of sixty opens six connections each at once
 
 Sockets = list[socket.socket]
+
+
+def on_stop_signal(handler: Callable[..., object] | signal.Handlers) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, handler)
 
 
 def listen(settings: Settings) -> list[Sockets]:
@@ -71,8 +75,7 @@ def supervise(
                     log.error("A server process ended (%s); starting another.", process.exitcode)
                     processes[index] = start(shares[index])
     finally:
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
+        on_stop_signal(signal.SIG_IGN)
         for process in processes:
             process.terminate()
         deadline = time.monotonic() + STOP_SECONDS

@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 import sys
+import time
 from urllib.parse import urlsplit
 
 import psutil
@@ -134,6 +135,15 @@ def test_several_processes_share_visitors_are_replaced_and_stop_on_sigterm(
     assert "Traceback" not in server.log.read_text()
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", urlsplit(server.url).port))
+
+
+def test_a_second_signal_does_not_disturb_the_stop(start, visitor):
+    with start() as server:
+        assert visitor.get(server.url + "health").ok
+        while server.poll() is None:
+            server.terminate()
+            time.sleep(0.01)
+    assert (server.returncode, server.log.read_text()) == (0, "")
 
 
 def is_running(process):

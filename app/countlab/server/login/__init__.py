@@ -1,1 +1,1 @@
-"""Who may use the server: by password or through an OAuth provider, until they sign out."""
+"""Who may use the server: by password or through an OAuth provider, until they log out."""

@@ -23,6 +23,8 @@ MAX_NAME = 200
 OAUTH_SECONDS = 3600  # how long a visitor may spend at the provider
 
 _STALE_FORM = "This form had expired, or the browser blocks this site's cookies. Try again."
+_WRONG_PAIR = "That name and password do not match. Try again."
+_WRONG_PASSWORD = "That is not the password. Try again."
 
 
 class _LoginPage(Guarded):
@@ -31,7 +33,7 @@ class _LoginPage(Guarded):
         self.set_header("Cache-Control", "no-store")
 
     async def log_in(self, name: str) -> None:
-        # Tabs that log in one after another share a login, so that signing out ends them all.
+        # Tabs that log in one after another share a login, so that logging out ends them all.
         login = await self.logins.find(token := self.get_cookie(LOGIN_COOKIE, ""))
         if login and login.name == name:
             return
@@ -65,7 +67,7 @@ class PasswordForm(_LoginPage):
                 await self.log_in(name)
                 self.redirect(self.get_query_argument("next", f"{self.site.root}/"))
                 return
-            problem = "That name and password do not match. Try again."
+            problem = _WRONG_PASSWORD if name and self._is_shared else _WRONG_PAIR
         except ThrottledError:
             problem = self.ask_to_wait("passwords")
         self._show(problem=problem, name=name)
@@ -77,8 +79,12 @@ class PasswordForm(_LoginPage):
             return await asyncio.to_thread(accounts.accepts, name, password)
 
     def _show(self, **values: str) -> None:
-        xsrf, shared = _token(self.mark_browser()), isinstance(self.logins.accounts, SharedPassword)
-        finish_with(self, "login.html", xsrf=xsrf, shared=shared, **values)
+        xsrf = _token(self.mark_browser())
+        finish_with(self, "login.html", xsrf=xsrf, shared=self._is_shared, **values)
+
+    @property
+    def _is_shared(self) -> bool:
+        return isinstance(self.logins.accounts, SharedPassword)
 
 
 def _token(browser: str) -> str:
@@ -149,8 +155,11 @@ class OAuthLogin(_LoginPage):
 class Logout(_LoginPage):
     """A link only asks. Ending a login takes a POST from one of this server's own pages."""
 
-    def get(self) -> None:
-        finish_with(self, "logout.html", heading="Sign out")
+    async def get(self) -> None:
+        if await self.logged_in():
+            finish_with(self, "logout.html", heading="Log out?")
+        else:
+            self._say_goodbye()
 
     async def post(self) -> None:
         origin = self.request.headers.get("Origin")  # every browser sends it with a POST
@@ -165,7 +174,10 @@ class Logout(_LoginPage):
             finish_with(self, "logout.html", heading="You are still logged in", problem=message)
         else:
             self.forget(LOGIN_COOKIE)
-            self.notice(200, "You are logged out", "", "Log in again", "./")
+            self._say_goodbye()
+
+    def _say_goodbye(self) -> None:
+        self.notice(HTTPStatus.OK, "You are logged out", "", "Log in again", "./")
 
 
 def login_rules(root: str, site: Site) -> list[Any]:

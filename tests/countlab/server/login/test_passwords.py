@@ -72,13 +72,13 @@ def test_another_site_can_neither_log_a_visitor_in_nor_out(server, visitor):
         assert visitor.post(server.url + "login", {**form, "_xsrf": token}).status_code == 403
         assert not is_in(visitor, server)
     log_in(visitor, server)
-    assert "<button autofocus>Sign out" in visitor.get(server.url + "logout").text
+    assert "<button autofocus>Log out" in visitor.get(server.url + "logout").text
     for origin in "http://other.example", "null":
         assert visitor.post(server.url + "logout", headers={"Origin": origin}).status_code == 403
     assert is_in(visitor, server)
 
 
-def test_signing_out_ends_the_login_on_every_process_and_no_other_login(server, visitor):
+def test_logging_out_ends_the_login_on_every_process_and_no_other_login(server, visitor):
     async def scenario(neighbour):
         token, kept = visitor.token(server.url), visitor.cookies.copy()
         sockets = {}
@@ -94,6 +94,7 @@ def test_signing_out_ends_the_login_on_every_process_and_no_other_login(server, 
             socket.close()
         visitor.cookies = kept
         assert not is_in(visitor, server)
+        assert "Stay logged in" not in visitor.get(server.url + "logout").text
         assert visitor.socket_status(server.url, token) == 403
         assert is_in(neighbour, server)
 
@@ -153,6 +154,7 @@ def test_while_the_store_is_down_open_tabs_go_on_and_nobody_else_gets_in(start, 
         log_in(visitor, server, "anybody")
         asyncio.run(scenario(server))
         assert not is_in(visitor, server)  # the store came back empty
+        assert "not the password" in log_in(visitor, server, password="wrong").text
         assert log_in(visitor, server).url == server.url
     assert "Traceback" not in server.log.read_text()
 
@@ -197,7 +199,7 @@ def test_a_secret_is_hidden_in_a_traceback_too():
     assert text.endswith("GET /?[hidden]\nValueError: [hidden] [hidden]")
 
 
-def test_each_tab_keeps_its_link_and_signing_out_of_one_ends_the_others(server, page):
+def test_each_tab_keeps_its_link_and_logging_out_of_one_ends_the_others(server, page):
     other = page.context.new_page()
     page.goto(server.url + "live?present=1")
     other.goto(server.url.removesuffix("/"))
@@ -210,7 +212,7 @@ def test_each_tab_keeps_its_link_and_signing_out_of_one_ends_the_others(server, 
 
     page.wait_for_selector("html:not(.loading)", state="attached")
     other.goto(server.url + "live")
-    other.get_by_role("link", name="Sign out").click()
+    other.get_by_role("link", name="Log out").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Log in", timeout=30_000)
     assert page.evaluate("sessionStorage.length") == 0
     assert page.elsewhere == []
