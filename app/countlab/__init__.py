@@ -14,9 +14,16 @@ def view(page: str = "compare", /, **values: Any) -> "PageView":
     Parameters
     ----------
     page
-        "compare", or the page's address, such as "limits" or "neyman-scott".
+        "compare", "limits", "coverage", "sensitivity", "analysis", or a lesson's address, such as
+        "neyman-scott".
     **values
-        Settings, named as in the page's links: `view("compare", s=5, b=3)`.
+        Settings, named as in the page's links: `view("compare", s=5, b=3)`. A file is two of them:
+        `view("analysis", content=path.read_bytes(), filename=path.name)`.
+
+    Returns
+    -------
+    PageView
+        Its `state` holds the settings, which `state.param` lists, and its `charts` the figures.
     """
     # Panel takes a second to import, and the command line does without it.
     from countlab.pages import find_page

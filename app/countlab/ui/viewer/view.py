@@ -47,7 +47,7 @@ class PageView(pn.viewable.Viewer):
         self.charts: dict[str, Chart] = {}
         assign(self.state, _checked(page, values))
 
-        self._layout = Layout(page, self.state, self._ask)
+        self._layout = Layout(page, self.state, self._follow_widget)
         self._problems = Prose(style="error")
         self._progress = pn.indicators.Progress(sizing_mode="stretch_width", align="center")
         self._stop = pn.widgets.Button(on_click=self._stop_or_resume)
@@ -58,8 +58,9 @@ class PageView(pn.viewable.Viewer):
             self._problems.pane, self._results, self._status, sizing_mode="stretch_width"
         )
         self._is_receiving = self._is_cancelled = False
+        self._unused: list[str] = []
         self._rested: asyncio.Event | None = None
-        self.state.param.watch(lambda *_: self._ask({}), list(page.parameters))
+        self.state.param.watch(self._follow_state, list(page.parameters))
 
         if _is_served():
             pn.state.on_session_destroyed(lambda context: self._visit.close())
@@ -73,6 +74,18 @@ class PageView(pn.viewable.Viewer):
 
     def __getitem__(self, name: str) -> pn.Column:
         return self._layout.by_name[choice("name", name, self._layout.by_name)]
+
+    def __repr__(self) -> str:
+        return f"<countlab view of {self._page.title}: see .state, .charts, .controls and .content>"
+
+    def _follow_state(self, *events: Any) -> None:
+        if not self._is_receiving:
+            self._unused = [each.name for each in events if each.name in self.state.withheld()]
+        self._ask({})
+
+    def _follow_widget(self, request: dict[str, Any]) -> None:
+        self._unused = []
+        self._ask(request)
 
     def _ask(self, request: dict[str, Any]) -> None:
         """Hand a request to the visit, on an event loop. Without one, wait for every result."""
@@ -109,6 +122,7 @@ class PageView(pn.viewable.Viewer):
                 self.charts[block.name] = reply["charts"][element]
         refused = reply.get("refused", {}).values()
         problems = [*refused, *(why for _, why in reply.get("errors", ())), *reply.get("notes", ())]
+        problems += [f"{name} is not used with these settings." for name in self._unused]
         problems += [reply["failure"]] if "failure" in reply else []
         problems += filter(None, (reply.get("toast"), reply.get("waiting")))
         with pn.io.hold():

@@ -18,6 +18,9 @@ Enter = Callable[[str, str], None]
 
 WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 10)}
 _LOG_STEPS = 200
+# Without Panel's style sheets, which come from a CDN, a field is white even in a dark notebook.
+_LEGIBLE = ".bk-input { color: var(--background-text-color, black); }"
+_FIELD: dict[str, Any] = {**WIDE, "stylesheets": [_LEGIBLE]}
 
 
 def widget_for(control: Control, state: State, enter: Enter) -> Any:
@@ -37,7 +40,7 @@ def widget_for(control: Control, state: State, enter: Enter) -> Any:
         widget.param.watch(changed, "value")
         return widget
 
-    named: dict[str, Any] = {"label": label, **WIDE}
+    named: dict[str, Any] = {"label": label, **_FIELD}
     if kind == "switch":
         return bound(pn.widgets.Checkbox(**named), bool, as_typed)
     named["description"] = as_text(parameter.doc or "") or None
@@ -62,7 +65,7 @@ class Chooser:
         self._block, self._state, self._enter = block, state, enter
         self._choices = Choices([])
         kind: Any = pn.widgets.MultiChoice if block.several else pn.widgets.Select
-        self.widget = kind(label=as_text(str(state.param[block.name].label)), **WIDE)
+        self.widget = kind(label=as_text(str(state.param[block.name].label)), **_FIELD)
         state.param.watch(lambda _: self.offer(self._choices), block.name)
         self.widget.param.watch(self._changed, "value")
 
@@ -79,9 +82,12 @@ class Chooser:
 
     def _changed(self, event: Any) -> None:
         if event.new != self._chosen():  # not an echo of the state
-            several = self._block.several
-            text = ",".join(map(quote, event.new)) or "none" if several else event.new
-            self._enter(self._block.name, text)
+            self._enter(self._block.name, _listed(event.new) if self._block.several else event.new)
+
+
+def _listed(names: list[str]) -> str:
+    """Return the text in which `names_in` finds these names."""
+    return ",".join("%6Eone" if name == "none" else quote(name) for name in names) or "none"
 
 
 def end_slider(widget: Any, control: Control, high: float) -> None:
@@ -119,6 +125,6 @@ def _log_slider(track: Track, whole: bool) -> _Slider:
 
     return (
         slider,
-        lambda value: math.log10(min(max(value, track.low), track.high)),
+        lambda value: math.log10(min(max(value or 0, track.low), track.high)),
         typed,
     )

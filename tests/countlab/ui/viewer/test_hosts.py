@@ -116,3 +116,5 @@ def test_in_jupyterlab(browser, tmp_path):
         page.locator(".bk-Figure canvas").first.wait_for()  # the chart needs no set-up
         page.locator(".jp-Cell .cm-content").nth(1).press("Shift+Enter")
         use(page)
+        # Its white fields must not take the theme's text, which may be white too.
+        expect(page.get_by_label("q, observed value").first).to_have_css("color", "rgb(0, 0, 0)")

@@ -67,6 +67,14 @@ def test_a_slip_fades_the_results_and_stays_text(compare):
     assert not any(each.styles.get("opacity") == "0.4" for each in compare.content)
 
 
+def test_a_setting_that_changes_nothing_is_named():
+    view = countlab.view("limits", method="asymptotic")
+    view.state.b = 7
+    assert "b is not used" in text(view.content)
+    view.state.model = "known"
+    assert "is not used" not in text(view.content)
+
+
 def test_views_share_no_state(compare):
     other = countlab.view("neyman_scott", sources=7)
     assert (other.state.sources, countlab.view("neyman-scott").state.sources != 7) == (7, True)
