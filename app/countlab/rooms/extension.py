@@ -10,7 +10,7 @@ from countlab.pages import ensemble
 from countlab.rooms.room import POLLS
 from countlab.rooms.stage import RoomVisit
 from countlab.store import Store
-from countlab.ui import Block, Fold, Page
+from countlab.ui import Fold, Page
 from countlab.ui.live.shell import Extension, Parts, templates
 
 _ASSETS = files("countlab.rooms") / "assets"
@@ -32,7 +32,8 @@ def with_rooms(store: Store) -> Extension:
 
 @cache
 def _parts(page: Page) -> Parts:
-    folds = [id for block, id in page.ids.items() if isinstance(block, Fold) and _is_live(block)]
+    # These hold results, which are worked out only while the presenter has them open.
+    folds = [id for block, id in page.ids.items() if isinstance(block, Fold) and block.functions()]
     facts = {
         "settings": {"path": page.path, "liveFolds": folds},
         "poll": POLLS.get(page.path),
@@ -44,11 +45,6 @@ def _parts(page: Page) -> Parts:
         script=Markup("\n".join(map(_read, _SCRIPTS))),
         style=Markup(_read("room.css")),
     )
-
-
-def _is_live(fold: Block) -> bool:
-    """Whether it holds results, which are worked out only while the presenter has it open."""
-    return any(callable(part) for block in fold.walk() for part in vars(block).values())
 
 
 def _read(name: str) -> str:

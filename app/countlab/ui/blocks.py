@@ -21,6 +21,10 @@ class Block:
         for child in self.children:
             yield from child.walk()
 
+    def functions(self) -> list[Callable[..., object]]:
+        """Return the functions that it and the blocks in it call."""
+        return [part for block in self.walk() for part in vars(block).values() if callable(part)]
+
 
 @dataclass(eq=False)
 class Text(Block):
@@ -110,7 +114,7 @@ class Tabs(Block):
 
 
 class Pane(Block):
-    """The blocks of one tab."""
+    """Blocks with no box around them, as on one tab."""
 
     def __init__(self, children: Sequence[Block]) -> None:
         self.children = children

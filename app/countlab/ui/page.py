@@ -1,12 +1,12 @@
 """The description of a page."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
 
-from countlab.ui.blocks import Block, Figure, Tabs
+from countlab.ui.blocks import Block, Figure, Pane, Tabs
 from countlab.ui.controls import Choice, Control, Upload, as_blocks
 from countlab.ui.reactive import Recipe, wanted
 from countlab.ui.state import (
@@ -48,7 +48,7 @@ class Page:
         if twice := self.parameters.keys() & self.results.keys():
             raise TypeError(f"{self.path}: {sorted(twice)} name both a parameter and a result")
         functions = [recipe.function for recipe in self.results.values()]
-        functions += [part for block in self.ids for part in vars(block).values() if callable(part)]
+        functions += self._whole.functions()
         for function in functions:
             for name, optional, bound in wanted(function):
                 if not (optional or bound or name in self.parameters or name in self.results):
@@ -63,9 +63,13 @@ class Page:
         return as_blocks(self.controls)
 
     @cached_property
+    def _whole(self) -> Block:
+        return Pane([*self.sidebar, *self.content])
+
+    @cached_property
     def ids(self) -> dict[Block, str]:
         """Every block, with the id of its element."""
-        blocks = [block for top in (*self.sidebar, *self.content) for block in top.walk()]
+        blocks = [block for top in self._whole.children for block in top.walk()]
         return {block: f"b{index}" for index, block in enumerate(blocks)}
 
     def is_essential(self, recipe: Recipe) -> bool:
@@ -79,7 +83,7 @@ class Page:
     def inputs(self, block: Block, state: State) -> dict[str, Any]:
         """What a download of `block` records: the settings behind it, and the name of any file."""
         # A setting that no function reads acts through others, as an example sets the text.
-        others = self._read_by(self.ids) - self._read_by(block.walk())
+        others = self._read_by(self._whole) - self._read_by(block)
         left_out = {*others, *State.param, *state.withheld(), *self._choices}
         names = [name for name in self.public if name not in left_out]
         # These stay out of links because they name things in a file, but the result rests on them.
@@ -88,9 +92,9 @@ class Page:
         names += [file.name_to for file in self.uploads.values() if getattr(state, file.name_to)]
         return {name: getattr(state, name) for name in names}
 
-    def _read_by(self, blocks: Iterable[Block]) -> set[str]:
-        """The parameters that the blocks' functions need, directly or through results."""
-        pending = [part for block in blocks for part in vars(block).values() if callable(part)]
+    def _read_by(self, block: Block) -> set[str]:
+        """The parameters that a block's functions need, directly or through results."""
+        pending = block.functions()
         seen, read = set(pending), set()
         while pending:
             for name, _, bound in wanted(pending.pop()):

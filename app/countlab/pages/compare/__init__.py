@@ -60,13 +60,13 @@ def _on_second_tab(tab: str) -> bool:
 
 
 _FIRST_TAB = [
-    Text(words.FIRST_KEY),
+    Text(partial(words.key, one_sided=False)),
     Grid(*map(_likelihood_ratio_figure, LIKELIHOOD_RATIOS)),
     Fold("The formulas", Text(words.FORMULAS), Text(LIKELIHOOD_RATIOS[0].given(words.worked_cls))),
     Fold("The numbers, to download", Grid(*map(_table, LIKELIHOOD_RATIOS))),
 ]
 _SECOND_TAB = [
-    Text(words.SECOND_KEY),
+    Text(partial(words.key, one_sided=True)),
     Grid(*map(_one_sided_figure, ONE_SIDED)),
     Fold("The formulas", Text(words.ONE_SIDED_FORMULAS)),
     Fold("The numbers, to download", Grid(*(_table(panel, limits={}) for panel in ONE_SIDED))),

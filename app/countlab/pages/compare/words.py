@@ -12,14 +12,18 @@ from countlab.plots.palette import BACKGROUND, MUTED, SIGNAL
 from countlab.ui import legend, md, number, tint
 from stats_core.inference.comparison import MarkerLimits, MarkerReading
 
-_KEY = [
-    *(Band([], 0, 0, colour=colour, label=name, alpha=0.8) for name, colour in HYPOTHESES),
-    Line([], [], colour=MUTED, label="Exact"),
-    Points([], [], colour=MUTED, label="Toys: 0.126(3) is 0.126 ± 0.003"),
-    Line([], [], colour=MUTED, label="Asymptotic", dash="dashed"),
-]
-FIRST_KEY = legend(_KEY)
-SECOND_KEY = legend([*_KEY, Points([], [], colour=MUTED, label="Mass at zero", shape="diamond")])
+
+def key(present: bool, one_sided: bool) -> Markup:
+    """The key to all the plots of a tab. A projector shows no numbers from toys."""
+    toys = "Toys" if present else "Toys: 0.126(3) is 0.126 ± 0.003"
+    entries = [
+        *(Band([], 0, 0, colour=colour, label=name, alpha=0.8) for name, colour in HYPOTHESES),
+        Line([], [], colour=MUTED, label="Exact"),
+        Points([], [], colour=MUTED, label=toys),
+        Line([], [], colour=MUTED, label="Asymptotic", dash="dashed"),
+    ]
+    at_zero = Points([], [], colour=MUTED, label="Mass at zero", shape="diamond")
+    return legend([*entries, at_zero] if one_sided else entries)
 
 
 def first_sentence(cl: float) -> Markup:

@@ -5,11 +5,10 @@ from typing import Any
 
 import segno
 
-import stats_core as sc
 from countlab import jobs
 from countlab.plots.chart import IMAGE_FORMATS
 from countlab.ui.blocks import Figure, Table
-from countlab.ui.reactive import Function, Results, UnavailableError
+from countlab.ui.reactive import Function, Results
 from countlab.ui.tables import as_csv, as_json, as_latex, chart_rows
 from stats_core.errors import choice
 
@@ -24,16 +23,10 @@ async def download(
     """Return the reply that hands a block over in the format `kind`."""
 
     def current(function: Function) -> Any:
-        try:
-            return results.call(function).value
-        except UnavailableError:
-            raise sc.InputError(
-                "download",
-                "There is no result for these inputs yet. Wait for it, or mend the entry.",
-            ) from None
+        return results.call(function).value
 
     if isinstance(block, Figure) and kind == "python":
-        return {"python": script(current(block.python), block.name)}
+        return {"python": _with_saving(current(block.python), block.name)}
     if isinstance(block, Figure) and kind in IMAGE_FORMATS:
         content = await jobs.run(current(block.chart).image, kind)
     else:
@@ -46,7 +39,7 @@ async def download(
     return {"file": {"name": f"{block.name}.{kind}", "data": base64.b64encode(content).decode()}}
 
 
-def script(code: str, name: str) -> str:
+def _with_saving(code: str, name: str) -> str:
     """Complete a figure's code with the line that writes it out."""
     return f'{code.strip()}\nchart.save("{name}.pdf")  # or, in a notebook, chart.holoviews()\n'
 

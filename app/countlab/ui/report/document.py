@@ -4,19 +4,17 @@ import base64
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
-from importlib.resources import files
 
 from markupsafe import Markup
 
 from countlab.plots.render.tex import as_text
-from countlab.ui.mathml import typeset
 from countlab.ui.report.draft import Part, Picture
+from countlab.ui.standalone import style, typeset
 from countlab.ui.state import typed_form
 from countlab.ui.tables import table
 from stats_core.report.tables import Rows
 from stats_core.types import Progress
 
-_STYLES = "live/assets/content.css", "live/assets/plots.css", "viewer/prose.css", "report/paper.css"
 _DOCUMENT = Markup("""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -49,11 +47,10 @@ def document(
     for done, part in enumerate(parts, 1):
         body.append(_html(part))
         progress(done / len(parts))
-    style = "\n".join((files("countlab.ui") / each).read_text(encoding="utf-8") for each in _STYLES)
     settings = Rows(["Setting", "Value"], [[key, typed_form(x)] for key, x in inputs.items()])
     html = _DOCUMENT.format(
         title=title,
-        style=Markup(style),
+        style=Markup(style("report/paper.css")),
         version=version("countlab"),
         day=f"{datetime.now(UTC):%Y-%m-%d}",
         body=Markup(typeset("\n".join(body))),

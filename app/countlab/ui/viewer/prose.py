@@ -1,15 +1,10 @@
 """A page's HTML in a Panel pane, which has neither the dashboard's scripts nor its frame."""
 
-from importlib.resources import files
-
 import panel as pn
 
-from countlab.ui.mathml import typeset
+from countlab.ui import standalone
 
-_STYLE = "\n".join(
-    (files("countlab.ui") / name).read_text(encoding="utf-8")
-    for name in ("live/assets/content.css", "live/assets/plots.css", "viewer/prose.css")
-)
+_STYLE = standalone.style()
 
 
 class Prose:
@@ -23,5 +18,5 @@ class Prose:
         self.show(markup)
 
     def show(self, markup: str) -> None:
-        text = f'<div class="text {self._style}">{typeset(markup)}</div>'
+        text = f'<div class="text {self._style}">{standalone.typeset(markup)}</div>'
         self.pane.param.update(object=text, visible=bool(markup))
