@@ -99,10 +99,15 @@ class ExperimentResult(Result):
     def _table(self) -> Rows:
         note = [("note", self.note)] if self.note else []
         reading = [("reading", printable(sentence)) for sentence in self.experiment.reading]
+        return Rows([], [*self.rows(), ("input", self._input()), *reading, *note])
+
+    def _input(self) -> str:
+        """The experiment on one line. When blind, n is a stand-in that would look like a leak."""
         given = without_noise(repr(self.experiment))
-        if self.blind:  # its n is only a stand-in, and would look like a leak
-            given = re.sub(r" n=[^,)]*,?", "", given).replace(",)", ")")
-        return Rows([], [*self.rows(), ("input", _brief(given)), *reading, *note])
+        if "channels" in self.inputs and (self.blind or len(given) > _LONGEST_VALUE):
+            bins, parameters = (len(self.inputs[key]) for key in ("channels", "parameters"))
+            return f"general(bins: {bins:,}; nuisance parameters: {parameters:,})"
+        return _brief(re.sub(r", n=[^,)]*", "", given) if self.blind else given)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -110,7 +110,7 @@ def loaded_by(code):
 )
 def test_a_limit_loads_nothing_heavy(code):
     heavy = {"panel", "bokeh", "holoviews", "matplotlib", "pandas", "scipy.stats", "scipy.optimize"}
-    heavy |= {"scipy.linalg", "stats_core.io.formats", "stats_core.studies.coverage"}
+    heavy |= {"openpyxl", "scipy.linalg", "stats_core.io.formats", "stats_core.studies.coverage"}
     assert not heavy & loaded_by(code)
 
 

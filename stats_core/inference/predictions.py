@@ -99,7 +99,9 @@ class Yields(ExperimentResult):
         events = self.bins if by == "bin" else self.channels
         parts = [("Total", events.total)] * bool(self.mu)
         parts += [("Total background", events.background)] * (len(events.backgrounds) != 1)
-        parts += [*events.backgrounds.items(), *(events.signals.items() if self.mu else ())]
+        parts += events.backgrounds.items()
+        for name, each in events.signals.items() if self.mu else ():
+            parts.append((name if "sig" in name.lower() else f"{name} (signal)", each))
         series: list[tuple[str, Sequence[Cell]]] = [
             (name, [Measured(*pair) for pair in np.transpose(each).tolist()])
             for name, each in parts

@@ -201,6 +201,11 @@ def check_size(what: str, size: int, limit: int) -> None:
         raise TooLargeError("file", f"A file may have at most {limit:,} {what}; this one has more.")
 
 
+def gist(error: Exception) -> str:
+    """The start of a library's message, which may go on to quote the whole file."""
+    return str(error).partition("\n")[0][:200]
+
+
 def listed(names: list[str]) -> str:
     """The first few names, for a message."""
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from stats_core.errors import InputError
-from stats_core.io.analysis import MAX_BYTES, check_size
+from stats_core.io.analysis import MAX_BYTES, check_size, gist
 
 MAX_MEMBERS = 5_000
 
@@ -31,7 +31,7 @@ def unpacked(given: Mapping[str, bytes]) -> dict[str, bytes]:
     except InputError:
         raise
     except Exception as error:  # each of gzip, zlib, tarfile and zipfile has errors of its own
-        raise InputError("file", f"The archive is damaged or incomplete ({error}).") from None
+        raise InputError("file", f"The archive is damaged or incomplete ({gist(error)}).") from None
     return _merged(sources)
 
 

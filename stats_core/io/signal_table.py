@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stats_core.errors import MAX_COUNT, InputError, count, shown
-from stats_core.io.analysis import check_size, listed, located
+from stats_core.io.analysis import check_size, listed, located, nearest
 from stats_core.io.base import File
 from stats_core.io.delimited import NUMBER, check_width, rows_of
 from stats_core.io.quantities import parse_error, parse_fraction, parse_number
@@ -178,7 +178,8 @@ def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> N
         near = get_close_matches(heading[:100], absent, 1, 0.75)
         understood = any(kind.fullmatch(heading) for kind in (_NAME, _ERROR, _UNUSED, _THEORY))
         if near or (index > first and not understood):
-            advice = f"Is it {near[0]!r}?" if near else "Coordinates go before the bins."
+            others = f"The nearest are {nearest(heading, absent)}. " * bool(absent)
+            advice = f"Is it {near[0]!r}?" if near else f"{others}Coordinates go before the bins."
             raise InputError("signals", f"There is no bin {shown(heading)}. {advice}")
 
 

@@ -124,14 +124,15 @@ def concise(value: float, error: float) -> str:
 
 
 def with_error(value: float | Bound | None, error: float = 0.0) -> str:
-    """Four significant digits, and the error if it shows at that precision."""
+    """Four significant digits or the whole part, and the error if it shows at that precision."""
     if isinstance(value, Bound):
         return f"{value.side} {with_error(value.value)}"
     if value is None:
         return "empty"
     if isinstance(value, Decimals):
         return value.rounded()
-    text = f"{value:#.4g}".rstrip(".") if value else "0"
+    is_whole = not value or 1000 <= abs(value) < _MILLIONS
+    text = f"{value:z.0f}" if is_whole else f"{value:#.4g}".rstrip(".")
     return f"{text} ± {error:.2g}" if error > 5e-5 * abs(value) else text
 
 
@@ -209,6 +210,8 @@ def at_place(value: float, place: int) -> str:
 
 def significant(value: float, digits: int = 3) -> str:
     """`value` to at most `digits` significant digits, but with every digit of its whole part."""
+    if not abs(value) < 10**_MOST_DIGITS:
+        return number(value, digits)
     place = min(place_of(value, digits), 0)
     return at_place(value, _without_padding(place, 0, value))
 

@@ -220,7 +220,8 @@ def _physical(limit: ExpectedLimits, banded: bool) -> str:
     if (unit := limit.experiment.unit) is None:
         return ""
     amount = partial(_in_unit, unit)
-    kind = f"{'lower' if unit.is_inverse else 'upper'} limit on the {unit.quantity} of"
+    side = "lower" if unit.is_inverse else "upper"
+    kind = f"{level(limit.cl)} {side} limit on the {unit.quantity} of"
     expected = spread = ""
     if banded:
         _, low, median, high, _ = limit.expected
@@ -231,7 +232,7 @@ def _physical(limit: ExpectedLimits, banded: bool) -> str:
     if not limit.seen.value:
         return ""
     aside = f", where {expected} was expected{spread}" * banded
-    return f"That is {'a' if unit.is_inverse else 'an'} {kind} {amount(limit.seen.value)}{aside}."
+    return f"That is a {kind} {amount(limit.seen.value)}{aside}."
 
 
 def _aside(limit: ExpectedLimits, found: Limit | None) -> str:

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import product
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from stats_core.report.latex import Tex, as_tex
 from stats_core.report.numbers import Bound, Measured, tex, tex_with_sides, with_error
 
-_PAGE_ROWS, _PAGE_LETTERS = 40, 88
+_PAGE_ROWS, _PAGE_LETTERS = 40, 72
 """What fits on a page of an article."""
 _MARKUP = re.compile(r"\\[A-Za-z]*|[${}^]")
 
@@ -42,6 +42,12 @@ class Rows:
     @classmethod
     def of(cls, records: Sequence[Mapping[str, Cell]]) -> Self:
         return cls(list(records[0]), [list(each.values()) for each in records])
+
+    def without(self, headings: Collection[str]) -> "Rows":
+        """The table less the columns with these headings."""
+        kept = [index for index, heading in enumerate(self.header) if heading not in headings]
+        header, *rows = ([row[index] for index in kept] for row in (self.header, *self.rows))
+        return Rows(header, rows)
 
     def text(self) -> str:
         """Aligned columns of rounded values: words to the left, and numbers to the right."""
@@ -84,11 +90,15 @@ class Rows:
     def _pieces(self) -> Iterator["Rows"]:
         columns = zip(*filter(None, [self.header, *self.rows]), strict=True)
         widths = [3 + max(len(_MARKUP.sub("", _tex(cell))) for cell in each) for each in columns]
-        groups = [[0]]
+        pairs: list[list[int]] = []  # the lower side of a pair stays with the upper
         for index in range(1, len(widths)):
-            if groups[-1][1:] and sum(widths[i] for i in [*groups[-1], index]) > _PAGE_LETTERS:
+            is_lower = pairs and self.header and str(self.header[index]).endswith(" down")
+            pairs.append([*(pairs.pop() if is_lower else ()), index])
+        groups = [[0]]
+        for pair in pairs:
+            if groups[-1][1:] and sum(widths[i] for i in groups[-1] + pair) > _PAGE_LETTERS:
                 groups.append([0])
-            groups[-1].append(index)
+            groups[-1] += pair
         for group, top in product(groups, range(0, len(self.rows) or 1, _PAGE_ROWS)):
             rows = [[row[i] for i in group] for row in self.rows[top : top + _PAGE_ROWS]]
             yield Rows([self.header[i] for i in group if self.header], rows)

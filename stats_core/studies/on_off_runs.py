@@ -10,7 +10,7 @@ from stats_core.inference.hypotests import signed_significance
 from stats_core.io.background import stacked_control
 from stats_core.models.base import Experiment
 from stats_core.models.constructors import on_off
-from stats_core.report.numbers import with_error
+from stats_core.report.numbers import plus_minus, sigmas, significant, with_error
 from stats_core.results import ExperimentResult
 
 
@@ -40,6 +40,17 @@ class Excess(ExperimentResult):
 
     def title(self) -> str:
         return "Excess of an on/off observation"
+
+    def sentence(self) -> str:
+        """The counts, the excess and its significance, as a gamma-ray paper gives them."""
+        counts = f"N_on = {self.n_on:.12g} and N_off = {self.n_off:.12g}"
+        excess = plus_minus(self.excess, self.error) if self.error else "0"
+        sign = "-" * (self.significance < 0)
+        return (
+            f"With {counts} at α = {significant(self.alpha, 4)}, the excess is {excess} events, "
+            f"and its significance is {sign}{sigmas(abs(self.significance), 1)}σ (Li and Ma, "
+            "equation 17)."
+        )
 
     def rows(self) -> list[tuple[str, str]]:
         return [

@@ -24,7 +24,7 @@ class Failures:
     def add(self, name: str, error: Exception) -> None:
         """Keep a failure for `report`, so that a cause which many share takes one line."""
         self.status = max(self.status, 2 if isinstance(error, sc.InputError) else 1)
-        self._names[reason(error)].append(name)
+        self._names[reason(error).removeprefix(f"{name}: ")].append(name)
 
     def report(self) -> None:
         print_notes(f"countlab: {'; '.join(names)}: {why}" for why, names in self._names.items())

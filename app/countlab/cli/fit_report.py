@@ -12,11 +12,16 @@ from countlab.cli import executors, inputs
 from countlab.plots import fits
 from countlab.plots.chart import Chart
 from countlab.plots.predictions import prediction_chart
+from stats_core.io.analysis import listed
 from stats_core.io.saving import save
 from stats_core.report.tables import Rows
 
 _BLIND = "Blind: no count outside the control regions is used."
 _EXPECTED = "The fit is to the counts that are expected for mu = 1."
+_SAVED = re.compile(
+    r"(parameters|correlations|interval|impacts|prefit|controls|postfit|goodness)"
+    r"(-.*)?\.(tex|csv|pdf|svg|png)"
+)
 
 
 class Part(NamedTuple):
@@ -71,17 +76,22 @@ class FitReport:
             writers[f"{stage} yields"] = partial(self._yield_files, stage)
         if not self._blind:
             writers["goodness of fit"] = self._goodness_files
-        notes, written = [], 0
+        notes, written = [], set()
         with executors.progress_bar() as progress:
             for done, (name, files) in enumerate(writers.items(), 1):
                 try:
                     for file, content in files():
                         save(folder / file, content)
-                        written += 1
+                        written.add(file)
                 except sc.InputError as error:
                     notes.append(f"Left out of the {name}: {error.message}")
                 progress(done / len(writers))
-        return [*notes, f"Wrote {written} files to {folder}."]
+        notes.append(f"Wrote {len(written)} files to {folder}.")
+        found = (path.name for path in folder.iterdir() if _SAVED.fullmatch(path.name))
+        if old := sorted(set(found) - written):
+            kind = "They may show unblinded counts" if self._blind else "They are not of this fit"
+            notes.append(f"An earlier report left {listed(old)} there. {kind}: delete them.")
+        return notes
 
     @cached_property
     def _experiment(self) -> sc.Experiment:
@@ -149,9 +159,11 @@ class FitReport:
         return Part(found.title(), found.table(by), chart, [found.note])  # type: ignore[arg-type]
 
     def _files_of(self, name: str) -> Iterator[tuple[str, bytes]]:
-        part = self.part(name)
-        # Hundreds of rows by hundreds of columns are of use only as numbers.
-        printed = self._fit.correlation_table(fits.PER_PAGE) if name == "correlations" else None
+        part, printed = self.part(name), None
+        if name == "correlations":  # hundreds of rows and columns are of use only as numbers
+            printed = self._fit.correlation_table(fits.PER_PAGE)
+        elif name == "impacts":  # a page has no room for the parameters' own table as well
+            printed = part.table.without(self._fit.table().header[1:])
         yield from self._table_files(name, part.table, [part.title, *part.notes], printed)
         if name in ("parameters", "impacts"):
             for page in range(1, fits.page_count(len(part.table.rows) - (name != "impacts")) + 1):

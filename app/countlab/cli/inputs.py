@@ -153,7 +153,9 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     group.add_argument("--measurement", metavar="NAME", help="the measurement of a workspace")
-    group.add_argument("--patch", metavar="FILE", help="a workspace's signal patch or patch set")
+    group.add_argument(
+        "-p", "--patch", metavar="FILE", help="a workspace's signal patch or patch set"
+    )
     group.add_argument("--point", metavar="NAME", help="one signal point (default: each in turn)")
     group.add_argument(
         "--signal",

@@ -7,6 +7,8 @@ from typing import Any
 import stats_core as sc
 from countlab.cli import executors, inputs, output, plot_option
 from countlab.cli.failures import STOPPED, Failures, orderly_termination
+from stats_core.report.numbers import name_and_unit
+from stats_core.report.tables import Cell
 
 _NOTHING_YET = (
     "countlab: The command was stopped before any point had its limit. Toys can take minutes: "
@@ -140,7 +142,28 @@ def _print(
         output.print_json(limits.to_dict() | ({"global": excess.to_dict()} if excess else {}))
     elif limits.points:
         notes = [*limits.remarks(), *(str(excess).splitlines() if excess else ())]
-        output.print_table(limits.records(), args.format, limits.title(), notes)
+        records = _narrowed(limits, args.format, notes)
+        output.print_table(records, args.format, limits.title(), notes)
     for name, error in limits.failures.items():
         failures.add(name, error)
     failures.report()
+    if any(getattr(error, "field", "") == "columns" for error in limits.failures.values()):
+        output.print_notes(["countlab: If that is a table of signal points, give it as --signals."])
+
+
+def _narrowed(
+    limits: sc.SignalLimits, format: str | None, notes: list[str]
+) -> list[dict[str, Cell]]:
+    """The records without what a reader can do without. CSV keeps all."""
+    records, idle = limits.records(), set[str]()
+    places = set(zip(*limits.coordinates.values(), strict=True))
+    words = [name_and_unit(name)[0] for name in limits.coordinates]
+    repeats = all(f"{word} " in str(each["point"]) for each in records for word in words)
+    if format != "csv" and len(places) == len(records) and (repeats or format == "latex"):
+        idle.add("point")
+    if format == "latex":
+        idle |= {"s", "r", "cls"}
+        if len(methods := {each["method"] for each in records}) == 1:
+            idle.add("method")
+            notes.append(f"The method is {methods.pop()}.")
+    return [{name: cell for name, cell in each.items() if name not in idle} for each in records]

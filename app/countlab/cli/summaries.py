@@ -21,37 +21,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    blind = getattr(args, "blind", False)
-    items = inputs.items(args, rows=bool(args.files), blind=blind)
+    items = inputs.items(args, rows=bool(args.files), blind=getattr(args, "blind", False))
     several = len({(item.labels.get("file"), item.labels.get("point")) for item in items}) > 1
     regions = {
-        item.name if several else item.labels.get("region", "counts"): item for item in items
+        item.name if several else item.labels.get("region", "counts"): item.experiment
+        for item in items
     }
-    notes = [note for item in items for note in item.notes]
-    if args.command == "excess":
-        rows = [_excess(name, item) for name, item in regions.items()]
-        if args.format == "json":
-            output.print_json([row | {"reading": list(dict.fromkeys(notes))} for row in rows])
-        else:
-            output.print_table(rows, args.format, "Excess, and Li and Ma's significance", notes)
-        return 0
-    method = executors.method(args)
-    experiments = {name: item.experiment for name, item in regions.items()}
-    if blind:
-        experiments = {name: replace(each, has_data=False) for name, each in experiments.items()}
-    with executors.progress_bar() as progress:
-        table = sc.model_independent(
-            experiments, args.luminosity, args.cl, method, progress=progress
-        )
-    if args.format == "json":
-        output.print_json(table.to_dict() | {"reading": list(dict.fromkeys(notes))})
-    else:
-        output.print_table(table.records(), args.format, table.title(), notes)
+    notes = list(dict.fromkeys(note for item in items for note in item.notes))
+    (_excess if args.command == "excess" else _model_independent)(args, regions, notes)
     return 0
 
 
-def _excess(name: str, item: inputs.Item) -> dict[str, Cell]:
-    with located(name):
-        found = sc.excess(item.experiment)
-    row: dict[str, Cell] = {"region": name, "n_on": count(found.n_on), "n_off": count(found.n_off)}
-    return row | {key: getattr(found, key) for key in ("alpha", "excess", "error", "significance")}
+def _model_independent(
+    args: argparse.Namespace, regions: dict[str, sc.Experiment], notes: list[str]
+) -> None:
+    if args.blind:
+        regions = {name: replace(each, has_data=False) for name, each in regions.items()}
+    method = executors.method(args)
+    with executors.progress_bar() as progress:
+        table = sc.model_independent(regions, args.luminosity, args.cl, method, progress=progress)
+    if args.format == "json":
+        output.print_json(table.to_dict() | {"reading": notes})
+    else:
+        output.print_table(table.records(), args.format, table.title(), notes)
+
+
+def _excess(args: argparse.Namespace, regions: dict[str, sc.Experiment], notes: list[str]) -> None:
+    rows: list[dict[str, Cell]] = []
+    for name, experiment in regions.items():
+        with located(name):
+            found = sc.excess(experiment)
+        values = {key: getattr(found, key) for key in ("alpha", "excess", "error", "significance")}
+        rows.append(
+            {"region": name, "n_on": count(found.n_on), "n_off": count(found.n_off)} | values
+        )
+    if args.format == "json":
+        output.print_json([row | {"reading": notes} for row in rows])
+    else:
+        notes = notes + [found.sentence()] * (len(rows) == 1)
+        output.print_table(rows, args.format, "Excess, and Li and Ma's significance", notes)

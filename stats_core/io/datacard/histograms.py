@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stats_core.errors import MAX_COUNT, InputError, number, shown
-from stats_core.io.analysis import MAX_BYTES, check_size, located, nearest
+from stats_core.io.analysis import MAX_BYTES, check_size, gist, located, nearest
 from stats_core.io.base import File
 from stats_core.io.datacard.header import CardLine, Column, Header
 from stats_core.io.delimited import check_width, delimited_rows
@@ -141,10 +141,8 @@ class _RootFile:
         except InputError:
             raise
         except Exception as error:  # uproot documents no set of errors for a damaged file
-            reason = str(error).partition("\n")[0][:200]
-            raise InputError(
-                "file", f"The ROOT file is damaged or incomplete ({reason})."
-            ) from None
+            message = f"The ROOT file is damaged or incomplete ({gist(error)})."
+            raise InputError("file", message) from None
 
     def names(self, like: str) -> list[str]:
         """Those in the folder that `like` names, or else at the top."""

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from stats_core.errors import InputError, shown
-from stats_core.io.analysis import check_size, listed
+from stats_core.io.analysis import check_size, gist, listed
 from stats_core.io.base import File
 from stats_core.io.quantities import PLUS_MINUS, POINT, Marks
 from stats_core.io.separated import Row, marks_for, split_rows, trimmed
@@ -96,7 +96,7 @@ def workbook_grids(data: bytes) -> list[CellGrid]:
     except Exception as error:  # openpyxl documents no set of errors for a damaged file
         raise InputError(
             "file",
-            f"The archive is not a readable xlsx workbook ({error}). Save it as xlsx or CSV.",
+            f"The archive is not a readable xlsx workbook ({gist(error)}). Save it as xlsx or CSV.",
         ) from None
 
 

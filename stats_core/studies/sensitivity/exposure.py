@@ -11,7 +11,8 @@ from stats_core.errors import TooLargeError
 from stats_core.inference import checks
 from stats_core.inference.checks import values
 from stats_core.models.base import Experiment
-from stats_core.report.numbers import percent, with_error
+from stats_core.report.numbers import percent
+from stats_core.report.tables import Rows
 from stats_core.results import ExperimentResult
 from stats_core.studies.sensitivity.scaling import (
     MAX_EXACT_EVENTS,
@@ -66,19 +67,12 @@ class Sensitivity(ExperimentResult):
         return f"Median significance and {limit} ({UNCERTAINTIES[self.uncertainty]})"
 
     def rows(self) -> list[tuple[str, str]]:
-        def line(*cells: str) -> str:
-            return "".join(cell.ljust(14) for cell in cells).rstrip()
-
         headings = "Z, Asimov", "Z, exact", "limit, Asimov", "limit, exact"
         shown = slice(None, None, 1 if self.has_exact else 2)
         columns = (self.z_asimov, self.z_exact, self.limit_asimov, self.limit_exact)[shown]
-        return [
-            ("exposure", line(*headings[shown])),
-            *(
-                (f"{at:.4g}", line(*("-" if each is None else with_error(each) for each in cells)))
-                for at, *cells in zip(self.exposure, *columns, strict=True)
-            ),
-        ]
+        cells = [["-" if x is None else x for x in row] for row in zip(*columns, strict=True)]
+        labels = ["exposure", *(f"{at:.4g}" for at in self.exposure)]
+        return list(zip(labels, Rows(headings[shown], cells).text().split("\n"), strict=True))
 
 
 def sensitivity(

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from countlab.cli import main
+
 COUNTS = "--s 4 --n 22 --b 10 --sigma-b 3 --constraint gaussian"
 CARD = """\
 bin SR CR
@@ -77,6 +79,16 @@ def test_a_blind_report_is_the_same_whatever_was_seen(countlab, monkeypatch):
     assert {"controls.pdf", "impacts-1.pdf", "prefit-by-process.tex", "interval.csv"} <= {*files}
     assert "observed counts" in countlab("fit card.txt --blind --goodness", status=2)
     assert "needs their counts" in countlab("fit card.txt --blind --stage postfit", status=2)
+
+
+def test_a_blind_report_names_what_an_earlier_one_left(countlab, monkeypatch, capsys):
+    monkeypatch.setattr("countlab.plots.chart.Chart.image", lambda chart, kind: b"")
+    Path("report").mkdir()
+    for name in ("postfit.pdf", "notes.tex"):
+        Path("report", name).touch()
+    assert main(["fit", *COUNTS.split(), "--blind", "--save", "report"]) == 0
+    assert "left 'postfit.pdf' there. They may show unblinded" in capsys.readouterr().err
+    assert "Parameter & Impact up & Impact down &" in Path("report/impacts.tex").read_text("utf-8")
 
 
 @pytest.mark.parametrize("part", ["--yields", "--impacts"])

@@ -1,7 +1,6 @@
 import csv
 import io
 import math
-import subprocess
 import sys
 from pathlib import Path
 
@@ -205,14 +204,6 @@ def test_long_work_shows_a_bar_on_a_terminal(monkeypatch):
         with executors.progress_bar() as progress:
             progress(0.4)
         assert ("40%" in stream.getvalue()) == expected
-
-
-def test_a_limit_imports_no_large_library():
-    code = f"import sys, countlab.cli as c; c.main('limit {ON_OFF}'.split()); print(*sys.modules)"
-    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    large = {"panel", "bokeh", "holoviews", "matplotlib", "openpyxl", "pandas", "scipy.stats"}
-    assert "1.731" in run.stdout
-    assert not large & set(run.stdout.split())
 
 
 def test_long_toys_are_preceded_by_the_asymptotic_answer(capsys, monkeypatch):

@@ -81,3 +81,11 @@ def test_a_submission_that_is_not_written_is_named(capsys):
     assert "for 1 signal point\n" in out
     assert "out.tar.gz is not written" in err
     assert not Path("out.tar.gz").exists()
+
+
+def test_a_table_for_a_paper_keeps_the_headings_and_names_each_point_once(countlab):
+    Path("grid.csv").write_text("m_LSP [GeV],A,B\n100,6,2\n200,1,1\n")
+    line = "signals regions.csv --signals grid.csv --best-region"
+    assert r"m\_LSP {[}GeV] & Region & Observed" in countlab(f"{line} --latex")
+    assert "m_LSP 100 GeV" not in countlab(line)
+    assert "m_LSP 100 GeV" in countlab(f"{line} --csv")

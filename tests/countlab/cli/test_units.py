@@ -77,6 +77,8 @@ def test_the_excess_of_each_run_and_of_their_stack(countlab):
     assert countlab("excess --n 4 --m 50 --alpha 0.2 --json")[0]["error"] == pytest.approx(6**0.5)
     stack = sc.stacked([sc.on_off(s=1, n=n, m=m, alpha=alpha) for n, m, alpha in runs[:2]])
     assert sc.excess(stack).significance == pytest.approx(li_ma(*runs[2]))
+    said = f"the excess is 30 ± 12 events, and its significance is {li_ma(130, 500, 0.2):.1f}σ"
+    assert said in countlab("excess --n 130 --m 500 --alpha 0.2")
     assert "Give one of them" in countlab("limit --n 4 --m 5 --alpha 0.2 --tau 5", status=2)
 
 

@@ -58,6 +58,7 @@ def test_the_most_bins_and_parameters_open_and_one_more_does_not(make):
     ("make", "message"),
     [
         (lambda: bytes(50_000_001), "50,000,000 bytes"),
+        (lambda: HEADER + "x lnN - 1.1\n" * 60_000, "50,000 lines"),
         (gigabyte, "once unpacked"),
         (lambda: gzip.compress(gigabyte()), "once unpacked"),
         (lambda: zipped(gigabyte()), "once unpacked"),

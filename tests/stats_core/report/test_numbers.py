@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stats_core.report.numbers import Bound, number, plus_minus, significant, tex
+from stats_core.report.numbers import Bound, number, plus_minus, significant, tex, with_error
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,11 @@ from stats_core.report.numbers import Bound, number, plus_minus, significant, te
 )
 def test_numbers_show_three_digits(value, text):
     assert number(value) == text
+
+
+def test_large_numbers_stay_readable():
+    assert [with_error(x) for x in (14102.3, 999.96, 2.5e7)] == ["14102", "1000", "2.500e+07"]
+    assert [significant(x) for x in (1.2345e300, math.inf)] == ["1.23e300", "∞"]
 
 
 @pytest.mark.parametrize(

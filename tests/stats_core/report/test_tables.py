@@ -9,7 +9,7 @@ import pytest
 
 from stats_core.report.latex import Tex, as_tex
 from stats_core.report.numbers import Bound, Measured
-from stats_core.report.tables import Rows
+from stats_core.report.tables import LimitBand, Rows
 
 NAMES = [string.punctuation, r"\input{x}", "[1]", "*", "tt̄ → μ⁺µ⁻ ≥ 2ℓ, H₀", "é…", "a\nb"]
 
@@ -64,3 +64,19 @@ def test_any_names_compile(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-draftmode", "table.tex"]
     run = subprocess.run(command, cwd=tmp_path, input=b"", capture_output=True, check=False)
     assert run.returncode == 0, run.stdout[-600:]
+
+
+def test_the_two_sides_of_a_shift_stay_on_one_page():
+    header = ["", "x" * 40, "Pre-fit up", "Pre-fit down"]
+    assert "Pre-fit up & Pre-fit down" in Rows(header, [["y" * 8, 1, 2, 3]]).latex(fit_page=True)
+
+
+@pytest.mark.parametrize(
+    ("band", "text"),
+    [
+        ((100.0, 149.1, 192.0, 301.0, 400.0), "${192}^{+109}_{-43}$"),
+        ((4e26, 3e26, 2e26, 1.5e26, 1e26), r"$({2.00}^{+1.00}_{-0.50}) \times 10^{26}$"),
+    ],
+)
+def test_a_band_has_one_decimal_place_and_one_power_of_ten(band, text):
+    assert text in Rows(["expected"], [[LimitBand(*band)]]).latex()

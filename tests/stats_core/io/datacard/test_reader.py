@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 import stats_core as sc
-from stats_core.errors import InputError, TooLargeError
+from stats_core.errors import InputError
 from stats_core.io import load
 from stats_core.models.general import Linear, LogNormal, Parameter, Poisson, Process, SoftBox
 
@@ -176,29 +176,6 @@ def test_a_path_is_named_in_errors(tmp_path):
     path.write_bytes(card(nuisance="lumi lnN 1.1 1.1±").encode("cp1252"))
     with pytest.raises(InputError, match=r"card\.txt: line 6: .*1\.1±"):
         sc.read(str(path))
-
-
-@pytest.mark.parametrize(
-    ("text", "what"),
-    [
-        (card(nuisance="\n".join(f"x{i} lnN - 1.1" for i in range(2001))), "2000 parameters"),
-        (card(nuisance="x lnN - 1.1\n" * 60_000), "50,000 lines"),
-        (
-            f"observation{' 1' * 5001}\nbin {' '.join(f'c{i}' for i in range(5001))}\n"
-            f"process{' s' * 5001}\nprocess{' 0' * 5001}\nrate{' 1' * 5001}\n",
-            "5,000 bins",
-        ),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_size_limits(text, what):
-    with pytest.raises(TooLargeError, match=what):
-        load(text)
-
-
-def test_a_large_file_is_refused():
-    with pytest.raises(TooLargeError, match="50,000,000 bytes"):
-        load(bytes(50_000_001))
 
 
 WORDS = [word for line in CARD.splitlines() for word in (*line.split(), "\n")]

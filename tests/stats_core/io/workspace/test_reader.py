@@ -4,7 +4,7 @@ import math
 import pytest
 
 import stats_core as sc
-from stats_core.errors import InputError, TooLargeError
+from stats_core.errors import InputError
 from stats_core.io import load
 from stats_core.models.general import Gaussian, NormSys, Parameter, Poisson
 
@@ -129,9 +129,7 @@ def test_a_shapesys_cannot_be_shared():
         load(workspace(background, background))
 
 
-def test_size_limits():
-    with pytest.raises(TooLargeError, match="5,000 bins"):
-        load(workspace(([1] * 5001,), signal=[1] * 5001, observed=[1] * 5001))
+def test_endless_nesting_is_refused():
     with pytest.raises(InputError, match="nested too deeply"):
         load(b'{"a":' * 200_000)
 
