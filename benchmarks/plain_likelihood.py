@@ -82,9 +82,9 @@ class Plain:
             down = -up if shift.down is None else _column(shift.down)
             moved = _blend(self._by_bin(x, shift.parameter, 0), up, down, shift.width)
             rate, late = (rate + moved, late) if len(shift.names) == 1 else (rate, late + moved)
+        if process.normalised:  # shifts only move events between its bins
+            rate = rate + _column(process.rate) * (1 - rate.sum(axis=0) / np.sum(process.rate))
         rate, product = rate.clip(0) if process.clipped else rate, x[-1] ** process.signal
-        if process.normalised:  # with nothing left of it, a template has its nominal shape
-            rate = np.where(rate.any(axis=0), rate, _column(process.rate))
         for factor in process.factors:
             match factor:
                 case LogShape(name, up, down, width):

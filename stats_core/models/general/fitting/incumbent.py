@@ -72,6 +72,9 @@ class Incumbent:
         normalises = (space.free & space.linear)[:-1] & self.imperfect
         self.looseness = self.errors[:-1] / np.maximum(self.best[:-1], ZERO) * normalises
         """The relative error of each free normalisation."""
+        lost = (normalises & (self.best <= space.low)[:-1]).any(axis=0)
+        self._suspect = (self.poorness > 2 * POOR) | lost & objective.thorough
+        """Whether the fit is very poor, or has lost a background, so that slow rivals may win."""
 
         self.doubt, self.joint = doubts(self.supported, self.fit, self.deviance, self.errors)
         if objective.thorough:  # the valley of a loose one may fall again towards its top
@@ -91,9 +94,9 @@ class Incumbent:
 
         def test(left: Indices, part: Objective, point: Point, x: Floats, gain: Floats) -> Bools:
             rows, deviance = tried[left], part.deviance(point)
-            if self.space.large:  # a crawl is worth its cost only if the fit is very poor
+            if self.space.large:  # a crawl is worth its cost only if the fit is suspect
                 shown = np.minimum(gain, np.abs(earlier[0, left] - deviance))
-                gain = np.where(self.poorness[rows] > 2 * POOR, gain, shown)
+                gain = np.where(self._suspect[rows], gain, shown)
                 earlier[:, left] = np.vstack([earlier[1:, left], deviance])
             returning = np.abs(x - self.fit.x[:, rows]) <= _SAME * self.errors[:, rows]
             return np.asarray(returning.all(axis=0) | (deviance - _UNFORESEEN * gain > goal[left]))

@@ -202,6 +202,7 @@ def _sifted(old: Incumbent) -> Iterator[Starts]:
 
 
 def _widened(old: Incumbent, holds: list[_Holds]) -> Iterator[Starts]:
+    """For rivals that would crawl, and be given up, if the counts had their full weight at once."""
     space = old.space
     if not (old.objective.thorough and space.large and doubts_of(space).narrow):
         return

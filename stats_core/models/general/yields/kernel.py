@@ -20,8 +20,6 @@ _CACHED, _LEAST_BATCH, _MOST_VALUES = 250_000, 128, 1_000_000
 """A batch stays in a processor's cache, unless it would then be too small for its overhead."""
 _ROUNDING = 0.1
 """The corner of a clipped rate is rounded off over this share of its largest shift."""
-_TRACE = 1e-48
-"""The share of a rate that clipping leaves, so that a template can always be normalised."""
 _UNNOTICED = 0.004
 """But over no more than this share of its bin's background, or of the square root of that."""
 _UNNOTICED_SIGNAL = 0.002
@@ -161,7 +159,7 @@ class Kernel:
             rate += weights["shift"].forward @ values
         gain = (rate * (0.5 / self._corner) + 0.5).clip(0, 1)
         gain[~terms.clipped] = 1
-        shifted, rate = rate, np.where(gain < 1, self._corner * gain**2 + _TRACE * self.rate, rate)
+        shifted, rate = rate, np.where(gain < 1, self._corner * gain**2, rate)
         scale: Any = 1.0
         if "shape" in weights:
             scale = np.exp((weights["shape"].forward @ values).clip(max=_LARGEST_EXPONENT))

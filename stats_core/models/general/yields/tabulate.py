@@ -58,6 +58,9 @@ def tabulate(
                         single["sample factor"].append((len(samples), number, weight))
                     else:
                         each = weight if np.ndim(weight) else np.full(len(rates), weight)
+                        if stage == "shift" and process.normalised and rates.sum():
+                            # Otherwise it could take the whole template to zero, and back.
+                            each = each - rates * (each.sum() / rates.sum())
                         listed[stage].append((cells, number, each))
             samples.append((bins, process, rates))
             cells += len(rates)

@@ -180,11 +180,12 @@ def test_an_empty_bin_holds_its_mean_at_zero():
     assert model.fit(model.observed, np.zeros(1)).nuisance.item() == pytest.approx(-0.5, abs=1e-8)
 
 
-def test_a_template_that_is_clipped_everywhere_keeps_its_total():
-    shifts = [Shift("x", (20, 10, 5))]
-    background = Process("b", (10, 8, 1), shifts=shifts, clipped=True, normalised=True)
+def test_no_shift_takes_a_whole_normalised_template_away():
+    shifts = [Shift("x", (20, 10, 10))]
+    background = Process("b", (10, 8, 2), shifts=shifts, clipped=True, normalised=True)
     means = General(describe([background])).means(np.array(0.0), np.array([-2.0]))
-    assert means == pytest.approx([10, 8, 1])
+    # Less its share of the total, the shift is (0, -6, 6). The last bin is then clipped.
+    assert means == pytest.approx(np.array([10, 20, 0]) * 20 / 30)
 
 
 def test_a_start_with_a_negative_mean_under_events_climbs_out():
