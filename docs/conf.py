@@ -18,7 +18,7 @@ CONTENTS = {
     "Methods": "methods general-model toys marginal fitting coverage lessons glossary",
     "Reference": """
         reference command-line options dashboard limits file-formats datacards workspaces tables
-        accuracy performance architecture
+        accuracy performance architecture page-development
     """,
 }
 REFERENCE = {
