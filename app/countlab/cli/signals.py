@@ -116,6 +116,12 @@ def _check(args: argparse.Namespace, grid: sc.SignalGrid) -> None:
         )
     if args.best_region and (args.rule != "cls" or args.min_power):
         raise sc.InputError("rule", "--best-region gives CLs limits. Drop it, or the rule.")
+    if not (args.best_region or args.rows_are) and grid.may_overlap:
+        raise sc.InputError(
+            "rows_are",
+            "A table does not say whether its regions share events. If they may, use "
+            "--best-region. If they do not, combine them with --rows-are regions.",
+        )
     if args.blind and args.global_toys:
         raise sc.InputError("global", "--global needs the observed counts. Drop it, or --blind.")
     if args.plot:

@@ -10,6 +10,7 @@ import numpy as np
 
 from stats_core.errors import InputError, shown
 from stats_core.io import Analysis
+from stats_core.io.additions import without_signal
 from stats_core.io.analysis import change_note, nearest
 from stats_core.io.summary import blinded_analysis
 from stats_core.models.constructors import log_normal_factor
@@ -96,6 +97,13 @@ class SignalGrid:
             with suppress(InputError):
                 return load()
         return self.loaders[0]()
+
+    @property
+    def may_overlap(self) -> bool:
+        """Whether the regions are rows of a table, and no correlation says how they are related."""
+        channels = without_signal(self.first).description.channels
+        names = [name for each in channels for name in each.parameter_names]
+        return self.first.format == "table" and len(channels) > 1 and len(set(names)) == len(names)
 
     def adjusted(self, **changes: Any) -> "SignalGrid":
         """The grid with the same changes made to every point.

@@ -40,6 +40,8 @@ def write_hepdata(
         raise InputError(
             "limits", f"limits must come from signal_limits or best_regions, got {limits!r:.60}."
         )
+    if not os.fspath(path).endswith((".tar.gz", ".tgz")):
+        raise InputError("path", "A submission is a .tar.gz, so its name must end in that.")
     save(path, hepdata_archive(limits, yields))
 
 
@@ -78,9 +80,8 @@ def hepdata_library() -> Any:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             import hepdata_lib
     except ModuleNotFoundError:
-        raise InputError(
-            "hepdata", "This needs hepdata_lib: install countlab with its extra, countlab[hepdata]."
-        ) from None
+        message = "This needs hepdata_lib. Install it beside countlab: pip install hepdata_lib"
+        raise InputError("hepdata", message) from None
     return hepdata_lib
 
 

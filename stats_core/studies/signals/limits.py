@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from stats_core.errors import InputError
@@ -78,7 +79,9 @@ def signal_limits(
         for index, answer in answers:
             name = grid.names[index]
             found[index] = answer if isinstance(answer, Exception) else _named(name, answer)
-    return SignalLimits.of(grid, found, cl, blind=blind)
+    limits = SignalLimits.of(grid, found, cl, blind=blind)
+    note = "The regions are combined, as if they shared no events and no uncertainty."
+    return replace(limits, notes=(*limits.notes, note)) if grid.may_overlap else limits
 
 
 def refuse_overlaps(grid: SignalGrid) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from stats_core.errors import InputError, choice
 from stats_core.inference.limits import BAND_SIGMAS
 from stats_core.io.analysis import listed
+from stats_core.numerics.contours import zero_lines
 from stats_core.report.numbers import name_and_unit, percent, significant
 from stats_core.report.tables import Cell, LimitBand, Rows, count, printable
 from stats_core.results import Result, plain
@@ -24,7 +25,6 @@ CURVES = {"observed": 0, **{f"{k:+d} sigma" if k else "expected": k + 3 for k in
 
 _NO_SIGNAL = 1e3
 """Where a limit is infinite, it is interpolated as this."""
-_MESH = 301
 
 
 class PointLimit(NamedTuple):
@@ -170,14 +170,9 @@ class SignalLimits(Result):
         which
             As for `curve`.
         """
-        import contourpy
-        from scipy.interpolate import LinearNDInterpolator
-
         scales = self.scales.values()
-        axes = list(map(Scale.along, scales, self._axes(2)))
-        surface = LinearNDInterpolator(np.column_stack(axes), self._heights(which), rescale=True)
-        x, y = np.meshgrid(*(np.linspace(each.min(), each.max(), _MESH) for each in axes))
-        lines: Any = contourpy.contour_generator(x, y, surface(x, y), line_type="Separate").lines(0)
+        places = np.column_stack(list(map(Scale.along, scales, self._axes(2))))
+        lines = zero_lines(places, self._heights(which))
         return [np.column_stack(list(map(Scale.back, scales, line.T))) for line in lines]
 
     @property
@@ -194,8 +189,11 @@ class SignalLimits(Result):
             raise InputError(
                 "signals", f"This needs {size} varying coordinates. There are {found}."
             )
-        if len(set(zip(*axes, strict=True))) < len(self.points):
-            raise InputError("signals", "Two signal points have the same coordinates.")
+        names: dict[object, PointLimit] = {}
+        for place, each in zip(zip(*axes, strict=True), self.points, strict=True):
+            if (first := names.setdefault(place, each)) is not each:
+                both = listed([first.name, each.name])
+                raise InputError("signals", f"The points {both} have the same coordinates.")
         return axes
 
     def title(self) -> str:

@@ -20,9 +20,10 @@ def files(countlab):
 
 
 def test_limits_and_the_global_significance(countlab):
-    found = countlab(
-        "signals regions.csv --signals line.csv --method asymptotic --global 100 --json"
-    )
+    command = "signals regions.csv --signals line.csv --method asymptotic"
+    assert "share events" in countlab(command, status=2)
+    found = countlab(f"{command} --rows-are regions --global 100 --json")
+    assert "as if they shared no events" in found["notes"][-1]
     assert [each["excluded"] for each in found["points"]] == [True, False, False]
     assert found["global"]["p0"] == 1
     text = countlab("signals regions.csv --signals line.csv --best-region")

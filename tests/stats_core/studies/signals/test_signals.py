@@ -43,6 +43,20 @@ def test_a_contour_follows_the_line_where_s_is_s95():
     assert line @ [1, 2] == pytest.approx(100 * math.log(30 / S95))
 
 
+def test_contours_are_whole_lines_around_islands_and_along_edges():
+    rows = [
+        (x, y, S95 * math.exp(1.5 - max(abs(x - 7), abs(y - 2)) if x > 3 else 1.5 - x))
+        for x in range(10)
+        for y in range(min(x + 1, 6))
+    ]
+    limits = sc.best_regions(sc.read_signals(NOTHING_SEEN, signals=table("x,y,A", rows)))
+    edge, island = limits.contours()
+    assert edge[:, 0] == pytest.approx(1.5)
+    assert sorted(edge[[0, -1], 1]) == pytest.approx([0, 1.5])
+    assert (island[0] == island[-1]).all()
+    assert [*island.min(axis=0), *island.max(axis=0)] == pytest.approx([5.5, 0.5, 8.5, 3.5])
+
+
 def test_masses_that_span_decades_are_interpolated_in_their_logarithm():
     masses = (6, 10, 20, 40, 100, 1000, 10_000)
     signals = table("mass,A", [(m, 13_000 / m) for m in masses])
