@@ -2,15 +2,19 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import fields
+from difflib import get_close_matches
 from typing import Any
 
 import stats_core as sc
 from countlab.server.settings import Settings, flag, is_for_login, variable
 
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_FROM_KUBERNETES = re.compile(r"_SERVICE_|_PORT($|_\d)")
+_LIKENESS = 0.65
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> Settings:
+    _check_spelling(environment)
     values = {}
     for setting in fields(Settings):
         source, given = flag(setting.name), getattr(args, setting.name, None)
@@ -53,6 +58,20 @@ def read_settings(args: argparse.Namespace, environment: Mapping[str, str]) -> S
         if any(texts) or (texts and source == flag(setting.name)):
             values[setting.name] = _convert(source, texts, type(setting.default))
     return Settings(**values)
+
+
+def _check_spelling(environment: Mapping[str, str]) -> None:
+    """Point out variables that are nearly a setting. If that is for login, refuse to start."""
+    names = [setting.name for setting in fields(Settings)]
+    for given in sorted(environment.keys() - map(variable, names)):
+        start, _, rest = given.lower().partition("_")
+        if start != "countlab" or _FROM_KUBERNETES.search(given):
+            continue
+        for meant in get_close_matches(rest, names, 1, _LIKENESS):
+            message = f"{given} is not a setting. Did you mean {variable(meant)}?"
+            if is_for_login(meant):
+                raise sc.InputError(given, message)
+            print(f"countlab: {message}", file=sys.stderr)
 
 
 def _variable(name: str, environment: Mapping[str, str]) -> str | None:

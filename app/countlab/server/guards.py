@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from tornado.web import HTTPError, RequestHandler
 from tornado.websocket import WebSocketHandler
 
-from countlab.server.login.sessions import LOGIN_SECONDS, Login
+from countlab.server.login.sessions import LOGIN_SECONDS, UNCHECKED, Login
 from countlab.server.site import Site
 from countlab.server.templating import finish_with
 from countlab.server.throttle import WINDOW_SECONDS
@@ -22,7 +22,7 @@ LOGIN_COOKIE = "countlab_login"
 BROWSER_COOKIE = "countlab_browser"
 SIGNED_OUT = 4401  # a websocket's close code, which the page knows too
 
-STORE_DOWN = "The server cannot reach its list of logins. Try again in a minute."
+STORE_DOWN = "The server cannot read its list of logins, and its log says why. Try again later."
 _FAULT = "The server failed while building it. Its log says why: please report that."
 
 
@@ -92,7 +92,7 @@ class Guarded(RequestHandler):
         tb: TracebackType | None,
     ) -> None:
         if isinstance(value, StoreError):
-            log.error("The store does not answer: %s", value)
+            log.error(UNCHECKED, value)
         else:
             super().log_exception(typ, value, tb)
 

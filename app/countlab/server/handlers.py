@@ -15,8 +15,10 @@ _FULL = "This server has as many open tabs as it admits (--max-tabs). Try again 
 
 class NotFound(Guarded):
     def prepare(self) -> None:
-        home = "Go to the first page", f"{self.site.root}/"
-        self.notice(404, "No such page", "Check the address for a typing mistake.", *home)
+        home, advice = f"{self.site.root}/", "Check the address for a typing mistake."
+        if not self.request.path.startswith(home):
+            advice = f"This server's pages are under {home}. A proxy must not strip that path."
+        self.notice(404, "No such page", advice, "Go to the first page", home)
 
 
 class UnknownHost(Guarded):

@@ -18,7 +18,7 @@ from countlab.rooms.extension import with_rooms
 from countlab.server import compat, logs
 from countlab.server.application import Routes, make_application
 from countlab.server.processes import Sockets, listen, on_stop_signal, supervise
-from countlab.server.settings import Settings, is_loopback
+from countlab.server.settings import Settings, flag, is_loopback
 from countlab.server.site import Site
 from countlab.ui.live.inbox import allowance
 
@@ -65,6 +65,10 @@ def _announce(settings: Settings, port: int) -> None:
     print(f"countlab is at {url} (Ctrl-C stops it)", flush=True)
     if everywhere:
         print("From elsewhere, put this machine's name or address for localhost.", flush=True)
+    if settings.login:
+        print(f"Visitors must log in ({flag(settings.login)}).", flush=True)
+    elif settings.behind_proxy or not is_loopback(settings.address):
+        print("Login is off, so anybody who can reach this server may use it.", flush=True)
     if is_loopback(host) and not settings.no_browser:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
@@ -80,7 +84,7 @@ async def _answer(application: BokehTornado, site: Site, sockets: Sockets) -> No
     proxied = site.settings.behind_proxy
     server = HTTPServer(application, xheaders=proxied, max_body_size=MAX_BODY_BYTES)
     server.add_sockets(sockets)
-    chores = [asyncio.create_task(jobs.pool.warm_up())]
+    chores = [asyncio.create_task(each) for each in (jobs.pool.warm_up(), site.try_store())]
     if site.logins:
         chores.append(asyncio.create_task(site.logins.watch()))
     try:

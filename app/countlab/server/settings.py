@@ -11,6 +11,7 @@ from countlab.jobs.scheduler import MAX_SECONDS
 from stats_core.errors import positive, whole
 
 MIN_COOKIE_SECRET = 32
+_LOGINS = "password", "users_file", "oauth_provider"
 
 
 def _setting(default: Any, help: str, metavar: str = "", *, secret: bool = False) -> Any:
@@ -87,9 +88,13 @@ class Settings:
         """The prefix with a leading slash and no trailing one; empty if there is none."""
         return f"/{self.prefix.strip('/')}".rstrip("/")
 
+    @property
+    def login(self) -> str:
+        """The name of the setting that turns login on; empty if it is off."""
+        return next((name for name in _LOGINS if getattr(self, name)), "")
+
     def _check_login(self) -> None:
-        ways = ("password", "users_file", "oauth_provider")
-        chosen = [flag(name) for name in ways if getattr(self, name)]
+        chosen = [flag(name) for name in _LOGINS if getattr(self, name)]
         if len(chosen) > 1:
             raise sc.InputError(
                 "password", f"Choose one way to log in, not {' and '.join(chosen)}."
@@ -108,5 +113,5 @@ class Settings:
             raise sc.InputError(
                 "cookie_secret",
                 f"The cookie secret needs {MIN_COOKIE_SECRET} characters or more. "
-                "`panel secret` prints a good one.",
+                "`openssl rand -hex 32` prints a good one.",
             )

@@ -1,6 +1,7 @@
 """What the handlers of one server process share."""
 
 import hashlib
+import logging
 import os
 import sys
 import tempfile
@@ -13,7 +14,9 @@ from countlab.server.login.oauth import OAuthUsers
 from countlab.server.login.sessions import Accounts, Logins
 from countlab.server.origins import Origins
 from countlab.server.settings import Settings
-from countlab.store import open_store
+from countlab.store import StoreError, open_store
+
+log = logging.getLogger(__name__)
 
 
 class Site:
@@ -30,6 +33,13 @@ class Site:
 
     def is_full(self) -> bool:
         return len(self.tabs) >= self.settings.max_tabs
+
+    async def try_store(self) -> None:
+        """Only warn, because a store that is started along with the server may come later."""
+        try:
+            await self.store.get("anything")
+        except StoreError as error:
+            log.warning("Rooms and logins must wait, because the store does not answer: %s", error)
 
 
 def _accounts(settings: Settings) -> Accounts | None:

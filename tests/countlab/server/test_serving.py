@@ -40,6 +40,10 @@ def test_other_routes_give_a_page_that_leads_home(server, visitor, path):
     assert 'href="/lab/"' in answer.text
 
 
+def test_a_proxy_that_strips_the_prefix_is_told_so(server, visitor):
+    assert "must not strip" in visitor.get(server.url.removesuffix("lab/") + "other").text
+
+
 def test_a_mapped_port_connects_and_another_site_does_not(server, visitor):
     mapped = {"Host": "localhost:8080", "Origin": "http://localhost:8080"}
     assert visitor.socket_status(server.url, **mapped) == 101

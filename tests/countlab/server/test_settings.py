@@ -55,12 +55,23 @@ def test_a_prefix_may_have_slashes_at_its_ends_or_not(prefix):
         ({"USERS_FILE": ""}, "COUNTLAB_USERS_FILE is empty"),
         ({"OAUTH_PROVIDER": " "}, "COUNTLAB_OAUTH_PROVIDER is empty"),
         ({"OAUTH_SECRET": "s"}, "also needs --oauth-provider"),
+        ({"PASWORD": "x"}, "Did you mean COUNTLAB_PASSWORD?"),
+        ({"PASS": "x"}, "Did you mean COUNTLAB_PASSWORD?"),
+        ({"PASSWORD_FILE": "x"}, "COUNTLAB_PASSWORD_FILE is not a setting"),
+        ({"USER_FILE": "x"}, "Did you mean COUNTLAB_USERS_FILE?"),
         ({"COOKIE_SECRET": "short"}, "32 characters"),
     ],
 )
 def test_a_bad_setting_is_named(environment, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read(**{f"COUNTLAB_{name}": value for name, value in environment.items()})
+
+
+def test_a_misspelt_variable_is_pointed_out_and_those_of_other_programs_are_not(capsys):
+    others = ["VENV", "ROOT_PYTHON", "SERVICE_HOST", "OAUTH_PORT", "PORT_5006_TCP"]
+    assert read(COUNTLAB_PROC="2", **{f"COUNTLAB_{name}": "x" for name in others}).procs == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "Did you mean COUNTLAB_PROCS?" in line
 
 
 def test_an_empty_password_flag_stops_the_server():

@@ -1,7 +1,6 @@
 """Names and their passwords, which may be stored as hashes."""
 
 import json
-import logging
 import re
 from hmac import compare_digest
 from pathlib import Path
@@ -12,26 +11,23 @@ from pwdlib.hashers.argon2 import Argon2Hasher
 from pwdlib.hashers.bcrypt import BcryptHasher
 
 import stats_core as sc
-
-log = logging.getLogger(__name__)
+from countlab.store import StoreError
 
 HASHES = PasswordHash([Argon2Hasher(), BcryptHasher()])
+_EXAMPLE = 'Write it as {"ada": "her password", "bo": "his"}.'
 
 # How the hashes of crypt, htpasswd, LDAP, Django and Werkzeug begin.
 _LIKE_A_HASH = re.compile(
     r"\$(\d[a-z]?|y|apr1|argon2\w+|scrypt|pbkdf2[\w-]*)\$|\{S?SHA\d*\}|(pbkdf2|scrypt)[:_].*\$"
 )
-
-
-def _is_hash(stored: str) -> bool:
-    return any(hasher.identify(stored) for hasher in HASHES.hashers)
+_WHOLE_HASH = re.compile(r"\$argon2\w+(\$[^$]+){3}\$[\w+/]{22,}|\$2[aby]\$\d\d\$[\w./]{53}")
 
 
 def _usable(stored: str, whose: str) -> str:
     if stored != stored.strip():  # the login form strips what is typed, so nothing would match
         raise sc.InputError("password", f"{whose} must not begin or end with a space.")
     # Taken for a plain password, a hash would let in whoever had read it.
-    if _LIKE_A_HASH.match(stored) and not _is_hash(stored):
+    if _LIKE_A_HASH.match(stored) and not _WHOLE_HASH.fullmatch(stored):
         raise sc.InputError(
             "password",
             f"{whose} looks like a hash, but is not a whole Argon2 or bcrypt one. "
@@ -41,7 +37,7 @@ def _usable(stored: str, whose: str) -> str:
 
 
 def matches(password: str, stored: str) -> bool:
-    if not _is_hash(stored):
+    if not _WHOLE_HASH.fullmatch(stored):
         return compare_digest(password.encode(), stored.encode())
     try:
         return HASHES.verify(password, stored)
@@ -63,21 +59,24 @@ class SharedPassword:
 
 
 class UsersFile:
-    """A JSON file of names and passwords. An edit takes effect at once."""
+    """A JSON file of names and passwords. An edit takes effect at once.
+
+    While an edit leaves it broken, it is a store that is down: no login can be checked.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = Path(path)
         self._version = self._stat()
         self._users = self._read()
+        if not self._users:
+            raise sc.InputError("users_file", f"{path} lists nobody. {_EXAMPLE}")
 
     def credential(self, name: str) -> str | None:
         if (version := self._stat()) != self._version:
-            self._version = version
             try:
-                self._users = self._read()
-            except sc.InputError as error:  # the edit may have been meant to remove somebody
-                self._users = {}
-                log.error("%s Until then, nobody is let in.", error)
+                self._users, self._version = self._read(), version
+            except sc.InputError as error:
+                raise StoreError(error.message) from None
         return self._users.get(name)
 
     def accepts(self, name: str, password: str) -> bool:
@@ -99,15 +98,14 @@ class UsersFile:
         except OSError as error:
             message = f"Cannot read {self._path}: {error.strerror}."
             raise sc.InputError("users_file", message) from None
-        except ValueError:
-            users = None
-        if not (
-            isinstance(users, dict)
-            and users
-            and all(isinstance(password, str) and password for password in users.values())
-        ):
-            raise sc.InputError(
-                "users_file",
-                f'{self._path} must be JSON such as {{"ada": "her password", "bo": "his"}}.',
-            )
+        except ValueError as error:
+            where = f", at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+            message = f"{self._path} is not valid JSON{where}. {_EXAMPLE}"
+            raise sc.InputError("users_file", message) from None
+        if not isinstance(users, dict):
+            raise sc.InputError("users_file", f"{self._path} has no names. {_EXAMPLE}")
+        for name, stored in users.items():
+            if not (isinstance(stored, str) and stored):
+                message = f"In {self._path}, {name} needs a password in quotes."
+                raise sc.InputError("users_file", message)
         return {name: _usable(stored, f"The password of {name}") for name, stored in users.items()}

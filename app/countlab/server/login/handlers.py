@@ -4,6 +4,7 @@ import asyncio
 import base64
 import hashlib
 import json
+import logging
 import secrets
 from http import HTTPStatus
 from typing import Any
@@ -23,8 +24,10 @@ MAX_NAME = 200
 OAUTH_SECONDS = 3600  # how long a visitor may spend at the provider
 
 _STALE_FORM = "This form had expired, or the browser blocks this site's cookies. Try again."
-_WRONG_PAIR = "That name and password do not match. Try again."
+_WRONG_PAIR = "That name and password do not match. Capitals matter in both."
 _WRONG_PASSWORD = "That is not the password. Try again."
+
+log = logging.getLogger(__name__)
 
 
 class _LoginPage(Guarded):
@@ -76,7 +79,12 @@ class PasswordForm(_LoginPage):
         accounts, password = self.logins.accounts, self.get_body_argument("password", "")
         assert isinstance(accounts, SharedPassword | UsersFile)
         async with self._hashing:
-            return await asyncio.to_thread(accounts.accepts, name, password)
+            right = await asyncio.to_thread(accounts.accepts, name, password)
+        if not right:  # an unknown name may be a password in the wrong field
+            who = repr(name) if accounts.credential(name) else "an unknown name"
+            whose = "" if self._is_shared else f" for {who}"
+            log.warning("A wrong password%s came from %s.", whose, self.request.remote_ip)
+        return right
 
     def _show(self, **values: str) -> None:
         xsrf = _token(self.mark_browser())

@@ -4,10 +4,10 @@ A cookie holds only a random token, and the store only its hash.
 """
 
 import asyncio
-import contextlib
 import hashlib
 import hmac
 import json
+import logging
 import secrets
 import time
 from collections.abc import Callable
@@ -17,6 +17,9 @@ from countlab.store import Store, StoreError
 
 LOGIN_SECONDS = 24 * 3600
 WATCH_SECONDS = 0.5
+UNCHECKED = "Logins cannot be checked, so no new page opens: %s"
+
+log = logging.getLogger(__name__)
 
 
 class Accounts(Protocol):
@@ -64,11 +67,17 @@ class Logins:
 
     async def watch(self) -> None:
         """Hang up on ended logins, for ever. While the store is down, open tabs carry on."""
+        was_down = False
         while True:
             await asyncio.sleep(WATCH_SECONDS)
-            self._hang_up(lambda login: not self._holds(login))
-            with contextlib.suppress(StoreError):
+            try:
+                self._hang_up(lambda login: not self._holds(login))
                 await self._hang_up_unlisted()
+                was_down = False
+            except StoreError as error:
+                if not was_down:
+                    log.error(UNCHECKED, error)
+                was_down = True
 
     async def _hang_up_unlisted(self) -> None:
         if tokens := list({login.token for login in self.watched.values()}):

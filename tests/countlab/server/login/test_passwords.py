@@ -52,6 +52,8 @@ def test_no_page_or_websocket_is_reachable_without_logging_in(server, visitor, p
         assert "do not match" in log_in(visitor, server, name, password).text
     assert urlsplit(visitor.get(url).url).path == "/lab/login"
     assert visitor.socket_status(url, "any") == 403
+    assert "A wrong password for 'ada' came from 127.0.0.1" in server.log.read_text()
+    assert "'cy'" not in server.log.read_text()
 
 
 def test_a_guesser_must_wait_while_a_neighbour_gets_in(server, visitor):
@@ -104,8 +106,8 @@ def test_logging_out_ends_the_login_on_every_process_and_no_other_login(server, 
         asyncio.run(scenario(neighbour))
 
 
-@pytest.mark.parametrize("edit", [{"bo": "another"}, {}, {"bo": None}], ids=str)
-def test_a_changed_password_a_removed_user_or_a_broken_file_ends_logins(server, visitor, edit):
+@pytest.mark.parametrize("edit", [{"bo": "another"}, {}], ids=str)
+def test_a_changed_password_or_a_removed_user_ends_logins(server, visitor, edit):
     async def scenario():
         socket, _ = await visitor.connect(server.url)
         server.set_users(**edit)
@@ -117,6 +119,28 @@ def test_a_changed_password_a_removed_user_or_a_broken_file_ends_logins(server, 
     asyncio.run(scenario())
     assert not is_in(visitor, server)
     server.set_users()
+
+
+def test_while_the_users_file_is_broken_open_tabs_go_on_and_no_page_opens(
+    server, visitor, eventually
+):
+    async def scenario():
+        socket, _ = await visitor.connect(server.url)
+        server.set_users(bo=1234)
+        eventually(lambda: "bo needs a password" in server.log.read_text())
+        assert [visitor.get(server.url).status_code, log_in(visitor, server).status_code] == [
+            503
+        ] * 2
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(socket.read_message(), 0.1)
+        socket.close()
+
+    log_in(visitor, server)
+    try:
+        asyncio.run(scenario())
+    finally:
+        server.set_users()
+    assert is_in(visitor, server)
 
 
 @pytest.mark.parametrize("target", ["//other.example", "///other.example", "http://other.example"])
@@ -172,7 +196,15 @@ def test_the_command_makes_a_hash_that_the_users_file_takes(monkeypatch, capsys,
 
 @pytest.mark.parametrize(
     "content",
-    [None, "ada: hunter2", "{}", '["hunter2"]', '{"ada": ""}', '{"ada": "$apr1$hunter2$x"}'],
+    [
+        None,
+        "ada: hunter2",
+        "{}",
+        '["hunter2"]',
+        '{"ada": ""}',
+        '{"ada": "$apr1$hunter2$x"}',
+        '{"ada": "$argon2id$v=19$m=65536,t=3,p=4$hunter2hunter2hunter2hu"}',
+    ],
 )
 def test_a_bad_users_file_is_refused_without_being_quoted(tmp_path, content):
     users = tmp_path / "users.json"
