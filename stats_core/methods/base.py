@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -277,8 +277,11 @@ class Method(ABC):
         """The method that does the work. A `blind` question does not test the observed counts."""
         return self
 
-    def seconds(self, question: Question) -> float:
-        """Roughly the time that sampling for one limit takes on one core."""
+    def seconds(self, question: Question, search: Callable[[], MarginCurve] | None = None) -> float:
+        """Roughly the time that sampling for one limit takes on one core.
+
+        That is judged by the model's size, unless a brief trial may be made of its `search`.
+        """
         return 0.0
 
     def limited_to(self, toys: int) -> "Method":

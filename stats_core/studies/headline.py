@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from stats_core.inference import checks
 from stats_core.inference.hypotests import Significance, significance
+from stats_core.inference.limit_search import first_guesses
 from stats_core.inference.limits import (
     BAND_LEVELS,
     MIN_POWER,
@@ -14,9 +15,10 @@ from stats_core.inference.limits import (
 )
 from stats_core.io.summary import blinded
 from stats_core.methods import auto
-from stats_core.methods.base import Ensemble, Method
+from stats_core.methods.base import OBSERVED, Ensemble, Method, Target
 from stats_core.methods.toys import Toys
 from stats_core.models.base import Experiment
+from stats_core.numerics.crossing import MarginCurve
 from stats_core.progress import stages
 from stats_core.statistics import STATISTICS
 from stats_core.types import Progress
@@ -94,10 +96,16 @@ def toy_seconds(experiment: Experiment, method: Method | None = None, above: flo
     method
         As for `upper_limit`.
     above
-        A time up to which 0 will do. That spares finding out which method the default takes.
+        A time up to which 0 will do. If models of this size usually take less, that is the answer
+        at once. Otherwise a few toys may be tried, since an irregular model needs many more.
     """
     question = checks.ask(experiment, "qtilde", "fitted", "exclusion")
-    if auto.checked(method).guarded and Toys(rng=0).seconds(question) <= above:
+    method = auto.checked(method)
+    if (Toys(rng=0) if method.guarded else method).seconds(question) <= above:
         return 0.0
-    seconds = auto.choose(question, method).seconds(question)
+
+    def search() -> MarginCurve:
+        return first_guesses(question, [Target(OBSERVED, cls=True)], 0.05, rough=False)[0]
+
+    seconds = auto.choose(question, method).seconds(question, search)
     return seconds * (seconds > above)

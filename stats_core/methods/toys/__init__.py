@@ -1,7 +1,7 @@
 """Distributions from seeded pseudo-experiments."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,6 +43,8 @@ _MOST_WORK, _MOST_TOYS = 20_000_000, (300, 1_000_000)
 _SPARE, _MOST_GROWTH = 1.2, 30
 _SECONDS_FOR_A_COST = (3e-7, 6e-7)
 """For one toy from each of three sources: streamed, and screened, which brings many more draws."""
+_LONG_ANYWAY = 5
+"""In seconds. The cap on the work is then a few times the usual time, so a trial tells little."""
 _TABLES_KEPT = 16
 
 
@@ -96,9 +98,12 @@ class Toys(Method):
     def distribution(self, question: Question, progress: Progress | None = None) -> Distribution:
         return _Sampled(question, self, progress)
 
-    def seconds(self, question: Question) -> float:
+    def seconds(self, question: Question, search: Callable[[], MarginCurve] | None = None) -> float:
         plan = Plan.of(question, self.size)
-        return _SECONDS_FOR_A_COST[plan.screened] * toy_cost(question) * plan.usual
+        usual = _SECONDS_FOR_A_COST[plan.screened] * toy_cost(question) * plan.usual
+        if search is None or not plan.screened or usual > _LONG_ANYWAY:
+            return usual
+        return ToySearch(question, 0.05, self.size, self.rng, None).seconds(search())
 
     def limited_to(self, toys: int) -> Method:
         return Toys(self.size or toys, self.rng, executor=self.executor)

@@ -5,6 +5,7 @@ tested on the same toys, so that noise makes no teeth.
 """
 
 import math
+import time
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple
@@ -40,6 +41,8 @@ _GLANCE = 8
 """A new mu first gets this many times fewer toys than its stage."""
 _FIRST_POINTS, _POINTS, _USUAL_TOYS, _USUAL_FITS = 6, 4, 5000, 400
 """What a search usually takes, from which its progress is judged."""
+_IN_BULK = 0.5
+"""What a toy costs among many, beside one of the first few."""
 _KEPT_WITHIN, _TRUSTED_WITHIN, _MOST_MOVES = 0.15, 0.3, 2
 """How near to a crossing screened toys must be, in units of the curve's scale: the first ones
 to be added to, and any to give the answer. They are moved at most this often for that alone."""
@@ -114,6 +117,16 @@ class ToySearch:
             report(1)
         return found
 
+    def seconds(self, curve: MarginCurve) -> float:
+        """The time for an observed CL_s limit, from that of its first toys and from their error."""
+        start, target, size = time.thread_time(), Target(OBSERVED, cls=True), self.plan.first
+        toys = self._supply(target, mu := curve.first[1], curve.scale, size)
+        drawn = time.thread_time()
+        error = self._margin(toys, target, mu, size, lambda _: None).error * curve.scale / FALL
+        needed = self.wanted or size * _SPARE * _shortfall(error, mu, curve) ** 2
+        spent = min(needed, self.plan.most, self.wanted or _MOST_WORK // self.cost)
+        return drawn - start + (time.thread_time() - drawn) * (1 + _IN_BULK * spent / size)
+
     def _crossing(
         self, target: Target, curve: MarginCurve, reports: OpenEnded, budget: int
     ) -> Limit:
@@ -138,9 +151,8 @@ class ToySearch:
                 supplies.append(toys := self._supply(target, abs(x), curve.scale, size))
             # A few toys may show on which side of zero the curve lies.
             glance = max(size // _GLANCE, plan.first)
-            for part in [glance] * (2 * glance < size and toys.missing(abs(x), glance) > 0) + [
-                size
-            ]:
+            glancing = 2 * glance < size and toys.missing(abs(x), glance) > 0
+            for part in (glance, size) if glancing else (size,):
                 self.spent += (work := toys.missing(abs(x), part))
                 to_come = max(to_come - work, size * plan.points / 4)
                 report = reports.stage(work / (work + to_come))
@@ -156,9 +168,7 @@ class ToySearch:
             last = min(supplies, key=lambda each: abs(each.mu - abs(x)))
             roughness = last.roughness if isinstance(last, Screened) else 0
             distance = abs(last.mu - abs(x)) / curve.scale * roughness
-            # A limit near zero is sure enough when its error is small beside the scale.
-            shortfall = error / (LIMIT_PRECISION * max(abs(x), curve.scale / 2))
-            larger = self._next_size(size, shortfall, budget)
+            larger = self._next_size(size, _shortfall(error, x, curve), budget)
             near = min(_TRUSTED_WITHIN, _TRUSTED_PER_ERROR * search.noise)
             is_placed = distance <= near or not error or moves == _MOST_MOVES
             if larger == size and is_placed:
@@ -231,3 +241,8 @@ class ToySearch:
             else:  # taken as independent, though the two errors partly cancel
                 error = math.hypot(tail.error(-target.cls, 1), slope * edges[0].error(1, 0))
         return Margin(value(tail), min(error, UNSURE) if np.isfinite(tail.log_p).all() else UNSURE)
+
+
+def _shortfall(error: float, x: float, curve: MarginCurve) -> float:
+    """The error over its aim. Near zero, it need only be small beside the curve's scale."""
+    return error / (LIMIT_PRECISION * max(abs(x), curve.scale / 2))

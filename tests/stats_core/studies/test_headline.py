@@ -1,11 +1,14 @@
 """The limit, band and significance that the command line and the pages lead with."""
 
+import itertools
 import math
 
+import numpy as np
 import pytest
 from scipy import stats
 
 import stats_core as sc
+from stats_core.methods.toys import crossing, screening
 from stats_core.studies.headline import find_headline
 
 
@@ -23,3 +26,17 @@ def test_a_blind_headline_holds_nothing_of_the_count():
     assert low.discovery is low.limit.seen is None
     assert low.limit.to_dict() == high.limit.to_dict()
     assert low.limit.median.value == pytest.approx(-math.log(0.05))
+
+
+def test_the_forecast_of_toys_follows_their_first_error(monkeypatch):
+    experiment = sc.correlated(s=[3] * 6, b=[9] * 6, covariance=np.eye(6) + 3, n=[9] * 6)
+    ticks = itertools.count()
+    monkeypatch.setattr(crossing.time, "thread_time", lambda: next(ticks) % 3 == 2)
+    monkeypatch.setattr(screening, "_DEAR", 0)
+
+    def forecast(precision):
+        monkeypatch.setattr(crossing, "LIMIT_PRECISION", precision)
+        return sc.toy_seconds(experiment, sc.Toys(rng=0)) - 1
+
+    assert forecast(0.005) == pytest.approx(4 * forecast(0.01))
+    assert sc.toy_seconds(experiment, sc.Toys(rng=0), above=60) == 0
