@@ -7,7 +7,8 @@ Describe the experiment, then ask a question of it:
 >>> round(sc.upper_limit(experiment).observed, 3)
 1.731
 
-Use `on_off` if a control region measures the background, `log_normal` for a relative
+Use `read` for a datacard, a workspace or a table, and `one_channel` for a count on b ± sigma. Or
+name the model: `on_off` if a control region measures the background, `log_normal` for a relative
 uncertainty, `gaussian` for an absolute one, and `known` for none.
 """
 

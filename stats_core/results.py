@@ -93,6 +93,11 @@ class ExperimentResult(Result):
     def inputs(self) -> Mapping[str, Any]:
         return self.experiment.inputs
 
+    @property
+    def name_of_mu(self) -> str:
+        """What mu measures: "mu", or the physical quantity with its unit."""
+        return printable(unit.of_mu) if (unit := self.experiment.unit) else "mu"
+
     def _names(self) -> list[str]:
         return ["inputs" if name == "experiment" else name for name in super()._names()]
 
@@ -124,9 +129,9 @@ class Finding(ExperimentResult):
 
     def title(self, unit: str = "on mu", *, with_method: bool = True) -> str:
         how = "; ".join(filter(None, [*self.settings(), self.method_label * with_method]))
-        if self.experiment.unit and unit == "on mu":
-            unit = f"on {printable(self.experiment.unit.of_mu)}"
-        return self.subject(unit) + f" ({how})" * bool(how)
+        return self.subject(
+            f"on {self.name_of_mu}" if unit == "on mu" else unit
+        ) + f" ({how})" * bool(how)
 
     def table_title(self, unit: str) -> str:
         """The title of a table of such results, whose rows name their own methods."""
@@ -156,8 +161,9 @@ class Finding(ExperimentResult):
         if (unit := self.experiment.unit) is None:
             return {}
         swapped = {"lower": "upper", "upper": "lower"} if unit.is_inverse else {}
+        order = slice(None, None, -1 if unit.is_inverse else 1)
         return {
-            swapped.get(name, name): LimitBand(*map(unit.value, mu))
+            swapped.get(name, name): LimitBand(*map(unit.value, mu[order]))
             if isinstance(mu, LimitBand)
             else unit.value(mu)
             for name, mu in self.strengths().items()
@@ -176,7 +182,7 @@ class Finding(ExperimentResult):
 
         def amount(value: float | LimitBand | None) -> str:
             if isinstance(value, LimitBand):
-                ends = (with_error(each or math.inf) for each in (value.high_68, value.low_68))
+                ends = (with_error(each or math.inf) for each in (value.low_68, value.high_68))
                 span = f", with a 68% range of {' to '.join(ends)}"
                 return amount(value.median) + span * (value.low_68 != value.high_68)
             text = f"{side}{with_error(value)} {printable(unit.unit)}"

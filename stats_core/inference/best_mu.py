@@ -95,7 +95,8 @@ class BestMu(ExperimentResult):
     def sentence(self) -> str:
         """The result with its errors, as plain text."""
         mu, total, statistical, systematic = (text for _, text in self.rows())
-        return f"The best mu is {mu} {total} (statistical {statistical}, systematic {systematic})."
+        parts = f"statistical {statistical}, systematic {systematic}"
+        return f"The best {self.name_of_mu} is {mu} {total} ({parts})."
 
     def table(self) -> Rows:
         """The best value, with a row for each kind of error."""
@@ -108,14 +109,14 @@ class BestMu(ExperimentResult):
 
     def title(self) -> str:
         size = "1 sigma" if self.cl == ONE_SIGMA else level(self.cl)
-        return f"Best mu with its profile-likelihood interval ({size})"
+        return f"Best {self.name_of_mu} with its profile-likelihood interval ({size})"
 
     def rows(self) -> list[tuple[str, str]]:
         def text(value: float) -> str:
             return self.rounded(value).rounded()
 
         rows = [(name, f"+{text(up)} -{text(down)}") for name, (down, up) in self._kinds().items()]
-        return [("mu", text(self.mu)), *rows]
+        return [(self.name_of_mu, text(self.mu)), *rows]
 
     def _kinds(self) -> dict[str, Errors]:
         return {"total": self.total, "statistical": self.statistical, "systematic": self.systematic}

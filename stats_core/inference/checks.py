@@ -37,11 +37,12 @@ def ask(
 
 def usable(experiment: Experiment, *, observed: bool = True) -> Experiment:
     if not isinstance(experiment, Experiment):
-        raise InputError(
-            "experiment",
-            f"experiment must be an Experiment, got {experiment!r:.60}. "
-            "Make one with on_off, log_normal, gaussian, known or read.",
-        )
+        given, mend = errors.shown(experiment), "Make one with one_channel, on_off or read."
+        if "experiment" in dir(experiment):
+            given, mend = type(experiment).__name__, "Pass its `.experiment`."
+        elif "coordinates" in dir(experiment):
+            given, mend = type(experiment).__name__, "For a grid of signals, use signal_limits."
+        raise InputError("experiment", f"experiment must be an Experiment, got {given}. {mend}")
     if observed and not experiment.has_data:
         raise InputError(
             "n", "There is no observation. Add one, or ask for expected limits (--blind)."

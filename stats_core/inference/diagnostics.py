@@ -18,6 +18,10 @@ from stats_core.report.tables import Cell, Rows
 from stats_core.results import ExperimentResult
 from stats_core.types import Floats, Progress
 
+_BELOW_ZERO = (
+    "Here mu may be negative, so the pulls and errors differ from those of a fit that stops at 0."
+)
+
 
 class FittedParameter(NamedTuple):
     """A nuisance parameter after a fit.
@@ -61,7 +65,8 @@ class FitResult(ExperimentResult):
     parameters
         Every nuisance parameter that is not fixed, by its own name.
     health
-        The names of those that are `at_bound`, `undetermined` or `beyond_suggested` bounds.
+        The names of those that are `at_bound`, `undetermined` or `beyond_suggested` bounds,
+        and of the `empty_bins` whose mean the fit holds at zero.
     covariance
         Of the parameters in their order, and then mu.
     """
@@ -121,7 +126,7 @@ class FitResult(ExperimentResult):
         still = "on its bound at" if "mu" in self.health.at_bound else "held at"
         mu = _with_its_error(self.mu, self.mu_error) if self.mu_error else f"{still} {self.mu:g}"
         rows = [(name, _with_its_error(p.value, p.error)) for name, p in self.parameters.items()]
-        return [("mu", mu), *rows]
+        return [(self.name_of_mu, mu), *rows]
 
 
 class Impact(NamedTuple):
@@ -184,11 +189,11 @@ class Impacts(ExperimentResult, Sequence[Impact]):
         return Rows([*self.fit.table().header, *shifts], rows)
 
     def title(self) -> str:
-        best = _with_its_error(self.fit.mu, self.fit.mu_error)
-        return f"Shifts of mu = {best}, with each parameter up and down by its fitted error"
+        best = f"{self.name_of_mu} = {_with_its_error(self.fit.mu, self.fit.mu_error)}"
+        return f"Shifts of {best}, with each parameter up and down by its fitted error"
 
     def rows(self) -> list[tuple[str, str]]:
-        return [(each.name, f"{each.up:+.3g}  {each.down:+.3g}") for each in self]
+        return [(each.name, f"up {each.up:+.3g}, down {each.down:+.3g}") for each in self]
 
 
 def fit(experiment: Experiment, mu: float | None = None, *, non_negative: bool = True) -> FitResult:
@@ -244,7 +249,8 @@ def impacts(
         for name in parameters
     ]
     ranked.sort(key=lambda each: -max(abs(each.up), abs(each.down)))
-    return Impacts(experiment=experiment, fit=best, impacts=tuple(ranked), note=best.note)
+    note = f"{_BELOW_ZERO * (best.mu < 0)} {best.note}".strip()
+    return Impacts(experiment=experiment, fit=best, impacts=tuple(ranked), note=note)
 
 
 def fit_of_mu(experiment: Experiment, *, non_negative: bool) -> tuple[General, Estimates]:
@@ -289,6 +295,7 @@ def health_note(health: Health) -> str:
     remarks = {
         "The data do not determine": health.undetermined,
         "An error from the Hessian means little on a bound, as for": health.at_bound,
+        "The errors keep these empty bins at zero, where the fit holds them:": health.empty_bins,
         "The default bounds of pyhf or Combine would hold back": health.beyond_suggested,
     }
     return " ".join(f"{words} {named(names)}." for words, names in remarks.items() if names)

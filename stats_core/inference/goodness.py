@@ -31,6 +31,7 @@ _WORK = 30_000_000
 _LEAST_TOYS, _MOST_TOYS, _BATCH = 300, 200_000, 1000
 _PERFECT = 1e-7
 """Fits find q to this precision, so values within it are equal."""
+_NO_FREEDOM = "The model has a free parameter for every bin, so this perfect fit tests nothing."
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -119,9 +120,9 @@ def goodness_of_fit(
     dof = max(int(np.count_nonzero(means + model.observed.n[0])) - free, 0)
     # With no freedom left, only a bound can spoil the fit, and that binds half the time.
     chi2 = special.chdtrc(dof, q) if dof else special.chdtrc(1, q) / 2 if q > _PERFECT else 1.0
-    if defaults := getattr(method, "toys", None):
+    if isinstance(method, auto.Auto):
         is_whole = np.array_equal(model.observed.n, np.rint(model.observed.n))
-        method = defaults if is_whole and _counts_are_low(means, dof) else Asymptotic()
+        method = method.toys if is_whole and _counts_are_low(means, dof) else Asymptotic()
     p, error, is_bound = float(chi2), 0.0, False
     if isinstance(method, Toys):
         worse, size = _count_worse(model, best, mu, q, method, progress)
@@ -136,6 +137,7 @@ def goodness_of_fit(
         is_bound=is_bound,
         p_asymptotic=float(chi2),
         method=method,
+        note=_NO_FREEDOM * (not dof and not q),
     )
 
 

@@ -124,7 +124,7 @@ class MarginalAgainstProfile(ExperimentResult):
         return float(np.linalg.norm(errors))
 
     def title(self) -> str:
-        on = printable(unit.of_mu) if (unit := self.experiment.unit) else "mu"
+        on = self.name_of_mu
         return f"{percent(self.cl)} upper limit on {on} with a flat prior, marginal against profile"
 
     def summary(self) -> str:

@@ -178,6 +178,8 @@ def yields(
             best = _control_fit(description, fitted)
         else:
             best = model.estimates(mu, non_negative=non_negative)
+            if best.mu == 0 and "mu" in best.health.at_bound:  # where its error has no meaning
+                best = model.estimates(0.0)
         spread, note = best.spread, health_note(best.health)
     if stage == "controls":
         note = f"The fitted channels are {named(fitted)}. {note}".strip()

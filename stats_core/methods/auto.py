@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stats_core.errors import InputError
+from stats_core.errors import InputError, shown
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.asymptotic_validity import irregularity
 from stats_core.methods.base import Distribution, Method, Question
@@ -57,7 +57,9 @@ class Auto(Method):
 def checked(method: Method | None) -> Method:
     if not isinstance(method, Method | None):
         raise InputError(
-            "method", f"method must be Exact(), Toys(size), Asymptotic() or None, got {method!r}."
+            "method",
+            f"method must be Exact(), Toys(size), Asymptotic() or None, got {shown(method)}. "
+            "It is an object, as in method=sc.Asymptotic(), and not a name in quotes.",
         )
     return method or _DEFAULT
 

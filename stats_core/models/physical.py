@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from stats_core import errors
 from stats_core.errors import InputError
@@ -54,7 +55,8 @@ def in_units(
         raise InputError(
             "experiment", "Units need an experiment with a signal, and without a unit."
         )
-    named = QUANTITIES[errors.choice("quantity", quantity, QUANTITIES)]
+    spelled: Any = str(quantity).replace("-", "_")  # the command line has hyphens
+    named = QUANTITIES[errors.choice("quantity", spelled, QUANTITIES)]
     meaning = "It is the share of signal events that are counted, such as 0.3."
     efficiency = errors.between(
         "efficiency", errors.positive("efficiency", efficiency, meaning), meaning, 0, 1

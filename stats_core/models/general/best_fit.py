@@ -8,6 +8,7 @@ import numpy as np
 
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.covariance import hessian, inverse
+from stats_core.models.general.fitting.empty_bins import HeldBins
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics.sparse import Indices
@@ -37,14 +38,34 @@ class BestFit:
         return np.asarray(bounded[:, 0])
 
     @cached_property
+    def empty(self) -> HeldBins:
+        return HeldBins(self.objective, self.x)
+
+    @cached_property
     def hessian(self) -> Floats:
-        return hessian(self.objective, self.x)
+        return self._own_hessian + self.empty.stiffness
+
+    @cached_property
+    def _own_hessian(self) -> Floats:
+        return hessian(self.empty.objective, self.x)
 
     @cached_property
     def covariance(self) -> tuple[Floats, Bools]:
         """With the parameters that it does not determine."""
-        matrix, floating = self.hessian, np.ones(len(self.x), dtype=bool)
-        free = self.model.space.free[:, 0]
+        covariance, flat = self._inverse
+        return self.empty.given(covariance), flat
+
+    @cached_property
+    def untied_covariance(self) -> Floats:
+        """With the empty bins let go, which leaves the trends that hold to both sides."""
+        return (self._inverted(self._own_hessian) if len(self.empty.bins) else self._inverse)[0]
+
+    @cached_property
+    def _inverse(self) -> tuple[Floats, Bools]:
+        return self._inverted(self.hessian)
+
+    def _inverted(self, matrix: Floats) -> tuple[Floats, Bools]:
+        floating, free = np.ones(len(self.x), dtype=bool), self.model.space.free[:, 0]
         floating[-1] = self.objective.mu_low is not None
         result, flat = inverse(matrix, floating, free)
         if (flat & self.at_bound).any():  # a bound may be all that holds the maximum in place
@@ -54,15 +75,22 @@ class BestFit:
     @property
     def flat_directions(self) -> Floats:
         """The covariance inverts the Hessian along every direction but these."""
-        covariance, flat = self.covariance
+        covariance, flat = self._inverse
         return np.asarray(np.eye(len(flat))[:, flat] - covariance @ self.hessian[:, flat])
 
     def refits(
-        self, rows: Indices, values: Floats, climb: _Climb, *, frozen: bool = False
+        self,
+        rows: Indices,
+        values: Floats,
+        climb: _Climb,
+        *,
+        frozen: bool = False,
+        keep_empty: bool = False,
     ) -> Iterator[tuple[slice, Objective, Floats]]:
         """Fits from this one, in chunks, with the parameter of each of `rows` held at its value.
 
-        If `frozen`, all constrained parameters are held too.
+        If `frozen`, all constrained parameters are held too. To `keep_empty` the bins that this
+        fit holds at zero, they first move as little as that takes.
         """
         space, low = self.model.space, self.model.space.low.copy()
         low[-1] = self.objective.mu_low or ZERO
@@ -74,9 +102,16 @@ class BestFit:
             objective = replace(
                 self.objective.take(0 * rows[part]), held=moved | frozen & ~space.free
             )
+            if keep_empty:
+                start = self.empty.restored(start, self._constrained_covariance)
             if costly and not frozen:
                 start = self._approach(objective, start, rows[part])
             yield part, objective, climb(objective, start)[0]
+
+    @cached_property
+    def _constrained_covariance(self) -> Floats:
+        free = self.model.space.free[:, 0]
+        return inverse(self.hessian, ~free & ~self.at_bound, free)[0]
 
     def _approach(self, objective: Objective, x: Floats, rows: Indices) -> Floats:
         """Newton steps that reuse this fit's covariance, with each of `rows` held.

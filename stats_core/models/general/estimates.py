@@ -1,7 +1,7 @@
 """A fit in the terms of its description: named values, their covariance, and its health."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from stats_core.models.description import Description, Parameter, Poisson, Split
 from stats_core.models.description.features import ZERO
 from stats_core.models.general.best_fit import BestFit
 from stats_core.models.general.fitting.maximise import converge, highest
+from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.models.general.yields.reduce import correlated_root
 from stats_core.types import Bools, Floats, Progress
@@ -41,6 +42,8 @@ class Health:
     """Those that the data do not determine. Their errors are infinite."""
     beyond_suggested: tuple[str, ...]
     """Those outside the bounds that the tool which the model was written for would apply."""
+    empty_bins: tuple[str, ...]
+    """Not parameters, but the bins whose mean is held at zero. The errors keep it there."""
 
     @property
     def good(self) -> bool:
@@ -60,7 +63,7 @@ class Estimates:
     """-2 ln L, less that of a model that meets every count and measurement."""
     health: Health
     spread: Spread = field(repr=False)
-    _fit: "BestFit" = field(repr=False)
+    _fit: BestFit = field(repr=False)
 
     @property
     def errors(self) -> Floats:
@@ -80,7 +83,9 @@ class Estimates:
         fit, position = self._fit, self._fit.model.terms.position
         index = {name: row for row, name in enumerate(self.names)}
         rows = np.array([index[name] for name in names], dtype=np.intp)
-        slopes = self.covariance[rows, -1] / (self.covariance[rows, rows] + 1e-300)
+        basis = named_basis(fit.model, self.names)
+        shared = basis @ fit.untied_covariance
+        slopes = (shared[:, -1] / (np.einsum("ij,ij->i", shared, basis) + 1e-300))[rows]
         linear = self.mu + slopes * (values - self.values[rows])
         result: Floats = linear.clip(0 if fit.objective.mu_low == ZERO else -np.inf)
         correlated = {n for each in fit.model.description.correlations for n in each.parameters}
@@ -96,19 +101,25 @@ class Estimates:
     def profile(self, mu: Floats, searched: bool, *, statistical: bool = False) -> Floats:
         """The rise in -2 ln L at each mu. It is infinite where a mean would have to be negative.
 
-        It is `statistical` if every constrained parameter stays at its best value. Unless it
-        is `searched`, it keeps to the nearest maximum, and so may be too high.
+        It is `statistical` if the constrained parameters stay at their best values, or only move
+        to keep at zero a bin that the fit holds there. Unless it is `searched`, it keeps to the
+        nearest maximum, and so may be too high.
         """
-        fit, space, rises = self._fit, self._fit.model.space, np.empty(len(mu))
-        last = np.full(len(mu), space.size - 1)
-        for part, objective, x in fit.refits(
-            last, mu, highest if searched else converge, frozen=statistical
-        ):
+        last, climb = np.full(len(mu), len(self._fit.x) - 1), highest if searched else converge
+        refits = partial(self._fit.refits, last, mu, climb, frozen=statistical)
+        is_measured = (self._fit.objective.n * self._fit.model.space.has_signal).any()
+        if statistical and self.health.empty_bins and is_measured:
+            return np.minimum(self._rises(refits()), self._rises(refits(keep_empty=True)))
+        return self._rises(refits())
+
+    def _rises(self, refits: Iterable[tuple[slice, Objective, Floats]]) -> Floats:
+        fit, space, rises = self._fit, self._fit.model.space, [np.empty(0)]
+        for _, objective, x in refits:
             best = objective.at(fit.x.repeat(x.shape[1], axis=1))
             means = space.kernel.by_bin @ space.kernel.at(x).yields
             possible = (means > -_BELOW_ZERO * space.events).all(axis=0)
-            rises[part] = np.where(possible, 2 * objective.change(best, objective.at(x)), np.inf)
-        return rises.clip(0)
+            rises.append(np.where(possible, 2 * objective.change(best, objective.at(x)), np.inf))
+        return np.concatenate(rises).clip(0)
 
 
 def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: bool) -> Estimates:
@@ -146,7 +157,11 @@ def estimate(model: Likelihood, data: Data, mu: float | None, *, non_negative: b
         p.suggested is not None and not p.suggested[0] <= value <= p.suggested[1]
         for p, value in zip(parameters, values, strict=False)
     ]
-    health = Health(named(np.abs(basis) @ fit.at_bound), named(loose), named(beyond))
+    pinned = (np.diag(covariance) == 0) & (basis @ fit.empty.slopes.T).any(axis=1)
+    pinned[-1] &= mu is None
+    at_bound = named(np.abs(basis) @ fit.at_bound + pinned)
+    empty = tuple(description.bin_names[each] for each in fit.empty.bins)
+    health = Health(at_bound, named(loose), named(beyond), empty)
     deviance = fit.objective.deviance(fit.objective.at(x)).item()
     return Estimates(
         names, values[:-1], float(values[-1]), covariance, deviance, health, spread, fit

@@ -58,6 +58,7 @@ def test_each_side_of_a_pair_is_checked(pair):
         (lambda: sc.hypotest(EXAMPLE, ensemble="blind"), "ensemble must be one of"),
         (lambda: sc.hypotest(EXAMPLE, 1, "qm", sc.Asymptotic()), "no asymptotic law"),
         (lambda: sc.hypotest("card.txt"), "experiment must be an Experiment"),
+        (lambda: sc.hypotest(sc.load("n,s,b\n3,1,2\n")), "got Analysis. Pass its `.experiment`"),
         (lambda: sc.toys(EXAMPLE, size=0), "size must be 1 or more"),
         (lambda: sc.Toys(10, rng=-1), "rng must be 0 or more"),
         (lambda: sc.scan(EXAMPLE, []), "mu must hold"),

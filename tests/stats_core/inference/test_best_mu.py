@@ -104,3 +104,47 @@ def test_the_curve_of_a_deficit_is_followed_to_two_sigma():
     curve = sc.best_mu(sc.known(s=2, b=3, n=0)).curve
     assert curve.rise == pytest.approx(4 * curve.mu, abs=1e-6)  # -2 ln L = 2 mu s
     assert curve.rise[-1] >= 4
+
+
+@pytest.fixture
+def held_at_zero():
+    """The excess asks for a signal that the empty bin can only hide under a negative background."""
+    return sc.correlated(s=[10, 1], b=[20, 0.2], covariance=[[4, 0], [0, 4]], n=[40, 0])
+
+
+def test_the_statistical_error_lets_an_empty_bin_stay_empty(held_at_zero):
+    def total(mu, b):  # the second background is -mu
+        return misfit(40, 10 * mu + b) + (b - 20) ** 2 / 4 + (mu + 0.2) ** 2 / 4
+
+    fit = optimize.minimize(lambda x: total(*x), [2, 20], method="Nelder-Mead", tol=1e-10)
+    (mu, b), best = fit.x, sc.best_mu(held_at_zero)
+    expected = ends(lambda x: total(x, b) - fit.fun, mu, 1.5)
+    assert [best.mu, *best.statistical] == pytest.approx([mu, *expected], abs=1e-4)
+    assert best.note == ""
+
+
+def test_errors_from_the_hessian_keep_an_empty_bin_at_zero(held_at_zero):
+    fit, bins = sc.fit(held_at_zero), sc.yields(held_at_zero).bins
+    count = 40 / bins.total.value[0] ** 2
+    hessian = count * np.array([[100, 10], [10, 1]]) + np.eye(2) / 4
+    assert fit.mu_error**2 == pytest.approx(np.linalg.inv(hessian)[0, 0], rel=1e-4)
+    assert bins.total.error[1] == pytest.approx(0, abs=1e-4)
+    assert bins.background.error[1] == pytest.approx(fit.mu_error, rel=1e-4)
+    assert fit.health.empty_bins == (bins.names[1],)
+    assert bins.names[1] in fit.note
+
+
+def test_a_mu_that_only_cancels_the_background_has_its_error():
+    fit = sc.fit(sc.gaussian(s=2, b=9, sigma_b=1, n=0), non_negative=False)
+    assert (fit.mu, fit.mu_error) == pytest.approx((-4.5, 0.5), rel=1e-4)
+    assert sc.best_mu(fit.experiment, non_negative=False).systematic.down == pytest.approx(
+        0.5, 1e-3
+    )
+    pinned = sc.fit(sc.known(s=2, b=9, n=0), non_negative=False)
+    assert (pinned.mu_error, pinned.health.at_bound) == (0, ("mu",))
+
+
+def test_a_mu_that_rests_on_zero_adds_no_error_to_the_yields():
+    deficit = sc.gaussian(s=5, b=100, sigma_b=5, n=80)
+    (b,), (error,) = sc.yields(deficit).bins.total
+    assert error == pytest.approx((80 / b**2 + 1 / 25) ** -0.5, rel=1e-4)

@@ -49,6 +49,13 @@ def test_a_limit_is_the_events_over_the_exposure(quantity, value, words):
     assert sc.QUANTITIES[quantity].quantity in limit.title()
 
 
+def test_the_band_of_a_half_life_rises_from_low_to_high():
+    counts = sc.known(s=1, b=30, n=30)
+    limit = sc.upper_limit(sc.in_units(counts, "half-life", exposure=1 / math.log(2)))
+    events = sc.upper_limit(counts).expected
+    assert limit.physical["expected"] == pytest.approx(sorted(1 / each for each in events), 1e-5)
+
+
 def test_an_efficiency_error_is_an_error_on_the_signal():
     plain = sc.known(s=1, b=3, n=5, sigma_s_rel=0.1)
     given = parse_efficiency("40% ± 4%")
