@@ -1,10 +1,13 @@
 """One progress report for work that has several stages."""
 
+from collections.abc import Collection
 from functools import partial
 from itertools import accumulate
+from typing import TypeVar
 
 from stats_core.types import Progress
 
+_Item = TypeVar("_Item")
 _EARLIEST, _NOTICEABLE = 0.01, 2.0
 _UNITS = ((3600, "h"), (60, "min"), (1, "s"))
 
@@ -18,6 +21,11 @@ def stages(progress: Progress | None, *weights: float) -> list[Progress]:
             progress((end - weight * (1 - fraction)) / total)
 
     return [partial(report, *stage) for stage in zip(accumulate(weights), weights, strict=True)]
+
+
+def in_turn(items: Collection[_Item], progress: Progress | None) -> list[tuple[_Item, Progress]]:
+    """Each item with its own report, which takes an even share of `progress`."""
+    return list(zip(items, stages(progress, *[1] * len(items)), strict=True))
 
 
 class OpenEnded:

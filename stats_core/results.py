@@ -161,9 +161,9 @@ class Finding(ExperimentResult):
         if (unit := self.experiment.unit) is None:
             return {}
         swapped = {"lower": "upper", "upper": "lower"} if unit.is_inverse else {}
-        order = slice(None, None, -1 if unit.is_inverse else 1)
+        order = reversed if unit.is_inverse else iter
         return {
-            swapped.get(name, name): LimitBand(*map(unit.value, mu[order]))
+            swapped.get(name, name): LimitBand(*map(unit.value, order(mu)))
             if isinstance(mu, LimitBand)
             else unit.value(mu)
             for name, mu in self.strengths().items()

@@ -57,12 +57,13 @@ def as_read_by(method: Method | None, question: Question) -> Question:
     return replace(question, experiment=for_default(question.experiment))
 
 
-def reading_note(question: Question) -> str:
-    """What the reader must know of how the counts were taken."""
+def with_reading(note: str, question: Question) -> str:
+    """`note`, and what the reader must know of how the counts were taken."""
     if not question.has_whole_counts:
-        return "A count is fractional, so these are Asimov data, which only asymptotics can test."
-    prior = able(question.prior, NodePrior) if question.statistic.marginal else None
-    return prior.note if prior else ""
+        note += " A count is fractional, so these are Asimov data, which only asymptotics can test."
+    elif question.statistic.marginal and (prior := able(question.prior, NodePrior)):
+        note += f" {prior.note}"
+    return note.strip()
 
 
 def signal_strength(

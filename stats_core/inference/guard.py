@@ -25,7 +25,7 @@ from stats_core.models.general import (
 )
 from stats_core.models.single.base import OneChannel, is_known
 from stats_core.models.single.known import Known
-from stats_core.progress import stages
+from stats_core.progress import in_turn, stages
 from stats_core.results import Finding, plain
 from stats_core.types import Floats, Progress
 
@@ -126,7 +126,7 @@ def weakened(
 
     The search starts at the limit in hand, so a guard that changes nothing costs little.
     """
-    for guard, report in zip(guards, stages(progress, *[1] * len(guards)), strict=True):
+    for guard, report in in_turn(guards, progress):
         above = [limit.value or 0.0 for limit in limits]
         limits = list(map(higher, limits, find_limits(*guard, targets, alpha, report, above=above)))
     return list(limits)

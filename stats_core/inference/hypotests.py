@@ -19,7 +19,7 @@ from stats_core.methods.toys import MAX_TOYS
 from stats_core.models.base import Experiment
 from stats_core.models.general.convert import for_discovery
 from stats_core.numerics.ties import exceeds
-from stats_core.progress import stages
+from stats_core.progress import in_turn
 from stats_core.report.numbers import EVIDENCE, bounded, with_error
 from stats_core.results import Probabilities
 from stats_core.statistics import STATISTICS, profile
@@ -244,7 +244,7 @@ def _guarded(
     if not guards or p_value == 1:  # nothing is weaker than that
         return lhc
     found = lhc
-    for guard, report in zip(guards, stages(frozen, *[1] * len(guards)), strict=True):
+    for guard, report in in_turn(guards, frozen):
         other = test(guard.method.distribution(guard.question, report), tested, **settings)
         if not other.is_bound:  # a bound does not show that it is the weaker
             found = found.weaker(other)
@@ -257,7 +257,7 @@ def _significance(distribution: Distribution, tested: Floats, **settings: Any) -
     log_p0, is_bound = _resolve(distribution, tails.discovery_tail(distribution, tested, at).item())
     upper = question.statistic.tests_background
     error = math.exp(log_p0) * distribution.relative_error(tested.item(), 0, at.item(), upper=upper)
-    z, note = z_of(log_p0), checks.reading_note(question)
+    z, note = z_of(log_p0), ""
     if is_bound:
         note = _bound_note(math.exp(log_p0), "p0 is a 95% upper bound", "a value")
     elif z == math.inf:
@@ -272,7 +272,7 @@ def _significance(distribution: Distribution, tested: Floats, **settings: Any) -
         z=z,
         z_error=z_error(z, error),
         is_bound=is_bound,
-        note=note,
+        note=checks.with_reading(note, question),
         **settings,
     )
 
@@ -333,7 +333,7 @@ def _exclusion(distribution: Distribution, tested: Floats, **settings: Any) -> H
     )
     p_mu, cl_b, cls = np.exp(tails.with_ratio(np.array([log_p_mu, log_cl_b]))).tolist()
     errors = [distribution.relative_error(tested.item(), mu, at.item()) for mu in (*tested, 0.0)]
-    note = checks.reading_note(distribution.question)
+    note = ""
     if is_bound or cl_b_is_bound:
         named = "p_mu, CLb and CLs" if cl_b_is_bound else "p_mu and CLs"
         note = _bound_note(p_mu, f"{named} are upper bounds", "values")
@@ -346,7 +346,7 @@ def _exclusion(distribution: Distribution, tested: Floats, **settings: Any) -> H
         cls_error=cls * distribution.ratio_error(tested.item(), at.item()),
         is_bound=is_bound or cl_b_is_bound,
         cl_b_is_bound=cl_b_is_bound,
-        note=note,
+        note=checks.with_reading(note, distribution.question),
         **settings,
     )
 

@@ -32,7 +32,7 @@ class ExpectedIntervals(ExpectedLimits):
             return ends
         # As in Feldman and Cousins's tables, an upper end never rises with the background.
         floored = np.maximum(levels, self.min_power * (self.rule == "pcl"))
-        counts = Exact().distribution(question).quantile(floored * 0 + 1, floored * 0, floored).at
+        counts = Exact().distribution(question).positions(np.ones_like(floored), floored)
         b, signal = question.data.aux.item(), question.experiment.signal
         peaks = [Limit(next_peak(n, b, 1 - self.cl) / signal, 0.0) for n in counts.tolist()]
         return list(map(higher, ends, peaks))

@@ -14,7 +14,7 @@ from stats_core.models.base import Experiment
 from stats_core.models.single.base import is_known
 from stats_core.numerics.crossing import PRECISION
 from stats_core.numerics.ties import exceeds
-from stats_core.progress import stages
+from stats_core.progress import in_turn, stages
 from stats_core.report.numbers import percent, with_error
 from stats_core.results import Strengths
 from stats_core.types import Progress
@@ -135,7 +135,7 @@ def interval(
     ends, flooring = stages(progress, 1, min_power is not None)
     own, frozen = guarded_stages(ends, band.method, band.guards)
     found = lhc = _interval(question, band.method, band.lhc, own)
-    for guard, report in zip(band.guards, stages(frozen, *[1] * len(band.guards)), strict=True):
+    for guard, report in in_turn(band.guards, frozen):
         wider = _interval(*guard, band, report, holding=(found.lower, found.upper))
         moved = (wider.lower, wider.upper) != (found.lower, found.upper)
         error = max(found.error, wider.error * moved)
@@ -184,7 +184,7 @@ def _interval(
         cl=band.cl,
         band=band,
         method=method,
-        note=checks.reading_note(question),
+        note=checks.with_reading("", question),
         best=best,
         lower=lower + 0.0,
         upper=upper,

@@ -280,17 +280,18 @@ def upper_limit(
 
 
 def _note(question: Question, method: Method, limit: Limit) -> str:
+    note = ""
     if limit.value is None:
-        return (
+        note = (
             "The interval is empty: so few events were seen that this rule excludes every "
             "signal, however small. Quote the CLs limit, which protects against that."
         )
-    if limit.error > _SHORT * method.precision * limit.value:
-        return (
+    elif limit.error > _SHORT * method.precision * limit.value:
+        note = (
             "The toys stopped short of 1% on this limit, and its error shows what they reached. "
             "For more, give Toys a size."
         )
-    return checks.reading_note(question)
+    return checks.with_reading(note, question)
 
 
 def expected_limits(

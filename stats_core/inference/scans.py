@@ -14,7 +14,7 @@ from stats_core.models.base import Experiment
 from stats_core.models.units import Unit
 from stats_core.numerics.logs import log_conditional
 from stats_core.numerics.ties import exceeds
-from stats_core.progress import stages
+from stats_core.progress import in_turn, stages
 from stats_core.results import Result
 from stats_core.types import Floats, Progress
 
@@ -119,7 +119,7 @@ def observed_cls(limit: ExpectedLimits, tested: Floats) -> Floats:
 def _weakened(
     logs: Floats, guards: Guards, tested: Floats, levels: Floats, progress: Progress
 ) -> Floats:
-    for guard, report in zip(guards, stages(progress, *[1] * len(guards)), strict=True):
+    for guard, report in in_turn(guards, progress):
         logs = weaker_tails(logs, _log_tails(*guard, tested, levels, report))
     return logs
 

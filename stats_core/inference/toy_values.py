@@ -30,7 +30,7 @@ def toys(
     experiment
         Any experiment.
     statistic
-        Any of `STATISTICS`.
+        "qp", "q0", "qmu", "qtilde", "ttilde", "qm_prime" or "qm".
     size
         The number of pseudo-experiments.
     true_mu, mu

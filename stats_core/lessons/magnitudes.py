@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
-from numpy.polynomial.legendre import leggauss
-from scipy.special import gammainc
+from scipy.special import gammainc, roots_sh_legendre
 
 from stats_core.errors import between, whole
 from stats_core.lessons.likelihood_curves import Ints, generator
@@ -101,12 +100,12 @@ class Population:
 
     def limits(self) -> dict[str, Floats]:
         """Each method's (α, α') for an endless survey, in which counts have their exact shares."""
-        nodes, weights = leggauss(_BRIGHT_NODES)
+        nodes, weights = roots_sh_legendre(_BRIGHT_NODES)
         start = self.n0 + _SUMMED_COUNTS - 0.5
         span = np.log(self.n0 / start) - PER_MAG * BRIGHTEST
-        bright = start * np.exp(span * (nodes + 1) / 2)
+        bright = start * np.exp(span * nodes)
         counts = np.append(self.n0 + np.arange(_SUMMED_COUNTS), bright)
-        shares = np.append(np.ones(_SUMMED_COUNTS), bright * weights * span / 2)
+        shares = np.append(np.ones(_SUMMED_COUNTS), bright * weights * span)
         shares *= np.exp(_bayes(self, counts, np.tile(self.truth, (counts.size, 1))).value)
         tally = _Tally(np.zeros(counts.size, dtype=np.int64), counts, shares / shares.sum())
         return {method: _fit(self, method, tally, self.truth)[0] for method in METHODS}

@@ -16,20 +16,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import logsumexp, roots_sh_legendre
 from scipy.stats import qmc
 from scipy.stats import t as student
 
 from stats_core.errors import between, choice
 from stats_core.lessons.likelihood_curves import Curve, generator
-from stats_core.lessons.sn1987a.model import (
-    ENERGY,
-    TIME,
-    Arrivals,
-    EventLikelihood,
-    delay,
-    unit_rule,
-)
+from stats_core.lessons.sn1987a.model import ENERGY, TIME, Arrivals, EventLikelihood, delay
 from stats_core.results import Result
 from stats_core.types import Floats, Progress, Seed
 
@@ -176,9 +169,8 @@ class _Sample:
         self.emission = np.exp(logs[inside])
         self.expected = self.likelihood.expected(self.emission)
         cell = np.prod(factor.diagonal() / (high - low)[:shaped]) / size
-        self.log_weights = np.log(cell) - student.logpdf(variates[inside], _PROPOSAL_FREEDOM).sum(
-            axis=1
-        )
+        log_densities = student.logpdf(variates[inside], _PROPOSAL_FREEDOM)
+        self.log_weights = np.log(cell) - log_densities.sum(axis=1)
         self.offsets, self.offset_weights = _offset_rule(max_offsets)
 
     def integrate(self, mass: float) -> tuple[Floats, Floats]:
@@ -244,9 +236,9 @@ def _proposal(model: str, accreted_mass: float) -> tuple[int, list[float], list[
 def _offset_rule(max_offsets: Sequence[float]) -> tuple[Floats, Floats]:
     """One set of nodes, and a row of weights that averages from zero to each of `max_offsets`."""
     # The first stretch goes as x², to put nodes near zero where the likelihood changes fastest.
-    x, w = unit_rule(_NEAR_NODES)
+    x, w = roots_sh_legendre(_NEAR_NODES)
     nodes, weights = max_offsets[0] * x**2, max_offsets[0] * 2 * x * w
-    x, w = unit_rule(_FAR_NODES)
+    x, w = roots_sh_legendre(_FAR_NODES)
     for low, high in pairwise(max_offsets):
         nodes, weights = np.r_[nodes, low + (high - low) * x], np.r_[weights, (high - low) * w]
     ends = np.array(max_offsets)[:, None]

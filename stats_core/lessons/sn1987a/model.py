@@ -5,9 +5,8 @@ km, the cooling temperature and time T_c and τ_c and, with accretion, T_a and �
 """
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
 from scipy.interpolate import CubicSpline
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, roots_sh_legendre
 
 from stats_core.lessons.sn1987a.data import DETECTORS, EVENTS, Detector
 from stats_core.types import Floats
@@ -32,14 +31,8 @@ LOWEST = np.maximum(
 )
 
 
-def unit_rule(size: int) -> tuple[Floats, Floats]:
-    """Gauss–Legendre nodes and weights on [0, 1]."""
-    nodes, weights = leggauss(size)
-    return (nodes + 1) / 2, weights / 2
-
-
-ENERGY_NODES, ENERGY_WEIGHTS = unit_rule(16)
-TIME_NODES, TIME_WEIGHTS = unit_rule(24)
+ENERGY_NODES, ENERGY_WEIGHTS = roots_sh_legendre(16)
+TIME_NODES, TIME_WEIGHTS = roots_sh_legendre(24)
 
 
 def delay(mass: float, energy: Floats) -> Floats:

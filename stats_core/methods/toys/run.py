@@ -13,7 +13,7 @@ import numpy as np
 from stats_core.methods.toys.importance import ToyPool, batch_size, ensemble, position
 from stats_core.methods.toys.tally import Tail, TailTable, Tally
 from stats_core.models.base import Fit
-from stats_core.progress import stages
+from stats_core.progress import in_turn
 from stats_core.statistics.profile import QTilde
 from stats_core.types import Floats, Progress
 
@@ -93,8 +93,7 @@ class Streamed:
         return tables[0], tables[-1]
 
     def _extended(self, size: int, progress: Progress) -> list[Any]:
-        reports = stages(progress, *[1] * len(self._sums))
-        for (run, sums), report in zip(self._sums, reports, strict=True):
+        for (run, sums), report in in_turn(self._sums, progress):
             run.extend(sums, size, report)
         return [sums for _, sums in self._sums]
 

@@ -97,9 +97,8 @@ class BackgroundPrior(ABC):
 @lru_cache(maxsize=64)
 def _counts(prior: BackgroundPrior, size: int) -> Floats:
     b, log_weights = prior.shared_nodes(size)
-    table: Floats = np.exp(poisson.log_pmf(np.arange(float(size))[:, None], b)) @ np.exp(
-        log_weights
-    )
+    n = np.arange(float(size))[:, None]
+    table: Floats = np.exp(poisson.log_pmf(n, b)) @ np.exp(log_weights)
     table.flags.writeable = False
     return table
 

@@ -8,8 +8,6 @@ the peak's volume. For one parameter j, with all the others profiled, that facto
 The limit from L_p(mu) V_j(mu), against that from L_p(mu), is the effect of that parameter.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from stats_core.models.general.bayes.posterior import ProfileScan
@@ -17,7 +15,7 @@ from stats_core.models.general.bayes.profiles import NamedParameters, Profiles
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics.curves import Curves, interpolated
 from stats_core.numerics.sparse import Indices
-from stats_core.progress import OpenEnded, stages
+from stats_core.progress import OpenEnded, in_turn
 from stats_core.types import Floats, Progress
 
 _TOLERANCE, _ROUNDS = 1e-4, 8
@@ -74,15 +72,10 @@ class FlatPriorLimit:
         return np.array([self.quantile(self.cl, each) / self.value - 1 for each in log_factors.T])
 
 
-class Shifts(NamedTuple):
-    """For each parameter, as a share of the limit."""
-
-    value: Floats
-    error: Floats
-
-
-def volume_shifts(named: NamedParameters, limit: FlatPriorLimit, progress: Progress) -> Shifts:
-    """How the limit moves as each parameter in turn is integrated over."""
+def volume_shifts(
+    named: NamedParameters, limit: FlatPriorLimit, progress: Progress
+) -> tuple[Floats, Floats]:
+    """The share by which integrating over each parameter moves the limit, and its error."""
     tail = _LEFT_OUT * (1 - limit.cl)
     low, middle, upper, high = map(limit.quantile, (tail, 0.5, 0.95, 1 - tail))
     # Nodes are even near the peak, and spread out in a long tail.
@@ -98,7 +91,7 @@ def volume_shifts(named: NamedParameters, limit: FlatPriorLimit, progress: Progr
     for size in _NODES:
         rows = np.arange(0, len(nodes), (len(nodes) - 1) // (size - 1))
         new = rows if size == _NODES[0] else rows[1::2]
-        for row, report in zip(new, stages(reports.stage(0.7), *[1] * len(new)), strict=True):
+        for row, report in in_turn(new, reports.stage(0.7)):
             mu = middle + (upper - middle) * np.sinh(nodes[row])
             best = named.model.fit(named.model.observed, np.array([mu]))
             for part, curves in Profiles(named, best, floats=False).batches(chosen, report):
@@ -111,4 +104,4 @@ def volume_shifts(named: NamedParameters, limit: FlatPriorLimit, progress: Progr
         error[chosen] = np.sqrt(change**2 + lower_order**2 + _LEAST_ERROR**2)
         if not len(chosen := chosen[change > np.maximum(_SETTLED, _SETTLED_SHARE * abs(found))]):
             break
-    return Shifts(shift, error)
+    return shift, error

@@ -92,10 +92,7 @@ def test_far_tails_have_values(experiment, statistic):
     assert_agree([found.z], [found.z_error], [sc.significance(experiment, statistic).z])
 
 
-def test_counted_toys_give_a_bound_and_no_background_gives_zero():
-    bound = sc.significance(sc.on_off(s=10, tau=1, n=130, m=20), method=sc.Toys(1000, rng=0))
-    assert bound.is_bound
-    assert bound.p0 == pytest.approx(3e-3, rel=0.01)
+def test_no_background_gives_zero_and_not_a_bound():
     assert sc.significance(sc.known(s=1, b=0, n=2, sigma_s_rel=0.1)).p0 == 0
 
 

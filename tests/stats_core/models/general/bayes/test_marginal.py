@@ -157,6 +157,8 @@ def test_a_tail_out_of_reach_is_a_bound():
     found = sc.significance(shared_normalisation(2000, 20, 2), "qm_prime")
     assert found.is_bound
     assert stats.nbinom.sf(3999, 21, 2 / 3) < found.p0 < 1e-299
+    assert "No toy" in found.note
+    assert "control regions control" in found.note
 
 
 def test_plain_toys_admit_the_error_of_a_sampled_prior():
