@@ -10,4 +10,4 @@ from .formats import (
     to_text as to_text,
     write as write,
 )
-from .gathering import gathered as gathered
+from .gathering import gathered as gathered, model_names as model_names

@@ -26,6 +26,7 @@ from stats_core.models.general import Description, to_description
 FORMATS = (WORKSPACE, DATACARD, TABLE)
 """The first that recognises a file's contents reads it. A table is whatever is left."""
 
+_TABLE_ENDINGS = (".csv", ".tsv", ".dat", ".xlsx", ".yaml", ".tex")
 _ONLY_FOR = {"patch": WORKSPACE, "covariance": TABLE}
 """Options that change the model, so that no other format may ignore them."""
 _A_MATRIX = (
@@ -152,12 +153,25 @@ def _completed(source: Source, file: File, point: str, reader: Reader) -> Analys
             analysis = with_matrix(analysis, file.given(matrix))
         if (signal := options.get("signal")) is not None:
             analysis = with_signal(analysis, signal)
+        if unused := _unused_tables(file):
+            note = ResultNote(f"Not used: {listed(unused)}.")
+            analysis = replace(analysis, notes=(note, *analysis.notes))
         controls = options.get("controls")
         analysis = analysis.with_controls([controls] if isinstance(controls, str) else controls)
     if options.get("default_bounds"):
         parts = tuple(part.with_suggested_bounds() for part in analysis.parts)
         analysis = replace(analysis, parts=parts)
     return analysis
+
+
+def _unused_tables(file: File) -> list[str]:
+    """Tables that came with the file. One may be a matrix or a signal that was meant for it."""
+    matrix = file.options.get("covariance")
+    used = {file.name, isinstance(matrix, str) and file.files.member(matrix)}
+    tables = [name for name in file.files.members if name.lower().endswith(_TABLE_ENDINGS)]
+    if tables and _format_of(file) is DATACARD and ".csv" in file.text:  # they may be its shapes
+        tables = [name for name in tables if not name.endswith(".csv")]
+    return [name for name in tables if name not in used]
 
 
 def write(

@@ -1,7 +1,7 @@
-"""Which files belong together, when they come one after another."""
+"""What each of several files is, and which of them belong together."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -10,8 +10,8 @@ from stats_core.errors import InputError
 from stats_core.io.archives import unpacked
 from stats_core.io.base import File
 from stats_core.io.covariance import looks_like_matrix
-from stats_core.io.formats import FORMATS
-from stats_core.io.signal_table import SIGNALS_FILE, THEORY_FILE
+from stats_core.io.formats import FORMATS, preview
+from stats_core.io.signal_table import names_bins_of
 from stats_core.io.workspace.patches import looks_like_patch
 
 _MODELS = {"workspace", "datacard", "shape card", "table"}
@@ -23,9 +23,16 @@ _SERVES = {
     "theory": _MODELS,
 }
 """The kinds of file that complete a model, with the models that each can complete."""
+_KNOWN_BY_NAME = {
+    "signals": re.compile(r"(?i)(signals|signal.?points|points|grid)\.(csv|tsv|txt|dat|xlsx)"),
+    "theory": re.compile(r"(?i)(theory|xsecs?|cross.?sections?)\.(csv|tsv|txt|dat|xlsx)"),
+    "other": re.compile(r"(?i).*\.(md|pdf|png|py|sh)"),
+}
 _SHAPES_FILE = re.compile(rb"(?m)^[ \t]*shapes(?:[ \t]+\S+){2}[ \t]+(?!FAKE\s)(\S+)")
 _HEAD = 200_000
 """No more bytes of a file are parsed. A longer matrix is known by its name."""
+_FEW_FILES = 10
+"""Among more files than this, as in a scan with one for each mass, no table is parsed."""
 
 
 def gathered(held: Mapping[str, bytes], new: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -42,14 +49,14 @@ def gathered(held: Mapping[str, bytes], new: Mapping[str, bytes]) -> dict[str, b
     if not held:
         return dict(new)
     try:
-        before, after = _kinds(held, new)
+        before, after = _kinds_by_file(held, new)
     except InputError:  # reading the new files says what is damaged, if it is one of them
         return dict(new)
     had, came = set().union(*before.values()), set().union(*after.values())
     models = (had | came) & _MODELS
 
-    def serve(kinds: set[str]) -> bool:
-        return all(_SERVES.get(kind, set()) & (models or _MODELS) for kind in kinds)
+    def serve(own: set[str]) -> bool:
+        return all(_SERVES.get(kind, set()) & (models or _MODELS) for kind in own)
 
     replaced = {name for name in held if name in new or before[name] & came - {"histograms"}}
     if not had & _MODELS:
@@ -59,36 +66,71 @@ def gathered(held: Mapping[str, bytes], new: Mapping[str, bytes]) -> dict[str, b
     return {name: data for name, data in held.items() if name not in replaced} | dict(new)
 
 
-def _kinds(*groups: Mapping[str, bytes]) -> list[dict[str, set[str]]]:
-    """For each file of each group, the kinds that it is or holds."""
-    opened = [{name: unpacked({name: data}) for name, data in each.items()} for each in groups]
-    named = {
+def model_names(files: Mapping[str, bytes]) -> list[str]:
+    """The datacards, workspaces and yield tables among some files, and inside their archives.
+
+    Parameters
+    ----------
+    files
+        The bytes of files by name.
+    """
+    return [name for name, kind in kinds(unpacked(files)).items() if kind in _MODELS]
+
+
+def kinds(members: Mapping[str, bytes], among: Iterable[str] | None = None) -> dict[str, str]:
+    """What each file is, as the others show it. Only those `among` them are looked at."""
+    histograms = {
         PurePosixPath(re.sub(r"\$[A-Z]+", "*", path.decode(errors="replace"))).name
-        for group in opened
-        for members in group.values()
         for data in members.values()
         for path in _SHAPES_FILE.findall(data[:_HEAD])
     }
-    return [
-        {name: {_kind(*each, named) for each in members.items()} for name, members in group.items()}
-        for group in opened
-    ]
+    return {
+        name: _kind(name, members, histograms) for name in (members if among is None else among)
+    }
 
 
-def _kind(path: str, data: bytes, histogram_files: set[str]) -> str:
-    name, head = PurePosixPath(path).name, File(data[:_HEAD], {})
-    if data.startswith(b"root\0") or any(fnmatchcase(name, each) for each in histogram_files):
+def _kinds_by_file(*groups: Mapping[str, bytes]) -> list[dict[str, set[str]]]:
+    """For each file of each group, the kinds that it is or holds."""
+    members = {
+        (number, name, f"{number}/{name}/{path}"): content
+        for number, group in enumerate(groups)
+        for name, data in group.items()
+        for path, content in unpacked({name: data}).items()
+    }
+    kind_at = kinds({path: content for (_, _, path), content in members.items()})
+    found: list[dict[str, set[str]]] = [{name: set() for name in group} for group in groups]
+    for number, name, path in members:
+        found[number][name].add(kind_at[path])
+    return found
+
+
+def _kind(path: str, members: Mapping[str, bytes], histograms: set[str]) -> str:
+    name, data = PurePosixPath(path).name, members[path]
+    if data.startswith(b"root\0") or any(fnmatchcase(name, each) for each in histograms):
         return "histograms"
     if looks_like_patch(data):
         return "patch"
-    if SIGNALS_FILE.fullmatch(name):
-        return "signals"
-    if THEORY_FILE.fullmatch(name):
-        return "theory"
+    for kind, names in _KNOWN_BY_NAME.items():
+        if names.fullmatch(name):
+            return kind
+    head = File(data if data.startswith(b"PK") else data[:_HEAD], {})
     with suppress(InputError):
         kind = next(each.name for each in FORMATS if each.recognises(head))
         if kind != "table":
             return "shape card" if _SHAPES_FILE.search(head.data) else kind
-        is_matrix = re.search("(?i)cov|corr", name) if data[_HEAD:] else looks_like_matrix(head)
-        return "matrix" if is_matrix else kind
-    return "unreadable"
+        if len(members) > _FEW_FILES:
+            return kind
+        if re.search("(?i)cov|corr", name) if data[_HEAD:] else looks_like_matrix(head):
+            return "matrix"
+        others = [each for other, each in members.items() if other != path]
+        return "signals" if _is_signal_table(head, others) else kind
+    return "other"
+
+
+def _is_signal_table(file: File, others: list[bytes]) -> bool:
+    with suppress(InputError):
+        if any(column.role in ("n", "b") for column in preview(file.data)):
+            return False
+    with suppress(InputError):
+        return names_bins_of(file, others)
+    return False

@@ -45,11 +45,9 @@ def opened(source: Source, options: Options, is_model: Callable[[File], bool]) -
 def _main(
     members: dict[str, bytes], options: Options, is_model: Callable[[File], bool]
 ) -> tuple[str, Options]:
-    files = Files(members)
-    if (wanted := options.get("member")) is not None:
-        if (name := files.member(wanted)) is None:
-            raise InputError("member", f"{shown(wanted)} is not one of {listed(list(members))}.")
-        return name, options
+    files, chosen = Files(members), None
+    if (wanted := options.get("member")) is not None and not (chosen := files.member(wanted)):
+        raise InputError("member", f"{shown(wanted)} is not one of {listed(list(members))}.")
     matrix = options.get("covariance")
     candidates = [
         File(data, {}, name)
@@ -57,14 +55,17 @@ def _main(
         if not (name.lower().endswith(_PROSE) or looks_like_patch(data))
         and not (isinstance(matrix, str) and files.member(matrix) == name)
     ]
+    if matrix is None and len(candidates) == 2 and not any(map(is_model, candidates)):
+        first, second = sorted(candidates, key=looks_like_matrix)
+        is_pair = looks_like_matrix(second) and not looks_like_matrix(first)
+        if is_pair and chosen in (None, first.name):
+            return first.name, options | {"covariance": second.name}
+    if chosen:
+        return chosen, options
     if not candidates:
         found = f", only {listed(list(members))}" if members else ""
         raise InputError("file", f"There is no datacard, workspace or table{found}.")
     models = list(filter(is_model, candidates))
-    if not models and matrix is None and len(candidates) == 2:
-        first, second = sorted(candidates, key=looks_like_matrix)
-        if looks_like_matrix(second) and not looks_like_matrix(first):
-            return first.name, options | {"covariance": second.name}
     if len(names := [each.name for each in models or candidates]) > 1:
         raise InputError("member", f"Any of {listed(names)} could be read. Choose one (--member).")
     return names[0], options

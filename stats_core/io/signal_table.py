@@ -20,9 +20,10 @@ from stats_core.report.numbers import name_and_unit
 from stats_core.types import Floats
 
 MAX_POINTS = 200_000
-SIGNALS_FILE = re.compile(r"(?i)(signals|signal.?points|points|grid)\.(csv|tsv|txt|dat|xlsx)")
-THEORY_FILE = re.compile(r"(?i)(theory|xsecs?|cross.?sections?)\.(csv|tsv|txt|dat|xlsx)")
+_SAMPLED = 12
+"""The headings that are looked up to tell a table of signals from others."""
 
+_NUMERIC = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?$")
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
 _ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
 _REMARKS = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
@@ -42,6 +43,20 @@ class SignalTable(NamedTuple):
     errors: Floats
     """The relative error of each point's signal, or 0."""
     notes: tuple[str, ...]
+
+
+def names_bins_of(file: File, others: Collection[bytes]) -> bool:
+    """Whether it lists points, under headings of which most are names in one of the `others`."""
+    rows = [cells for _, cells in rows_of(file)]
+    start = next((k for k, cells in enumerate(rows) if _NUMERIC.match(cells[-1])), 0)
+    if not start or not (_NUMERIC.match(rows[start][0]) or _NAME.fullmatch(rows[start - 1][0])):
+        return False
+    headings = [each for each in rows[start - 1][1:] if not _THEORY.fullmatch(each)]
+    names = [re.escape(re.sub(r"\[\d+\]$", "", each).encode()) for each in headings[:_SAMPLED]]
+    words = [re.compile(rb"(?<![\w.])" + each + rb"(?![\w.])") for each in names]
+    return bool(words) and any(
+        2 * sum(bool(word.search(data)) for word in words) >= len(words) for data in others
+    )
 
 
 def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:

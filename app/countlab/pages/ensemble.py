@@ -1,5 +1,6 @@
 """Lesson: the class as an ensemble. In a room, each experiment is a student's."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,14 @@ from countlab.ui import (
     Table,
     Text,
     When,
+    tint,
 )
 from stats_core.report.numbers import percent
 from stats_core.types import Progress
 
 MAX_STUDENTS = 500
 MAX_NAME = 20
+MAX_ROUNDS = 20
 _METHODS: dict[sc.Procedure, Markup] = {"marginal": MARGINAL, "profile": PROFILE}
 
 
@@ -52,6 +55,16 @@ class EnsembleState(State):
     named = param.Boolean(True, label="Show nicknames")
     seed = seed_parameter()
     names = param.String("", doc="In a room, the students' nicknames: one line for each.")
+    rounds = param.String("", doc='In a room, each earlier round as "seed:students".')
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)  # type: ignore[no-untyped-call]
+        self.param.watch(self._end_the_round, "seed")
+
+    def _end_the_round(self, seed: Any) -> None:
+        """A room sets the new seed before it empties the names."""
+        if students := self.names.count("\n"):
+            self.rounds = " ".join([*self.rounds.split(), f"{seed.old}:{students}"][-MAX_ROUNDS:])
 
 
 def class_settings(names: list[str], seed: int) -> dict[str, str]:
@@ -64,8 +77,34 @@ def truth(s: float, b: float, tau: float, rule: str, cl: float, seed: int) -> di
     return {"s": s, "b": b, "tau": tau, "rule": rule, "cl": cl, "size": MAX_STUDENTS, "rng": seed}
 
 
-def run(truth: dict[str, Any], progress: Progress) -> sc.OnOffEnsemble:
+def run(truth: dict[str, Any], progress: Progress | None) -> sc.OnOffEnsemble:
     return sc.on_off_ensemble(**truth, progress=progress)
+
+
+def _misses(ensemble: sc.OnOffEnsemble, students: int) -> list[int]:
+    return [int((~ensemble.limits[name].covered[:students]).sum()) for name in _METHODS]
+
+
+def earlier(truth: dict[str, Any], rounds: str) -> list[list[int]]:
+    """The students and the misses of each earlier round, under today's truth."""
+    found = []
+    for seed, size in re.findall(r"(\d{1,10}):(\d{1,3})", rounds)[-MAX_ROUNDS:]:
+        ensemble = run(truth | {"rng": int(seed)}, None)
+        found.append([int(size), *_misses(ensemble, int(size))])
+    return found
+
+
+def tally(ensemble: sc.OnOffEnsemble, students: int, earlier: list[list[int]]) -> Markup:
+    rounds = earlier + [[students, *_misses(ensemble, students)]] * bool(students)
+    runs, marginal, profile = np.reshape(rounds, (-1, 3)).sum(axis=0).tolist()
+    return say(
+        "Over {{rounds}}, the {{marginal}} limit missed in **{{m}}** of {{runs}} experiments, "
+        "and the {{profile}} limit in **{{p}}**.",
+        rounds="one round" if len(rounds) == 1 else f"{len(rounds)} rounds",
+        runs=runs,
+        m=marginal,
+        p=profile,
+    )
 
 
 def histogram_chart(ensemble: sc.OnOffEnsemble, students: int) -> Chart:
@@ -78,7 +117,7 @@ def histogram_chart(ensemble: sc.OnOffEnsemble, students: int) -> Chart:
             Steps(edges, expected, colour=palette.INK, label="Exact"),
         ],
         x=Axis("$q_0$, evidence for a signal", low=edges[0], high=edges[-1]),
-        y=Axis("Students", low=0, high=1.15 * max(counts.max(), expected.max(), 1)),
+        y=Axis("Students", low=0, high=1.15 * max(counts.max(), expected.max(), 4)),
         title="The statistic of each experiment",
     )
 
@@ -105,7 +144,7 @@ def limits_chart(ensemble: sc.OnOffEnsemble, students: int) -> Chart:
                 label="Missed",
             ),
         ],
-        x=Axis("Student", low=0, high=1.02 * max(students, 10) + 0.5),
+        x=Axis("Student", low=0.5, high=1.02 * max(students, 10) + 0.5),
         y=Axis("Upper limit, events", low=-0.04 * top, high=top),
         title="Each student's upper limits",
     )
@@ -128,11 +167,11 @@ def people(students: int, names: str, named: bool) -> list[str]:
 def headline(ensemble: sc.OnOffEnsemble, students: int) -> Markup:
     if not students:
         return say("No experiment has been run yet.")
-    marginal, profile = (int((~ensemble.limits[n].covered[:students]).sum()) for n in _METHODS)
+    marginal, profile = _misses(ensemble, students)
     return say(
-        "Of {{students}}, the {{marginal}} limit missed the truth for **{{m}}**, and the "
-        "{{profile}} limit for **{{p}}**. In the long run they miss {{m_rate}} and {{p_rate}}.",
-        students="1 student" if students == 1 else f"{students} students",
+        "**{{m}} of {{students}}** {{marginal}} limits missed the truth, and **{{p}}** of the "
+        "{{profile}} limits. In the long run {{m_rate}} and {{p_rate}} do.",
+        students=students,
         m=marginal,
         p=profile,
         m_rate=chance(1 - ensemble.coverage["marginal"]),
@@ -160,7 +199,7 @@ def own_results(ensemble: sc.OnOffEnsemble) -> Markup:
             "Your {{method}} limit {{value}}, so it **{{verdict}}** the true signal of {{s}}.",
             method=_METHODS[name],
             value=f"is {limit:.2f} events" if limit else "is empty",
-            verdict="covers" if run.covered[index] else "misses",
+            verdict="covers" if run.covered[index] else tint("✗ misses", palette.BAD),
             s=f"{ensemble.s:g}",
         )
 
@@ -184,7 +223,9 @@ def every_experiment(ensemble: sc.OnOffEnsemble, people: list[str]) -> Rows:
     )
 
 
-def notice(ensemble: sc.OnOffEnsemble, cl: float) -> Markup:
+def notice(ensemble: sc.OnOffEnsemble, students: int, cl: float) -> Markup:
+    if not students:
+        return say("Run the experiments first.")
     return say(
         "- Everybody did the analysis correctly, and nobody can tell from their own data whether "
         "their limit missed. The level of {{cl}} is a promise about the whole class.\n"
@@ -217,10 +258,11 @@ PAGE = lesson(
     question="Whose limit misses the truth?",
     order=7,
     state=EnsembleState,
-    private=["names"],
+    private=["names", "rounds"],
     results={
         "truth": Inline(truth),
         "ensemble": Background(run, shared=True),
+        "earlier": Background(earlier),
         "people": Inline(people),
     },
     controls=[
@@ -251,7 +293,8 @@ PAGE = lesson(
             _figure("statistics", "Everybody's $q_0$", histogram_chart),
             _figure("limits", "Everybody's limits", limits_chart),
         ),
-        Text(who_missed),
+        When(lambda rounds: bool(rounds), Text(tally, style="lead")),
+        When(lambda students: students > 0, Text(who_missed)),
         When(lambda names: bool(names), Text(own_results)),
     ],
     notice=notice,

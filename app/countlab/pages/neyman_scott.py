@@ -103,7 +103,7 @@ def scores(fit: NoiseFit) -> Rows:
             ["Estimate of σ from these data", *(each.estimate for each in both)],
             ["Nominal 95% interval, from", *(each.interval[0] for each in both)],
             ["Nominal 95% interval, to", *(each.interval[1] for each in both)],
-            ["How often such intervals hold σ", *(each.coverage for each in both)],
+            ["How often such intervals hold σ", *(chance(each.coverage) for each in both)],
             ["Mean estimate / σ at this N", *(each.mean_ratio for each in both)],
             ["Estimate / σ as N → ∞", *(each.limit_ratio for each in both)],
         ],

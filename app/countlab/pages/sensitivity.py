@@ -8,11 +8,13 @@ import param
 from markupsafe import Markup
 
 import stats_core as sc
+from countlab.pages._shared import units
 from countlab.pages._shared.background import DesignState, constraint, constraint_controls, design
 from countlab.pages._shared.exposures import curve_rows, exposures
+from countlab.pages._shared.result_views import bound
 from countlab.pages._shared.scripts import Spaced, design_line, script
 from countlab.plots.chart import Chart
-from countlab.plots.sensitivity import limit_chart, significance_chart
+from countlab.plots.sensitivity import Scale, limit_chart, significance_chart
 from countlab.ui import (
     Background,
     Control,
@@ -26,6 +28,7 @@ from countlab.ui import (
     Rows,
     Table,
     Text,
+    When,
     md,
 )
 from stats_core.progress import stages
@@ -54,7 +57,7 @@ The exposure $L$ multiplies both $s$ and $b$. Half of all experiments do better 
 )
 
 
-class SensitivityState(DesignState):
+class SensitivityState(DesignState, units.UnitState):
     s = param.Number(10, bounds=(0.001, 1e6), softbounds=(0.1, 100), label="s, expected signal")
     b = param.Number(
         20, bounds=(0, 1e6), softbounds=(0, 100), step=0.1, label="b, expected background"
@@ -64,6 +67,16 @@ class SensitivityState(DesignState):
         label="With more exposure, its relative error",
     )
     max_exposure = param.Number(100, bounds=(2, 1e5), softbounds=(2, 1e4), label="Largest exposure")
+
+    def withheld(self) -> set[str]:
+        return super().withheld() | set(self.unused_units())
+
+
+def scale(experiment: sc.Experiment, unit: dict[str, Any]) -> Scale:
+    if unit.get("efficiency_error"):
+        raise sc.InputError("efficiency", "A projection takes the efficiency without an error.")
+    physical = units.in_unit(experiment, unit)
+    return Scale(physical.unit, experiment.signal / physical.signal)
 
 
 def asimov(
@@ -103,7 +116,7 @@ def _best(exact: float | None, asimov: float | None) -> float | None:
     return asimov if exact is None else exact
 
 
-def summary(today: sc.Sensitivity, reach: list[sc.DiscoveryReach]) -> Markup:
+def summary(today: sc.Sensitivity, reach: list[sc.DiscoveryReach], scale: Scale) -> Markup:
     def needs(goal: sc.DiscoveryReach) -> Markup:
         exposure = _best(goal.exposure_exact, goal.exposure_asimov)
         if exposure is not None:
@@ -114,13 +127,17 @@ def summary(today: sc.Sensitivity, reach: list[sc.DiscoveryReach]) -> Markup:
             template = "{{z}}σ is beyond any practical exposure"
         return md(template, z=f"{goal.z:g}", exposure=exposure)
 
+    mu = _best(today.limit_exact[0], today.limit_asimov[0])
+    limit = md(r"$\mu$ < **{{mu}}**", mu=mu)
+    if scale.unit and mu:
+        limit = md("**{{bound}}**", bound=bound(scale.unit, mu * scale.nominal))
     ceiling = reach[0].z_ceiling
     why = md(" The error on $b$ holds the significance near {{z}}σ at most.", z=ceiling)
     return md(
         r"With today's exposure, expect **{{z}}σ** if the signal is there, and a limit of "
-        r"$\mu$ < **{{limit}}** if it is not. From here, {{three}}, and {{five}}. {{why}}",
+        "{{limit}} if it is not. From here, {{three}}, and {{five}}. {{why}}",
         z=_best(today.z_exact[0], today.z_asimov[0]),
-        limit=_best(today.limit_exact[0], today.limit_asimov[0]),
+        limit=limit,
         three=needs(reach[0]),
         five=needs(reach[1]),
         why=why if ceiling < math.inf else "",
@@ -159,14 +176,22 @@ def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[.
     def draw(
         asimov: dict[sc.Uncertainty, sc.Sensitivity],
         uncertainty: sc.Uncertainty,
+        scale: Scale,
         exact: sc.Sensitivity | None = None,
     ) -> Chart:
         other = asimov[_OPPOSITE[uncertainty]]
-        return chart(exact or asimov[uncertainty], None if _is_known(other.experiment) else other)
+        scaled = [scale] * (chart is limit_chart)
+        contrast = None if _is_known(other.experiment) else other
+        return chart(exact or asimov[uncertainty], contrast, *scaled)
 
     def python(
-        experiment: sc.Experiment, exposures: Spaced, uncertainty: sc.Uncertainty, cl: float
+        experiment: sc.Experiment,
+        exposures: Spaced,
+        uncertainty: sc.Uncertainty,
+        cl: float,
+        scale: Scale,
     ) -> str:
+        scaled = chart is limit_chart and scale.unit is not None
         opposite = _OPPOSITE[uncertainty]
         other = f"sc.sensitivity(experiment, exposure, {opposite!r}, {cl=}, exact=False)"
         return script(
@@ -176,7 +201,8 @@ def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[.
             f"other = {None if _is_known(experiment) else other}",
             f"print(sc.discovery_reach(experiment, 5, {uncertainty!r}))",
             chart=chart,
-            of="result, other",
+            of="result, other" + f", {scale}" * scaled,
+            uses=[Scale, sc.Unit] * scaled,
         )
 
     return Figure(
@@ -185,7 +211,7 @@ def _figure(name: str, title: str, chart: Callable[..., Chart], note: Callable[.
         draw,
         python=python,
         below=note,
-        numbers=lambda exact: curve_rows(exact),
+        numbers=lambda exact, scale: curve_rows(exact, scale),
         height=280,
     )
 
@@ -200,13 +226,20 @@ PAGE = Page(
     results={
         "constraint": Inline(constraint),
         "exposures": Inline(exposures),
+        "unit": Inline(units.unit),
+        "scale": Inline(scale),
         "experiment": Inline(lambda constraint, s, b: design(constraint, s, b)),
         **{job.__name__: Background(job, shared=True) for job in (asimov, today, reach, exact)},
     },
     controls=[
-        Presets(PRESETS),
+        Presets(PRESETS, keeps=units.UNIT_SETTINGS),
         Group("At today's exposure", Control("s", log=True), "b"),
         constraint_controls(Control("uncertainty", when=lambda model: model != "known")),
+        Group(
+            "Physical units",
+            "quantity",
+            When(units.is_physical, *units.EXPOSURE_CONTROLS, units.NAME_CONTROL),
+        ),
         Group("More", Control("max_exposure", log=True), Control("cl", slider=False), folded=True),
     ],
     content=[

@@ -193,4 +193,5 @@ def _pulls(fit: sc.FitResult, names: Sequence[str]) -> tuple[list[Layer], float]
             ErrorBars(y, x - width, x + width, sideways=True, label=label),
         ]
     texts = [str(Measured(*pair)) for pair in zip(value[written], error[written], strict=True)]
-    return [*layers, Labels(np.zeros(len(texts)), at[written], texts, inside=True)], reach
+    beside_zero = np.full(len(texts), 0.03 * reach)
+    return [*layers, Labels(beside_zero, at[written], texts, inside=True, align="left")], reach

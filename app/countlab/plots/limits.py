@@ -11,6 +11,8 @@ from countlab.plots.strength import MU, limit_axis, mu_axis
 from stats_core.report.numbers import level
 
 CLS = r"$\mathrm{CL}_s$"
+_OFF_CURVE = 0.9
+"""A limit at which the curve is below this share of alpha was raised to its floor."""
 
 
 def scan_chart(result: sc.LimitScan) -> Chart:
@@ -29,8 +31,11 @@ def scan_chart(result: sc.LimitScan) -> Chart:
     replaced = np.array([mu, lhc]) if lhc is not None and limit.statistics_only else seen[:, :0]
     name = CLS if by_ratio else r"$p_\mu$"
     statistic = symbol_at_any_mu(limit.statistic)
+    raised = limit.rule == "pcl" and marked and np.interp(marked[0], *seen) < _OFF_CURVE * alpha
+    protected = [0, *marked] if raised else []
     return Chart(
         [
+            Band(protected, alpha / 25, 1.15, colour=MUTED, label="Below the PCL floor"),
             Band(mu, low_95, high_95, colour=BAND_95, alpha=1, label="95% expected"),
             Band(mu, low_68, high_68, colour=BAND_68, alpha=0.85, label="68% expected"),
             Line(mu, median, dash="dashed", label=f"Median expected ({limit.expected_kind})"),
@@ -47,7 +52,8 @@ def scan_chart(result: sc.LimitScan) -> Chart:
         ],
         x=Axis(label, low=0, high=mu[-1]),
         y=Axis(name, low=alpha / 25, high=1.15, log=True),
-        title=f"{name} scan ({statistic}, {scan.method.label})",
+        title=f"{name} scan ({statistic}, {scan.method.label})"
+        + ", power-constrained" * (limit.rule == "pcl"),
     )
 
 

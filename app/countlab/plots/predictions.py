@@ -64,8 +64,10 @@ def stacked(backgrounds: Mapping[str, Floats], span: float = 0.8) -> list[Layer]
     # By share and not by size, since control regions would outweigh the signal regions.
     ranked = sorted(backgrounds, key=lambda name: -(np.abs(backgrounds[name]) / whole).sum())
     minor = set(ranked[len(PROCESSES) - 1 :] if len(ranked) > len(PROCESSES) else ())
-    major = zip((name for name in backgrounds if name not in minor), PROCESSES, strict=False)
-    parts = [(cut(name, 30), colour, backgrounds[name]) for name, colour in major]
+    # Colours go by name, so that a process keeps its own before and after a fit.
+    colours = dict(zip(sorted(backgrounds.keys() - minor), PROCESSES, strict=False))
+    major = (name for name in backgrounds if name in colours)
+    parts = [(cut(name, 30), colours[name], backgrounds[name]) for name in major]
     if minor:
         rest = np.sum([backgrounds[name] for name in ranked if name in minor], axis=0)
         parts.append(("Other backgrounds", PROCESSES[-1], rest))

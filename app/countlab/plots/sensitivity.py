@@ -1,5 +1,7 @@
 """Charts of the median significance and limit against exposure."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 import stats_core as sc
@@ -14,6 +16,13 @@ from stats_core.types import Floats
 _EXACT_ROOM = 1.6
 """How far exact limits can lie above asymptotic ones, at low counts."""
 _OTHER = {"shrinks": "If the error shrank", "fixed": "If the error stayed fixed"}
+
+
+class Scale(NamedTuple):
+    """A physical `unit`, and the value of `unit.of_mu` that mu = 1 stands for."""
+
+    unit: sc.Unit | None
+    nominal: float
 
 
 def _curves(
@@ -60,7 +69,7 @@ def significance_chart(result: sc.Sensitivity, other: sc.Sensitivity | None = No
 
 
 def limit_chart(
-    result: sc.Sensitivity, other: sc.Sensitivity | None = None, *, nominal: float = 1.0
+    result: sc.Sensitivity, other: sc.Sensitivity | None = None, scale: Scale | None = None
 ) -> Chart:
     """The median limit against exposure.
 
@@ -70,14 +79,15 @@ def limit_chart(
         From `stats_core.sensitivity`.
     other
         With the other choice of uncertainty, for contrast.
-    nominal
-        The value, in the experiment's physical unit, that mu = 1 stands for.
+    scale
+        To give limits on mu in a physical unit.
     """
+    unit, nominal = scale or (result.experiment.unit, 1.0)
     limits = nominal * np.append([each.limit_asimov for each in (result, other or result)], 1)
-    label, scale = limit_axis(result.experiment.unit, limits.max(), "Median upper")
-    low = 10 ** np.floor(np.log10(limits.min() / scale))
-    high = 10 ** np.ceil(np.log10(_EXACT_ROOM * limits.max() / scale))
-    unity = nominal / scale
+    label, power = limit_axis(unit, limits.max(), "Median upper")
+    low = 10 ** np.floor(np.log10(limits.min() / power))
+    high = 10 ** np.ceil(np.log10(_EXACT_ROOM * limits.max() / power))
+    unity = nominal / power
     return Chart(
         [
             Rule(y=unity, colour=palette.MUTED, dash="dotted", width=1.2, label=r"$\mu = 1$"),

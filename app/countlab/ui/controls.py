@@ -79,6 +79,12 @@ class Presets(Block):
     """Named scenarios. Each is the defaults with some values changed."""
 
     scenarios: Mapping[str, Mapping[str, Any]]
+    keeps: Sequence[str] = ()
+    """The parameters that they leave as they are, unlike Reset."""
+
+    def values(self, title: str, defaults: Mapping[str, Any]) -> dict[str, Any]:
+        start = {name: value for name, value in defaults.items() if name not in self.keeps}
+        return {**start, **self.scenarios.get(title, {})}
 
 
 @dataclass(eq=False)

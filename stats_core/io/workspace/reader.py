@@ -26,7 +26,7 @@ def read_workspace(
         raise InputError(
             "patch",
             "This is a patch, which only adds a signal to a workspace. Give the background-only "
-            "workspace as the file, and this one as its patch (--patch).",
+            "workspace too (--patch takes this file).",
         )
     root = document.fields("channels", "observations", "measurements", "version")
     if root["version"].value != "1.0.0":

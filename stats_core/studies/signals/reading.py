@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,9 +18,10 @@ from stats_core.io.analysis import listed, located
 from stats_core.io.archives import unpacked
 from stats_core.io.base import File, Given, contents
 from stats_core.io.files import Files, read_bytes
+from stats_core.io.gathering import kinds
 from stats_core.io.notes import SignalNote, without
 from stats_core.io.opening import Source
-from stats_core.io.signal_table import SIGNALS_FILE, THEORY_FILE, read_curve, read_signal_table
+from stats_core.io.signal_table import read_curve, read_signal_table
 from stats_core.io.workspace.patches import looks_like_patch
 from stats_core.report.numbers import as_typed
 from stats_core.studies.signals.coordinates import NUMBER, Scale, coordinates_in
@@ -44,7 +45,7 @@ def read_signals(
     ----------
     source
         What `read` takes, with a patch set or other points; or a list of files, one for each point.
-        An archive may hold such files, or tables called signals.csv and theory.csv.
+        An archive may hold such files, or a table of signals and one called theory.csv.
     signals
         A table with a row for each point: its coordinates, then its events under each bin's name.
         These replace any signal that `source` has.
@@ -59,8 +60,8 @@ def read_signals(
     if not sources or (len(sources) > 1 and (signals is not None or len(masses))):
         raise InputError("file", "Give one file, or one for each point and no signals or masses.")
     first, members = sources[0], _members(sources[0]) if len(sources) == 1 else {}
-    signals = signals or _named(members, SIGNALS_FILE)
-    theory = theory or _named(members, THEORY_FILE)
+    own_signals, own_theory = _companions(members)
+    signals, theory = signals or own_signals, theory or own_theory
     tables = [name for name in members if name in (signals, theory)]
     source = {k: data for k, data in members.items() if k not in tables} if tables else first
     if signals is not None:
@@ -98,13 +99,15 @@ def _members(source: Any) -> dict[str, bytes]:
     return members if len(members) > 1 else {}
 
 
-def _named(members: dict[str, bytes], pattern: re.Pattern[str]) -> str | None:
-    """The one member of such a name, unless a datacard names it as its histograms."""
-    found = [name for name in members if pattern.fullmatch(PurePosixPath(name).name)]
-    if len(found) != 1:
-        return None
-    shapes = re.compile(rb"(?m)^shapes\s.*" + re.escape(PurePosixPath(found[0]).name.encode()))
-    return None if any(map(shapes.search, members.values())) else found[0]
+def _companions(members: dict[str, bytes]) -> tuple[str | None, str | None]:
+    """The one member that is a table of signals, and the one that is a theory curve."""
+    found = kinds(members, [name for name in members if name.lower().endswith((*_TABLES, ".txt"))])
+
+    def only(wanted: str) -> str | None:
+        names = [name for name, kind in found.items() if kind == wanted]
+        return names[0] if len(names) == 1 else None
+
+    return only("signals"), only("theory")
 
 
 def _from_one(source: Any, members: dict[str, bytes], options: Options) -> SignalGrid:
@@ -113,7 +116,11 @@ def _from_one(source: Any, members: dict[str, bytes], options: Options) -> Signa
     except InputError as error:
         if error.field != "member" or options.get("member") or not (names := _series(members)):
             raise
-        loaders = [partial(load, members, **options | {"member": name}) for name in names]
+        shared = {name: members[name] for name in members.keys() - names}
+        loaders = [
+            partial(load, shared | {name: members[name]}, **options | {"member": name})
+            for name in names
+        ]
         return SignalGrid(names, coordinates_in(names), loaders)
     stated = [each.coordinates for each in found.values()]
     coordinates = {

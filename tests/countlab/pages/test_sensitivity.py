@@ -33,6 +33,17 @@ def test_a_link_implies_its_model(page, link, model):
     assert completed.items() >= link.items()
 
 
+def test_the_projected_limit_comes_in_a_physical_unit():
+    """Without background the median experiment sees nothing, which excludes ln 20 events."""
+    call = evaluator(sensitivity.PAGE, model="known", b=0, quantity="half_life", exposure=1e27)
+    assert "2.31e26 yr" in call(sensitivity.summary)
+    [figure] = (each for each in sensitivity.PAGE.ids if getattr(each, "name", "") == "limit")
+    exposure, *_, limit = call(figure.numbers).rows[0]
+    assert limit * exposure * 1e27 == pytest.approx(np.log(20) / np.log(2), rel=1e-5)
+    exec(call(figure.python), script := {})
+    assert script["chart"].y == call(figure.chart).y
+
+
 def test_sensitivity_says_when_no_exposure_is_enough(visit):
     tab = visit("/sensitivity")
     # The significance grows as the root of the exposure, from 1.419 by the closed form.

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+import stats_core as sc
 from stats_core.io import gathered
 
 CARD = b"imax 1\nbin a\nobservation 0\nbin a a\nprocess s b\nprocess 0 1\nrate 1 1\n"
@@ -29,6 +30,8 @@ FILES = {
     "matrix.csv": b"4,1\n1,9\n",
     "signals.csv": b"mass,a\n100,1\n200,2\n",
     "theory.csv": b"mass,xsec\n100,1\n200,2\n",
+    "named.csv": b"region,n,b\nlow,0,4\nhigh,0,9\n",
+    "my scan.csv": b"m [GeV];xsec [fb];low;high\n100;9;1;7\n200;3;2;4\n",
     "broken.gz": b"\x1f\x8b...",
 }
 
@@ -52,6 +55,7 @@ FILES = {
         ("table.csv matrix.csv signals.csv", "table.csv matrix.csv signals.csv"),
         ("matrix.csv table.csv", "matrix.csv table.csv"),
         ("table.csv matrix.csv second.csv", "second.csv"),
+        ("named.csv table.csv", "table.csv"),
         ("table.csv patch.json", "patch.json"),
         ("ws.json matrix.csv", "matrix.csv"),
         ("patch.json table.csv", "table.csv"),
@@ -63,3 +67,21 @@ def test_a_file_joins_those_that_it_completes_and_any_other_starts_afresh(order,
     for name in order.split():
         files = gathered(files, {name: FILES[name]})
     assert files == {name: FILES[name] for name in held.split()}
+
+
+def chosen(*names):
+    return {name: FILES[name] for name in names}
+
+
+def test_a_table_of_signals_is_known_by_its_headings():
+    files = gathered(chosen("named.csv", "matrix.csv"), chosen("my scan.csv"))
+    grid = sc.read_signals(files)
+    point = grid.load(grid.names[1])
+    assert (point.experiment.signal, len(point.description.parameters)) == (6, 2)
+
+
+def test_naming_the_table_keeps_its_matrix_and_any_table_left_out_is_named():
+    pair = chosen("table.csv", "matrix.csv")
+    assert sc.load(pair, member="table.csv") == sc.load(pair)
+    left_out = sc.read(pair | chosen("second.csv"), member="table.csv").reading
+    assert "Not used: 'matrix.csv', 'second.csv'." in left_out

@@ -2,6 +2,7 @@
 
 import stats_core as sc
 from countlab.pages._shared.scripts import Spaced
+from countlab.plots.sensitivity import Scale
 from countlab.ui import Rows
 
 
@@ -9,9 +10,8 @@ def exposures(max_exposure: float, least: float = 0.1, points: int = 31) -> Spac
     return Spaced("geomspace", least, max_exposure, points)
 
 
-def curve_rows(result: sc.Sensitivity, nominal: float = 1.0) -> Rows:
-    """`nominal` is as for `limit_chart`."""
-    unit = result.experiment.unit
+def curve_rows(result: sc.Sensitivity, scale: Scale) -> Rows:
+    unit, nominal = scale
     columns = {name: getattr(result, name) for name in ("exposure", "signal", "background")}
     kinds = ("asimov", "exact") if result.has_exact else ("asimov",)
     columns |= {f"z_{kind}": getattr(result, f"z_{kind}") for kind in kinds}

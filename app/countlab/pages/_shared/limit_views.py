@@ -14,7 +14,8 @@ from stats_core.report.numbers import EVIDENCE, Bound, level, sampling_note, sig
 def tile(figure: str, detail: str, lhc: str = "") -> Markup:
     """A headline number with a line under it. A statistics-only one also has its `lhc` value."""
     guarded = [md("**Statistics only.** The LHC convention gives {{lhc}}.", lhc=lhc)] * bool(lhc)
-    notes = (Markup('<p class="note">{}</p>').format(line) for line in (detail, *guarded))
+    note = Markup('<p class="note" style="text-wrap:pretty">{}</p>')
+    notes = (note.format(line) for line in (detail, *guarded))
     headline = Markup('<p style="font-size:1.6em;font-weight:650;line-height:1">{}</p>')
     return headline.format(figure) + Markup().join(notes)
 
@@ -45,25 +46,25 @@ def significance_cells(found: sc.Significance | None) -> list[Any]:
 
 
 def sentence(banded: sc.Headline, interval: sc.Interval | None = None) -> Markup:
-    return _sentence(banded, interval, expected=True)
+    return early_sentence(banded, banded, interval)
 
 
 def early_sentence(
-    headline: sc.Headline, banded: sc.Headline | None = None, interval: sc.Interval | None = None
+    headline: sc.Headline,
+    banded: sc.Headline | None = None,
+    interval: sc.Interval | None = None,
+    opening: str = "",
 ) -> Markup:
     """The sentence where the band is slow: the observed result does not wait for it."""
-    if banded:
-        return sentence(banded, interval)
-    return _sentence(headline, interval, expected=False) + Markup(
-        '<p class="note">The expected limit is not calculated yet.</p>'
-    )
-
-
-def _sentence(found: sc.Headline, interval: sc.Interval | None, *, expected: bool) -> Markup:
+    found = banded or headline
     excess = found.discovery is not None and found.discovery.z >= EVIDENCE
-    constrained = interval is not None and interval.min_power is not None  # so it was asked for
-    quoted = interval if excess or constrained else None
-    return copyable(sc.statement(*found, quoted, expected=expected))
+    said = sc.statement(*found, interval if excess else None, expected=banded is not None)
+    waiting = Markup('<p class="note">The expected limit is not calculated yet.</p>')
+    return copyable(opening + said) + waiting * (banded is None)
+
+
+def interval_sentence(interval_band: sc.ExpectedIntervals, interval: sc.Interval | None) -> Markup:
+    return copyable(sc.statement(interval or interval_band))
 
 
 def units(experiment: sc.Experiment, strength: Markup) -> dict[str, float | sc.Unit]:
@@ -77,7 +78,9 @@ def units(experiment: sc.Experiment, strength: Markup) -> dict[str, float | sc.U
 def method_rows(methods: sc.MethodComparison) -> Rows:
     seen = methods.answers[0].observed is not None
     scales, unit = units(methods.experiment, md(r"$\mu_\mathrm{up}$")), methods.experiment.unit
-    expected = "Expected" if methods.signal == 1 or unit else md(r"$\mu_\mathrm{exp}$")
+    expected: str = "Expected" if methods.signal == 1 else md(r"$\mu_\mathrm{exp}$")
+    if unit:
+        expected = "Expected" + f" [{unit.unit}]" * bool(unit.unit)
     rows = []
     for answer in methods.answers:
         main = answer.observed if seen else answer.expected

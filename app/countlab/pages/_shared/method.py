@@ -1,4 +1,6 @@
-"""The visitor's choice of method."""
+"""The visitor's choice of method and of rule."""
+
+from typing import Any
 
 import param
 
@@ -19,6 +21,15 @@ def selector() -> "param.Selector[str]":
         label="Method",
         doc="A named method gives the textbook result, without the statistics-only guard.",
     )
+
+
+def rule_selector(label: str = "Rule") -> "param.Selector[str]":
+    return param.Selector(objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label=label)
+
+
+def least_power() -> Any:
+    label = r"$M_\mathrm{min}$, least power for PCL"
+    return param.Number(sc.MIN_POWER, bounds=(0, 1), inclusive_bounds=(False, False), label=label)
 
 
 def named(method: str) -> sc.Method | None:

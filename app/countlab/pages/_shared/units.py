@@ -1,5 +1,6 @@
 """The visitor's choice of a physical quantity for the limit."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -8,13 +9,15 @@ import param
 import stats_core as sc
 from countlab.ui import Block, Control, State, Text, When
 from stats_core.io.background import parse_efficiency
+from stats_core.report.numbers import RAISED
 
 NONE = "strength"
+UNIT_SETTINGS = ("quantity", "exposure", "efficiency", "unit_name")
 _EXPOSURES = {
     "cross_section": "The integrated luminosity, in fb⁻¹ for a limit in fb.",
-    "flux": "The effective area × the time, in cm² s for a limit in cm⁻² s⁻¹.",
-    "branching_fraction": "The number of parent particles.",
-    "half_life": "The number of atoms × the live time, in years for a limit in yr.",
+    "flux": "The effective area × the time, in cm² s for a limit in cm⁻² s⁻¹, as 3e12.",
+    "branching_fraction": "The number of parent particles, as 1e9.",
+    "half_life": "The number of atoms × the live time, in years for a limit in yr, as 1e27.",
 }
 
 
@@ -38,7 +41,7 @@ class UnitState(State):
         self.param.update(exposure=None, unit_name="")
 
     def unused_units(self) -> Collection[str]:
-        return ("exposure", "efficiency", "unit_name") if self.quantity == NONE else ()
+        return UNIT_SETTINGS[1:] if self.quantity == NONE else ()
 
 
 EXPOSURE_CONTROLS: list[Block] = [
@@ -64,8 +67,8 @@ def unit(quantity: str, exposure: float | None, efficiency: str, unit_name: str)
 
 
 def unit_named(quantity: str, unit_name: str) -> dict[str, str]:
-    name = unit_name.strip()[:30] * (quantity != "branching_fraction")
-    return {"unit": name} if name else {}
+    name = re.sub(r"\^(-?\d+)", lambda power: power[1].translate(RAISED), unit_name.strip()[:30])
+    return {"unit": name} if name and quantity != "branching_fraction" else {}
 
 
 def name_of_mu(experiment: sc.Experiment) -> str:

@@ -19,6 +19,8 @@ from countlab.pages.analysis import (
 from countlab.ui import (
     Background,
     Card,
+    Choice,
+    Choices,
     Fold,
     Inline,
     Page,
@@ -59,6 +61,7 @@ _STEPS = (
     scripts.setup,
 )
 _JOBS = (
+    source.models,
     preview.columns_read,
     work.loaded,
     work.reading,
@@ -119,6 +122,11 @@ PAGE = Page(
             When(
                 work.was_read,
                 *_SUMMARY,
+                Choice(
+                    "point",
+                    lambda loaded: Choices(loaded.points),
+                    when=lambda loaded: len(loaded.points) > 1,
+                ),
                 Report("Download the report", "report", _REPORTED),
                 _TABS,
             ),

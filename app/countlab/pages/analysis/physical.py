@@ -1,5 +1,6 @@
 """The choice of a physical quantity. The page's experiment then has that quantity as its mu."""
 
+from collections.abc import Collection
 from typing import Any
 
 import param
@@ -20,6 +21,12 @@ class PhysicalState(units.UnitState):
         label="Value at μ = 1",
         doc="The value for which the file gives its signal, such as the theory's cross-section.",
     )
+
+    def withheld(self) -> Collection[str]:
+        unused = ["reference"] if self.given_by == "exposure" else ["exposure", "efficiency"]
+        if not units.is_physical(self.quantity):
+            unused = [*self.unused_units(), "given_by", "reference"]
+        return [*super().withheld(), *unused]
 
     @param.depends("quantity", watch=True)
     def _forget_the_reference(self) -> None:

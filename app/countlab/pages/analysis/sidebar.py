@@ -47,12 +47,11 @@ def controls(tabs: Mapping[str, Tab]) -> list[Block | str]:
             label="Or upload your files",
             name_to="filename",
             max_bytes=MAX_BYTES,
-            hint="A patch, a ROOT file or a covariance is added. Another model starts afresh.",
+            hint="A patch, ROOT file, matrix or signal table is added. Others start afresh.",
         ),
-        Choice(
-            "point",
-            lambda loaded: Choices(loaded.points),
-            when=lambda loaded: len(loaded.points) > 1,
+        When(
+            lambda content: content is not None,
+            Choice("member", lambda models: Choices(["", *models]), when=lambda models: models[1:]),
         ),
         Control("text", rows=6, placeholder="region,n,s,b,sigma_b", when=_text_may_show),
         When(source.has_source, signals.INPUTS),
@@ -71,7 +70,7 @@ def controls(tabs: Mapping[str, Tab]) -> list[Block | str]:
         Group("More", Control("cl", slider=False), "rule", folded=True),
         Group(
             "How the files are read",
-            *("mass", "signal", "member", "measurement", "default_bounds"),
+            *("mass", "signal", "measurement", "default_bounds"),
             *("rows_are", "sheet"),
             folded=True,
         ),

@@ -1,11 +1,12 @@
 """The visitor's files or text, with the options for reading them."""
 
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 import stats_core as sc
 from countlab.ui import files_in
-from stats_core.io import Options
+from stats_core.io import Options, model_names
 from stats_core.io.quantities import parse_number, parse_signal
 
 
@@ -19,6 +20,13 @@ class Source(NamedTuple):
 
 def has_source(content: bytes | None, text: str) -> bool:
     return content is not None or bool(text.strip())
+
+
+def models(content: bytes, filename: str) -> list[str]:
+    """The files of which one is read."""
+    with suppress(sc.InputError):  # reading them says why
+        return model_names(files_in(content, filename))
+    return []
 
 
 def source(

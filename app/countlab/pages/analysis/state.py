@@ -8,7 +8,7 @@ from typing import ClassVar
 import param
 
 from countlab.pages._shared.background import CONSTRAINTS
-from countlab.pages._shared.method import selector
+from countlab.pages._shared.method import rule_selector, selector
 from countlab.ui import State
 from countlab.ui.state import SWITCH
 from stats_core.io import gathered
@@ -83,9 +83,7 @@ class AnalysisState(State):
     )
     row = param.Integer(1, bounds=(1, None), label="Row to show in detail")
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")
-    rule: param.Selector[str] = param.Selector(
-        objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label="Rule"
-    )
+    rule = rule_selector()
     tested: param.Selector[str] = param.Selector(
         objects={"Near the limit": "limit", "μ = 1": "nominal"}, label="Signal in the distributions"
     )
@@ -110,7 +108,7 @@ class AnalysisState(State):
     signal = param.String(
         label="Signal, if the file has none", doc="Events by bin, as SR[0]=3; CR=0.1,0.2"
     )
-    member = param.String(label="File of an archive", doc="If several could be read.")
+    member = param.String(label="The one file to read")
     default_bounds = param.Boolean(False, label="Keep pyhf's or Combine's default ranges")
 
     tab: param.Selector[str] = param.Selector(

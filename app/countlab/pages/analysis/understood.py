@@ -21,15 +21,20 @@ def _many(count: int, noun: str) -> str:
     return f"{count or 'no'} {noun}{'s' * (count != 1)}"
 
 
-def understood(reading: Reading, filename: str) -> Markup:
+def understood(loaded: Loaded, reading: Reading, filename: str) -> Markup:
     channels, bins = len(channel_names(reading.analysis)), len(reading.yields.channels)
     contents = "{{channels}}, {{backgrounds}} and {{parameters}}"
     if reading.analysis.stacked:  # the stack is a channel too, but not one of the file's
         contents = "{{runs}}. The results are for their stack"
+    points = md(
+        "It has {{many}} signal points. The first three tabs are for **{{point}}**.",
+        many=f"{len(loaded.points):,}",
+        point=loaded.point,
+    )
     return md(
-        "We read {{name}} as a **{{format}}** with " + contents + ".{{points}}",
+        "We read {{name}} as a **{{format}}** with " + contents + ". {{points}}",
         runs=_many(len(reading.analysis.parts) - 1, "run"),
-        points=f" It has {len(reading.points):,} signal points." * (len(reading.points) > 1),
+        points=points * bool(loaded.point),
         name=", ".join(file_names(filename))[:200] or "the text",
         format=_FORMATS[reading.analysis.format],
         channels=f"{bins} bins in " * (bins > channels) + _many(channels, "channel"),

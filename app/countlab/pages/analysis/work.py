@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import stats_core as sc
 from countlab.pages._shared.method import named
 from countlab.pages._shared.units import in_unit
@@ -21,6 +23,8 @@ class Loaded(NamedTuple):
     """The file as it is, with all its counts. Only names may go from here to the screen."""
 
     analysis: Analysis
+    point: str
+    """Its name, if it is one of several signal points."""
     points: list[str]
     axes: int
     """How many coordinates the signal points have."""
@@ -37,8 +41,6 @@ class Reading(NamedTuple):
     yields: Stack
     parameters: list[ParameterSummary]
     regions: list[str]
-    points: list[str]
-    """The names of the file's signal points, if it has any."""
     whole: sc.Experiment | None
     """All channels together. If they are not combined, the detailed results are for one row."""
 
@@ -73,10 +75,14 @@ class Subject(NamedTuple):
 
 def loaded(source: Source, point: str) -> Loaded:
     grid = sc.read_signals(source.data, **source.points, **source.options)
-    analysis = grid.load(point if point in grid.names else grid.names[0])
+    order = np.lexsort([np.arange(len(grid.names)), *[*grid.coordinates.values()][::-1]])
+    names = [grid.names[index] for index in order]
+    point = point if point in names else names[0]
+    analysis = grid.load(point)
     return Loaded(
         analysis,
-        [name for name in grid.names if name],
+        point * (len(names) > 1),
+        [name for name in names if name],
         len(grid.axes),
         changes.channel_names(analysis),
         analysis.evident_controls,
@@ -109,7 +115,6 @@ def reading(loaded: Loaded, prepared: Analysis, changes: Changes) -> Reading:
         stack(analysis),
         [each for part in analysis.parts for each in parameter_summaries(part)],
         regions,
-        loaded.points,
         analysis.experiment if combined else None,
     )
 

@@ -6,6 +6,7 @@ import param
 
 import stats_core as sc
 from countlab.pages._shared.background import DesignState
+from countlab.pages._shared.method import least_power, rule_selector
 
 MAX_REPEATS = 400
 MAX_B = 1000
@@ -22,9 +23,7 @@ class CoverageState(DesignState):
         10, bounds=(0, 1000), softbounds=(0, 30), step=0.1, label=r"$\mu s$, true signal"
     )
     b = param.Number(1, bounds=(0.01, MAX_B), softbounds=(0.1, 100), label="b, true background")
-    rule: Any = param.Selector(
-        objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label="Limit"
-    )
+    rule = rule_selector("Limit")
     threshold: Any = param.Selector(
         objects=dict(zip(("5%", "3σ", "5σ"), THRESHOLDS, strict=True)),
         label=r"$\alpha$, threshold for a discovery",
@@ -36,12 +35,7 @@ class CoverageState(DesignState):
         label="Largest b on the curves and map",
         doc="They run further if your b does.",
     )
-    min_power = param.Number(
-        sc.MIN_POWER,
-        bounds=(0, 1),
-        inclusive_bounds=(False, False),
-        label=r"$M_\mathrm{min}$, least power for PCL",
-    )
+    min_power = least_power()
     procedure: Any = param.Selector(
         objects={name.capitalize(): name for name in sc.PROCEDURES},
         default="marginal",

@@ -56,10 +56,10 @@ def summary(at_truth: list[sc.Coverage], false_at_truth: list[sc.FalseDiscoveryR
         for each in at_truth
     ]
     excess = loosest.worst / loosest.alpha
-    claims = md("None makes many more false discoveries there than it promises.")
+    claims = md("At this $b$, none makes too many false discoveries.")
     if excess > 1 + _SLACK:
         claims = md(
-            "{{name}} makes **{{excess}}×** as many false discoveries there as it promises.",
+            "{{name}} makes **{{excess}}×** the false discoveries that it promises, at this $b$.",
             name=_name(loosest.procedure),
             excess=number(excess),
         )

@@ -9,7 +9,6 @@ from countlab.pages.limits.scripts import drawing
 from countlab.plots import limits as charts
 from countlab.ui import (
     Background,
-    Block,
     Card,
     Control,
     Figure,
@@ -31,6 +30,7 @@ PRESETS = {
     "A deficit": {"n": 10, "s": 10, "model": "on_off", "m": 20, "tau": 1},
     "Near 5σ": {"n": 13, "s": 10, "model": "on_off", "m": 6, "tau": 5},
 }
+_CONVENTIONS = ("cl", "rule", "min_power", "method", *units.UNIT_SETTINGS)
 
 
 def _uses(field: str) -> Callable[[str], bool]:
@@ -67,81 +67,50 @@ def _needs_toys(experiment: sc.Experiment) -> bool:
     return bool(work.without_exact_answers(experiment))
 
 
-def _results(prefix: str) -> list[Block]:
-    """Everything under the sentence. The name of each download starts with `prefix`."""
-    scan = Figure(
-        f"{prefix}scan",
-        "Scan with its expected band",
-        lambda scan: charts.scan_chart(scan),
-        python=drawing(charts.scan_chart, "sc.limit_scan(limit)"),
-        below=limit_views.scan_note,
-        numbers=limit_views.scan_rows,
-        height=330,
-    )
-    power = Figure(
-        f"{prefix}power",
-        "Power and the PCL floor",
-        lambda power: charts.power_chart(power),
-        python=drawing(charts.power_chart, "sc.power_curve(limit)"),
-        below=views.power_note,
-        height=260,
-    )
-    by_count = Figure(
-        f"{prefix}limits-against-n",
-        "Three limits against $n$",
-        lambda by_count: charts.limits_by_count_chart(by_count),
-        python=drawing(charts.limits_by_count_chart, "sc.limits_by_count(limit)"),
-        below=views.count_note,
-        height=260,
-    )
-    likelihoods = Figure(
-        f"{prefix}likelihoods",
-        "Profile and marginal likelihoods",
-        lambda likelihoods: charts.likelihood_chart(likelihoods),
-        python=drawing(charts.likelihood_chart, "sc.likelihood_curves(experiment)"),
-        below=views.likelihood_note,
-        height=260,
-    )
-    methods = Table(
-        f"{prefix}methods",
-        "Methods side by side",
-        limit_views.method_rows,
-        below=limit_views.method_notes,
-    )
-    return [
-        Grid(Grid(methods, Card("Which to quote", Text(limit_views.verdict)), columns=1), scan),
-        Grid(
-            Table(
-                f"{prefix}band",
-                "Expected limits",
-                result_views.banded_rows,
-                below=result_views.banded_note,
-            ),
-            Card("How far to trust it", Text(views.trust_summary)),
-        ),
-        Grid(power, by_count, likelihoods, columns=3),
-        Fold(
-            "Expected Feldman-Cousins intervals",
-            Table(
-                f"{prefix}interval-band",
-                "Expected upper ends",
-                result_views.interval_band_rows,
-                below=views.interval_band_note,
-            ),
-        ),
-        Fold(
-            "Model-independent limits",
-            Table(
-                f"{prefix}model-independent",
-                "Limits for any signal",
-                result_views.model_independent_rows,
-                below=result_views.model_independent_note,
-            ),
-        ),
-    ]
+def _band_is_slow(experiment: sc.Experiment, blind: bool) -> bool:
+    return _needs_toys(experiment) and not blind
 
 
-# A block shows its last result until the next arrives, so the blind view has blocks of its own.
+_SCAN = Figure(
+    "scan",
+    "Scan with its expected band",
+    lambda scan: charts.scan_chart(scan),
+    python=drawing(charts.scan_chart, "sc.limit_scan(limit)"),
+    below=limit_views.scan_note,
+    numbers=limit_views.scan_rows,
+    height=330,
+)
+_POWER = Figure(
+    "power",
+    "Power and the PCL floor",
+    lambda power: charts.power_chart(power),
+    python=drawing(charts.power_chart, "sc.power_curve(limit)"),
+    below=views.power_note,
+    height=260,
+)
+_BY_COUNT = Figure(
+    "limits-against-n",
+    "Three limits against $n$",
+    lambda by_count: charts.limits_by_count_chart(by_count),
+    python=drawing(charts.limits_by_count_chart, "sc.limits_by_count(limit)"),
+    below=views.count_note,
+    height=260,
+)
+_LIKELIHOODS = Figure(
+    "likelihoods",
+    "Profile and marginal likelihoods",
+    lambda likelihoods: charts.likelihood_chart(likelihoods),
+    python=drawing(charts.likelihood_chart, "sc.likelihood_curves(experiment)"),
+    below=views.likelihood_note,
+    height=260,
+)
+_SIDE_BY_SIDE = Table(
+    "methods",
+    "Methods side by side",
+    limit_views.method_rows,
+    below=limit_views.method_notes,
+)
+
 CONTENT = [
     When(
         lambda blind: not blind,
@@ -153,18 +122,43 @@ CONTENT = [
             columns=3,
         ),
         Text(views.excess_note),
-        Card(
-            "For your paper",
-            When(_needs_toys, Text(limit_views.early_sentence)),
-            When(lambda experiment: not _needs_toys(experiment), Text(limit_views.sentence)),
-        ),
-        *_results(""),
     ),
     When(
         lambda blind: blind,
         Grid(Card("Expected limit", Text(result_views.limit_tile)), Card("Blind", Text(_BLIND))),
-        Card("For your paper", Text(limit_views.sentence)),
-        *_results("blind-"),
+    ),
+    Card(
+        "For your paper",
+        When(_band_is_slow, Text(limit_views.early_sentence)),
+        When(
+            lambda experiment, blind: not _band_is_slow(experiment, blind),
+            Text(limit_views.sentence),
+        ),
+    ),
+    Grid(Grid(_SIDE_BY_SIDE, Card("Which to quote", Text(limit_views.verdict)), columns=1), _SCAN),
+    Grid(
+        Table("band", "Expected limits", result_views.banded_rows, below=views.band_note),
+        Card("How far to trust it", Text(views.trust_summary)),
+    ),
+    Grid(_POWER, _BY_COUNT, _LIKELIHOODS, columns=3),
+    Fold(
+        "The Feldman-Cousins interval: its sentence and its band",
+        Text(limit_views.interval_sentence),
+        Table(
+            "interval-band",
+            "Expected upper ends",
+            result_views.interval_band_rows,
+            below=views.interval_band_note,
+        ),
+    ),
+    Fold(
+        "Model-independent limits",
+        Table(
+            "model-independent",
+            "Limits for any signal",
+            result_views.model_independent_rows,
+            below=result_views.model_independent_note,
+        ),
     ),
     Fold("What the methods are", Text(_METHODS)),
 ]
@@ -199,7 +193,7 @@ PAGE = Page(
         },
     },
     controls=[
-        Presets(PRESETS),
+        Presets(PRESETS, keeps=_CONVENTIONS),
         Control("n", when=lambda blind: not blind),
         "blind",
         Group(
@@ -207,16 +201,7 @@ PAGE = Page(
             "model",
             *(
                 Control(name, log=name in ("tau", "alpha"), when=_uses(name))
-                for name in (
-                    "background",
-                    "constraint",
-                    "m",
-                    "tau",
-                    "alpha",
-                    "b",
-                    "sigma_rel",
-                    "sigma_b",
-                )
+                for name in state.BACKGROUND_FIELDS
             ),
             When(_uses("background"), Text(views.reading, style="note")),
         ),

@@ -11,7 +11,7 @@ import param
 import stats_core as sc
 from countlab.pages._shared import units
 from countlab.pages._shared.background import CONSTRAINTS, BackgroundState, implied_model
-from countlab.pages._shared.method import selector
+from countlab.pages._shared.method import least_power, rule_selector, selector
 from countlab.ui.state import SWITCH, parse
 from stats_core.io.background import parse_fields
 from stats_core.io.quantities import parse_number
@@ -28,11 +28,11 @@ FIELDS = {
 }
 """The parameters that each way of giving the background uses."""
 
-_BACKGROUND_FIELDS = {name for names in FIELDS.values() for name in names}
+BACKGROUND_FIELDS = dict.fromkeys(name for names in FIELDS.values() for name in names).keys()
 
 
 class LimitsState(BackgroundState, units.UnitState):
-    kept = ("blind",)
+    kept = wipes = ("blind",)
 
     n = param.Integer(
         12, bounds=(0, MAX_COUNT), softbounds=(0, 60), allow_None=True, label="n, observed count"
@@ -94,14 +94,9 @@ class LimitsState(BackgroundState, units.UnitState):
     )
     blind = param.Boolean(False, label="Blind: expected results only")
     cl = param.Number(0.95, bounds=(0.5, 0.9999), label="Confidence level")
-    rule: Any = param.Selector(objects={"CLs": "cls", "PCL": "pcl", "Plain": "plain"}, label="Rule")
+    rule = rule_selector()
     method = selector()
-    min_power = param.Number(
-        sc.MIN_POWER,
-        bounds=(0, 1),
-        inclusive_bounds=(False, False),
-        label=r"$M_\mathrm{min}$, least power for PCL",
-    )
+    min_power = least_power()
 
     @classmethod
     def completed(cls, link: Mapping[str, str]) -> Mapping[str, str]:
@@ -157,7 +152,7 @@ class LimitsState(BackgroundState, units.UnitState):
         return {name: values[name] for name in FIELDS[self.model]}
 
     def withheld(self) -> set[str]:
-        unused = _BACKGROUND_FIELDS - set(FIELDS[self.model])
+        unused = BACKGROUND_FIELDS - set(FIELDS[self.model])
         unused |= set(self.unused_units() or ("s", "sigma_s_rel"))
         return unused | ({"n"} if self.blind else set())
 
@@ -208,6 +203,6 @@ def _beside_its_control(model: str) -> Iterator[None]:
     try:
         yield
     except sc.InputError as error:
-        if model == "plus_minus" and error.field in _BACKGROUND_FIELDS:
+        if model == "plus_minus" and error.field in BACKGROUND_FIELDS:
             raise sc.InputError("background", error.message) from error
         raise

@@ -1,5 +1,7 @@
 """The Limits page's results as text and tables."""
 
+from typing import Any
+
 from markupsafe import Markup
 
 import stats_core as sc
@@ -20,23 +22,40 @@ def provisional(rough: sc.UpperLimit, headline: sc.Headline | None = None) -> Ma
     return md("**Provisional:** the asymptotic limit is {{x}}. The final one needs toys.", x=limit)
 
 
-def coverage_link(limit: sc.ExpectedLimits) -> Markup:
-    """To the same design. Where limits are in events, the true signal is the expected limit."""
+def _design(limit: sc.ExpectedLimits) -> dict[str, Any]:
+    """The same background, as the pages that study a design take it."""
     inputs = dict(limit.inputs)
     if "m" in inputs:
         inputs["b"] = float(f"{inputs['m'] / inputs['tau']:.12g}")
     if isinstance(sides := inputs.get("sigma_rel"), tuple):
         inputs["sigma_rel"] = max(sides)
     design = {key: value for key, value in inputs.items() if key in DesignState.param}
-    signal = limit.signal
-    if signal == 1 or limit.experiment.unit:
-        signal = float(f"{(limit.median.value or 0) * signal or 1:.2g}")
-    settings = {"cl": limit.cl, "rule": limit.rule, "min_power": limit.min_power}
-    return link("Coverage", "/coverage", **design, signal=signal, **settings)
+    return design | {"cl": limit.cl}
+
+
+def _signal(limit: sc.ExpectedLimits) -> float:
+    """Where the visitor gave no signal, the expected limit stands in for it."""
+    if limit.signal != 1 and not limit.experiment.unit:
+        return limit.signal
+    return float(f"{(limit.median.value or 0) * limit.signal or 1:.2g}")
+
+
+def _sensitivity_link(banded: sc.Headline, unit: dict[str, Any]) -> Markup:
+    settings = {"unit_name" if name == "unit" else name: value for name, value in unit.items()}
+    settings.pop("efficiency_error", None)
+    design = _design(banded.limit) | {"s": _signal(banded.limit)} | settings
+    page = link("Sensitivity", "/sensitivity", **design)
+    return md("The {{page}} page projects them to more exposure.", page=page)
+
+
+def band_note(banded: sc.Headline, unit: dict[str, Any]) -> Markup:
+    return Markup(" ").join([result_views.banded_note(banded), _sensitivity_link(banded, unit)])
 
 
 def trust_summary(trust: sc.Reliability | str, banded: sc.Headline) -> Markup:
-    onward = coverage_link(banded.limit)
+    limit = banded.limit
+    settings = {"signal": _signal(limit), "rule": limit.rule, "min_power": limit.min_power}
+    onward = link("Coverage", "/coverage", **_design(limit), **settings)
     if isinstance(trust, str):
         return md("{{why}} See also {{page}}.", why=trust, page=onward)
     rows = [

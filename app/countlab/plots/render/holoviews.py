@@ -130,6 +130,8 @@ def _element(mark: Placed, drawing: Drawing) -> Any:
         return element.add_dimension("Name", len(element.vdims), column, vdim=True)
 
     match layer:
+        case Rule(x=None, drags="") if layer.label:  # an HLine has no place in a legend
+            return hv.Curve((drawing.x.ends, [mark.y[0]] * 2), x, y)
         case Rule(x=None):
             return hv.HLine(mark.y[0], kdims=[x, y])
         case Rule():

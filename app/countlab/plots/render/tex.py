@@ -3,9 +3,12 @@
 import re
 from html.entities import html5
 
+from stats_core.report.numbers import RAISED
+
 MATHS = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$")
 """Maths between dollar signs. A backslash makes a dollar sign plain."""
 
+_LOWERED = str.maketrans("01smp", "₀₁ₛₘₚ")
 _FONTS = re.compile(r"\\(?:math[a-z]+|text[a-z]*|rm|left|right|operatorname)\b|[{}]")
 
 
@@ -24,4 +27,10 @@ def as_text(label: str) -> str:
 
 def without_maths(label: str) -> str:
     """Return a label as text for Bokeh, which would typeset anything between $$ and $$."""
-    return as_text(label).replace("$", "$\u200b")
+    return as_text(MATHS.sub(_with_indices, label)).replace("$", "$\u200b")
+
+
+def _with_indices(maths: re.Match[str]) -> str:
+    """Raise and lower what Unicode has small letters for."""
+    raised = re.sub(r"\^\{(-?\d+)\}", lambda power: power[1].translate(RAISED), maths[0])
+    return re.sub(r"_([01smp])\b", lambda index: index[1].translate(_LOWERED), raised)

@@ -4,6 +4,7 @@ The browser has one request under way at a time, and gathers what changes meanwh
 So a drag builds no backlog, and every reply shows the latest state.
 """
 
+import re
 import reprlib
 import sys
 import time
@@ -34,6 +35,7 @@ from countlab.ui.uploads import file_names, files_in, packed, received
 from stats_core.progress import time_left
 
 MAX_LINK_NOTES = 8
+_COMMAND_OPTION = re.compile(r" \(--[^)]*\)|, as in --[\w -]+")
 _MEND_FIRST = "The results are not for what you entered. Mend the entry, or undo it."
 
 _NO_ROOM = (
@@ -207,8 +209,10 @@ class Visit:
             except (UnavailableError, ValueError) as error:
                 self._notes = [str(error) or "That cannot be done with these inputs."]
         else:
-            changes = block.scenarios.get(value, {}) if isinstance(block, Presets) else {}
-            assign(self._state, {**self._page.defaults, **changes})
+            values = self._page.defaults
+            assign(
+                self._state, block.values(value, values) if isinstance(block, Presets) else values
+            )
             self._known = {}  # so that every field is rewritten, even one with a bad entry
             self._refused = {}
 
@@ -238,8 +242,8 @@ class Visit:
             [element, title]
             for element, block in self._blocks.items()
             if isinstance(block, Presets)
-            for title, changes in block.scenarios.items()
-            if all(values[n] == v for n, v in {**self._page.defaults, **changes}.items())
+            for title in block.scenarios
+            if all(values[n] == v for n, v in block.values(title, self._page.defaults).items())
         ]
         return {
             "values": changed,
@@ -269,6 +273,7 @@ class Visit:
     def _worded(self, field: str, message: str) -> str:
         """Name settings as the page does. A message on a visitor's file speaks of its own names."""
         settings = {name: self._page.parameters[name] for name in self._page.public}
+        message = _COMMAND_OPTION.sub("", message)
         return as_labelled(message, settings) if field in settings else message
 
     def _status(self) -> dict[str, Any]:

@@ -82,6 +82,17 @@ def test_the_quick_answer_is_marked_until_the_final_one_comes():
     assert "expected not calculated yet" in views.profile_tile(reading, quick, final)
 
 
+@pytest.mark.parametrize(("counts", "warned"), [("0,1,0.5", True), ("9000,300,9000", False)])
+def test_the_asymptotic_method_is_doubted_at_low_counts(counts, warned):
+    assert bool(evaluate(PAGE, views.doubt, text=f"n,s,b\n{counts}\n{counts}1\n")) == warned
+
+
+def test_signal_points_go_by_their_masses_and_the_results_name_theirs():
+    call = evaluator(PAGE, text="region,n,b\nA,0,1\n", signals="mass,A\n1000,1\n200,2\n")
+    assert call(work.loaded).points == ["mass 200", "mass 1000"]
+    assert all("mass 200" in call(text) for text in (understood.understood, views.sentence))
+
+
 def test_a_channel_keeps_its_control_region():
     [region] = evaluate(PAGE, channel_work.regions, text=CONTROLLED)
     assert region.result.limit.inputs == sc.on_off(s=2, n=4, m=20, tau=5).inputs

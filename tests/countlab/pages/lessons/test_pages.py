@@ -24,7 +24,7 @@ from countlab.ui import Figure, Table, Text, evaluate
 from countlab.ui.live.plots import LivePlot
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
-from countlab.ui.state import parse
+from countlab.ui.state import assign, parse
 from stats_core.lessons.likelihood_curves import Curve
 from stats_core.lessons.sn1987a import MassCurves
 
@@ -104,6 +104,15 @@ def test_share_keeps_the_answer_to_predict_back(page):
     reply = asyncio.run(share())
     assert reply["share"]["link"] == "http://host/page"
     assert f"guess={page.prediction.right}" in reply["query"]  # one's own reload keeps it
+
+
+def test_the_rounds_of_a_class_are_added_up():
+    state = ensemble.PAGE.state(names="a\nb\nc\n", students=3, seed=4)
+    assign(state, {"students": 0, "seed": 9, "names": ""})
+    assert state.rounds == "4:3"
+    call = evaluator(ensemble.PAGE, cl=0.68, seed=4, students=50, rounds="4:50")
+    misses = int(re.search(r"(\d+) of 50", call(ensemble.headline))[1])
+    assert f"missed in {2 * misses} of 100 experiments" in call(ensemble.tally).striptags()
 
 
 def test_a_smaller_urn_takes_its_contents_with_it():

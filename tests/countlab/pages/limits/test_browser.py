@@ -47,7 +47,7 @@ def test_going_blind_hides_the_count_at_once_and_keeps_it(visit):
     tab.page.wait_for_function("!location.search.includes('4321')")
     tab.press("Undo")
     tab.settle()
-    assert "n" not in json.loads(tab.download("blind-scan", "json"))["inputs"]
+    assert "n" not in json.loads(tab.download("scan", "json"))["inputs"]
 
     tab.set("blind", False)
     tab.settle()

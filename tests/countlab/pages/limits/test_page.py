@@ -9,6 +9,7 @@ import pytest
 
 from countlab.pages._shared import limit_views, result_views
 from countlab.pages.limits import PAGE, PRESETS, state
+from countlab.plots.limits import scan_chart
 from countlab.ui import Figure, Rows, evaluate, table
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import evaluator
@@ -16,13 +17,13 @@ from countlab.ui.state import parse
 from stats_core import InputError
 from stats_core.report.numbers import limit_text
 
-SEEN, BLIND = PAGE.content[:2]
+SEEN, BLIND, *ALWAYS = PAGE.content
 
 
 def everything(view, **values):
     """All the text and numbers of one view."""
     call, found = evaluator(PAGE, **values), []
-    for block in view.walk():
+    for block in (each for top in (view, *ALWAYS) for each in top.walk()):
         for part in ("content", "below", "rows", "python"):
             if callable(function := getattr(block, part, None)):
                 shown = call(function)
@@ -119,7 +120,7 @@ def test_nothing_in_the_blind_view_depends_on_the_count():
 
 def test_the_blind_script_runs(capsys):
     call = evaluator(PAGE, blind=True, model="known", b=0, cl=0.9)
-    exec(call(next(block for block in BLIND.walk() if isinstance(block, Figure)).python), {})
+    exec(call(next(block for block in PAGE.ids if isinstance(block, Figure)).python), {})
     assert "The expected 90% CL upper limit is 2.3 events." in capsys.readouterr().out
 
 
@@ -184,8 +185,15 @@ def test_the_unit_reaches_the_tables_and_the_script(blind):
     assert script["limit"].physical["expected"].median == pytest.approx(half_life, rel=1e-4)
 
 
-@pytest.mark.parametrize("rule", ["cls", "pcl"])
-def test_the_sentence_quotes_an_interval_that_was_power_constrained(rule):
-    said = evaluate(PAGE, limit_views.sentence, model="known", n=1, b=0.5, cl=0.9, rule=rule)
+def test_a_power_constrained_interval_has_a_sentence_of_its_own():
+    call = evaluator(PAGE, model="known", n=1, b=0.5, cl=0.9, rule="pcl")
     # Feldman and Cousins's table IV has 3.86.
-    assert ("power-constrained Feldman-Cousins interval is 0 to 3.86" in said) == (rule == "pcl")
+    said = call(limit_views.interval_sentence)
+    assert "power-constrained Feldman-Cousins interval is 0 to 3.86" in said
+    assert "Feldman" not in call(limit_views.sentence)
+
+
+@pytest.mark.parametrize(("n", "raised"), [(0, True), (5, False)])
+def test_the_scan_shows_the_floor_that_raised_a_limit(n, raised):
+    chart = scan_chart(evaluate(PAGE, lambda scan: scan, model="known", n=n, b=3, rule="pcl"))
+    assert ("Below the PCL floor" in [layer.label for layer in chart.layout.legend()]) == raised

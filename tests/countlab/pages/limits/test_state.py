@@ -83,6 +83,14 @@ def test_no_preset_unblinds():
         assert converse("blind=1", {"press": press})[1]["blind"] == "1"
 
 
+def test_a_preset_keeps_the_level_and_the_unit_and_reset_does_not():
+    [element] = (key for block, key in limits.PAGE.ids.items() if isinstance(block, Presets))
+    link = "cl=0.9&quantity=flux&exposure=5"
+    reply, _ = converse(link, {"press": [element, "Nothing seen"]})
+    assert dict(parse_qsl(reply["query"])).items() > dict(parse_qsl(link)).items()
+    assert converse(link, {"press": ["reset", ""]})[0]["query"] == ""
+
+
 def test_a_refused_count_does_not_show_while_blind():
     typed, _ = converse("", {"set": {"n": "3777q"}}, {"set": {"blind": "1"}})
     linked, _ = converse("blind=1&n=3777q")

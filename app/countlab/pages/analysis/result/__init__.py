@@ -16,7 +16,14 @@ from countlab.pages.analysis.work import Reading
 from countlab.plots.analysis import yields_chart
 from countlab.ui import Background, Card, Figure, Fold, Grid, Inline, Table, Text, When
 
-_JOBS = channel_work.quick_regions, channel_work.regions, outlook.outlook, coverage.coverage
+_JOBS = (
+    views.doubt,
+    channel_work.quick_regions,
+    channel_work.regions,
+    outlook.outlook,
+    coverage.coverage,
+    *paper_tables.JOBS,
+)
 
 
 class ResultState(coverage.CoverageState, outlook.OutlookState, paper_tables.PaperState):
@@ -43,6 +50,7 @@ _HEADLINE = [
         columns=3,
     ),
     Text(views.sentence),
+    When(lambda method: method == "asymptotic", Text(lambda doubt: doubt, style="warning")),
 ]
 
 TAB = Tab(
@@ -50,7 +58,7 @@ TAB = Tab(
     results={
         "coverage_mu": Inline(coverage.coverage_mu),
         "compared": Inline(channel_views.compared),
-        **{job.__name__: Background(job, shared=True) for job in (*_JOBS, *paper_tables.JOBS)},
+        **{job.__name__: Background(job, shared=True) for job in _JOBS},
         **outlook.RESULTS,
         "given_luminosity": Inline(paper_tables.given_luminosity),
     },

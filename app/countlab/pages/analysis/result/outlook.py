@@ -8,7 +8,7 @@ import stats_core as sc
 from countlab.pages._shared.exposures import curve_rows, exposures
 from countlab.pages._shared.scripts import Spaced, script
 from countlab.pages.analysis.work import Subject
-from countlab.plots.sensitivity import limit_chart, significance_chart
+from countlab.plots.sensitivity import Scale, limit_chart, significance_chart
 from countlab.ui import Control, Figure, Fold, Grid, Inline, Rows, State, Text
 from stats_core.types import Progress
 
@@ -44,8 +44,18 @@ def _note(outlook: sc.Sensitivity) -> str:
     )
 
 
+def _scale(subject: Subject) -> Scale:
+    return Scale(subject.experiment.unit, subject.nominal)
+
+
 def _rows(outlook: sc.Sensitivity, subject: Subject) -> Rows:
-    return curve_rows(outlook, subject.nominal)
+    return curve_rows(outlook, _scale(subject))
+
+
+def _limit_script(outlook_lines: str, subject: Subject) -> str:
+    scaled = subject.experiment.unit is not None
+    of = "result" + f", scale={_scale(subject)}" * scaled
+    return script(outlook_lines, chart=limit_chart, of=of, uses=[Scale, sc.Unit] * scaled)
 
 
 RESULTS = {
@@ -69,10 +79,8 @@ FOLD = Fold(
         Figure(
             "exposure-limit",
             "If it is not",
-            lambda outlook, subject: limit_chart(outlook, nominal=subject.nominal),
-            python=lambda outlook_lines, subject: script(
-                outlook_lines, chart=limit_chart, of=f"result, nominal={subject.nominal!r}"
-            ),
+            lambda outlook, subject: limit_chart(outlook, scale=_scale(subject)),
+            python=_limit_script,
             numbers=_rows,
             height=260,
         ),

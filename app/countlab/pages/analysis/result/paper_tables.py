@@ -5,7 +5,7 @@ from typing import Any
 import param
 
 import stats_core as sc
-from countlab.pages._shared import result_views
+from countlab.pages._shared import limit_views, result_views
 from countlab.pages._shared.method import named
 from countlab.pages._shared.units import luminosity_in
 from countlab.pages.analysis.patience import patiently
@@ -48,7 +48,9 @@ def _min_power(two_sided: str) -> float | None:
 
 def interval(
     subject: Subject, two_sided: str, cl: float, method: str, progress: Progress
-) -> sc.Interval:
+) -> sc.Interval | None:
+    if not subject.experiment.has_data:
+        return None
     floor = _min_power(two_sided)
     return sc.interval(subject.experiment, cl, named(method), min_power=floor, progress=progress)
 
@@ -117,6 +119,7 @@ FOLDS = [
                     below=result_views.interval_band_note,
                 ),
             ),
+            Text(limit_views.interval_sentence),
         ),
     ),
 ]

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 import stats_core as sc
 from countlab.pages._shared import limit_views, result_views
-from countlab.pages.analysis.work import Reading, observed
+from countlab.pages.analysis.work import Loaded, Reading, Subject, observed
 from countlab.plots.chart import Chart
 from countlab.plots.limits import scan_chart
 from countlab.ui import Rows, md, number, setter
@@ -113,9 +113,23 @@ def significance_tile(quick: sc.Headline, headline: sc.Headline | None = None) -
 
 
 def sentence(
-    quick: sc.Headline, headline: sc.Headline | None = None, banded: sc.Headline | None = None
+    loaded: Loaded,
+    quick: sc.Headline,
+    headline: sc.Headline | None = None,
+    banded: sc.Headline | None = None,
 ) -> str:
-    return limit_views.early_sentence(headline, banded) if headline else ""
+    opening = f"We test the signal point {loaded.point}. " * bool(loaded.point)
+    return limit_views.early_sentence(headline, banded, opening=opening) if headline else ""
+
+
+def doubt(subject: Subject) -> Markup:
+    """For a visitor who chose the asymptotic method."""
+    if sc.default_method(subject.experiment).approximate:
+        return Markup()
+    return md(
+        "**The asymptotic formulas may mislead here.** For a result to quote, {{choose}}.",
+        choose=setter("choose the default method", "method", "default"),
+    )
 
 
 def scan_figure(quick_scan: sc.LimitScan, scan: sc.LimitScan | None = None) -> Chart:

@@ -33,8 +33,8 @@ This file has one signal. To test many, such as a range of masses, give one of t
 - **A patch set**, with its background-only workspace.
 - **A file for each point**, chosen together, with names like `mass_300.txt` and `mass_400.txt`.
 - **A datacard with \\$MASS**, and several masses under "How the files are read".
-- **A table of signal points**, pasted under "Signal points", or uploaded as `signals.csv`. It has
-  a row for each point: its masses, and then its events under the name of each region.
+- **A table of signal points**, pasted under "Signal points", or uploaded. It has a row for each
+  point: its masses, and then its events under the name of each region.
 
 Or look at an example: {{scan}} or {{plane}}.
 """,
