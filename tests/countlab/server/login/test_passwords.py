@@ -128,12 +128,11 @@ def test_while_the_users_file_is_broken_open_tabs_go_on_and_no_page_opens(
         socket, _ = await visitor.connect(server.url)
         server.set_users(bo=1234)
         eventually(lambda: "bo needs a password" in server.log.read_text())
-        assert [visitor.get(server.url).status_code, log_in(visitor, server).status_code] == [
-            503
-        ] * 2
-        with pytest.raises(TimeoutError):
-            await asyncio.wait_for(socket.read_message(), 0.1)
+        assert visitor.get(server.url).status_code == log_in(visitor, server).status_code == 503
+        await asyncio.sleep(0.1)
+        assert socket.close_code is None
         socket.close()
+        await socket.read_message()
 
     log_in(visitor, server)
     try:
