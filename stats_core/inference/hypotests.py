@@ -180,7 +180,7 @@ def significance(
     statistic: str = "q0",
     method: Method | None = None,
     *,
-    mu: float = 1.0,
+    mu: float | None = None,
     ensemble: Ensemble = "fitted",
     progress: Progress | None = None,
 ) -> Significance:
@@ -198,7 +198,8 @@ def significance(
     method
         `Exact()`, `Toys()` or `Asymptotic()`. By default one that is right for the input.
     mu
-        The signal strength of the alternative.
+        The signal strength of the alternative. By default it is 1, or in physical units the value
+        of the signal as it was given.
     ensemble
         Where pseudo-experiments have their nuisance parameters: "fitted" to the observed data, or
         "nominal", as they were given.
@@ -208,6 +209,7 @@ def significance(
     question = checks.as_read_by(
         method, checks.ask(experiment, statistic, ensemble, "discovery", observed=True)
     )
+    mu = experiment.given_mu if mu is None else mu
     if mu == 1 and errors.too_many(experiment.signal):  # the usual alternative is out of reach
         mu = 1 / experiment.signal
     simpler = question

@@ -30,8 +30,8 @@ _TABLE_ENDINGS = (".csv", ".tsv", ".dat", ".xlsx", ".yaml", ".tex")
 _ONLY_FOR = {"patch": WORKSPACE, "covariance": TABLE}
 """Options that change the model, so that no other format may ignore them."""
 _A_MATRIX = (
-    "This looks like a covariance matrix. Give it as the option covariance (--covariance) of its "
-    "table, whose rows are otherwise taken as independent."
+    "This looks like a covariance matrix. Give it together with its table (--covariance), whose "
+    "rows are otherwise taken as independent."
 )
 
 

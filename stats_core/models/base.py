@@ -180,6 +180,8 @@ class Experiment:
     """If not, the counts only stand in for data, and there are no observed results."""
     unit: Unit | None = None
     """What mu measures, if it is a physical quantity."""
+    given_mu: float = 1.0
+    """The mu at which the signal is that which was given, before it was put in that unit."""
     reading: tuple[str, ...] = ()
     """How its table was read, which each result shows."""
     written: Description | None = None

@@ -75,7 +75,8 @@ def in_units(
         scale = value if named.is_inverse else 1 / value
     scaled = _scaled(experiment, scale, _relative(efficiency_error, efficiency))
     named = named if unit is None else named._replace(unit=str(unit))
-    return replace(scaled, has_data=experiment.has_data, reading=experiment.reading, unit=named)
+    kept: dict[str, Any] = {"has_data": experiment.has_data, "reading": experiment.reading}
+    return replace(scaled, unit=named, given_mu=1 / scale, **kept)
 
 
 def _relative(error: Size, efficiency: float) -> Size:

@@ -86,8 +86,8 @@ def marginal_cause(limit: ExpectedLimits, prior: PriorSummary) -> str:
         sentences.append("It averages over the signal's uncertainty, which profiling fits.")
     if limit.experiment.data.n.size > 1:
         sentences.append(
-            "It ranks outcomes by the counts alone, and its Z weighs the channels for μ = 1, "
-            "where profiling weighs them for the fitted μ."
+            "It ranks outcomes by the counts alone, and its Z weighs the channels for the "
+            "signal as given, where profiling weighs them for the fitted one."
         )
     elif limit.statistics_only:
         sentences.append("The quoted limit holds the nuisance parameters fixed instead.")

@@ -76,7 +76,7 @@ def scale(experiment: sc.Experiment, unit: dict[str, Any]) -> Scale:
     if unit.get("efficiency_error"):
         raise sc.InputError("efficiency", "A projection takes the efficiency without an error.")
     physical = units.in_unit(experiment, unit)
-    return Scale(physical.unit, experiment.signal / physical.signal)
+    return Scale(physical.unit, physical.given_mu)
 
 
 def asimov(

@@ -9,7 +9,7 @@ from countlab.plots import palette
 from countlab.plots.axis import log_ticks, with_gaps
 from countlab.plots.chart import Axis, Chart
 from countlab.plots.layers import Labels, Layer, Line, Points, Rule
-from countlab.plots.strength import limit_axis
+from countlab.plots.strength import mu_axis
 from stats_core.report.numbers import percent
 from stats_core.types import Floats
 
@@ -84,7 +84,7 @@ def limit_chart(
     """
     unit, nominal = scale or (result.experiment.unit, 1.0)
     limits = nominal * np.append([each.limit_asimov for each in (result, other or result)], 1)
-    label, power = limit_axis(unit, limits.max(), "Median upper")
+    label, power = mu_axis(unit, limits.max(), r"Median upper limit on $\mu$")
     low = 10 ** np.floor(np.log10(limits.min() / power))
     high = 10 ** np.ceil(np.log10(_EXACT_ROOM * limits.max() / power))
     unity = nominal / power

@@ -20,6 +20,6 @@ def mu_axis(unit: sc.Unit | None, top: float, usual: str = MU, lead: str = "") -
     return f"{name} [{f'$10^{{{power}}}$ {own}'.strip()}]", 10.0**power
 
 
-def limit_axis(unit: sc.Unit | None, top: float, lead: str = "Upper") -> tuple[str, float]:
+def limit_axis(unit: sc.Unit | None, top: float) -> tuple[str, float]:
     """`mu_axis`, for limits."""
-    return mu_axis(unit, top, r"$\mu$", f"{lead} limit on ")
+    return mu_axis(unit, top, r"$\mu$", "Upper limit on ")

@@ -127,7 +127,7 @@ def verdict(methods: sc.MethodComparison) -> Markup:
 
 def drawn_with(method: sc.Method) -> str:
     if method.approximate:
-        return " Drawn with the asymptotic formulas, which give the same limits here."
+        return " Drawn with the asymptotic formulas."
     return f" Drawn with {method.label}." if method.sampled else ""
 
 

@@ -96,7 +96,7 @@ def quantity_note(subject: Subject) -> Markup:
         "Results are given as a **{{quantity}}**. The file's own signal, which the yields show as "
         "μ = 1, is {{nominal}}.",
         quantity=chosen.quantity,
-        nominal=amount(chosen, subject.nominal),
+        nominal=amount(chosen, subject.experiment.given_mu),
     )
 
 

@@ -67,11 +67,6 @@ class Subject(NamedTuple):
     """Without it, so that mu = 1 is the file's signal."""
     region: str | None
 
-    @property
-    def nominal(self) -> float:
-        """The mu of `experiment` that gives the file's signal."""
-        return self.plain.signal / self.experiment.signal if self.experiment.unit else 1.0
-
 
 def loaded(source: Source, point: str) -> Loaded:
     grid = sc.read_signals(source.data, **source.points, **source.options)

@@ -80,7 +80,7 @@ def trust_summary(trust: sc.Reliability | str, banded: sc.Headline) -> Markup:
 def unit_note(experiment: sc.Experiment) -> str:
     if not (unit := experiment.unit):
         return ""
-    return f"In the figures and the scripts, μ is the {unit.of_mu}.".replace("the 1/", "1/")
+    return f"In the figures and the scripts, μ stands for {unit.of_mu}."
 
 
 def excess_note(experiment: sc.Experiment, model: str) -> str:

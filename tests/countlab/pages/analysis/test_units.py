@@ -46,6 +46,15 @@ def test_each_channel_has_its_share_of_the_efficiency():
     assert visible == pytest.approx([S95 / 10] * 2, rel=1e-5)
 
 
+def test_the_marginal_significance_does_not_depend_on_the_unit():
+    plain = sc.read("n,s,b\n21,5,17.5\n9,4.2,4.8\n0,2.5,0.7\n")
+    found = [
+        sc.significance(each, "qm_prime", sc.Toys(2000, rng=1)).p0
+        for each in (plain, sc.in_units(plain, "half_life", exposure=1e27))
+    ]
+    assert found[1] == pytest.approx(found[0], rel=0.02)
+
+
 def test_single_runs_stay_in_events_beside_their_stack():
     text = "run,n_on,n_off,alpha\n1,0,50,0.02\n2,0,40,0.025\n"
     call = evaluator(PAGE, text=text, quantity="flux", exposure=1e12)

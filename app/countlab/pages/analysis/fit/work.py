@@ -31,7 +31,7 @@ def _known(experiment: sc.Experiment, subject: Subject, reading: Reading) -> sc.
 
 def injected(subject: Subject, reading: Reading, fit_mu: str) -> float:
     """The mu of the expected counts that stand in for data."""
-    return subject.nominal * floats(reading, fit_mu)
+    return subject.experiment.given_mu * floats(reading, fit_mu)
 
 
 def fitted_data(subject: Subject, reading: Reading, fit_mu: str) -> sc.Experiment:

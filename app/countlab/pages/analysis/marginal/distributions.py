@@ -41,7 +41,7 @@ class DrawnTest(NamedTuple):
 def mu(subject: Subject, quick: sc.Headline, headline: sc.Headline, tested: str) -> float:
     """The signal strength of the distributions."""
     near = observed(headline.limit) or quick.limit.median.value
-    return float(f"{near:.2g}") if near and tested == "limit" else subject.nominal
+    return float(f"{near:.2g}") if near and tested == "limit" else subject.experiment.given_mu
 
 
 def _drawn_by(statistic: str, method: str) -> str:

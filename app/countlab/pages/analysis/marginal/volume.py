@@ -32,7 +32,7 @@ def volumes(subject: Subject, cl: float, progress: Progress) -> sc.MarginalAgain
 
 def summary(volumes: sc.MarginalAgainstProfile) -> str:
     unit = volumes.experiment.unit
-    on = f"The limits here are on the {unit.of_mu}. " if unit else ""
+    on = f"On this tab μ stands for {unit.of_mu}. " if unit else ""
     return f"{on}{volumes.summary()} {volumes.note}"
 
 

@@ -63,7 +63,7 @@ TAB = Tab(
         "given_luminosity": Inline(paper_tables.given_luminosity),
     },
     content=[
-        When(lambda reading: not reading.has_signal, Text(views.NO_SIGNAL, style="warning")),
+        Text(views.no_signal, style="warning"),
         When(_has_signal, *_HEADLINE),
         paper_tables.RUNS,
         Grid(

@@ -34,8 +34,8 @@ class CoverageState(State):
 
 def coverage_mu(subject: Subject, quick: sc.Headline, true_mu: float | None) -> float:
     if true_mu is None:
-        return float(f"{quick.limit.median.value or subject.nominal:.2g}")
-    return true_mu * subject.nominal
+        return float(f"{quick.limit.median.value or subject.experiment.given_mu:.2g}")
+    return true_mu * subject.experiment.given_mu
 
 
 def coverage(

@@ -27,14 +27,14 @@ def outlook(
     subject: Subject, exposures: Spaced, uncertainty: sc.Uncertainty, cl: float, progress: Progress
 ) -> sc.Sensitivity:
     """The significance is that of the file's own signal, whatever the unit."""
-    experiment = sc.adjust(subject.experiment, signal_scale=subject.nominal)
+    experiment = sc.adjust(subject.experiment, signal_scale=subject.experiment.given_mu)
     return sc.sensitivity(experiment, exposures, uncertainty, cl=cl, progress=progress)
 
 
 def _result(setup: str, subject: Subject, exposures: Spaced, uncertainty: str, cl: float) -> str:
-    own = f"experiment = sc.adjust(experiment, signal_scale={subject.nominal!r})"
+    own = f"experiment = sc.adjust(experiment, signal_scale={subject.experiment.given_mu!r})"
     line = f"result = sc.sensitivity(experiment, {exposures}, {uncertainty!r}, {cl=})"
-    return "\n".join([setup, *[own] * (subject.nominal != 1), line])
+    return "\n".join([setup, *[own] * (subject.experiment.given_mu != 1), line])
 
 
 def _note(outlook: sc.Sensitivity) -> str:
@@ -45,7 +45,7 @@ def _note(outlook: sc.Sensitivity) -> str:
 
 
 def _scale(subject: Subject) -> Scale:
-    return Scale(subject.experiment.unit, subject.nominal)
+    return Scale(subject.experiment.unit, subject.experiment.given_mu)
 
 
 def _rows(outlook: sc.Sensitivity, subject: Subject) -> Rows:

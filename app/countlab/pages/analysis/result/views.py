@@ -14,7 +14,7 @@ from stats_core.numerics.ties import exceeds
 from stats_core.progress import duration
 from stats_core.report.numbers import level, limit_text
 
-NO_SIGNAL = md(
+_NO_SIGNAL = md(
     "**This file has no signal, so it has no limit.** Upload its patch or patch set as well, or "
     'type the signal\'s events under "How the files are read". The tab {{tab}} shows how well the '
     "background alone describes the data.",
@@ -24,6 +24,12 @@ MARGINAL_ELSEWHERE = md(
     "For a model of this size it may take minutes. It is on the tab {{tab}}.",
     tab=setter("Marginal against profile", "tab", "marginal"),
 )
+
+
+def no_signal(loaded: Loaded, reading: Reading) -> str:
+    if reading.has_signal:
+        return ""
+    return "This signal point has no events, so it is not excluded." if loaded.point else _NO_SIGNAL
 
 
 def provisional(
