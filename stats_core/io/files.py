@@ -2,12 +2,12 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from stats_core.errors import InputError, shown
-from stats_core.io.analysis import MAX_BYTES, check_size, listed
+from stats_core.io.analysis import MAX_BYTES, check_size, listed, located
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,20 @@ class Files:
         same = [each for each in self.members if Path(each).name == Path(name).name]
         return same[0] if len(same) == 1 else None
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, others: Iterable[str] = ()) -> bytes:
+        """If it was not given, the error also names those of the `others` that were not."""
         if (member := self.member(name)) is not None:
             return self.members[member]
         if self.folder is not None:
-            return read_bytes(self.folder / name, regular=True)
+            with located(name):
+                return read_bytes(self.folder / name, regular=True)
+        lacking = [each for each in others if each != name and self.member(each) is None]
+        advice = f"Add it{f', and {listed(lacking)}' * bool(lacking)}."
         given = f" There are only {listed(list(self.members))}." if self.members else ""
-        advice = "must be given together with the file that names it. Add it."
-        raise InputError("file", f"{shown(name)} {advice}{given}")
+        raise InputError(
+            "file",
+            f"{shown(name)} must be given together with the file that names it. {advice}{given}",
+        )
 
 
 def read_bytes(path: str | os.PathLike[str], *, regular: bool = False) -> bytes:

@@ -35,6 +35,7 @@ _CONCISE = re.compile(r"(?P<value>[^()]*\d)(?P<gap> ?)\((?P<error>[\d.,]+)\)")
 _POWER = re.compile(
     r"(?:\((?P<all>.*)\)|(?P<one>[\d.,]+)) ?(?:×10\^|(?<=\))[eE])(?P<power>[+-]?\d{1,2})"
 )
+_TIMES_TEN = re.compile(r"(?:([\d.,]+) ?×)?10\^([+-]?\d{1,3})")
 _LOWERED = {raised: level for level, raised in RAISED.items()}
 
 
@@ -70,8 +71,10 @@ class Quantity(NamedTuple):
 
 
 def parse_number(field: str, text: str, marks: Marks = POINT) -> float:
-    """Read a finite number that may have a decimal comma or grouped thousands."""
+    """Read a finite number that may have a decimal comma, grouped thousands or × 10^3."""
     digits = _tidy(text)
+    if "^" in digits and (power := _TIMES_TEN.fullmatch(digits)):
+        digits = f"{parse_number(field, power[1] or '1', marks):.15f}e{power[2]}"
     if either := AMBIGUOUS.fullmatch(digits):
         mark = either["mark"]
         if mark not in marks:
@@ -89,8 +92,11 @@ def parse_number(field: str, text: str, marks: Marks = POINT) -> float:
 
 
 def parse_share(field: str, text: str, marks: Marks = POINT) -> float:
-    """Read a number that may be a percentage: "0.95" or "95%"."""
+    """Read a number that may be a percentage or a ratio: "0.2", "20%" or "1/5"."""
     digits = _tidy(text)
+    above, _, below = digits.partition("/")
+    if below and (divisor := parse_number(field, below, marks)):
+        return parse_number(field, above, marks) / divisor
     value = parse_number(field, digits.removesuffix("%"), marks)
     return float(f"{value / 100:.15g}") if digits.endswith("%") else value
 

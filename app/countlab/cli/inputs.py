@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,12 +17,7 @@ from stats_core.errors import whole
 from stats_core.io import MAX_BYTES, ROLES, Analysis, Options
 from stats_core.io.analysis import change_note, listed, located
 from stats_core.io.background import CONSTRAINTS, parse_fields, readings
-from stats_core.io.quantities import (
-    PLUS_MINUS,
-    parse_number,
-    parse_share,
-    parse_signal,
-)
+from stats_core.io.quantities import PLUS_MINUS, parse_number, parse_share, parse_signal
 from stats_core.io.summary import Yields, region_yields
 from stats_core.models.general import to_experiment
 
@@ -87,12 +82,17 @@ def series(field: str, text: str) -> list[float]:
     return [float(value) for value in np.linspace(first, last, size)]
 
 
-def share(text: str) -> float:
-    """The type of an option that takes 0.95 or 95%."""
+def _option(parse: Callable[[str, str], float], text: str) -> float:
     try:
-        return parse_share("it", text)
+        return parse("it", text)
     except sc.InputError as error:
         raise argparse.ArgumentTypeError(error.message) from None
+
+
+share = partial(_option, parse_share)
+"""The type of an option that takes 0.95 or 95%."""
+number = partial(_option, parse_number)
+"""The type of one that takes 1e27 or 1×10^27."""
 
 
 def one_of(names: Collection[str]) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output, plot_option
+from countlab.cli import executors, inputs, output, plot_option, units
 from countlab.cli.inputs import Item
 from stats_core.progress import stages
-from stats_core.report.tables import Cell
+from stats_core.report.tables import Cell, Rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,16 +61,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             "--draw", choices=["significance", "limit"], default="significance", help="for --plot"
         )
+        units.add_arguments(parser, "--present-exposure")
     plot_option.add_argument(output.add_arguments(parser))
 
 
 def run(args: argparse.Namespace) -> int:
     item, *others = inputs.items(args, blind=True)
     if others:
-        raise sc.InputError(
-            "file",
-            f"{args.command} takes one experiment: one file, or one --point.",
-        )
+        raise sc.InputError("file", f"{args.command} takes one file, or one --point.")
     if args.plot:
         plot_option.check_path(args.plot)
     (_coverage if args.command == "coverage" else _sensitivity)(args, item)
@@ -108,9 +106,12 @@ def _coverage(args: argparse.Namespace, item: Item) -> None:
         (false_discovery_chart if rates else coverage_chart)(results).save(args.plot)
 
 
-def _sensitivity(args: argparse.Namespace, item: Item) -> None:
-    experiment, goals = sc.blinded(item.experiment), inputs.series("--z", args.z)
-    goals = goals if sc.is_exact(experiment) else []
+def _sensitivity(args: argparse.Namespace, plain: Item) -> None:
+    [item] = units.applied(args, [plain])
+    # In a unit too, the significance is that of the signal as it was given.
+    nominal = plain.experiment.signal / item.experiment.signal if item.experiment.unit else 1.0
+    experiment = sc.blinded(sc.adjust(item.experiment, signal_scale=nominal))
+    goals = inputs.series("--z", args.z) if sc.is_exact(experiment) else []
     exposure = None if args.exposure is None else inputs.series("--exposure", args.exposure)
     how: dict[str, Any] = {"uncertainty": args.uncertainty, "exact": not args.asimov}
     with executors.progress_bar() as progress:
@@ -121,21 +122,39 @@ def _sensitivity(args: argparse.Namespace, item: Item) -> None:
             for z, report in zip(goals, reports, strict=True)
         ]
 
+    kinds = ["asimov", "exact"][: 1 + (not args.asimov and sc.is_exact(experiment))]
+    physical = _in_unit(result, kinds, nominal)
     if args.format == "json":
-        output.print_json(item.record(result) | {"reach": [each.to_dict() for each in reaches]})
+        reach = [each.to_dict() for each in reaches]
+        in_unit = {"physical": physical} if physical else {}
+        output.print_json(item.record(result) | {"reach": reach} | in_unit)
     elif args.format is None:
-        print(result, *reaches, *item.notes, sep="\n\n")
+        in_words = [Rows.of(_rows({"exposure": result.exposure} | physical))] * bool(physical)
+        print(result, *in_words, *reaches, *item.notes, sep="\n\n")
     else:
-        names = ["exposure", "signal", "background", "z_asimov", "limit_asimov"]
-        names += ["z_exact", "limit_exact"] * (not args.asimov and sc.is_exact(experiment))
-        rows = _rows({name: getattr(result, name) for name in names})
+        names = ["exposure", "signal", "background"]
+        names += [f"{name}_{kind}" for kind in kinds for name in ("z", "limit")]
+        rows = _rows({name: getattr(result, name) for name in names} | physical)
         notes = filter(None, [*item.notes, result.note])
         output.print_table(rows, args.format, result.title(), notes)
     if args.plot:
-        from countlab.plots.sensitivity import limit_chart, significance_chart
+        from countlab.plots.sensitivity import Scale, limit_chart, significance_chart
 
-        draw = limit_chart if args.draw == "limit" else significance_chart
+        scale = Scale(unit, nominal) if (unit := item.experiment.unit) else None
+        draw = partial(limit_chart, scale=scale) if args.draw == "limit" else significance_chart
         draw(result).save(args.plot)
+
+
+def _in_unit(result: sc.Sensitivity, kinds: list[str], nominal: float) -> dict[str, Any]:
+    """The median limits as the physical quantity, if there is one, by their headings."""
+    if (unit := result.experiment.unit) is None:
+        return {}
+    return {
+        f"{unit.label}, {kind} limit": [
+            unit.value(mu and nominal * float(mu)) for mu in getattr(result, f"limit_{kind}")
+        ]
+        for kind in kinds
+    }
 
 
 def _rows(columns: dict[str, Any]) -> list[dict[str, Cell]]:

@@ -7,38 +7,37 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.cli.inputs import Item, one_of
+from countlab.cli.inputs import Item, number, one_of
 from stats_core.io.background import parse_efficiency
 from stats_core.io.quantities import Quantity, Uncertainty
 
 _STACK_ALONE = "The exposure is taken as that of all runs together, so only their stack is listed."
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, exposure: str = "--exposure") -> None:
     group = parser.add_argument_group("physical units")
     group.add_argument(
         "--quantity",
         **one_of(sc.QUANTITIES),
-        help="what mu stands for (default with --exposure or --reference: cross-section)",
+        help="what mu stands for (default: cross-section)",
     )
     group.add_argument(
-        "--exposure",
+        exposure,
         "--luminosity",
-        type=float,
+        dest="unit_exposure",
+        type=number,
         metavar="X",
         help="luminosity, area × time, number of parents, or atoms × time",
     )
     group.add_argument("--efficiency", metavar="X", help='as 0.3 or "30%% +- 3%%" (default 1)')
     group.add_argument(
-        "--reference", type=float, metavar="X", help="instead, the quantity's value at mu = 1"
+        "--reference", type=number, metavar="X", help="instead, the quantity's value at mu = 1"
     )
     group.add_argument("--unit", help="its name (default: fb, cm⁻² s⁻¹, none or yr)")
 
 
 def applied(args: argparse.Namespace, items: list[Item]) -> list[Item]:
-    given: dict[str, Any] = {
-        name: getattr(args, name) for name in ("exposure", "reference", "unit")
-    }
+    given = {"exposure": args.unit_exposure, "reference": args.reference, "unit": args.unit}
     if args.efficiency is not None:
         given |= parse_efficiency(args.efficiency)
     if args.quantity is None and all(value is None for value in given.values()):

@@ -84,9 +84,9 @@ class Shapes:
         with located(f"line {line.number}"):
             patterns = line.values[2], line.values[4 if name else 3]
             path, key = (self._filled(pattern, column, name) for pattern in patterns)
+            if path not in self._stores:
+                self._stores[path] = self._open(path, key)
             with located(path):
-                if path not in self._stores:
-                    self._stores[path] = self._open(path, key)
                 found = self._stores[path](key)
                 if found is None and required:
                     near = nearest(key, self._stores[path].names(key))
@@ -108,12 +108,14 @@ class Shapes:
         is_table = path.lower().endswith(".csv")
         if ":" in key and not is_table:
             raise InputError("file", f"{shown(key)} is in a RooWorkspace or a tree. {_BINNED_ONLY}")
-        data = self._files.read(path)
+        named = dict.fromkeys(line.values[2] for line in self._lines.values())
+        data = self._files.read(path, (each for each in named if "." in each and "$" not in each))
         self._bytes += len(data)
         check_size("bytes of shapes", self._bytes, MAX_BYTES)
-        if not is_table and not data.startswith(b"root"):
-            raise InputError("file", "Shapes must be in a ROOT file, or in one that ends in .csv.")
-        return _Table(data) if is_table else _RootFile(data)
+        with located(path):
+            if not is_table and not data.startswith(b"root"):
+                raise InputError("file", "Shapes must be in a ROOT file, or one that ends in .csv.")
+            return _Table(data) if is_table else _RootFile(data)
 
 
 class _RootFile:

@@ -1,6 +1,6 @@
 """One column of a datacard as a process, by the rules of ModelTools.py and ShapeTools.py."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,7 @@ from stats_core.io.datacard.formulas import Expression, Term, operation, powers
 from stats_core.io.datacard.header import FROM_HISTOGRAM, Column
 from stats_core.io.datacard.histograms import Histogram, Shapes
 from stats_core.io.datacard.parameters import Parameters
+from stats_core.io.notes import ResultNote
 from stats_core.models.general import (
     Factor,
     Formula,
@@ -97,7 +98,14 @@ class Samples:
             with located(f"line {nuisance.line.number}: {nuisance.kind} {shown(nuisance.name)}"):
                 if not any(nuisance is each for each in morphs):
                     self._scale(sample, nuisance, nuisance.effects[column])
-        for definition in self._card.rates.get(column, ()):
+        definitions = self._card.rates.get(column, ())
+        uses = Counter(each.name for each in definitions)
+        self._card.notes += [
+            ResultNote(f"Several lines put {shown(name)} on one rate. As in Combine, all act.")
+            for name in uses
+            if uses[name] > 1
+        ]
+        for definition in definitions:
             self._multiply(sample, self._parameters.term(definition.name))
             with located(f"line {definition.line.number}"):
                 meaning = "Choose starting values that give it one."

@@ -86,6 +86,9 @@ class TableRow:
                 tau = 1 / positive("alpha", control.pop("alpha"), "It is 1 / tau.")
                 if not _agree(control.setdefault("tau", tau), tau):
                     raise InputError("alpha", "alpha is not 1 / tau. Correct one of them.")
+            if "tau" in control:
+                tau = positive("tau", control["tau"], "It is the control region's exposure.")
+                count("m / tau", control.get("m", 0) / tau, "It is the expected background.")
         if "m" in control:
             backgrounds = [use for use in backgrounds if not self._is_blank(use)]
         b = self._sum(backgrounds)

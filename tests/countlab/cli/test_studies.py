@@ -45,6 +45,16 @@ def test_plots(countlab, line):
     assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_sensitivity_in_a_unit(countlab):
+    line = "sensitivity --s 2 --b 0.01 --exposure 1,4 --z 3"
+    unit = "--quantity half-life --present-exposure 1×10^26 --efficiency 50%"
+    plain, found = (countlab(f"{line} {more} --json") for more in ("", unit))
+    assert found["z_asimov"] == pytest.approx(plain["z_asimov"])
+    years = math.log(2) * 5e25 / math.log(20)  # the median experiment sees nothing
+    assert found["physical"]["Half-life [yr], exact limit"] == pytest.approx([years, 4 * years])
+    assert f"{years:.4g}" in countlab(f"{line} {unit}")
+
+
 def test_methods_compared(countlab):
     found = countlab("limit --n 0 --b 2 --compare --json")
     limits = {

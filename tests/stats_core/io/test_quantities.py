@@ -81,6 +81,17 @@ def test_a_share_may_be_a_percentage():
     assert [parse_share("cl", text) for text in ("0.683", "68.3%", "68,3 %")] == [0.683] * 3
 
 
+def test_a_share_may_be_a_ratio():
+    assert parse_share("alpha", "1/5") == parse_share("alpha", "2 / 10") == 0.2
+    with pytest.raises(InputError, match="finite number"):
+        parse_share("alpha", "1/0")
+
+
+@pytest.mark.parametrize("text", ["1×10^27", "10^27", "1,0 x 10²⁷", r"$1 \times 10^{27}$", "1e27"])
+def test_a_power_of_ten(text):
+    assert parse_number("exposure", text) == 1e27
+
+
 def test_fractions():
     assert parse_fraction("sigma_rel", "20%") == parse_fraction("sigma_rel", "0,2") == 0.2
     with pytest.raises(InputError, match="Write 20%"):

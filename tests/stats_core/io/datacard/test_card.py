@@ -94,6 +94,12 @@ def test_a_wildcard_as_combine_cards_expands_it():
     assert load(HEAD + expanded) == load(HEAD + "k rateParam * qcd 1 [0,5]\n")
 
 
+def test_a_rate_parameter_that_is_given_twice_acts_twice_and_the_result_says_so():
+    text = HEAD + "k rateParam * top 1\nk rateParam b top 1\n"
+    assert yields(text, k=2) == pytest.approx([4, 6, 2, 96])
+    assert "Several lines put 'k' on one rate" in sc.read(text).reading[0]
+
+
 def test_combines_ranges_apply_only_when_asked():
     text = HEAD + "x lnN - 1.2 - -\nk rateParam a top 1\nk param 1 0.1\n"
     assert all(each.unbounded for each in load(text).description.parameters)

@@ -116,6 +116,11 @@ def test_refusals(read, old, new, mass, message):
         read(CARD.replace(old, new), mass)
 
 
+def test_every_file_that_an_upload_lacks_is_named():
+    with pytest.raises(sc.InputError, match=r"line 2: 's\.root' must be .* Add it, and 'h\.root'"):
+        load(CARD.replace("sig * h.root", "sig * s.root"), mass=125)
+
+
 def test_a_damaged_root_file_is_named(root_file):
     data = root_file.read_bytes()
     for size in (10, 300, 2000):

@@ -89,7 +89,7 @@ def test_a_card_as_people_save_it(data):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("kmax 3", "shapes * * in.root $PROCESS", r"line 4: in\.root.* must be given together"),
+        ("kmax 3", "shapes * * in.root $PROCESS", r"line 4: 'in\.root' must be given together"),
         ("kmax 3", f"shapes * * {'long-' * 12}.root $PROCESS", f"'{'long-' * 12}.root' must be"),
         ("kmax 3", "kmax 4", "line 4: kmax is 4.* 3"),
         ("kmax 3", "early lnN 1.1 - - - -", "line 4: The lnN 'early'"),

@@ -105,6 +105,8 @@ def test_a_signal_uncertainty():
         ("n\tb\n1.520\t1.480\n", "line 2.* decimals or thousands"),
         ("n,b,sigma_b\n1,2 ± 1,0.5\n", "line 2.* given twice"),
         ("n,m\n1,2\n", "line 2.* Give m and tau"),
+        ("n,m,tau\n1,2,0\n", "line 2.* tau must be positive"),
+        ("n,m,alpha\n1,2,1e308\n", "line 2.* m / tau must be"),
         ("n b sigma_b\n1 2\n", "line 2: There are 2 cells for 3"),
         (CLEAN.replace("2.2", ""), "line 2, region 'SR-low': The uncertainty is empty"),
         (CLEAN.replace("3.0", "n/a"), "line 3, region 'SR-high': s must be a finite number"),
