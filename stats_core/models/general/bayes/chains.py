@@ -55,7 +55,7 @@ def draw_chains(
             sampler.move_and_tune()
     while True:
         sampler.move()
-        yield sampler.point.x.copy()
+        yield sampler.x.copy()
 
 
 def _within(space: Space, control: Bools) -> tuple[Space, Space]:

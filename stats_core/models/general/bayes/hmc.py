@@ -8,6 +8,7 @@ for the move, 4.1 for the metric and 5.1 for bounds.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import cycle
 
 import numpy as np
@@ -96,7 +97,7 @@ class Sampler:
         straight: bool = False,
     ) -> None:
         space = objective.space
-        self.objective, self.rng, self.point, self.step = objective, rng, objective.at(x), step
+        self.objective, self.rng, self.x, self.step = objective, rng, x.copy(), step
         self.size = space.size - (objective.mu_low is None)
         logged = space.counted if straight else space.counted | (space.linear & space.free)
         self.logged = np.flatnonzero(logged[:-1])
@@ -112,21 +113,38 @@ class Sampler:
         x[self.logged] = np.exp(u[self.logged].clip(max=_LARGEST_LOG))
         return x
 
-    def _kick(self, objective: Objective, point: Point) -> Floats:
-        """The force on the momentum."""
+    def _force(self, objective: Objective, point: Point) -> Floats:
+        """Minus the gradient of U."""
         slope = objective.gradient(point)[: self.size]
         slope[self.logged] = slope[self.logged] * point.x[self.logged] - 1
-        return self.root.T @ -slope
+        return -slope
+
+    @cached_property
+    def _batches(self) -> list[Indices]:
+        rows = np.arange(self.x.shape[1])
+        return [rows[part] for part in self.objective.space.kernel.batches(len(rows))]
+
+    @cached_property
+    def _kept(self) -> tuple[Floats, Floats]:
+        """Each chain's means and force. Keeping its every yield would cost more than a leap."""
+        means, force = np.empty(self.objective.n.shape), np.empty_like(self.x[: self.size])
+        for rows in self._batches:
+            objective = self.objective.take(rows)
+            point = objective.at(self.x[:, rows])
+            with np.errstate(all="ignore"):  # as in a move
+                means[:, rows], force[:, rows] = point.means, self._force(objective, point)
+        return means, force
 
     def measure(self) -> None:
         """Set the metric to the mean Fisher information, and the path to cross the posterior."""
-        space, rows = self.objective.space, np.arange(min(_MEASURED_CHAINS, len(self.point.x.T)))
-        objective, point = self.objective.take(rows), self.point.take(rows)
+        space, rows = self.objective.space, np.arange(min(_MEASURED_CHAINS, self.x.shape[1]))
+        objective = self.objective.take(rows)
+        point = objective.at(self.x[:, rows])
         scale = np.ones_like(point.x)
         scale[self.logged] = point.x[self.logged]
         own = (objective.constraints(point.x)[1] * scale**2).mean(axis=1)[: self.size]
         # Where nothing else informs, a parameter is as wide as the chains, or a typical move.
-        u = self._coordinates(self.point.x)
+        u = self._coordinates(self.x)
         spread = u.std(axis=1)
         typical = np.where(space.linear, space.unit, space.reach)[: self.size, 0]
         least = space.free[: self.size, 0] / (2 * (spread**2 + typical**2))
@@ -148,7 +166,7 @@ class Sampler:
     def straightest(self) -> "Sampler":
         """The same chains, in whichever coordinates leave the posterior's ridges less curved."""
         both = [
-            Sampler(self.objective, self.point.x, self.rng, self.step, straight=straight)
+            Sampler(self.objective, self.x, self.rng, self.step, straight=straight)
             for straight in (False, True)
         ]
         if len(both[0].logged) == len(both[1].logged):
@@ -159,7 +177,7 @@ class Sampler:
 
     def follow_spread(self) -> None:
         """Set the metric to the covariance of the chains, which must be many and well spread."""
-        spread = np.atleast_2d(np.cov(self._coordinates(self.point.x)))
+        spread = np.atleast_2d(np.cov(self._coordinates(self.x)))
         self.covariance = spread + np.diag(_RIDGE * np.diag(spread) + NO_EVENTS)
         self.root = np.asarray(np.linalg.cholesky(self.covariance), dtype=float)
         self.paths = cycle([_QUARTER_TURN])
@@ -169,31 +187,33 @@ class Sampler:
 
     def move(self) -> float:
         """Follow one trajectory from each chain's state. Return the fraction accepted."""
-        rows = np.arange(self.point.x.shape[1])
-        batches = self.objective.space.kernel.batches(len(rows))
         leaps = min(math.ceil(next(self.paths) / self.step), _MAX_LEAPS)
-        return sum(self._move(rows[part], leaps) for part in batches) / len(rows)
+        return sum(self._move(rows, leaps) for rows in self._batches) / len(self.x.T)
 
     def _move(self, rows: Indices, leaps: int) -> int:
-        objective, old, rng = self.objective.take(rows), self.point.take(rows), self.rng
-        u = self._coordinates(old.x)
+        objective, state, rng = self.objective.take(rows), (self.x, *self._kept), self.rng
+        x, means, force = (each.take(rows, axis=1) for each in state)
+        u = self._coordinates(x)
         momentum, chains = rng.standard_normal(u.shape), u.shape[1]
         energy = 0.5 * (momentum**2).sum(axis=0) - u[self.logged].sum(axis=0)
         shortening = _SHORTENING ** (np.minimum(rng.random(chains) / _SHORT_SHARE, 1) - 1)
         step = self.step * rng.uniform(*_JITTER, chains) * shortening
-        lost, new = np.zeros(chains, dtype=bool), old
+        lost = np.zeros(chains, dtype=bool)
         with np.errstate(all="ignore"):  # a trajectory that diverges is rejected below
             for leap in range(leaps):
-                momentum += (step if leap else step / 2) * self._kick(objective, new)
+                momentum += (step if leap else step / 2) * (self.root.T @ force)
                 u += step * (self.root @ momentum)
                 lost[self._bounce(u, momentum)] = True
-                new = objective.at(self._parameters(u, old.x))
-            momentum += step / 2 * self._kick(objective, new)
+                new = objective.at(self._parameters(u, x))
+                force = self._force(objective, new)
+            momentum += step / 2 * (self.root.T @ force)
+            old = replace(new, x=x, means=means)  # which is all that is asked of it
             rise = 0.5 * (momentum**2).sum(axis=0) - u[self.logged].sum(axis=0) - energy
             rise += objective.change(old, new)
             lost |= objective.impossible(new) & ~objective.impossible(old)
             accepted = np.flatnonzero(~lost & (rise < rng.exponential(size=chains)))
-        self.point.put(rows[accepted], new.take(accepted))
+        for each, moved in zip(state, (new.x, new.means, force), strict=True):
+            each[:, rows[accepted]] = moved[:, accepted]
         return len(accepted)
 
     def _bounce(self, u: Floats, momentum: Floats) -> Indices:

@@ -187,7 +187,7 @@ def stirred(
     (sampler.follow_spread if size >= _DRAWS_FOR_A_METRIC * space.size else sampler.measure)()
     for _ in range(_MOVES):
         sampler.move_and_tune()
-    return replace(population, nuisance=sampler.point.x[:-1].T), sampler.step
+    return replace(population, nuisance=sampler.x[:-1].T), sampler.step
 
 
 def _next_power(population: Draws, cost: Floats) -> float:
