@@ -61,7 +61,8 @@ def read_signals(
         raise InputError("file", "Give one file, or one for each point and no signals or masses.")
     first, members = sources[0], _members(sources[0]) if len(sources) == 1 else {}
     own_signals, own_theory = _companions(members)
-    signals, theory = signals or own_signals, theory or own_theory
+    signals = own_signals if signals is None else signals
+    theory = own_theory if theory is None else theory
     tables = [name for name in members if name in (signals, theory)]
     source = {k: data for k, data in members.items() if k not in tables} if tables else first
     if signals is not None:
