@@ -18,7 +18,8 @@ from countlab.ui.state import State
 Function: TypeAlias = Callable[..., Any]
 
 SETTLE_SECONDS = 0.05
-"""How long jobs wait after a change that overtook one, in case the slider is still moving."""
+"""Jobs wait this long after a change that overtook one, in case the slider is still moving.
+After one that overtook more, a false start would cost more, and they wait twice as long."""
 MAX_JOBS_AT_ONCE = MAX_JOBS_PER_OWNER - 2
 """The pool would refuse more, so they wait here. Two places are left for downloads."""
 
@@ -196,7 +197,8 @@ class Results:
             outcome = self._outcomes[recipe] = Outcome(inputs, essential=self._is_essential(recipe))
             if isinstance(recipe, Background) and recipe.is_slow(arguments):
                 if previous and previous.task:
-                    self._settles_at = time.monotonic() + SETTLE_SECONDS
+                    now = time.monotonic()
+                    self._settles_at = now + SETTLE_SECONDS * (2 if self._settles_at > now else 1)
                 call = partial(recipe.function, **arguments)
                 share = recipe.shared and self._state.shareable()
                 outcome.task = asyncio.create_task(self._run(call, share, outcome))

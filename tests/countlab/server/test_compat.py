@@ -36,13 +36,20 @@ def test_a_replaced_plot_is_forgotten_and_maths_is_typeset(visit):
         tab.page.keyboard.press("Tab")
         assert tab.page.locator(".canvas:focus-within").count() == 0
 
-    # A repaint looks no styles up.
+    # A repaint neither looks styles up nor rewrites them.
     tab.page.evaluate("""() => {
-        const ask = getComputedStyle
         window.asked = 0
-        window.getComputedStyle = (...parts) => (asked++, ask(...parts))
+        const {getPropertyValue: ask} = CSSStyleDeclaration.prototype
+        CSSStyleDeclaration.prototype.getPropertyValue = function (name) {
+            return asked++, ask.call(this, name)
+        }
+        const {set} = Object.getOwnPropertyDescriptor(Node.prototype, "textContent")
+        Object.defineProperty(HTMLStyleElement.prototype, "textContent", {
+            get() { return this.innerHTML },
+            set(css) { asked++, set.call(this, css) },
+        })
     }""")
     tab.set("q", 1)
     tab.settle()
     tab.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)))")
-    assert tab.page.evaluate("asked") < 20  # Bokeh by itself asks hundreds of times
+    assert tab.page.evaluate("asked") < 20  # Bokeh by itself does so hundreds of times

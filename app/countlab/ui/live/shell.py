@@ -1,23 +1,17 @@
 """The frame around every page, served as a Panel template."""
 
-import asyncio
-import json
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import jinja2
 import panel as pn
-import param
-from bokeh.document import Document
 from markupsafe import Markup
-from panel.custom import JSComponent
-from panel.io.state import set_curdoc
 
 from countlab.plots import palette
 from countlab.plots.render.tex import as_text
-from countlab.ui.live.inbox import Inbox
+from countlab.ui.live.channel import Channel
 from countlab.ui.live.visit import Visit
 from countlab.ui.page import Page
 from countlab.ui.state import MAX_PRIVATE_TEXT, options
@@ -42,9 +36,6 @@ _SCRIPTS = (
     "uploads.js",
 )
 _STYLES = ("shell.css", "controls.css", "content.css", "plots.css", "views.css")
-_NO_SESSION = Document()
-_TURN = asyncio.Lock()
-_BETWEEN_TURNS = 0.001
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("countlab.ui.live", "assets"),
@@ -81,41 +72,11 @@ class Extension(NamedTuple):
 PLAIN = Extension()
 
 
-class Channel(JSComponent):
-    """Carries a tab's requests and replies. It is the only component that a visitor costs."""
-
-    signed_in = param.Boolean()
-
-    _esm = "export function render({model}) { countlab.connect(model) }"
-
-    def __init__(self, page: Page, extension: Extension = PLAIN) -> None:
-        context = pn.state.curdoc and pn.state.curdoc.session_context
-        signed_in = bool(getattr(context, "logout_url", None))
-        super().__init__(margin=0, signed_in=signed_in)  # type: ignore[no-untyped-call]
-        self.visit = extension.visit(page, self._send)
-        self.inbox = Inbox(self.visit, self._send)
-
-    def _send(self, reply: dict[str, Any]) -> None:
-        # From outside its document, Panel leaves the writing to Bokeh. Its own shortcut can strand
-        # a message that closely follows another.
-        with set_curdoc(_NO_SESSION):
-            self._send_msg(json.dumps(reply))  # one string skips Bokeh's value-by-value encoding
-
-    # A coroutine runs on the event loop, where jobs are awaited. Since Bokeh 3.10 a plain
-    # function would run in a thread.
-    async def _handle_msg(self, data: Any) -> None:  # type: ignore[override]
-        # A reply needs several rounds of the event loop to leave, and so does a job to start. If
-        # each round also worked out other visitors' requests, everybody would wait for all of them.
-        async with _TURN:
-            self.inbox.receive(data)
-            await asyncio.sleep(_BETWEEN_TURNS)
-
-
 def open_page(
     page: Page, pages: Sequence[Page], *, one_route: bool = False, extension: Extension = PLAIN
 ) -> pn.Template:
     """Return `page` for a new visitor. With `one_route`, links name their page in the query."""
-    channel = Channel(page, extension)
+    channel = Channel(partial(extension.visit, page))
     if document := pn.state.curdoc:
         # A lost session cannot be resumed after a restart, so the page reloads from its URL.
         document.config.update(reconnect_session=False, notify_connection_status=False)

@@ -3,11 +3,15 @@
 // Bokeh.embed.embed_item would paint the plot before it had its data and its theme.
 const documentFrom = (json) => Bokeh.require("document").Document.from_json(json)
 
-// For each stroke and label, Bokeh asks the browser whether a style sheet overrides its look, and how
-// large an em is. That is nearly half the work of a repaint. None of ours does, and sizes are in pixels.
-function skipStyleLookups() {
+// Nearly half the work of a repaint would go into styles. Each layer writes its place into a style sheet
+// even if it has not moved, and each stroke and label asks whether one overrides its look. Ours never do.
+function spareStyleWork() {
   Bokeh.require("core/visuals/visual").VisualProperties.prototype._get_css_value = () => ""
-  Object.defineProperty(Bokeh.require("models/plots/plot_canvas").PlotView.prototype, "base_font_size", {value: null})
+  const sheets = Bokeh.require("core/dom").InlineStyleSheet?.prototype ?? {}
+  const {_update: write} = sheets
+  sheets._update = function (css) {
+    if (css !== this.css) write.call(this, css)
+  }
 }
 
 // Bokeh lists every document for ever, and a replaced plot would keep its memory.

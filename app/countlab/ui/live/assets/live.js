@@ -194,7 +194,7 @@ window.countlab = {
   async connect(model) {
     if (connecting) return
     connecting = true
-    skipStyleLookups()
+    spareStyleWork()
     const {set = {}, folds = []} = await recall()
     channel = model
     // Replies are drawn in order, even when one has to wait for a new plot.
