@@ -80,7 +80,7 @@ class _Normal(Distribution):
 
     def _law(self, mu: Floats, true_mu: Floats) -> tuple[Floats, Floats]:
         model, is_qp = self.question.model, isinstance(self.statistic, Qp)
-        separation = np.zeros_like(mu)
+        separation = np.zeros(mu.shape)
         null = true_mu == 0
         if null.any() and not self.statistic.tests_background:
             separation[null] = self._sensitivity(mu[null])
@@ -96,7 +96,7 @@ class _Normal(Distribution):
             raise InputError(
                 "method", "qp has no asymptotic law without background. Use the exact method."
             )
-        return self.statistic.normal_law(np.clip(separation, -1e100, 1e100))
+        return self.statistic.normal_law(separation.clip(-1e100, 1e100))
 
     def observed(self, mu: Floats) -> Floats:
         return self.locate(mu, self._q_with_asimov(mu) if self._pairs else self.question.q(mu))

@@ -194,12 +194,11 @@ class Distribution(ABC):
 
     def positions(self, mu: Floats, level: Floats) -> Floats:
         """The position of each outcome: the observed one, or a background-only quantile."""
-        at, observed = np.empty_like(mu), level == OBSERVED
-        if observed.any():
-            at[observed] = self.observed(mu[observed])
-        if not observed.all():
-            tested = mu[~observed]
-            at[~observed] = self.quantile(tested, np.zeros_like(tested), level[~observed]).at
+        at, expected = np.empty_like(mu), level != OBSERVED
+        if (size := np.count_nonzero(expected)) < mu.size:
+            at[~expected] = self.observed(mu[~expected])
+        if size:
+            at[expected] = self.quantile(mu[expected], np.zeros(size), level[expected]).at
         return at
 
     def margin(self, alpha: float, cls: Bools | bool, mu: Floats, *rest: Floats) -> Floats:
@@ -209,15 +208,16 @@ class Distribution(ABC):
         envelope: a bound on the margin between the two.
         """
         tail = self.log_tail if len(rest) == 1 else self.log_union
-        if np.ndim(cls) and np.any(cls):  # points of both kinds, in one call
-            pairs = [(mu, mu), (mu, np.zeros_like(mu)), *((each, each) for each in rest)]
-            logs = tail(*(np.concatenate([first, second[cls]]) for first, second in pairs))
+        any_cls, null = np.count_nonzero(cls), np.zeros(mu.shape)
+        if any_cls and np.ndim(cls):  # points of both kinds, in one call
+            pairs = [(mu, mu), (mu, null), *((each, each) for each in rest)]
+            logs = tail(*[np.concatenate([first, second[cls]]) for first, second in pairs])
             log_p = logs[: mu.size]
             log_p[cls] = log_conditional(log_p[cls], logs[mu.size :])
         else:  # as a question with an outcome for each point needs
             log_p = tail(mu, mu, *rest)
-            if np.any(cls):
-                log_p = log_conditional(log_p, tail(mu, np.zeros_like(mu), *rest))
+            if any_cls:
+                log_p = log_conditional(log_p, tail(mu, null, *rest))
         return log_margin(log_p, alpha)
 
     def crossings(
@@ -234,7 +234,8 @@ class Distribution(ABC):
         def margin(which: Indices, x: Floats) -> Floats:
             mu = np.abs(x)
             at = self.positions(mu, levels[which])
-            seen.update(zip(zip(which, mu, strict=True), at, strict=True))
+            if self.toothed:
+                seen.update(zip(zip(which, mu, strict=True), at, strict=True))
             return self.margin(alpha, cls[which], mu, at)
 
         def envelope(which: Indices, *step: Floats) -> Floats:

@@ -86,7 +86,7 @@ class ProfileStatistic(Statistic):
 
     def normal_law(self, separation: Floats) -> tuple[Floats, Floats]:
         """The large-sample mean and width of `standardise(q)` where the Asimov score is given."""
-        return self.sides[0] * separation, np.ones_like(separation)
+        return self.sides[0] * separation, np.ones(separation.shape)
 
     def standardise(self, q: Floats, sensitivity: Callable[[], Floats]) -> Floats:
         """The function of q that is normal in large samples.
