@@ -67,6 +67,7 @@ class SensitivityState(DesignState, units.UnitState):
         label="With more exposure, its relative error",
     )
     max_exposure = param.Number(100, bounds=(2, 1e5), softbounds=(2, 1e4), label="Largest exposure")
+    efficiency = param.String(doc="As 30% or 0.3.")
 
     def withheld(self) -> set[str]:
         return super().withheld() | set(self.unused_units())

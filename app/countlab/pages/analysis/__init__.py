@@ -25,7 +25,6 @@ from countlab.ui import (
     Inline,
     Page,
     Report,
-    State,
     Tabs,
     Text,
     When,
@@ -49,7 +48,7 @@ refused with its name and line. A link to this page holds its settings, and neve
 )
 
 
-_SETTINGS: list[type[State]] = [*(tab.settings for tab in TABS.values()), physical.PhysicalState]
+_SETTINGS = [tab.settings for tab in TABS.values()]
 _PRIVATE = (*state.PRIVATE, *(name for tab in TABS.values() for name in tab.private))
 _STEPS = (
     source.source,
@@ -88,7 +87,7 @@ PAGE = Page(
     question="What does my datacard, workspace or table exclude, or discover?",
     group="Tools",
     order=5,
-    state=type("PageState", (*_SETTINGS, state.AnalysisState), {"private": _PRIVATE}),
+    state=type("PageState", (*_SETTINGS, physical.PhysicalState), {"private": _PRIVATE}),
     private=_PRIVATE,
     results={
         **{step.__name__: Inline(step) for step in _STEPS},

@@ -7,10 +7,11 @@ import param
 
 import stats_core as sc
 from countlab.pages._shared import units
+from countlab.pages.analysis.state import AnalysisState
 from countlab.ui import Control, Group, When
 
 
-class PhysicalState(units.UnitState):
+class PhysicalState(units.UnitState, AnalysisState):
     given_by: param.Selector[str] = param.Selector(
         objects={"Exposure": "exposure", "Value at μ = 1": "reference"}, label="Given by"
     )
@@ -28,8 +29,9 @@ class PhysicalState(units.UnitState):
             unused = [*self.unused_units(), "given_by", "reference"]
         return [*super().withheld(), *unused]
 
-    @param.depends("quantity", watch=True)
+    @param.depends("quantity", "example", "content", "point", watch=True)
     def _forget_the_reference(self) -> None:
+        """It holds for one signal."""
         self.reference = None
 
 

@@ -93,8 +93,8 @@ def quantity_note(subject: Subject) -> Markup:
     if not (chosen := subject.experiment.unit):
         return Markup()
     return md(
-        "Results are given as a **{{quantity}}**. The file's own signal, which the yields show as "
-        "μ = 1, is {{nominal}}.",
+        "Results are given as a **{{quantity}}**. The signal that the yields show as μ = 1 is "
+        "{{nominal}}.",
         quantity=chosen.quantity,
         nominal=amount(chosen, subject.experiment.given_mu),
     )

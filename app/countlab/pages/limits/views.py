@@ -69,10 +69,10 @@ def trust_summary(trust: sc.Reliability | str, banded: sc.Headline) -> Markup:
     promise = ["Promised", f"{trust.cl:.2%}", f"{number(100 * trust.alpha)}%"]
     header = ["Method", "Limit covers the truth", "False 3σ excess"]
     return table(Rows(header, [promise, *rows])) + md(
-        r'<p class="note">The worst cases on a grid of true b from {{b}} and '
-        "μ from {{mu}}, summed over every outcome. The {{page}} page has the curves.</p>",
-        b=" to ".join(map(number, trust.b)),
-        mu=" to ".join(map(number, trust.mu)),
+        r'<p class="note">The worst cases on a grid of true backgrounds ({{b}} events) and '
+        "signals ({{s}}), summed over every outcome. The {{page}} page has the curves.</p>",
+        b=" to ".join(dict.fromkeys(map(number, trust.b))),
+        s=" to ".join(number(mu * limit.signal) for mu in trust.mu),
         page=onward,
     )
 

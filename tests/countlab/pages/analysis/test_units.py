@@ -12,6 +12,7 @@ from countlab.pages.analysis import PAGE, understood, work
 from countlab.pages.analysis.result import channel_views, channel_work, coverage, views
 from countlab.ui import Figure
 from countlab.ui.page import evaluator
+from countlab.ui.state import assign
 
 S95 = math.log(20)
 FIGURES = {block.name: block for block in PAGE.ids if isinstance(block, Figure)}
@@ -90,6 +91,14 @@ def test_the_true_signal_of_the_coverage_check_counts_the_file_s():
     [[_, flux, covered, _]] = call(coverage.rows).rows
     # Asymptotically no events exclude 1.92, and one excludes 3.65.
     assert (flux * 1e12, covered.value) == pytest.approx((2.5, 1 - math.exp(-2.5)))
+
+
+def test_the_value_of_one_signal_is_not_kept_for_another():
+    given = {"example": "scan", "quantity": "flux", "given_by": "reference", "reference": 4}
+    assign(state := PAGE.state(), given)
+    assert state.reference == 4
+    state.point = "mass 800 GeV"
+    assert state.reference is None
 
 
 @pytest.mark.parametrize("page", [PAGE, limits.PAGE], ids=lambda page: page.path)
