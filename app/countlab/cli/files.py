@@ -3,7 +3,7 @@
 import argparse
 
 import stats_core as sc
-from countlab.cli import inputs, output
+from countlab.cli import inputs, options, output
 from countlab.cli.failures import Failures
 from stats_core.io import Analysis, to_text
 from stats_core.io.saving import would_replace
@@ -13,7 +13,7 @@ from stats_core.report.tables import Rows, count, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_arguments(parser)
+    options.add_arguments(parser)
     if parser.get_default("command") == "convert":
         parser.add_argument(
             "--to",

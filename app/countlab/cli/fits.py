@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output, plot_option
+from countlab.cli import executors, inputs, options, output, plot_option
 from countlab.cli.failures import Failures
 from countlab.cli.fit_report import FitReport, Part
 from stats_core.io.analysis import located
@@ -22,7 +22,7 @@ _OF_YIELDS = ("stage", "by", "channel")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_arguments(parser)
+    options.add_arguments(parser)
     group = parser.add_argument_group("the fit")
     strength = group.add_mutually_exclusive_group()
     strength.add_argument("--mu", type=float, help="hold mu here; 0 is the background-only fit")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output, plot_option
+from countlab.cli import executors, inputs, options, output, plot_option
 from countlab.cli.failures import Failures
 from stats_core.io.analysis import located
 from stats_core.progress import stages
@@ -41,9 +41,9 @@ class _Found(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_arguments(parser)
+    options.add_arguments(parser)
     group = parser.add_argument_group("the question")
-    inputs.add_level(group)
+    options.add_level(group)
     group.add_argument("--blind", action="store_true", help="use the expected counts as data")
     executors.add_method_arguments(
         group, "add the CLs limit by this method; the two that are compared need none"

@@ -8,7 +8,7 @@ from contextlib import closing, nullcontext, suppress
 from functools import partial
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output, plot_option, units
+from countlab.cli import executors, inputs, options, output, plot_option, units
 from countlab.cli.answers import Answer, answer
 from countlab.cli.failures import STOPPED, Failures, orderly_termination
 from countlab.cli.reports import print_answers
@@ -29,8 +29,8 @@ _SEARCHES = {"limit": 6.0, "interval": 2.0, "test": 0.6, "significance": 0.6}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     command = parser.get_default("command")
     parser.set_defaults(rule=None, blind=False, compare=False)
-    inputs.add_arguments(parser)
-    inputs.add_adjustments(parser)
+    options.add_arguments(parser)
+    options.add_adjustments(parser)
     group = parser.add_argument_group("the question")
     if command == "limit":
         group.add_argument(
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         group.add_argument(
             "--min-power",
-            type=inputs.share,
+            type=options.share,
             default=sc.MIN_POWER,
             metavar="M",
             help="the least power at which pcl excludes (default %(default).4f)",
@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     if command == "interval":
         group.add_argument(
             "--min-power",
-            type=inputs.share,
+            type=options.share,
             metavar="M",
             help="keep the upper end above its expected value at this quantile, such as 0.1587",
         )
@@ -68,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     if command in ("limit", "interval"):
         units.add_arguments(parser)
-        inputs.add_level(group, 0.95 if command == "limit" else 0.9)
+        options.add_level(group, 0.95 if command == "limit" else 0.9)
     else:
         group.add_argument(
             "--mu", type=float, default=1.0, help="signal strength of the hypothesis (default 1)"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output, plot_option
+from countlab.cli import executors, options, output, plot_option
 from countlab.cli.failures import STOPPED, Failures, orderly_termination
 from stats_core.report.numbers import name_and_unit
 from stats_core.report.tables import Cell
@@ -17,13 +17,13 @@ _NOTHING_YET = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_file_arguments(parser)
+    options.add_file_arguments(parser)
     group = parser.add_argument_group("the signal points, if not a patch set or one file for each")
     group.add_argument("--signals", metavar="FILE", help="a table of points, by bins")
-    group.add_argument("--masses", metavar="SERIES", help=f"a datacard's $MASS: {inputs.SERIES}")
+    group.add_argument("--masses", metavar="SERIES", help=f"a datacard's $MASS: {options.SERIES}")
     group.add_argument("--theory", metavar="FILE", help="cross sections against the coordinate")
     group = parser.add_argument_group("the question")
-    inputs.add_level(group)
+    options.add_level(group)
     group.add_argument(
         "--rule",
         choices=("cls", "pcl", "interval"),
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--min-power",
-        type=inputs.share,
+        type=options.share,
         metavar="M",
         help=f"the power constraint: {sc.MIN_POWER:.4f} for pcl, and none for an interval",
     )
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add the global significance of the largest excess, from this many toys",
     )
     executors.add_method_arguments(group)
-    inputs.add_adjustments(parser)
+    options.add_adjustments(parser)
     group = output.add_arguments(parser)
     plot_option.add_argument(group)
     group.add_argument(
@@ -61,10 +61,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    masses = inputs.series("--masses", args.masses) if args.masses else ()
+    masses = options.series("--masses", args.masses) if args.masses else ()
     given = {"signals": args.signals, "masses": masses, "theory": args.theory}
-    grid = sc.read_signals(args.files, **given, **inputs.options(args))
-    grid = grid.adjusted(**inputs.adjustments(args))
+    grid = sc.read_signals(args.files, **given, **options.of_readers(args))
+    grid = grid.adjusted(**options.adjustments(args))
     _check(args, grid)
     failures, method, excess = Failures(), executors.method(args), None
     blind = args.blind or not grid.first.has_data

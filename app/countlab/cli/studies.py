@@ -7,19 +7,21 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output, plot_option, units
+from countlab.cli import executors, inputs, options, output, plot_option, units
 from countlab.cli.inputs import Item
 from stats_core.progress import stages
 from stats_core.report.tables import Cell, Rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_arguments(parser)
-    inputs.add_adjustments(parser)
+    options.add_arguments(parser)
+    options.add_adjustments(parser)
     group = parser.add_argument_group("the question")
-    inputs.add_level(group)
+    options.add_level(group)
     if parser.get_default("command") == "coverage":
-        group.add_argument("--true-b", metavar="SERIES", help=f"{inputs.SERIES} (default: nominal)")
+        group.add_argument(
+            "--true-b", metavar="SERIES", help=f"{options.SERIES} (default: nominal)"
+        )
         group.add_argument("--mu", metavar="SERIES", default="1", help="true mu (default 1)")
         group.add_argument(
             "--procedure",
@@ -36,17 +38,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument("--seed", type=int, default=0, help="their seed (default 0)")
         group.add_argument("--rule", choices=sc.RULES, default="cls", help="(default cls)")
         group.add_argument(
-            "--min-power", type=inputs.share, default=sc.MIN_POWER, metavar="M", help="for pcl"
+            "--min-power", type=options.share, default=sc.MIN_POWER, metavar="M", help="for pcl"
         )
         group.add_argument(
             "--false-discovery",
-            type=inputs.share,
+            type=options.share,
             metavar="ALPHA",
             help="give the chance of p0 < ALPHA without signal, instead of the coverage",
         )
     else:
         group.add_argument(
-            "--exposure", metavar="SERIES", help=f"{inputs.SERIES} (default 0.1 to 100)"
+            "--exposure", metavar="SERIES", help=f"{options.SERIES} (default 0.1 to 100)"
         )
         group.add_argument(
             "--uncertainty",
@@ -77,8 +79,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _coverage(args: argparse.Namespace, item: Item) -> None:
     experiment, rates = sc.blinded(item.experiment), args.false_discovery is not None
-    b = None if args.true_b is None else inputs.series("--true-b", args.true_b)
-    mu = inputs.series("--mu", args.mu)
+    b = None if args.true_b is None else options.series("--true-b", args.true_b)
+    mu = options.series("--mu", args.mu)
     varying = (len(b or ()) > 1) + (len(mu) > 1 and not rates)
     if args.plot and varying != 1:
         raise sc.InputError("plot", "--plot needs a series in --true-b or in --mu, and not both.")
@@ -111,8 +113,8 @@ def _sensitivity(args: argparse.Namespace, plain: Item) -> None:
     # In a unit too, the significance is that of the signal as it was given.
     nominal = plain.experiment.signal / item.experiment.signal if item.experiment.unit else 1.0
     experiment = sc.blinded(sc.adjust(item.experiment, signal_scale=nominal))
-    goals = inputs.series("--z", args.z) if sc.is_exact(experiment) else []
-    exposure = None if args.exposure is None else inputs.series("--exposure", args.exposure)
+    goals = options.series("--z", args.z) if sc.is_exact(experiment) else []
+    exposure = None if args.exposure is None else options.series("--exposure", args.exposure)
     how: dict[str, Any] = {"uncertainty": args.uncertainty, "exact": not args.asimov}
     with executors.progress_bar() as progress:
         first, *reports = stages(progress, 2, *[1] * len(goals))

@@ -4,17 +4,17 @@ import argparse
 from dataclasses import replace
 
 import stats_core as sc
-from countlab.cli import executors, inputs, output
+from countlab.cli import executors, inputs, options, output
 from stats_core.io.analysis import located
 from stats_core.report.tables import Cell, count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    inputs.add_arguments(parser)
+    options.add_arguments(parser)
     if parser.get_default("command") == "model-independent":
         group = parser.add_argument_group("the question")
         group.add_argument("--luminosity", type=float, metavar="L", help="in 1/fb, for sigma_vis")
-        inputs.add_level(group)
+        options.add_level(group)
         group.add_argument("--blind", action="store_true", help="pre-fit expected limits only")
         executors.add_method_arguments(group)
     output.add_arguments(parser)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import stats_core as sc
-from countlab.cli.inputs import Item, number, one_of
+from countlab.cli.inputs import Item
+from countlab.cli.options import number, one_of
 from stats_core.io.background import parse_efficiency
 from stats_core.io.quantities import Quantity, Uncertainty
 
