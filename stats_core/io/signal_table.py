@@ -25,10 +25,12 @@ _SAMPLED = 12
 
 _NUMERIC = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?$")
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
-_ERROR = re.compile(r"sigma_s_rel|sigma_rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
+_ERROR = re.compile(r"sigma.(s.)?rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
 _REMARKS = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
 _UNUSED = re.compile(f"{_REMARKS.pattern}|{TOTAL_OF_SIGNALS.pattern}", re.IGNORECASE)
 _IS_ERROR = re.compile(r"(.*[\W_])?(err(or)?|unc\w*)\W*([\[(].*)?", re.IGNORECASE)
+_DOUBT = re.compile(r"^sigma.s$|(?<![a-z])(rel|err|unc)|%", re.IGNORECASE)
+"""What makes a heading that starts like a cross section's look like an error's."""
 _THEORY = re.compile(r"(xsec|cross.?section|sigma|σ|theory)(?![a-z]).*", re.IGNORECASE)
 
 
@@ -184,11 +186,11 @@ def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> N
             raise InputError("signals", f"Two columns are headed {shown(heading)}.")
         if heading in bins:
             continue
-        if heading.lower() == "sigma_s":
+        if _THEORY.fullmatch(heading) and not _ERROR.fullmatch(heading) and _DOUBT.search(heading):
             raise InputError(
                 "signals",
                 "Head the signal's relative error sigma_s_rel, or a cross section xsec. "
-                "sigma_s could be either.",
+                f"{shown(heading)} could be either.",
             )
         near = get_close_matches(heading[:100], absent, 1, 0.75)
         understood = any(kind.fullmatch(heading) for kind in (_NAME, _ERROR, _UNUSED, _THEORY))

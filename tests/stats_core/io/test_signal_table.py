@@ -27,6 +27,14 @@ def test_signals_are_the_same_in_any_spelling(text):
     assert table.coordinates["mass"].tolist() == [900, 1200]
 
 
+def test_an_error_is_never_taken_for_a_cross_section():
+    table = signals("mass,A,Sigma S Rel\n900,4,0.1\n")
+    assert (table.errors.tolist(), table.theory) == ([0.1], {})
+    for heading in ("sigma_s", "sigma_rel (%)", "xsec error"):
+        with pytest.raises(sc.InputError, match="could be either"):
+            signals(f"mass,A,{heading}\n900,4,10\n")
+
+
 def test_a_point_that_may_group_thousands_is_not_guessed_at():
     with pytest.raises(sc.InputError, match=r"line 2: .* Write 1250 or 1\.2500"):
         signals("mass;A;B\n900;1.250;4\n")
