@@ -190,7 +190,7 @@ def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> N
             raise InputError(
                 "signals",
                 "Head the signal's relative error sigma_s_rel, or a cross section xsec. "
-                f"{shown(heading)} could be either.",
+                f"{heading[:60]} could be either.",
             )
         near = get_close_matches(heading[:100], absent, 1, 0.75)
         understood = any(kind.fullmatch(heading) for kind in (_NAME, _ERROR, _UNUSED, _THEORY))
