@@ -49,7 +49,7 @@ class Effort:
     """How far the moves that are held go, in errors."""
     scattered: int
     """Further starts, with all parameters moved at once."""
-    sifted: int = 0
+    sifted: int
     """And those that are picked from many points about the measurements."""
     gain: float = _GAIN
     """The least fall in -ln L that counts."""

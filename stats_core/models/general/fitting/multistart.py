@@ -32,7 +32,7 @@ _SMALL_TOY = replace(
     flat=0.3,
     distances=(0.4, np.inf),
     scattered=4,
-    sifted=0,
+    sifted=4,
 )
 _LARGE = Effort(
     doubt=0.5,
@@ -42,8 +42,9 @@ _LARGE = Effort(
     steepest=0.8,
     distances=(1.5,),
     scattered=24,
+    sifted=8,
 )
-_LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=16, flat=0.25, scattered=12, gain=2e-3)
+_LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=16, flat=0.25, scattered=12, sifted=0, gain=2e-3)
 _EFFORTS = ((_SMALL_TOY, _LARGE_TOY), (_SMALL, _LARGE))
 """For toys and then for observed and Asimov data, in small models and then in large ones."""
 _FLAT_DOUBTS = (0.12, 0.06)

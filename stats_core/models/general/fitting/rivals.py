@@ -8,8 +8,8 @@ Each kind of second maximum has its own starts:
 - A free parameter acts through a formula: it is held at each end of its range, and within it.
 - Large counts make narrow valleys: starts follow them down from when the counts weigh little.
 - Many bins each have two sides: all try them at once.
-- Anything else, in a small or a `wild` model: all parameters are scattered about the fit, and for
-  observed data also about their measurements.
+- Anything else, in a small or a `wild` model: all parameters are scattered about the fit.
+- In a small model or a poor fit, they are also scattered about their measurements.
 """
 
 from collections.abc import Iterator, Sequence
@@ -189,7 +189,10 @@ def _scattered(old: Incumbent) -> Iterator[Starts]:
 def _sifted(old: Incumbent) -> Iterator[Starts]:
     """A maximum that needs several parameters to move together may be far from every doubt."""
     space, size = old.space, old.effort.sifted
-    if not size or not len(rows := np.flatnonzero(old.doubt.any(axis=(0, 1)))):
+    chosen = old.doubt.any(axis=(0, 1))
+    if space.large:
+        chosen &= (old.poorness > POOR) & (old.joint.max(axis=0) > 1)
+    if not size or not len(rows := np.flatnonzero(chosen)):
         return
     draws, centres = _draws(space.size, size * _SIFTED)[..., None], _unpulled(old)
     for outcomes in (rows[part] for part in space.chunks(len(rows), size * _SIFTED // 4)):
