@@ -108,6 +108,10 @@ def read_signal_table(file: File, bins: Sequence[str]) -> SignalTable:
         or f"point {number}"
         for number, (_, cells) in enumerate(body, 1)
     ]
+    lines: dict[str, str] = {}
+    for name, (place, _) in zip(names, body, strict=True):
+        if lines.setdefault(name, place) != place:
+            raise InputError("signals", f"{lines[name]} and {place} are both {shown(name)}.")
     errors = np.sqrt(
         sum((_fractions(body, k, headings[k]) ** 2 for k in uncertain), 0 * events[:, 0])
     )
@@ -192,7 +196,7 @@ def _check_headings(headings: list[str], first: int, bins: Collection[str]) -> N
                 "Head the signal's relative error sigma_s_rel, or a cross section xsec. "
                 f"{heading[:60]} could be either.",
             )
-        near = get_close_matches(heading[:100], absent, 1, 0.75)
+        near = get_close_matches(heading[:100], absent, 1, 0.75 if len(heading) > 3 else 0.65)
         understood = any(kind.fullmatch(heading) for kind in (_NAME, _ERROR, _UNUSED, _THEORY))
         if near or (index > first and not understood):
             others = f"The nearest are {nearest(heading, absent)}. " * bool(absent)
@@ -219,6 +223,9 @@ def _numbers(body: list[Row], chosen: list[int], headings: Sequence[str]) -> Flo
     parsed = []
     for (where, _), row in zip(body, texts, strict=True):
         with located(where):
+            if "" in row:
+                empty = shown(headings[chosen[row.index("")]])
+                raise InputError("signals", f"{empty} is empty. For no events, write 0.")
             pairs = zip(chosen, row, strict=True)
             parsed.append([parse_number(headings[k], text) for k, text in pairs])
     return np.array(parsed)

@@ -57,6 +57,19 @@ def test_contours_are_whole_lines_around_islands_and_along_edges():
     assert [*island.min(axis=0), *island.max(axis=0)] == pytest.approx([5.5, 0.5, 8.5, 3.5])
 
 
+@pytest.mark.parametrize(
+    ("signals", "message"),
+    [
+        ("m,2j1,2jm\n1,2,3\n2,3,4\n", "Is it '2jl'"),
+        ("m,2jl\n1,2\n2,3\n1,2\n", "line 2 and line 4 are both 'm 1'"),
+        ("m,2jl,2jm\n1,,3\n2,3,4\n", "'2jl' is empty"),
+    ],
+)
+def test_slips_in_a_table_of_signals(signals, message):
+    with pytest.raises(sc.InputError, match=message):
+        sc.read_signals("region,n,b\n2jl,3,2\n2jm,1,1\n", signals=signals)
+
+
 def test_masses_that_span_decades_are_interpolated_in_their_logarithm():
     masses = (6, 10, 20, 40, 100, 1000, 10_000)
     signals = table("mass,A", [(m, 13_000 / m) for m in masses])
