@@ -125,8 +125,11 @@ class FitResult(ExperimentResult):
     def rows(self) -> list[tuple[str, str]]:
         still = "on its bound at" if "mu" in self.health.at_bound else "held at"
         mu = _with_its_error(self.mu, self.mu_error) if self.mu_error else f"{still} {self.mu:g}"
-        rows = [(name, _with_its_error(p.value, p.error)) for name, p in self.parameters.items()]
-        return [(self.name_of_mu, mu), *rows]
+        rows = [(self.name_of_mu, mu)]
+        for name, each in self.parameters.items():
+            before = f"  (before the fit: {each.nominal:.4g})" * bool(each.nominal)
+            rows.append((name, _with_its_error(each.value, each.error) + before))
+        return rows
 
 
 class Impact(NamedTuple):

@@ -86,6 +86,10 @@ def test_one_channel_is_fitted_exactly(experiment, variance):
         assert "input" in repr(result)
 
 
+def test_a_factor_is_printed_beside_its_value_before_the_fit():
+    assert "(before the fit: 1)" in repr(sc.fit(sc.on_off(s=4, tau=2, m=20, n=22)))
+
+
 def test_a_deficit_holds_mu_at_zero_but_still_has_impacts():
     experiment = sc.gaussian(s=4, b=10, sigma_b=1, n=6)
     assert sc.fit(experiment).mu == 0
