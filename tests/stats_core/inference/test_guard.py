@@ -128,7 +128,7 @@ def test_parameters_are_frozen_at_their_best_fit_and_control_regions_drop_out():
 
 def test_every_form_of_a_result_says_which_answer_it_is():
     limit, discovery = sc.upper_limit(RARE), sc.significance(RARE)
-    assert "4.650 events)  [statistics only; LHC convention: 4.060]" in repr(limit)
+    assert "4.650 events  [statistics only; LHC convention: 4.060]" in repr(limit)
     assert "statistics-only" in limit.note
     record = json.loads(json.dumps(pickle.loads(pickle.dumps(limit)).to_dict()))
     assert record["statistics_only"] is True
