@@ -77,16 +77,12 @@ def test_a_point_with_another_background_is_fitted_anew(change):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_shared_fit_is_as_good_as_any_climb(kind):
+def test_a_shared_fit_is_that_of_the_point_alone(kind):
     description = random_model(kind, np.random.default_rng(3))
     model = General(description)
     model.remember_null(next(signal_points([description] * 2)).null)
-    means = model.means(NULL, model.fit(model.observed, NULL).nuisance)
-    plain, fit = Plain(description), General(description).estimates(0.0)
-    best = np.append(fit.values, 0)
-    with np.errstate(all="ignore"):
-        assert plain.climb(best, 0)[0] > plain.deviance(best[:, None]).item() - 0.02
-    assert means[0] == pytest.approx(plain.means(best[:, None])[:, 0], rel=2e-3, abs=2e-3)
+    shared, own = (each.fit(each.observed, NULL) for each in (model, General(description)))
+    assert model.deviance(model.observed, shared, own) == pytest.approx(0, abs=1e-6)
 
 
 def test_a_count_that_only_the_signal_explains_has_no_fit_to_share():
