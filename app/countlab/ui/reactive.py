@@ -145,6 +145,7 @@ class Results:
         self._run_job = run
         self._places = asyncio.Semaphore(MAX_JOBS_AT_ONCE)
         self._settles_at = 0.0
+        self._overtaken = 0
         self._state = state
         self._settings = frozenset(state.param)
         self._recipes = recipes
@@ -156,7 +157,7 @@ class Results:
         """The unfinished or failed outcomes that have been asked for since `begin`."""
 
     def begin(self) -> None:
-        self.used, self._checked = [], set()
+        self.used, self._checked, self._overtaken = [], set(), 0
 
     def drop_unused(self) -> None:
         """Stop the jobs that nothing on screen is waiting for."""
@@ -197,8 +198,8 @@ class Results:
             outcome = self._outcomes[recipe] = Outcome(inputs, essential=self._is_essential(recipe))
             if isinstance(recipe, Background) and recipe.is_slow(arguments):
                 if previous and previous.task:
-                    now = time.monotonic()
-                    self._settles_at = now + SETTLE_SECONDS * (2 if self._settles_at > now else 1)
+                    self._overtaken += 1
+                    self._settles_at = time.monotonic() + SETTLE_SECONDS * min(self._overtaken, 2)
                 call = partial(recipe.function, **arguments)
                 share = recipe.shared and self._state.shareable()
                 outcome.task = asyncio.create_task(self._run(call, share, outcome))
