@@ -18,6 +18,8 @@ from stats_core.types import Progress
 Keywords = dict[str, Any]
 
 _LEAST_B = 0.1
+_REACH = 6
+"""In standard deviations of the background. The limit after a 2 sigma excess is about 3.7."""
 _POINTS, _MAP_COLUMNS, _MAP_ROWS = 200, 40, 11
 _STRENGTHS = {"tau": (0.1, 10), "sigma_rel": (0.03, 1), "sigma_b": (0.1, 10)}
 
@@ -58,8 +60,9 @@ def largest_b(b: float, b_max: float) -> float:
 
 def largest_signal(constraint: Keywords, b: float, signal: float) -> float:
     """Well past the limits that background alone would give, and past the visitor's signal."""
-    band = sc.expected_limits(design(constraint, b=b), method=sc.Asymptotic()).expected
-    largest = float(f"{min(max(1.5 * (band[-1] or 0), 20), 2000):.1g}")
+    variance = b + b / constraint.get("tau", math.inf) + constraint.get("sigma_b", 0) ** 2
+    variance += (b * constraint.get("sigma_rel", 0)) ** 2
+    largest = float(f"{min(max(_REACH * math.sqrt(variance), 20), 2000):.1g}")
     return largest if signal <= largest else _beyond(signal)
 
 
