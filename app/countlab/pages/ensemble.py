@@ -169,9 +169,9 @@ def headline(ensemble: sc.OnOffEnsemble, students: int) -> Markup:
         return say("No experiment has been run yet.")
     marginal, profile = _misses(ensemble, students)
     return say(
-        "**{{m}} of {{students}}** {{marginal}} limits missed the truth, and **{{p}}** of the "
-        "{{profile}} limits. In the long run {{m_rate}} and {{p_rate}} do.",
-        students=students,
+        "Of {{students}}, **{{m}}** missed the truth with the {{marginal}} limit, and **{{p}}** "
+        "with the {{profile}}. In the long run {{m_rate}} and {{p_rate}} do.",
+        students="1 student" if students == 1 else f"{students} students",
         m=marginal,
         p=profile,
         m_rate=chance(1 - ensemble.coverage["marginal"]),

@@ -135,7 +135,7 @@ def parse(parameter: Any, text: str, *, longest: int = MAX_URL_TEXT) -> Any:
         if parameter.allow_None and not text.strip():
             return None
         high = (parameter.bounds or (None, None))[1]
-        is_fraction = high is not None and high <= _LARGEST_FRACTION
+        is_fraction = "/" in text or (high is not None and high <= _LARGEST_FRACTION)
         return _bounded(parameter, (parse_share if is_fraction else parse_number)(name, text))
     return text
 

@@ -9,7 +9,7 @@ from countlab.pages._shared import result_views
 from countlab.pages._shared.background import DesignState
 from countlab.pages._shared.limit_views import drawn_with
 from countlab.plots.palette import PROCEDURE_COLOURS
-from countlab.ui import Rows, link, md, number, table, tint
+from countlab.ui import Rows, copyable, link, md, number, table, tint
 from stats_core.report.numbers import limit_text, significant
 
 
@@ -86,9 +86,8 @@ def unit_note(experiment: sc.Experiment) -> str:
 def excess_note(experiment: sc.Experiment, model: str) -> str:
     if model not in ("on_off", "off_alpha"):
         return ""
-    found = sc.excess(experiment)
-    excess = f"{number(found.excess)} ± {number(found.error)} events"
-    return f"The excess is {excess}, or {found.significance:+.2f}σ by Li and Ma's formula."
+    said = sc.excess(experiment).sentence()
+    return copyable(said) if model == "off_alpha" else said
 
 
 def interval_band_note(interval_band: sc.ExpectedIntervals) -> str:

@@ -111,7 +111,7 @@ def test_the_rounds_of_a_class_are_added_up():
     assign(state, {"students": 0, "seed": 9, "names": ""})
     assert state.rounds == "4:3"
     call = evaluator(ensemble.PAGE, cl=0.68, seed=4, students=50, rounds="4:50")
-    misses = int(re.search(r"(\d+) of 50", call(ensemble.headline))[1])
+    misses = int(re.search(r"(\d+) missed", call(ensemble.headline).striptags())[1])
     assert f"missed in {2 * misses} of 100 experiments" in call(ensemble.tally).striptags()
 
 

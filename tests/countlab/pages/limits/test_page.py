@@ -168,7 +168,7 @@ def test_a_limit_on_a_half_life_from_an_off_region():
     assert "1.51e26 yr" in shown  # ln 2 × 5e26 / ln 10
     assert "lower limit on the half-life of 1.5 × 10²⁶ yr" in shown
     assert "mu = 1 means" not in shown
-    assert "The excess is -0.400 ± 0.200 events" in shown
+    assert "the excess is -0.4 ± 0.2 events" in shown
 
 
 @pytest.mark.parametrize("blind", [False, True])

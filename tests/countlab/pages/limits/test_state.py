@@ -48,6 +48,10 @@ def test_the_background_is_carried_to_another_way_of_giving_it(models, fields):
     assert {name: values[name] for name in fields} == fields
 
 
+def test_alpha_may_be_typed_as_a_ratio():
+    assert converse("model=off_alpha", {"set": {"alpha": "1/5"}})[1]["alpha"] == "0.2"
+
+
 def test_an_empty_control_sample_stays_uncertain():
     _, values = converse("model=on_off&m=0&tau=4", *given_as("gaussian"))
     assert (values["b"], values["sigma_b"]) == ("0", "0.25")
