@@ -3,6 +3,7 @@
 limit = await jobs.run(sc.upper_limit, experiment, rule="pcl", on_progress=show)
 """
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -15,6 +16,9 @@ from stats_core.types import Progress
 __all__ = ["JobError", "default_lanes", "pool", "preload_in_workers", "run", "time_limit"]
 
 Result = TypeVar("Result")
+
+_REPLY_SECONDS = 0.002
+"""A job waits for its request's reply to leave. A worker that wakes first holds that up by 5 ms."""
 
 pool = Pool(default_lanes())
 """The pool of this server process."""
@@ -39,6 +43,7 @@ async def run(
     holds an upload.
     """
     call = partial(function, *args, **kwargs)
+    await asyncio.sleep(_REPLY_SECONDS)
     return cast(Result, await pool.run(call, _current_tab(), on_progress, share))
 
 
