@@ -122,7 +122,7 @@ def _kind(path: str, members: Mapping[str, bytes], histograms: set[str]) -> str:
             return kind
         if re.search("(?i)cov|corr", name) if data[_HEAD:] else looks_like_matrix(head):
             return "matrix"
-        others = [each for other, each in members.items() if other != path]
+        others = [each[: 5 * _HEAD] for other, each in members.items() if other != path]
         return "signals" if _is_signal_table(head, others) else kind
     return "other"
 

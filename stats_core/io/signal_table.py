@@ -23,7 +23,6 @@ MAX_POINTS = 200_000
 _SAMPLED = 12
 """The headings that are looked up to tell a table of signals from others."""
 
-_NUMERIC = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?$")
 _NAME = re.compile(r"name|point|model|label|id", re.IGNORECASE)
 _ERROR = re.compile(r"sigma.(s.)?rel|(signal.)?(error|uncertainty)", re.IGNORECASE)
 _REMARKS = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
@@ -47,15 +46,20 @@ class SignalTable(NamedTuple):
     notes: tuple[str, ...]
 
 
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?", cell))
+
+
 def names_bins_of(file: File, others: Collection[bytes]) -> bool:
     """Whether it lists points, under headings of which most are names in one of the `others`."""
     rows = [cells for _, cells in rows_of(file)]
-    start = next((k for k, cells in enumerate(rows) if _NUMERIC.match(cells[-1])), 0)
-    if not start or not (_NUMERIC.match(rows[start][0]) or _NAME.fullmatch(rows[start - 1][0])):
+    first = next((row for row in rows if 2 * sum(map(_is_number, row)) >= len(row)), [])
+    header = next((row for row in rows if len(row) == len(first)), first)
+    if header is first or not (_is_number(first[0]) or _NAME.fullmatch(header[0])):
         return False
-    headings = [each for each in rows[start - 1][1:] if not _THEORY.fullmatch(each)]
+    headings = [each for each in header[1:] if not _THEORY.fullmatch(each)]
     names = [re.escape(re.sub(r"\[\d+\]$", "", each).encode()) for each in headings[:_SAMPLED]]
-    words = [re.compile(rb"(?<![\w.])" + each + rb"(?![\w.])") for each in names]
+    words = [re.compile(rb"(?i)(?<![\w.])" + each + rb"(?![\w.])") for each in names]
     return bool(words) and any(
         2 * sum(bool(word.search(data)) for word in words) >= len(words) for data in others
     )

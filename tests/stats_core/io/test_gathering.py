@@ -31,7 +31,7 @@ FILES = {
     "signals.csv": b"mass,a\n100,1\n200,2\n",
     "theory.csv": b"mass,xsec\n100,1\n200,2\n",
     "named.csv": b"region,n,b\nlow,0,4\nhigh,0,9\n",
-    "my scan.csv": b"m [GeV];xsec [fb];low;high\n100;9;1;7\n200;3;2;4\n",
+    "my scan.csv": b"m [GeV];xsec [fb];LOW;HIGH;note\n100;9;1;7;a\n200;3;2;4;b\n",
     "broken.gz": b"\x1f\x8b...",
 }
 
