@@ -18,6 +18,8 @@ from panel.io.state import set_curdoc, state
 from panel.util.parameters import edit_readonly
 from tornado.httputil import HTTPServerRequest, RequestStartLine
 
+from countlab.server.static import Stencil
+
 _TOKEN_PLACEHOLDER = "COUNTLAB-SESSION-TOKEN"
 _SERVER_FAULT = 1011  # a websocket's close code, from RFC 6455
 
@@ -31,14 +33,15 @@ class PageCache:
 
     def __init__(self, application: BokehTornado) -> None:
         self._application = application
-        self._html: dict[ApplicationContext, str] = {}
+        self._html: dict[ApplicationContext, Stencil] = {}
         self._locks: dict[ApplicationContext, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def html(self, context: ApplicationContext, token: str) -> str:
+    async def html(self, context: ApplicationContext) -> Stencil:
+        """Return the page with a gap for its token."""
         async with self._locks[context]:
             if context not in self._html:
-                self._html[context] = await self._render(context)
-        return self._html[context].replace(_TOKEN_PLACEHOLDER, token)
+                self._html[context] = Stencil(await self._render(context), _TOKEN_PLACEHOLDER)
+        return self._html[context]
 
     async def _render(self, context: ApplicationContext) -> str:
         session_id = generate_session_id()

@@ -6,6 +6,7 @@ from tornado.web import HTTPError, RequestHandler
 
 from countlab.server.compat import PageCache, SessionSocket
 from countlab.server.guards import STORE_DOWN, Guarded, GuardedSocket
+from countlab.server.static import accepts_gzip
 from countlab.store import StoreError
 
 TOKEN_SECONDS = 24 * 3600  # a browser may load a background tab long before it lets it connect
@@ -54,7 +55,12 @@ class PageHtml(Guarded):
         else:
             # It holds nothing of the query, which the page sends once it is connected.
             token = generate_jwt_token(generate_session_id(), expiration=TOKEN_SECONDS)
-            self.write(await self._cache.html(self._context, token))
+            html = await self._cache.html(self._context)
+            if accepts_gzip(self.request):
+                self.set_header("Content-Encoding", "gzip")
+                self.write(html.gzipped(token))
+            else:
+                self.write(html.plain(token))
 
     head = get
 

@@ -1,6 +1,7 @@
-"""Scripts, compressed once. Doing it for each visitor makes an arrival five times as costly."""
+"""Scripts and pages, compressed once. Doing it for each visitor makes an arrival far costlier."""
 
 import gzip
+import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,27 @@ from panel.io.resources import DIST_DIR
 from tornado.httputil import HTTPServerRequest
 from tornado.routing import PathMatches, Rule
 from tornado.web import StaticFileHandler
+
+
+def accepts_gzip(request: HTTPServerRequest) -> bool:
+    return "gzip" in request.headers.get("Accept-Encoding", "")
+
+
+class Stencil:
+    """A text with one `gap` near its end. What comes before the gap is compressed once."""
+
+    def __init__(self, text: str, gap: str) -> None:
+        self._head, self._tail = text.split(gap)
+        self._compressor = zlib.compressobj(wbits=16 + zlib.MAX_WBITS)  # with gzip's header
+        self._compressed_head = self._compressor.compress(self._head.encode())
+        self._compressed_head += self._compressor.flush(zlib.Z_SYNC_FLUSH)
+
+    def plain(self, filling: str) -> str:
+        return self._head + filling + self._tail
+
+    def gzipped(self, filling: str) -> bytes:
+        rest = self._compressor.copy()
+        return self._compressed_head + rest.compress((filling + self._tail).encode()) + rest.flush()
 
 
 @lru_cache(maxsize=128)
@@ -32,8 +54,7 @@ class _CompressedFile(StaticFileHandler):
 
 class _AcceptsGzip(PathMatches):
     def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
-        accepts = "gzip" in request.headers.get("Accept-Encoding", "")
-        return super().match(request) if accepts else None
+        return super().match(request) if accepts_gzip(request) else None
 
 
 def script_rules(root: str) -> list[Rule]:

@@ -22,7 +22,8 @@ def test_health_answers_with_and_without_the_prefix(server, visitor):
 
 
 def test_visitors_share_one_page_whatever_its_query_but_each_has_a_token(server, visitor):
-    pages = [visitor.get(server.url + query).text for query in ("", "?bokeh-absolute-url=//x")]
+    asked = ("", "gzip"), ("?bokeh-absolute-url=//x", "")
+    pages = [visitor.get(server.url + q, headers={"Accept-Encoding": e}).text for q, e in asked]
     (first, one), (second, other) = (re.subn(r'"token":\s*"[^"]+"', "", page) for page in pages)
     assert (first, one, other) == (second, 1, 1)
     assert pages[0] != pages[1]
