@@ -9,7 +9,7 @@ Each kind of second maximum has its own starts:
 - Large counts make narrow valleys: starts follow them down from when the counts weigh little.
 - Many bins each have two sides: all try them at once.
 - Anything else, in a small or a `wild` model: all parameters are scattered about the fit.
-- In a small model or a poor fit, they are also scattered about their measurements.
+- In those, or for a poor fit, they are also scattered about their measurements.
 """
 
 from collections.abc import Iterator, Sequence
@@ -190,7 +190,7 @@ def _sifted(old: Incumbent) -> Iterator[Starts]:
     """A maximum that needs several parameters to move together may be far from every doubt."""
     space, size = old.space, old.effort.sifted
     chosen = old.doubt.any(axis=(0, 1))
-    if space.large:
+    if space.large and not old.wild:
         chosen &= (old.poorness > POOR) & (old.joint.max(axis=0) > 1)
     if not size or not len(rows := np.flatnonzero(chosen)):
         return
