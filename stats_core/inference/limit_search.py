@@ -54,6 +54,13 @@ def find_limits(
     limits = distribution.crossings(targets, curves, alpha, progress)
     if any(limit.value == math.inf for limit in limits):
         raise unbounded()
+    is_lost = (each.cls and not limit.value for each, limit in zip(targets, limits, strict=True))
+    if method.sampled and not above and any(is_lost):  # CL_s is 1 at mu = 0, so it has a limit
+        raise InputError(
+            "method",
+            "No toy was as far below the background as the data, so they give no CLs limit. Use "
+            "more toys, or the asymptotic method.",
+        )
     return limits
 
 

@@ -141,9 +141,21 @@ def softened(model: Model, data: Data) -> Data:
     At Z sigmas they move by 2 / Z, which changes their probability only a few times.
     """
     null = model.fit(data, np.zeros(1))
-    distance = model.deviance(data, null, model.fit_free(data, non_negative=False)).item()
-    part, usual = 2 / max(distance, 8), model.asimov(null.mu, null.nuisance)
+    part, usual = 2 / max(distance(model, data), 8), model.asimov(null.mu, null.nuisance)
     return Data(data.n + part * (usual.n - data.n), data.aux + part * (usual.aux - data.aux))
+
+
+def distance(model: Model, data: Data) -> float:
+    """How far the data lie from the background, in sigmas squared.
+
+    One bin with little background stops a negative mu, however deep the deficit in another.
+    """
+    null = model.fit(data, np.zeros(1))
+    along_mu = model.deviance(data, null, model.fit_free(data, non_negative=False)).item()
+    signal, usual = model.yields(null.nuisance)
+    short = (data.n < usual) & (signal > 0)
+    deficits = 2 * poisson.half_deviance(data.n, usual, data.n, usual - data.n)
+    return max(along_mu, float(deficits.max(initial=0, where=short)))
 
 
 def log_count_ratio(n: Floats, means: Floats, reference: Floats) -> Floats:

@@ -8,7 +8,6 @@ way.
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from scipy import special
 from stats_core.methods.base import OBSERVED, Question
 from stats_core.methods.toys.importance import MixedPool, Plain, log_count_ratio, position, softened
 from stats_core.methods.toys.tally import ErrorFloor
+from stats_core.methods.toys.tilt import Tilt
 from stats_core.models.base import Data, Fit, Prior, able, prior_of
 from stats_core.models.general import General, to_description
 from stats_core.models.general.bayes.control_prior import ControlPrior
@@ -26,7 +26,7 @@ from stats_core.models.general.bayes.prior import (
     NodePrior,
     too_precise,
 )
-from stats_core.models.general.bayes.tempering import Aim, Draws, Guide, root_deviance, towards
+from stats_core.models.general.bayes.tempering import Aim, Draws, Guide, towards
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size
 from stats_core.statistics.marginal import Qm, QmPrime
@@ -41,39 +41,6 @@ _MOST_BLUR = 0.3
 """The error of qm, in sigmas of signal, beyond which noise would rank the outcomes."""
 _LONG_ODDS = 20
 _NO_CHANGE = 1e-9
-_NEWTON_STEPS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class _Plane:
-    """Leads to the tail of a weighted sum of counts, by tilting each mean by exp(t * weight).
-
-    The cost is Chernoff's exponent, so exp(-cost) bounds the probability of the tail.
-    """
-
-    weights: Floats
-    total: float
-    side: int
-
-    @classmethod
-    def of_qm_prime(cls, prior: Prior, mu: float, n: Floats, *, excess: bool) -> "_Plane":
-        signal, background = prior.mean_yields()
-        weights = np.log1p(mu * signal / (background + 1e-9 * mu * signal + 1e-200)) + 1e-200
-        weights /= weights.max()
-        return cls(weights, max((n @ weights).item(), 1e-9), 1 if excess else -1)
-
-    def __call__(self, means: Floats) -> Aim:
-        counts = means = means.clip(0) + 1e-100
-        tilt, tolerance = np.zeros(len(means)), 1e-3 / math.sqrt(1 + self.total)
-        for _ in range(_NEWTON_STEPS):
-            total = counts @ self.weights
-            miss = np.log(self.total / total)
-            if not (np.abs(miss) > tolerance).any():
-                break
-            tilt = (tilt + miss * total / (counts @ self.weights**2)).clip(-1e4, 300)
-            counts = means * np.exp(np.outer(tilt, self.weights).clip(-300))
-        sigmas = np.copysign(root_deviance(counts, means), self.side * tilt)
-        return Aim(np.where(sigmas[:, None] > 0, counts, means), sigmas)
 
 
 class _Source(NamedTuple):
@@ -215,7 +182,7 @@ def _blur(question: Question, mu: float) -> float:
 
 def _guide(question: Question, prior: Prior, mu: float, n: Floats, *, excess: bool) -> Guide:
     if isinstance(question.statistic, QmPrime):
-        return _Plane.of_qm_prime(prior, mu, n, excess=excess)
+        return Tilt.of(*prior.mean_yields(), mu, n, excess=excess)
     nodes = able(prior, NodePrior)
     return towards(n, ~nodes.control if nodes else np.array(True))
 

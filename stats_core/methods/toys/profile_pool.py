@@ -6,16 +6,18 @@ from scipy import special
 from stats_core.methods.base import OBSERVED, Question
 from stats_core.methods.toys.importance import (
     MixedPool,
+    distance,
     ensemble,
     hints,
     log_count_ratio,
     position,
     softened,
 )
+from stats_core.methods.toys.tilt import Tilt
 from stats_core.models.base import Data, Fit, Model
 from stats_core.numerics import ties
 from stats_core.numerics.logs import effective_size
-from stats_core.statistics.profile import Qp, QTilde
+from stats_core.statistics.profile import Qmu, Qp, QTilde
 from stats_core.types import Floats
 
 _LOW_LEVEL = 0.3
@@ -25,6 +27,8 @@ _APART = 2
 edges. That happens before a fit, and after one to data that lie far from the background."""
 _FARTHEST = 10
 """In sigmas. No interval's end lies further out, and a score may be infinite."""
+_DEEP = 6
+"""In sigmas."""
 _EDGE_STEPS, _EDGE_TOLERANCE = 4, 1.2
 _CLIMBS, _CLIMB_TOYS, _SUMMIT_TOYS = 60, 48, 6
 """The most steps towards a far tail, the toys for each, and how many in the tail end them."""
@@ -64,8 +68,10 @@ class ProfilePool(MixedPool):
                     )
             self.fits.append(model.fit(expected[-1], np.zeros(1)))
         self.fits += [self._source_like(target) for target in targets]
+        if is_deep := centred and question.ensemble == "fitted" and self._is_deep_deficit():
+            self.fits += [self._source_like(targets[0]) for _ in range(2)]
         self.sources = len(self.fits)
-        if centred and question.ensemble == "nominal":
+        if is_deep or (centred and question.ensemble == "nominal"):
             self._climb()
 
     def typical(self) -> Data:
@@ -75,6 +81,13 @@ class ProfilePool(MixedPool):
             return softened(model, self.question.data)
         edge = self._edge(null)
         return Data(np.maximum(edge.n, model.asimov(null.mu, null.nuisance).n / 2), edge.aux)
+
+    def _is_deep_deficit(self) -> bool:
+        """If so, the statistic reaches its value more easily by another way than the data took."""
+        model, data = self.question.model, self.question.data
+        if self.question.statistic.tests_background or distance(model, data) < _DEEP**2:
+            return False
+        return not model.fit_free(data, non_negative=True).mu.item()
 
     def _opposite(self) -> Data:
         """An outcome as extreme as `typical` on the other side of mu: an interval's second tail.
@@ -114,13 +127,19 @@ class ProfilePool(MixedPool):
     def _edge(self, null: Fit) -> Data:
         return _away(self.question.model, null, self.mu, -float(special.ndtri(self.level)))
 
-    def _source_like(self, target: Data) -> Fit:
-        best = self.question.model.fit_free(target, non_negative=False)
-        source = Fit(best.mu.clip(0), best.nuisance)
-        if best.mu < 0:
-            signal, background = self.question.model.yields(best.nuisance)
-            usual = background.clip(0)  # samples may be negative, but no mean is
-            self.shifts[source] = self._matching(target.n, signal, usual) * (usual > 0), usual
+    def _source_like(self, target: Data, *, climbing: bool = False) -> Fit:
+        model = self.question.model
+        best = model.fit_free(target, non_negative=False)
+        if best.mu >= 0:
+            return Fit(best.mu, best.nuisance)
+        # Where a negative mu is stopped short, the fit blames the nuisance parameters instead.
+        source = Fit(np.zeros(1), model.nominal(target) if climbing else best.nuisance)
+        # Samples may be negative, but no mean is.
+        signal, usual = (each.clip(0) for each in model.yields(source.nuisance))
+        falls = isinstance(self.question.statistic, Qmu)
+        start = self._matching(target.n, signal, usual) if falls else usual
+        tilt = Tilt.of(signal.ravel(), usual.ravel(), self.mu, target.n, excess=False)
+        self.shifts[source] = tilt(start).counts * (usual > 0), usual
         return source
 
     def _climb(self) -> None:
@@ -138,7 +157,7 @@ class ProfilePool(MixedPool):
             for index, shares in enumerate(special.softmax(tails, axis=1), -len(hypotheses)):
                 mean = Data(shares[None] @ data.n[inside], shares[None] @ data.aux[inside])
                 self.shifts.pop(self.fits[index], None)
-                self.fits[index] = self._source_like(softened(question.model, mean))
+                self.fits[index] = self._source_like(softened(question.model, mean), climbing=True)
 
     def sample(self, size: int, rng: np.random.Generator) -> Data:
         """The toys that `draw` would give, without their weights."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from stats_core.numerics import ties
+from stats_core.numerics.noisy_crossing import UNSURE
 from stats_core.types import Floats
 
 _KEPT = 2**17
@@ -30,8 +31,13 @@ class Tail(NamedTuple):
     """Of `log_p`. The same toys serve every hypothesis, so their errors are correlated."""
 
     def error(self, *powers: float) -> float:
-        """The relative error on the product of these powers of the probabilities."""
-        return float(np.sqrt(max(np.array(powers) @ self.covariance @ np.array(powers), 0.0)))
+        """The relative error on the product of these powers of the probabilities.
+
+        If one or two toys outweigh the rest of a tail, its error only seems to cancel in a ratio.
+        """
+        used = np.array(powers)
+        worst = np.max(self.covariance.diagonal() * np.minimum(used**2, 1))
+        return float(np.sqrt(max(used @ self.covariance @ used, worst * (worst > UNSURE**2), 0.0)))
 
     def widened(self, floor: ErrorFloor) -> "Tail":
         """With the floor added to its errors. A tail that is out of reach counts as empty."""

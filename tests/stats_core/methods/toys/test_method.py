@@ -4,9 +4,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import stats_core as sc
-from stats_core.methods.toys import tally
+from stats_core.methods.toys import tally, tilt
+from stats_core.models.general.bayes.tempering import Aim
 
 ON_OFF = sc.on_off(s=10, tau=1, n=25, m=20)
 LOG_NORMAL = sc.log_normal(s=10, b=20, sigma_rel=0.2, n=8)
@@ -64,6 +66,51 @@ def test_a_deep_deficit_with_nominal_ensembles():
     found = sc.upper_limit(experiment, method=sc.Toys(rng=0), ensemble="nominal")
     exact = sc.upper_limit(experiment, ensemble="nominal")
     assert found.observed == pytest.approx(exact.observed, rel=0.01)
+
+
+def test_a_deep_deficit_beside_a_bin_without_background():
+    """Nothing was seen, so the only outcome in the tail is that one, and CLs is exp(-signal)."""
+    experiment = sc.combine([sc.known(s=10, b=0.01, n=0), sc.known(s=27.5, b=21.1, n=0)])
+    test, limit = sc.hypotest(experiment, 0.05), sc.upper_limit(experiment)
+    found = [test.cl_b, test.cls, limit.observed]
+    exact = [np.exp(-21.11), np.exp(-0.05 * 37.5), -np.log(0.05) / 37.5]
+    assert found == pytest.approx(exact, rel=0.1, abs=0)
+    assert_agree(found[1:], [test.cls_error, limit.error], exact[1:])
+
+
+def test_a_deep_deficit_beside_an_excess():
+    """The likeliest way to so high a q is not the data's, but a deficit in both bins."""
+    s, b, n = np.array([[2, 19], [35.5, 400], [54, 0]])
+    weights, first = np.log1p(0.2 * s / b), np.arange(100)
+    last = np.floor((weights @ n - weights[0] * first) / weights[1] + 1e-9)
+    p_mu, cl_b = (
+        stats.poisson.pmf(first, means[0]) @ stats.poisson.cdf(last, means[1])
+        for means in (b + 0.2 * s, b)
+    )
+    bins = [sc.known(s=s[i], b=b[i], n=n[i]) for i in range(2)]
+    found = sc.hypotest(sc.combine([*bins, sc.known(s=1e-9, b=1e-12, n=0)]), 0.2)
+    assert found.cl_b == pytest.approx(cl_b, rel=0.25, abs=0)
+    assert_agree([found.cls], [found.cls_error], [p_mu / cl_b])
+
+
+def test_a_deep_deficit_whose_tail_lies_where_the_signal_is_measured_high():
+    def q(n, measured):
+        signal = 2 * 1.2 ** (theta := np.linspace(-5, 20, 251))
+        costs = 2 * (signal - n * np.log1p(signal / 400)) + (theta - measured) ** 2
+        return costs.min(axis=-1)
+
+    counts, measured = np.arange(0, 380), np.linspace(-3, 16, 96)
+    rising = q(counts[:, None, None], measured[:, None])
+    edges = [np.interp(q(100, 0), row, measured) for row in rising]
+    cl_b = stats.poisson.pmf(counts, 400) @ stats.norm.sf(edges)
+    found = sc.hypotest(sc.known(s=2, b=400, n=100, sigma_s_rel=0.2), method=sc.Toys(rng=0))
+    assert found.cl_b == pytest.approx(cl_b, rel=0.25, abs=0)
+
+
+def test_toys_that_never_reach_the_data_give_no_empty_cls_interval(monkeypatch):
+    monkeypatch.setattr(tilt.Tilt, "__call__", lambda self, means: Aim(means, 0))
+    with pytest.raises(sc.InputError, match="no CLs limit"):
+        sc.upper_limit(sc.known(s=1, b=40, n=0), method=sc.Toys(100, rng=0))
 
 
 def test_the_reported_error_is_the_scatter():
