@@ -46,6 +46,8 @@ _IN_BULK = 0.5
 _KEPT_WITHIN, _TRUSTED_WITHIN, _MOST_MOVES = 0.15, 0.3, 2
 """How near to a crossing screened toys must be, in units of the curve's scale: the first ones
 to be added to, and any to give the answer. They are moved at most this often for that alone."""
+_LOCAL_SCALE = 0.5
+"""Without CL_s, screened toys take the scale to be at most this part of their mu."""
 _TRUSTED_PER_ERROR = 8
 """Interpolation can move a margin by a few percent over the scale, so finer ones are nearer."""
 _QUANTILE_SHIFTS = (-3.5, -2, 2, 3.5)
@@ -166,8 +168,9 @@ class ToySearch:
                 return Limit(None, 0.0)
             x = curve.floor if found is None else min(found, curve.ceiling)
             last = min(supplies, key=lambda each: abs(each.mu - abs(x)))
-            roughness = last.roughness if isinstance(last, Screened) else 0
-            distance = abs(last.mu - abs(x)) / curve.scale * roughness
+            roughness = distance = 0.0
+            if isinstance(last, Screened) and (roughness := last.roughness):
+                distance = abs(last.mu - abs(x)) / last.scale * roughness
             larger = self._next_size(size, _shortfall(error, x, curve), budget)
             near = min(_TRUSTED_WITHIN, _TRUSTED_PER_ERROR * search.noise)
             is_placed = distance <= near or not error or moves == _MOST_MOVES
@@ -197,6 +200,9 @@ class ToySearch:
 
     def _supply(self, target: Target, mu: float, scale: float, size: int) -> Streamed | Screened:
         is_plain = target == Target(OBSERVED, cls=False)
+        if self.plan.screened and not target.cls:
+            # Such a limit can lie far below the scale, where a score grows as the root of mu.
+            scale = min(scale, _LOCAL_SCALE * mu)
         return supply(
             self.question,
             mu,

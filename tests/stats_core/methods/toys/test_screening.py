@@ -71,6 +71,12 @@ def test_errors_are_honest(screened, answer, experiment, settings, seeds):
     assert np.median(runs[:, 1] / exact) < 0.04
 
 
+def test_an_interval_far_shorter_than_the_error_on_mu(screened):
+    experiment = sc.on_off(s=518, tau=0.0189, n=0, m=8)
+    found = [sc.interval(experiment, method=sc.Toys(rng=seed)).upper for seed in (0, 1, 4, 5, 6)]
+    assert found == pytest.approx([sc.interval(experiment, method=sc.Exact()).upper] * 5, rel=0.1)
+
+
 @pytest.fixture(scope="module")
 def many_channels():
     rng = np.random.default_rng(0)
