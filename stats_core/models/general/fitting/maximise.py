@@ -1,6 +1,7 @@
 """The global maximum of the likelihood for a batch: start, descend, rescue, and try rivals."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ observed data, in small models and then in large ones."""
 _STALLED = 1e-6
 """A fit has ended if a whole further descent gains less than this."""
 _ATTEMPTS = 30
+_VARIANTS: tuple[dict[str, Any], ...] = ({"ridge": 1e-2}, {"positive": True}, {})
+"""The descents of an attempt. The first is damped, for steps that a flat valley leads astray."""
 _RETREATS = 6
 
 
@@ -125,8 +128,8 @@ def converge(objective: Objective, start: Floats) -> tuple[Floats, Bools]:
     )
     for _ in range(_ATTEMPTS):
         part, before = objective.take(rows), x[:, rows]
-        for positive in (True, False):
-            steady = replace(part.supported(part.at(x[:, rows])), positive=positive)
+        for variant in _VARIANTS:
+            steady = replace(part.supported(part.at(x[:, rows])), **variant)
             x[:, rows], converged[rows] = settle(steady, x[:, rows], tolerance[rows])
         # At a corner, or where the maximum is approached forever, steps promise more than is left.
         converged[rows] |= np.abs(part.change(part.at(before), part.at(x[:, rows]))) < _STALLED

@@ -24,8 +24,6 @@ _FLOOR = 1e-7
 them. No fit ends there, but one that starts there can then climb out."""
 _RESTORING = 1e3
 """The steady force that pushes it out, for a bin of one event or more."""
-_RIDGE = 1e-11
-"""The share of the Hessian's diagonal that is added to it, so that it is never singular."""
 _HELD, _STIFF = 1e-3, 1e-6
 """A mean below this share of its bin's size is being held up, and `give` stands for none at all."""
 _LEAST_OWN = 0.3
@@ -77,6 +75,8 @@ class Objective:
     """How far a unit force pushes such a mean below zero, as a share of its bin's size."""
     positive: bool = False
     """Whether linear parameters only approach zero, which lets a product of two keep its value."""
+    ridge: float = 1e-11
+    """The share of the Hessian's diagonal that is added to it, so that it is never singular."""
     steps: list[int] | None = None
     """If given, each step of a fit appends how many outcomes took it."""
 
@@ -242,7 +242,7 @@ class Objective:
         counts[jacobian.shared[: len(shared)]] = np.einsum("pcb,pcb->pb", shared, shared)
         ridge = 0.1 / np.square(space.scale(point.x))
         ridge += counts
-        ridge *= _RIDGE
+        ridge *= self.ridge
         ridge += own
         counts += ridge
         return Curvature(jacobian, local, shared, ridge, counts, roots)
