@@ -91,6 +91,7 @@ def starting_point(objective: Objective, mu: Floats | None, near: Floats | None 
         expected = space.each(lambda c, x: c.expected(x), x) + space.rising @ yields
         seen = objective.aux + space.rising @ (yields * ratio[space.terms.bin])
         growth = (seen[scaled] + 1e-100) / (expected[scaled] + 1e-100)
+        growth **= 1 / space.degree[scaled]
         x[scaled] = np.clip(x[scaled] * growth, space.low[scaled], space.high[scaled])
     return x
 

@@ -104,6 +104,13 @@ class Space:
         return Entries(table.row, self.kernel.owner[table.column], table.value)
 
     @cached_property
+    def degree(self) -> Floats:
+        """The highest power of each linear parameter, and at least 1."""
+        result = np.ones(self.size)
+        np.maximum.at(result, self.powers.column, self.powers.value)
+        return result[:, None]
+
+    @cached_property
     def rising(self) -> Matrix:
         """The matrix that sums, for each linear parameter, the cells that grow with it."""
         return self.powers[self.powers.value > 0].transposed(self.kernel.cells, self.size)

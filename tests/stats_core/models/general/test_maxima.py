@@ -184,6 +184,14 @@ def test_hard_cases_of_the_sweep(seed):
     assert not list(sweep_fits.problems(seed))
 
 
+def test_a_high_power_of_a_normalisation_is_fitted():
+    processes = Process("s", 1, signal=True), Process("b", 10, (Linear("k", 30),))
+    model = General(
+        Description([Channel("only", 25, processes)], [Parameter("k", None, initial=0.2)])
+    )
+    assert model.fit(model.observed, np.zeros(1)).nuisance.item() == pytest.approx(2.5 ** (1 / 30))
+
+
 def test_a_maximum_that_is_approached_forever_is_reached():
     """The efficiency falls to its count of zero while mu rises, so the fit tends to be perfect."""
     signal = Process("s", 7, (Linear("efficiency"),), signal=True)
