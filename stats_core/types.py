@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.intp]
 Seed: TypeAlias = int | np.random.Generator | None
 
 Progress: TypeAlias = Callable[[float], None]

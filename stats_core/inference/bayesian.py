@@ -12,10 +12,9 @@ from stats_core.methods.toys import to_seed
 from stats_core.models.base import Experiment, HasPosterior, PosteriorQuantile, able
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics.crossing import PRECISION, highest_crossings
-from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import percent, with_error
 from stats_core.results import Finding, Strengths
-from stats_core.types import Floats, Progress, Seed
+from stats_core.types import Floats, Indices, Progress, Seed
 
 _GRID_POINTS = 1001
 _NEGLIGIBLE = 1e-5

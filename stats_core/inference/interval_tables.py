@@ -12,8 +12,8 @@ import math
 import numpy as np
 
 from stats_core.numerics import poisson
-from stats_core.numerics.roots import Bracket, Indices, narrow
-from stats_core.types import Floats
+from stats_core.numerics.roots import Bracket, narrow
+from stats_core.types import Floats, Indices
 
 _PRECISION = 1e-8
 

@@ -16,11 +16,11 @@ from stats_core.models.general.controls import safe_controls
 from stats_core.models.general.convert import as_general
 from stats_core.models.general.estimates import Estimates, Spread, as_measured
 from stats_core.models.general.propagation import Events, Propagation
-from stats_core.numerics.sparse import Entries, Indices
+from stats_core.numerics.sparse import Entries
 from stats_core.report.numbers import Measured, with_error
 from stats_core.report.tables import Cell, Rows, count
 from stats_core.results import ExperimentResult
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Indices
 
 Stage: TypeAlias = Literal["postfit", "prefit", "controls"]
 Grouping: TypeAlias = Literal["process", "channel", "bin"]

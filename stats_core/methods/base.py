@@ -14,12 +14,11 @@ from stats_core.models.base import Data, Experiment, Fit, Model, Prior, able, pr
 from stats_core.models.single.base import OneChannel, is_known
 from stats_core.numerics.crossing import PRECISION, MarginCurve, highest_crossings
 from stats_core.numerics.logs import log_conditional
-from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import in_full
 from stats_core.statistics.base import Statistic
 from stats_core.statistics.marginal import Qm
 from stats_core.statistics.profile import ProfileStatistic, Qp
-from stats_core.types import Bools, Floats, Progress
+from stats_core.types import Bools, Floats, Indices, Progress
 
 Ensemble = Literal["fitted", "nominal"]
 ENSEMBLES = ("fitted", "nominal")

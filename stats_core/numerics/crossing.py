@@ -10,9 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from stats_core.numerics.roots import Indices
 from stats_core.progress import OpenEnded
-from stats_core.types import Floats, Progress
+from stats_core.types import Floats, Indices, Progress
 
 PRECISION = 1e-6
 """The relative width to which a crossing is located."""

@@ -8,8 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stats_core.numerics.sparse import Indices
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _ORDER = 5
 """The nodes behind each polynomial. Leaving one out gives the error."""

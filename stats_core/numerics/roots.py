@@ -5,11 +5,8 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stats_core.types import Floats
-
-Indices = NDArray[np.intp]
+from stats_core.types import Floats, Indices
 
 _PATIENT_STEPS = 6
 """After this many, some steps bisect, so that no search creeps."""

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
-from stats_core.types import Floats
-
-Indices: TypeAlias = NDArray[np.intp]
+from stats_core.types import Floats, Indices
 
 Kind = TypeVar("Kind")
 

@@ -16,9 +16,9 @@ from stats_core.methods.exact.summed import Summed
 from stats_core.models.base import Data
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
-from stats_core.numerics.roots import Bracket, Indices, narrow
+from stats_core.numerics.roots import Bracket, narrow
 from stats_core.statistics.profile import TTilde
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _DEPTH = 40
 """Counts rarer than exp(-_DEPTH) practically never occur."""

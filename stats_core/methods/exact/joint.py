@@ -19,9 +19,8 @@ from stats_core.models.base import Data
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson, ties
 from stats_core.numerics.logs import log_sum
-from stats_core.numerics.roots import Indices
 from stats_core.statistics.profile import ProfileStatistic
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Indices
 
 MAX_ROWS = 300_000
 """The most terms in one sum, which counts of about 4e8 reach."""

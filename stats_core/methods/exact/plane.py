@@ -12,9 +12,9 @@ import numpy as np
 from stats_core.models.base import Data
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson
-from stats_core.numerics.roots import Indices, first_reaching
+from stats_core.numerics.roots import first_reaching
 from stats_core.statistics.profile import ProfileStatistic
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _PAIR_WIDTH = 4e-5
 """In units of `aux_detail`. Interpolating across it leaves an error of about its square."""

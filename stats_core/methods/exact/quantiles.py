@@ -10,8 +10,8 @@ from scipy import special
 from stats_core.methods.exact.plane import Plane
 from stats_core.numerics import poisson, ties
 from stats_core.numerics.logs import log_sum
-from stats_core.numerics.roots import Bracket, Indices, narrow, ranks
-from stats_core.types import Floats
+from stats_core.numerics.roots import Bracket, narrow, ranks
+from stats_core.types import Floats, Indices
 
 _SORT_EACH, _SORT_ALL = 6000, 15_000
 """Lattices with so few cells, each or in all, are quicker to sort than to search."""

@@ -11,8 +11,7 @@ from stats_core.models.general.fitting.covariance import hessian, inverse
 from stats_core.models.general.fitting.empty_bins import HeldBins
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.models.general.likelihood import Likelihood
-from stats_core.numerics.sparse import Indices
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Indices
 
 _Climb = Callable[[Objective, Floats], tuple[Floats, Bools]]
 _COSTLY = 30

@@ -21,14 +21,13 @@ from stats_core.io.summary import blinded
 from stats_core.methods.base import Method
 from stats_core.models.base import Experiment
 from stats_core.models.general import to_experiment
-from stats_core.numerics.sparse import Indices
 from stats_core.progress import OpenEnded, stages
 from stats_core.report.tables import LimitBand
 from stats_core.studies.signals.grid import SignalGrid, check_grid, with_signal_error
 from stats_core.studies.signals.regions import PointRegions, Region, regions_of
 from stats_core.studies.signals.results import PointLimit, SignalLimits, unexcluded
 from stats_core.studies.signals.runner import Runner
-from stats_core.types import Floats, Progress
+from stats_core.types import Floats, Indices, Progress
 
 _NODES = 40
 """With more different signals than this in a region, its CLs is interpolated between as many."""

@@ -12,10 +12,9 @@ from stats_core.errors import InputError
 from stats_core.io.additions import with_signal
 from stats_core.io.summary import channel_yields
 from stats_core.models.general import Description, Process
-from stats_core.numerics.sparse import Indices
 from stats_core.progress import stages
 from stats_core.studies.signals.grid import Events, SignalGrid
-from stats_core.types import Floats, Progress
+from stats_core.types import Floats, Indices, Progress
 
 _DIGITS = 12
 """Signals that differ by less than this, once scaled to one event, share a model."""

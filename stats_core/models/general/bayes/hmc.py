@@ -14,8 +14,7 @@ from itertools import cycle
 import numpy as np
 
 from stats_core.models.general.fitting.objective import NO_EVENTS, Objective, Point
-from stats_core.numerics.sparse import Indices
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Indices
 
 FIRST_STEP = 0.5
 """In standard deviations of the metric."""

@@ -18,9 +18,8 @@ from stats_core.models.general.fitting.covariance import hessian, inverse
 from stats_core.models.general.fitting.maximise import converge
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics.curves import Curves
-from stats_core.numerics.sparse import Indices
 from stats_core.progress import stages
-from stats_core.types import Floats, Progress
+from stats_core.types import Floats, Indices, Progress
 
 _FIRST_NODES, _FIRST_REACH = 7, 3.9
 """How many nodes a curve starts with, and how many errors they reach to each side."""

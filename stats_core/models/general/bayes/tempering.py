@@ -22,8 +22,8 @@ from stats_core.models.general.fitting.objective import Point
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import poisson
 from stats_core.numerics.logs import effective_size, log_sum
-from stats_core.numerics.roots import Bracket, Indices, narrow
-from stats_core.types import Bools, Floats
+from stats_core.numerics.roots import Bracket, narrow
+from stats_core.types import Bools, Floats, Indices
 
 FAMILIES = 256
 """Draws come in this many independent families, whose spread gives the error of any average."""

@@ -14,9 +14,8 @@ from stats_core.models.general.bayes.posterior import ProfileScan
 from stats_core.models.general.bayes.profiles import NamedParameters, Profiles
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics.curves import Curves, interpolated
-from stats_core.numerics.sparse import Indices
 from stats_core.progress import OpenEnded, in_turn
-from stats_core.types import Floats, Progress
+from stats_core.types import Floats, Indices, Progress
 
 _TOLERANCE, _ROUNDS = 1e-4, 8
 """The share of the profile likelihood's area that one interval may leave in doubt, and how often

@@ -10,8 +10,7 @@ import numpy as np
 import scipy
 
 from stats_core.models.general.yields.jacobian import Jacobian
-from stats_core.numerics.sparse import Indices
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _SMALL = 7
 """Up to this size, loops over a matrix's entries beat a library call for each outcome."""

@@ -9,8 +9,7 @@ from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.newton import Hopeless
 from stats_core.models.general.fitting.objective import Objective, Point
-from stats_core.numerics.sparse import Indices
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Indices
 
 LOOSE = 0.2
 """The `Incumbent.looseness` from which a free normalisation is tried elsewhere."""

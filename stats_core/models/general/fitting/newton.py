@@ -13,8 +13,8 @@ import numpy as np
 from stats_core.models.general.fitting.curvature import Curvature
 from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.objective import NEXT_TO_NONE, Objective, Point
-from stats_core.numerics.sparse import Indices, dot
-from stats_core.types import Bools, Floats
+from stats_core.numerics.sparse import dot
+from stats_core.types import Bools, Floats, Indices
 
 TIGHT = 1e-12
 """The error in -2 ln L at which equal outcomes still tie."""

@@ -11,8 +11,7 @@ from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.curvature import Curvature
 from stats_core.models.general.fitting.space import Space
 from stats_core.models.general.yields.kernel import Cells, Slopes
-from stats_core.numerics.sparse import Indices
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Indices
 
 NO_EVENTS = 1e-120
 """Added to every mean, so that it can be divided by."""

@@ -12,8 +12,8 @@ import numpy as np
 
 from stats_core.models.general.fitting.curvature import Curvature
 from stats_core.models.general.fitting.objective import Objective, Point
-from stats_core.numerics.sparse import Indices, dot
-from stats_core.types import Floats
+from stats_core.numerics.sparse import dot
+from stats_core.types import Floats, Indices
 
 _BETWEEN = np.linspace(0, 1, 9)[1:]
 """Large counts make wells that are narrower than the gaps between places, so means are

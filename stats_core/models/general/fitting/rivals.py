@@ -24,8 +24,7 @@ from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.incumbent import LOOSE, POOR, Incumbent
 from stats_core.models.general.fitting.newton import narrow_down, settle
 from stats_core.models.general.fitting.profiles import Moves, lowest_points
-from stats_core.numerics.sparse import Indices
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 ROUGH, _FOLLOWING = 1e-5, 0.01
 """The errors in -2 ln L at which a rival stops, and its first stage."""

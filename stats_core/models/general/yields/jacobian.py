@@ -4,8 +4,8 @@ import numpy as np
 
 from stats_core.models.description.features import InQuadrature
 from stats_core.models.general.yields.kernel import Cells, Kernel, Slopes
-from stats_core.numerics.sparse import Entries, Indices, adding
-from stats_core.types import Floats
+from stats_core.numerics.sparse import Entries, adding
+from stats_core.types import Floats, Indices
 
 
 class Jacobian:

@@ -22,8 +22,8 @@ from stats_core.models.description.features import (
 )
 from stats_core.models.general.yields.tabulate import Layout, layout_of, parameters_of, tabulate
 from stats_core.models.general.yields.terms import Features, Rotation, Signs, Terms, tidied
-from stats_core.numerics.sparse import Entries, Indices, runs, stacked
-from stats_core.types import Floats
+from stats_core.numerics.sparse import Entries, runs, stacked
+from stats_core.types import Floats, Indices
 
 _MOST_EVENTS = 1e100
 _MANY_CURVES = 4

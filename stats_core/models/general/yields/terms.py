@@ -14,8 +14,8 @@ import numpy as np
 from stats_core.models.description import Parameter
 from stats_core.models.description.factors import Stage
 from stats_core.models.description.features import Code4, Feature, Identity, Logarithm, Share
-from stats_core.numerics.sparse import Entries, Indices, as_rows, runs, stacked
-from stats_core.types import Bools, Floats
+from stats_core.numerics.sparse import Entries, as_rows, runs, stacked
+from stats_core.types import Bools, Floats, Indices
 
 Table: TypeAlias = Stage | Literal["sample factor"]
 TABLES: tuple[Table, ...] = ("shift", "shape", "bin shift", "factor", "sample factor")

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stats_core.numerics.roots import Bracket, Indices, ranks
+from stats_core.numerics.roots import Bracket, ranks
 from stats_core.studies.coverage.exact.outcome_limits import limits_on_grid, smooth_limits
 from stats_core.studies.coverage.exact.outcomes import OutcomeRows, Spans
 from stats_core.studies.coverage.exact.verdicts import OutcomeTest
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _FIRST_NODES = 7
 _TOLERANCE = 4e-6

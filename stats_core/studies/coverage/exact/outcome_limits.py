@@ -6,12 +6,12 @@ import numpy as np
 
 from stats_core.errors import MAX_COUNT
 from stats_core.numerics.crossing import TOOTH
-from stats_core.numerics.roots import Bracket, Indices, first_reaching, narrow
+from stats_core.numerics.roots import Bracket, first_reaching, narrow
 from stats_core.studies.coverage.exact.outcomes import OutcomeRows
 from stats_core.studies.coverage.exact.tails import TailSums
 from stats_core.studies.coverage.exact.teeth import highest_teeth
 from stats_core.studies.coverage.exact.verdicts import SMALLEST_SIGNAL, OutcomeTest
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _RARE, _RARER = 1e-7, 1e-8
 """An outcome less likely than the first is not searched for a higher crossing. For one less likely

@@ -7,8 +7,7 @@ import numpy as np
 
 from stats_core.models.single.base import OneChannel
 from stats_core.numerics import poisson
-from stats_core.numerics.roots import Indices
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 
 class Spans(NamedTuple):

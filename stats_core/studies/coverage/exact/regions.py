@@ -5,10 +5,10 @@ The true background plays no part here, so one search serves a whole curve.
 
 import numpy as np
 
-from stats_core.numerics.roots import Bracket, Indices, narrow
+from stats_core.numerics.roots import Bracket, narrow
 from stats_core.studies.coverage.exact.outcomes import OutcomeRows, Spans
 from stats_core.studies.coverage.exact.verdicts import OutcomeTest
-from stats_core.types import Bools, Floats
+from stats_core.types import Bools, Floats, Indices
 
 _PRECISION = 1e-3
 """Of a continuous edge, in widths of the auxiliary value. Interpolation then squares it."""

@@ -7,13 +7,13 @@ import numpy as np
 
 from stats_core.errors import TooLargeError
 from stats_core.numerics import poisson
-from stats_core.numerics.roots import Indices, ranks
+from stats_core.numerics.roots import ranks
 from stats_core.progress import stages
 from stats_core.studies.coverage.exact.limit_table import LimitTable
 from stats_core.studies.coverage.exact.outcomes import OutcomeRows, Spans
 from stats_core.studies.coverage.exact.regions import rejected
 from stats_core.studies.coverage.exact.verdicts import SMALLEST_SIGNAL, OutcomeTest
-from stats_core.types import Bools, Floats, Progress
+from stats_core.types import Bools, Floats, Indices, Progress
 
 MAX_COUNTS = 5_000_000
 """Values of n, over all true points together."""

@@ -10,10 +10,10 @@ import numpy as np
 
 from stats_core.models.base import Data
 from stats_core.numerics import poisson, ties
-from stats_core.numerics.roots import Indices, first_reaching
+from stats_core.numerics.roots import first_reaching
 from stats_core.statistics.profile import QTilde
 from stats_core.studies.coverage.exact.verdicts import OutcomeTest
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _DEPTH = 14.0
 """A tail's likeliest part lies at the outcome or at the mean. What is exp(_DEPTH) times rarer than

@@ -12,9 +12,9 @@ import numpy as np
 
 from stats_core.numerics import poisson
 from stats_core.numerics.crossing import PRECISION, TOOTH
-from stats_core.numerics.roots import Bracket, Indices, narrow, ranks
+from stats_core.numerics.roots import Bracket, narrow, ranks
 from stats_core.studies.coverage.exact.tails import Tails, TailSums
-from stats_core.types import Floats
+from stats_core.types import Floats, Indices
 
 _LONGEST = 0.5
 """Of a range of signals, in the distance over which the margin falls by one."""

@@ -22,12 +22,11 @@ from stats_core.models.single.base import OneChannel
 from stats_core.models.single.known import Known
 from stats_core.numerics import poisson
 from stats_core.numerics.crossing import TOOTH, MarginCurve, highest_crossings
-from stats_core.numerics.roots import Indices
 from stats_core.report.numbers import in_full
 from stats_core.statistics.marginal import QmPrime
 from stats_core.statistics.profile import Q0, QTilde
 from stats_core.studies.coverage.procedures import Procedure
-from stats_core.types import Bools, Floats, Progress
+from stats_core.types import Bools, Floats, Indices, Progress
 
 SMALLEST_SIGNAL = 1e-5
 """A limit below this many events counts as empty."""
