@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.objective import Objective
 from stats_core.types import Bools, Floats
 
@@ -34,12 +35,14 @@ def inverse(matrix: Floats, among: Bools, free: Bools) -> tuple[Floats, Bools]:
 
     Those take part in a direction that is flat, or along which the fit is no maximum.
     """
+    flat = among & (np.abs(np.diag(matrix)) < ZERO)  # as where it multiplies a factor of zero
+    among = among & ~flat
     block = matrix[np.ix_(among, among)]
-    scale = 1 / np.sqrt(np.abs(np.diag(block)) + 1e-300)
+    scale = 1 / np.sqrt(np.abs(np.diag(block)))
     sizes, vectors = np.linalg.eigh(block * scale * scale[:, None])
     constrained = (vectors[~free[among]] ** 2).sum(axis=0) > _FLAT
     curved = sizes > np.where(constrained, 0, _FLAT)
-    result, flat = np.zeros_like(matrix), np.zeros(len(matrix), dtype=bool)
+    result = np.zeros_like(matrix)
     roots = vectors[:, curved] / np.sqrt(sizes[curved]) * scale[:, None]
     result[np.ix_(among, among)] = roots @ roots.T
     flat[among] = (vectors[:, ~curved] ** 2).sum(axis=1) > np.sqrt(_FLAT)

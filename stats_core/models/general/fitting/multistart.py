@@ -28,7 +28,7 @@ _SMALL = Effort(
 _SMALL_TOY = replace(
     _SMALL,
     doubt=0.6,
-    profiles=4,
+    profiles=8,
     flat=0.3,
     distances=(0.4, np.inf),
     scattered=4,
@@ -69,13 +69,16 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
             break
         improved = np.zeros_like(changed)
         incumbent = Incumbent(objective.take(rows), effort, start[:, rows], best[:, rows])
-        for tried, x in starts(incumbent):
+        # The forces that hold up the fit's empty bins lead a rival back to the same empty bins.
+        afresh = objective.thorough and incumbent.supported.support is not None
+        objectives = [incumbent.supported, *[incumbent.objective] * afresh]
+        for (tried, x), climbed in ((s, o) for s in starts(incumbent) for o in objectives):
             outcomes = rows[tried]
             part = objective.take(outcomes)
             if part.held is not None:
                 x = np.where(part.held, best[:, outcomes], x)
             tolerance, hopeless = max(ROUGH, effort.gain), incumbent.hopeless(tried)
-            rival, settled = settle(incumbent.supported.take(tried), x, tolerance, hopeless)
+            rival, settled = settle(climbed.take(tried), x, tolerance, hopeless)
             old, new = part.at(best[:, outcomes]), part.at(rival)
             void = absurd(part, new) & ~absurd(part, old) | part.impossible(new) & ~settled
             change = np.where(void, 0, part.change(old, new))

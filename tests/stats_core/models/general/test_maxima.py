@@ -177,6 +177,8 @@ def test_each_of_many_shared_parameters_finds_its_own_side():
         pytest.param(970, id="a template turns back far away"),
         pytest.param(2331, id="toys with a maximum far from the fit"),
         pytest.param(6645, id="a product of factors whose counts are all zero"),
+        pytest.param(8383, id="a better fit has other bins empty"),
+        pytest.param(8679, id="errors where two factors are zero"),
         pytest.param(5146, id="the far end of a formula's range"),
     ],
 )
