@@ -46,16 +46,12 @@ class SignalTable(NamedTuple):
     notes: tuple[str, ...]
 
 
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?", cell))
-
-
 def names_bins_of(file: File, others: Collection[bytes]) -> bool:
     """Whether it lists points, under headings of which most are names in one of the `others`."""
     rows = [cells for _, cells in rows_of(file)]
-    first = next((row for row in rows if 2 * sum(map(_is_number, row)) >= len(row)), [])
+    first = next((row for row in rows if 2 * len([*filter(NUMBER.fullmatch, row)]) >= len(row)), [])
     header = next((row for row in rows if len(row) == len(first)), first)
-    if header is first or not (_is_number(first[0]) or _NAME.fullmatch(header[0])):
+    if header is first or not (NUMBER.fullmatch(first[0]) or _NAME.fullmatch(header[0])):
         return False
     headings = [each for each in header[1:] if not _THEORY.fullmatch(each)]
     names = [re.escape(re.sub(r"\[\d+\]$", "", each).encode()) for each in headings[:_SAMPLED]]
