@@ -10,6 +10,7 @@ from stats_core.errors import InputError
 from stats_core.models.base import Data, Fit
 from stats_core.models.description import Description
 from stats_core.models.description.features import ZERO
+from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.maximise import maximise
 from stats_core.models.general.fitting.objective import NEXT_TO_NONE, NO_EVENTS, Objective
 from stats_core.models.general.fitting.space import Space
@@ -171,7 +172,7 @@ class Likelihood:
         """Some rows of the data, of which a batch of one stands for every row."""
         size = part.stop - part.start
         n, aux = (a[part] if len(a) > 1 else a.repeat(size, axis=0) for a in (data.n, data.aux))
-        thorough = data.thorough or len(data.n) == 1
+        thorough = data.thorough or len(data.n) == 1 or doubts_of(self.space).narrow
         return Objective(self.space, n.T.copy(), self.space.place(aux), mu_low, thorough=thorough)
 
 

@@ -80,11 +80,13 @@ class Doubts:
     def narrow(self) -> bool:
         """Whether rivals would crawl along curved valleys, and be given up before their ends."""
         space, terms = self.space, self.space.terms
+        if not (space.large and self.folds):
+            return False
         shifts = terms.adding(terms.owner >= 0)
         squares = (space.sizes * self.width[:, 0]) ** 2 * ~terms.signal
         squares += np.bincount(shifts.row, shifts.value**2, len(squares))
         variances = np.bincount(terms.bin, squares, terms.bins)
-        return bool(self.folds and (variances > _NARROW**2 * space.events[:, 0].clip(1)).any())
+        return bool((variances > _NARROW**2 * space.events[:, 0].clip(1)).any())
 
     def _opposed(self) -> bool:
         """Whether the log-normals that raise one yield of a bin lower another."""

@@ -206,9 +206,9 @@ def _sifted(old: Incumbent) -> Iterator[Starts]:
 def _widened(old: Incumbent, holds: list[_Holds]) -> Iterator[Starts]:
     """For rivals that would crawl, and be given up, if the counts had their full weight at once."""
     space = old.space
-    if not (old.objective.thorough and space.large and doubts_of(space).narrow):
+    if not (old.objective.thorough and doubts_of(space).narrow and old.doubt.any()):
         return
-    rows = np.flatnonzero(old.imperfect).repeat(_WIDENED)
+    rows = np.flatnonzero(old.doubt.any(axis=(0, 1))).repeat(_WIDENED)
     draws = np.tile(_draws(space.size, _WIDENED), len(rows) // _WIDENED) / 2
     x = _unpulled(old)[:, rows] + draws * (old.errors * ~space.linear)[:, rows]
     rows, x = _joined([(rows, x.clip(space.low, space.high)), *(each[::2] for each in holds)])
