@@ -54,8 +54,11 @@ class NoisySearch:
 
     def settle(self, margin: Callable[[float], Margin], start: float) -> tuple[float | None, float]:
         """The crossing and its error, to the precision of this `margin`."""
+        unsure = [x for x, each in self.points.items() if not each.is_sure and each.error < UNSURE]
         self.points = {x: margin for x, margin in self.points.items() if margin.is_sure}
         self.stale = set(self.points)
+        if self.stepped and unsure:  # a step may just reach zero, far above the crossing
+            self.points[max(unsure)] = margin(max(unsure))
         x: float | None = min(max(start, self.curve.floor), self.curve.ceiling)
         for _ in range(_MOST_POINTS):
             if x is None:
@@ -156,6 +159,8 @@ class NoisySearch:
         for left, right in reversed(list(pairwise(xs))):
             width = right - max(left, within)
             climb = self.steepest * slope * width
-            if width > max(3 * fine, _THINNEST * abs(right)) and self._raised(right, 1) + climb > 0:
+            # A step rises instead, from its left end to a fall.
+            end = max(self._raised(x, 1) for x in (right, left if self.stepped else right))
+            if width > max(3 * fine, _THINNEST * abs(right)) and end + climb > 0:
                 return right - width / 2
         return None

@@ -98,3 +98,13 @@ def test_an_asymptotic_interval_leaves_zero_when_the_excess_is_significant(n, m,
     experiment = sc.on_off(s=1, tau=2, n=n, m=m, sigma_s_rel=sigma_s_rel)
     p0 = sc.significance(experiment, method=sc.Asymptotic()).p0
     assert (sc.interval(experiment, method=sc.Asymptotic()).lower > 0) == (p0 < 0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_toys_allow_for_a_step_that_only_just_reaches_alpha(seed):
+    """p falls to 0.087 at s = 0.93, and climbs back to 0.1003 before its next fall."""
+    s, n, b = np.arange(0.8, 1.5, 1e-3)[:, None], np.arange(40), 2.33
+    ratios = stats.poisson.logpmf(n, s + b) - stats.poisson.logpmf(n, np.maximum(n, b))
+    p = (stats.poisson.pmf(n, s + b) * (ratios <= ratios[:, :1])).sum(axis=1)
+    found = sc.interval(sc.known(s=1, n=0, b=b), method=sc.Toys(rng=seed))
+    assert abs(found.upper - s[p >= 0.1].max()) < 3 * found.error + 1e-3
