@@ -32,6 +32,10 @@ def reader_files(tmp_path, monkeypatch):
     Path("yields.csv").write_text(
         "region,n,s,b,sigma_b\nSR-low,12,4.5,9.1,2.2\nSR-high,0,3,0.4,0.2\n"
     )
+    Path("regions.csv").write_text("region,n,b,sigma_b\nSR-low,12,9.1,2.2\nSR-high,0,0.4,0.2\n")
+    Path("grid.csv").write_text("m1,m2,SR-low,SR-high\n8,0,30,5\n8,4,9,1\n12,0,2,1\n")
+    Path("background.csv").write_text("region,n,b,sigma_b\nSR,3,2.1,0.5\n")
+    Path("wimps.csv").write_text("mass,sigma [cm^2],SR\n10,1e-45,1.5\n100,1e-45,110\n")
     sc.write(sc.on_off(s=10, tau=1, n=25, m=20), "workspace.json")
     workspace = json.loads(Path("workspace.json").read_text())
     add = {"op": "add", "path": "/channels/0/samples/0"}
