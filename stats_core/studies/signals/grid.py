@@ -101,9 +101,11 @@ class SignalGrid:
     @property
     def may_overlap(self) -> bool:
         """Whether the regions are rows of a table, and no correlation says how they are related."""
+        if self.first.format != "table":
+            return False
         channels = without_signal(self.first).description.channels
         names = [name for each in channels for name in each.parameter_names]
-        return self.first.format == "table" and len(channels) > 1 and len(set(names)) == len(names)
+        return len(channels) > 1 and len(set(names)) == len(names)
 
     def adjusted(self, **changes: Any) -> "SignalGrid":
         """The grid with the same changes made to every point.

@@ -65,7 +65,7 @@ class AnalysisState(State):
         label="Theory curve", doc="Rows of the mass, the cross section at μ = 1, and its error."
     )
     use: param.Selector[str] = param.Selector(
-        objects={"All combined": "combined", "The best one": "best"},
+        objects={"Safest": "auto", "All combined": "combined", "The best one": "best"},
         label="Regions to use for each point",
     )
     constraint: param.Selector[str] = param.Selector(
@@ -144,7 +144,7 @@ class AnalysisState(State):
     def _show_example(self) -> None:
         if self.example != OWN:
             points = {name: _TEXTS.get(f"{self.example}-{name}", "") for name in _POINTS}
-            points["use"] = "best" if self.example == "plane" else "combined"
+            points["use"] = "combined" if self.example == "scan" else "auto"
             self.param.update(
                 text=EXAMPLES[self.example], content=None, filename="", row=1, **_FRESH, **points
             )
@@ -156,6 +156,8 @@ class AnalysisState(State):
         left = [name for name in _POINTS if getattr(self, name) in _TEXTS.values()]
         is_example = self.text == EXAMPLES.get(self.example)
         self.param.update(**_FRESH, **dict.fromkeys(() if is_example else left, ""))
+        if left and not is_example:  # the example's regions were known to be separate
+            self.use = "auto"
 
     @param.depends("content", watch=True)
     def _use_upload(self) -> None:

@@ -28,6 +28,8 @@ class Loaded(NamedTuple):
     points: list[str]
     axes: int
     """How many coordinates the signal points have."""
+    may_overlap: bool
+    """Whether nothing says that their regions share no events."""
     channels: list[str]
     controls: tuple[str, ...]
     safe_controls: tuple[str, ...]
@@ -79,6 +81,7 @@ def loaded(source: Source, point: str) -> Loaded:
         point * (len(names) > 1),
         [name for name in names if name],
         len(grid.axes),
+        len(names) > 1 and not source.options.get("rows_are") and grid.may_overlap,
         changes.channel_names(analysis),
         analysis.evident_controls,
         analysis.safe_controls,

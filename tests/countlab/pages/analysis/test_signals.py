@@ -116,3 +116,10 @@ def test_a_grid_in_the_browser(visit):
         tab.press("Download a HEPData submission")
     with tarfile.open(download.value.path()) as archive:
         assert "contour_observed_1.yaml" in archive.getnames()
+
+
+def test_a_plain_tables_regions_are_combined_only_on_request():
+    table = {"text": "region,n,b\nA,0,1\nB,0,2\n", "signals": "mass,A,B\n1,6,2\n2,1,1\n"}
+    for use, events in (("auto", 6), ("combined", 8)):
+        call = evaluator(PAGE, **table, use=use, method="asymptotic")
+        assert call(lambda grid_quick: grid_quick.points[0].signal) == events

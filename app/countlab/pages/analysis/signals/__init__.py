@@ -73,6 +73,7 @@ _CONTOURS = "Exclusion contours", contour_chart
 TAB = Tab(
     settings=SignalsState,
     results={
+        "using": Inline(work.using),
         "grid_asked": Inline(work.grid_asked),
         "grid_shown": Inline(views.grid_shown),
         **{job.__name__: Background(job, shared=True) for job in _JOBS},
@@ -89,11 +90,11 @@ TAB = Tab(
                 _figure("mass-limits", "Limit against mass", mass_chart),
             ),
             When(
-                lambda loaded, use: loaded.axes == 2 and use == "combined",
+                lambda loaded, using: loaded.axes == 2 and using == "combined",
                 _figure("contours", *_CONTOURS),
             ),
             When(
-                lambda loaded, use: loaded.axes == 2 and use == "best",
+                lambda loaded, using: loaded.axes == 2 and using == "best",
                 Grid(
                     _figure("best-contours", *_CONTOURS),
                     _figure("best-regions", "The best expected region", region_chart),

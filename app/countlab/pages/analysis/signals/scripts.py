@@ -7,7 +7,7 @@ from countlab.pages.analysis.signals.work import STUDIES, Asked, Drawing, Shown
 
 
 def figure(
-    chart: Drawing, given: Given, grid_asked: Asked, grid_shown: Shown, use: str, method: str
+    chart: Drawing, given: Given, grid_asked: Asked, grid_shown: Shown, using: str, method: str
 ) -> str:
     limits, keywords = grid_shown.limits, grid_asked.adjusting
     how = (
@@ -17,7 +17,7 @@ def figure(
         *given.lines,
         f"grid = {given.read_signals(grid_asked.reading)}",
         *[f"grid = {call('grid.adjusted', **keywords)}"] * bool(keywords),
-        f"limits = sc.{STUDIES[use].__name__}(grid, {limits.cl!r}{how})",
+        f"limits = sc.{STUDIES[using].__name__}(grid, {limits.cl!r}{how})",
         chart=chart,
         of="limits",
     )

@@ -25,12 +25,12 @@ _TINY = 1e-10
 _USES = {
     "combined": "All regions are fitted together, which needs them to share no events.",
     "best": "Each point is tested in the one region that is expected to be the most sensitive to "
-    "it. That is how regions that overlap are used.",
+    "it. That is how regions that overlap, or may do, are used.",
 }
 
 
-def use_note(use: str) -> str:
-    return _USES[use]
+def use_note(using: str) -> str:
+    return _USES[using]
 
 
 def grid_shown(grid_quick: sc.SignalLimits, grid_limits: sc.SignalLimits | str = "") -> Shown:
@@ -129,8 +129,8 @@ def numbers(grid_shown: Shown) -> Rows:
     return _rows(grid_shown.limits, whole=True)
 
 
-def every_point(grid_shown: Shown, use: str) -> tuple[str, bytes]:
-    return "points.csv", as_csv(numbers(grid_shown), {"cl": grid_shown.limits.cl, "use": use})
+def every_point(grid_shown: Shown, using: str) -> tuple[str, bytes]:
+    return "points.csv", as_csv(numbers(grid_shown), {"cl": grid_shown.limits.cl, "use": using})
 
 
 def table_note(grid_shown: Shown) -> Markup:
@@ -153,8 +153,8 @@ def global_rows(global_excess: sc.GlobalSignificance) -> Rows:
     return Rows(["Excess", md("$p_0$"), md("$Z$")], [local, ["Global", p0, z]])
 
 
-def global_note(global_excess: sc.GlobalSignificance, use: str) -> str:
-    searched = "region" if use == "best" else "signal point"
+def global_note(global_excess: sc.GlobalSignificance, using: str) -> str:
+    searched = "region" if using == "best" else "signal point"
     trials = global_excess.p0 / global_excess.local_p0 if global_excess.local_p0 else math.inf
     factor = f" Searching them all makes it {number(trials, 2)} times as likely."
     return (

@@ -37,6 +37,13 @@ class Shown(NamedTuple):
     """If these are asymptotic limits in place of the ones asked for, why that is."""
 
 
+def using(use: str, loaded: Loaded) -> str:
+    """The key of `STUDIES`. Combining regions that overlap would count their events twice."""
+    if use != "auto":
+        return use
+    return "best" if loaded.may_overlap else "combined"
+
+
 def grid_asked(source: Source, loaded: Loaded, changes: Changes) -> Asked:
     controls = {} if (names := names_in(changes.controls)) is None else {"controls": names}
     reading = {**source.points, **source.options, **controls}
@@ -44,33 +51,33 @@ def grid_asked(source: Source, loaded: Loaded, changes: Changes) -> Asked:
 
 
 def _limits(
-    asked: Asked, use: str, cl: float, method: str, blind: bool, advice: str, progress: Progress
+    asked: Asked, using: str, cl: float, method: str, blind: bool, advice: str, progress: Progress
 ) -> sc.SignalLimits:
     with patiently(progress, advice) as report:
-        limits = STUDIES[use](asked.grid(), cl, named(method), blind=blind, progress=report)
+        limits = STUDIES[using](asked.grid(), cl, named(method), blind=blind, progress=report)
     if not limits.points:
         raise next(iter(limits.failures.values()))
     return limits
 
 
 def grid_quick(
-    grid_asked: Asked, use: str, cl: float, blind: bool, progress: Progress
+    grid_asked: Asked, using: str, cl: float, blind: bool, progress: Progress
 ) -> sc.SignalLimits:
-    advice = "Use the best region, or run" if use == "combined" else "Run"
+    advice = "Use the best region, or run" if using == "combined" else "Run"
     return _limits(
-        grid_asked, use, cl, "asymptotic", blind, f"{advice} countlab signals.", progress
+        grid_asked, using, cl, "asymptotic", blind, f"{advice} countlab signals.", progress
     )
 
 
 def grid_limits(
-    grid_asked: Asked, grid_quick: sc.SignalLimits, use: str, method: str, progress: Progress
+    grid_asked: Asked, grid_quick: sc.SignalLimits, using: str, method: str, progress: Progress
 ) -> sc.SignalLimits | str:
     """The limits by the method that was chosen, or why the page cannot give them."""
     if method == "asymptotic":
         return grid_quick
     advice = "Run countlab signals for them, or choose the asymptotic method."
     try:
-        return _limits(grid_asked, use, grid_quick.cl, method, grid_quick.blind, advice, progress)
+        return _limits(grid_asked, using, grid_quick.cl, method, grid_quick.blind, advice, progress)
     except TooSlowError as error:
         return error.message
 
@@ -81,11 +88,15 @@ def drawn(chart: Drawing, grid_shown: Shown) -> Chart:
 
 
 def global_excess(
-    grid_asked: Asked, use: str, global_toys: int, method: str, progress: Progress
+    grid_asked: Asked, using: str, global_toys: int, method: str, progress: Progress
 ) -> sc.GlobalSignificance:
     with patiently(progress, "Take fewer toys, or run countlab signals --global.") as report:
         return sc.global_significance(
-            grid_asked.grid(), global_toys, named(method), by_region=use == "best", progress=report
+            grid_asked.grid(),
+            global_toys,
+            named(method),
+            by_region=using == "best",
+            progress=report,
         )
 
 
