@@ -37,10 +37,11 @@ def log_tail(k: Floats, mean: Floats, *, upper: bool) -> Floats:
     """ln P(N >= k) if `upper`, else ln P(N <= k). k may lie outside the support, or be infinite."""
     shape = k if upper else k + 1
     inside = (shape > 0) & (shape < np.inf) & (mean > 0)
-    # SciPy's series stop too early in the tails of large shapes. It skips what is not a number.
-    small = np.where(inside & (shape < _LARGE), shape, np.nan)
-    tail = (special.gammainc if upper else special.gammaincc)(small, mean)
-    found = tail >= _LEAST_TAIL
+    # SciPy's series stop too early in the tails of large shapes. What it makes of the others,
+    # which it skips as not a number, depends on its version.
+    small = inside & (shape < _LARGE)
+    tail = (special.gammainc if upper else special.gammaincc)(np.where(small, shape, np.nan), mean)
+    found = small & (tail >= _LEAST_TAIL)
     if found.all():
         return np.asarray(np.log(tail))
     result = np.where((shape <= 0) == upper, 0.0, np.full(inside.shape, -np.inf))
