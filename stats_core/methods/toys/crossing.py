@@ -240,7 +240,8 @@ class ToySearch:
             # Noise moves the quantile, and matters as far as the margin depends on the level.
             # Counts make that a staircase, and a step several errors away may yet be the true one.
             shifts = noise * np.array(_QUANTILE_SHIFTS)
-            moved = [value(table.tail(ranks.quantile(0, x))) for x in level * np.exp(shifts)]
+            levels = level * np.exp(np.minimum(shifts, -_LOWEST_MARGIN))
+            moved = [value(table.tail(ranks.quantile(0, x))) for x in levels]
             slope = max((np.array(moved) - value(tail)) / shifts, key=abs)
             if ranks is table:
                 error = tail.error(-target.cls - slope, 1)
