@@ -14,7 +14,7 @@ from stats_core.io.analysis import located
 from stats_core.methods.base import Method
 from stats_core.models.base import Described, Experiment, able
 from stats_core.models.general import to_description, to_experiment
-from stats_core.progress import stages
+from stats_core.progress import in_turn
 from stats_core.report.numbers import Bound, percent
 from stats_core.report.tables import Cell, LimitBand, Rows
 from stats_core.results import Result
@@ -124,7 +124,7 @@ def model_independent(
     if luminosity is not None:
         luminosity = errors.positive("luminosity", luminosity, "It is in fb⁻¹, for limits in fb.")
     rows = []
-    for name, report in zip(regions, stages(progress, *[1] * len(regions)), strict=True):
+    for name, report in in_turn(regions, progress):
         with located(f"region {name!r}"):
             row = _row(checks.usable(regions[name], observed=False), cl, method, report)
         visible = (row.s95 or row.s95_expected.median or 0.0) / luminosity if luminosity else None

@@ -11,7 +11,7 @@ from stats_core.errors import InputError
 from stats_core.inference.checks import one_channel, signal_strength, values
 from stats_core.inference.limits import MIN_POWER, Rule
 from stats_core.models.base import Experiment
-from stats_core.progress import stages
+from stats_core.progress import in_turn, stages
 from stats_core.studies.coverage.procedures import (
     MAX_COVERAGE_POINTS,
     LimitStudy,
@@ -110,7 +110,7 @@ def coverage_map(
     inputs = {name: value for name, value in experiment.inputs.items() if name != "model"}
     designs = [model.experiment(**inputs | {parameter: each}) for each in strengths]
     covered, false = [], []
-    for design, report in zip(designs, stages(progress, *[1] * len(designs)), strict=True):
+    for design, report in in_turn(designs, progress):
         first, second = stages(report, 1, 3)
         false.append(false_discovery_rate(design, true_b, procedure, alpha, progress=first))
         covered.append(

@@ -27,7 +27,7 @@ from stats_core.models.general import Description, to_experiment
 from stats_core.models.general.controls import has_signal
 from stats_core.models.general.likelihood import Likelihood
 from stats_core.numerics import ties
-from stats_core.progress import stages
+from stats_core.progress import in_turn
 from stats_core.report.numbers import bounded, with_error
 from stats_core.results import Result
 from stats_core.statistics import STATISTICS
@@ -170,7 +170,7 @@ def _excesses(
         *(Data(n[k : k + step], aux[k : k + step]) for k in range(0, size, step)),
     ]
     found = []
-    for batch, report in zip(batches, stages(progress, *[1] * len(batches)), strict=True):
+    for batch, report in in_turn(batches, progress):
         found.append(STATISTICS["q0"](cast(Model, model), batch, zero))
         report(1)
     return np.concatenate(found)

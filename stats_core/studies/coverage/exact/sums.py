@@ -8,7 +8,7 @@ import numpy as np
 from stats_core.errors import TooLargeError
 from stats_core.numerics import poisson
 from stats_core.numerics.roots import ranks
-from stats_core.progress import stages
+from stats_core.progress import in_turn
 from stats_core.studies.coverage.exact.limit_table import LimitTable
 from stats_core.studies.coverage.exact.outcomes import OutcomeRows, Spans
 from stats_core.studies.coverage.exact.regions import rejected
@@ -148,7 +148,7 @@ def _batches(terms: Floats, progress: Progress | None) -> Iterator[Indices]:
     work = np.cumsum(terms)
     _require_at_most(MAX_TERMS, "terms", work[-1])
     batches = np.split(np.arange(work.size), np.flatnonzero(np.diff(work // _TERMS_AT_ONCE)) + 1)
-    for batch, report in zip(batches, stages(progress, *[1] * len(batches)), strict=True):
+    for batch, report in in_turn(batches, progress):
         yield batch
         report(1)
 

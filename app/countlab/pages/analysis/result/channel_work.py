@@ -8,7 +8,7 @@ import stats_core as sc
 from countlab.pages._shared.method import named
 from countlab.pages._shared.units import in_unit
 from countlab.pages.analysis.work import Reading, find_headline
-from stats_core.progress import stages
+from stats_core.progress import in_turn, stages
 from stats_core.types import Progress
 
 TOY_SECONDS = 150
@@ -47,7 +47,7 @@ def quick_regions(
     """Each region's final result, or a provisional one if the final one needs toys."""
     regions = reading.analysis.regions
     found = []
-    for name, report in zip(regions, stages(progress, *[1] * len(regions)), strict=True):
+    for name, report in in_turn(regions, progress):
         try:
             experiment = reading.analysis.experiment_of(regions[name])
             experiment = in_unit(experiment, region_unit(reading, unit, experiment.signal))
