@@ -277,32 +277,34 @@ def marker_limits(
     counted = marker_count(experiment, statistic, q)
     if counted.n is None:
         return counted
-    return count_limits(experiment, statistic, counted.n, cl, min_power)
-
-
-def count_limits(
-    experiment: Experiment, statistic: str, n: int, cl: float, min_power: float
-) -> MarkerLimits:
-    """The same for the count `n` itself."""
-    seen = replace(experiment, data=Data(np.array([[float(n)]]), experiment.data.aux))
-    question = checks.ask(seen, statistic, "nominal", "exclusion")
+    n, (model, _) = counted.n, checks.one_channel(experiment)
     alpha, min_power = checks.alpha_of(cl), checked_min_power(min_power)
+    aux = experiment.data.aux.item()
+    events = _limits_in_events(replace(model, s=1.0), aux, statistic, n, alpha, min_power)
+    plain, cls, pcl = (limit and limit / model.s for limit in events)
+    return MarkerLimits(n, plain, cls, pcl)
+
+
+@lru_cache(maxsize=1024)
+def _limits_in_events(
+    model: OneChannel, aux: float, statistic: str, n: int, alpha: float, min_power: float
+) -> tuple[float | None, float | None, float | None]:
+    """They serve every signal, and all the values of q that stand for this count."""
+    question = checks.ask(model.seeing(n, aux), statistic, "nominal", "exclusion")
     targets = [Target(OBSERVED, cls=False), Target(OBSERVED, cls=True)]
     plain, cls = find_limits(question, Exact(), targets, alpha)
     pcl = plain.value
-    if pcl is None or not _is_well_above_floor(question, pcl, min_power):
-        model, _ = checks.one_channel(experiment)
-        aux = experiment.data.aux.item()
-        if events := _floor(replace(model, s=1.0), aux, statistic, alpha, min_power):
-            pcl = max(pcl or 0.0, events / model.s)
-    return MarkerLimits(n, plain.value, cls.value, pcl)
+    may_bind = pcl is None or not _is_well_above_floor(question, pcl, min_power)
+    if may_bind and (floor := _floor(model, aux, statistic, alpha, min_power)):
+        pcl = max(pcl or 0.0, floor)
+    return plain.value, cls.value, pcl
 
 
 @lru_cache(maxsize=1024)
 def _floor(
     model: OneChannel, aux: float, statistic: str, alpha: float, min_power: float
 ) -> float | None:
-    """The power constraint. In events it is the same for every signal and every count."""
+    """The power constraint. It is the same for every count."""
     question = checks.ask(model.seeing(0, aux), statistic, "nominal", "exclusion")
     return find_limits(question, Exact(), [Target(min_power, cls=False)], alpha)[0].value
 

@@ -108,6 +108,10 @@ def draw_toys(
     meaning = "It is the number of toys for each hypothesis."
     size = errors.whole("toys", toys, meaning, low=1, high=MAX_TOYS)
     seed = errors.whole("seed", seed, "It chooses the toys.")
+    question = checks.ask(experiment, statistic, ensemble, None)
+    if question.channel and ensemble == "nominal" and size <= toy_values.MAX_REMEMBERED:
+        mu = checks.signal_strength("mu", mu, experiment, zero=statistic == "q0")
+        return ToySample(*toy_values.channel_toys(question, mu, size, seed))
     draw = partial(toy_values.toys, experiment, statistic, size, mu=mu, rng=seed, ensemble=ensemble)
     return ToySample(draw(true_mu=0), draw(true_mu=mu))
 
@@ -203,7 +207,9 @@ def _around(outcomes: Floats, one_sided: bool) -> Floats:
     """Edges half-way between outcomes."""
     if outcomes.size < 2:
         return np.empty(0)
-    padded = np.pad(outcomes, 1, mode="reflect", reflect_type="odd")
+    padded = np.concatenate(
+        [2 * outcomes[:1] - outcomes[1], outcomes, 2 * outcomes[-1:] - outcomes[-2]]
+    )
     edges = 0.5 * (padded[1:] + padded[:-1])
     return np.append(0.0, edges[1:]) if one_sided else edges
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from countlab.jobs.costs import Costs
 from countlab.jobs.errors import JobError
 from countlab.jobs.lane import Lane
 from countlab.jobs.worker import Worker
 from stats_core.types import Progress
 
-LIGHT_CPU_SECONDS = 0.2
 EXPRESS_SECONDS = 0.5
 QUICK_SECONDS = 2
 MEDIUM_SECONDS = 30
@@ -77,7 +77,7 @@ class Pool:
         self._idle: list[Worker] = []
         self._callers: list[Hashable] = []
         self._quick_kinds: set[str] = set()
-        self._light_kinds: set[str] = set()
+        self._costs = Costs()
         self._shared: dict[bytes, _Job] = {}
         # Results are kept pickled: their size is known, and no visitor can alter another's.
         self._cache: LRUCache[bytes, bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
@@ -149,7 +149,7 @@ class Pool:
     async def _execute(self, job: _Job) -> Any:
         ahead = [lane for lane in self.lanes if not lane.express]
         express = [lane for lane in self.lanes if lane.express]
-        if express and job.kind in self._light_kinds:
+        if express and self._costs.is_light(job.kind):
             # A visitor's own worker has cached their last move, which is worth a short wait.
             own = express[hash(job.owner) % len(express)]
             ahead.insert(0, min(express, key=lambda lane: lane.load + 1.5 * (lane is not own)))
@@ -185,7 +185,7 @@ class Pool:
                 waited = time.monotonic() - started
                 if (waited if ahead else max(worker.cpu_seconds, waited / PATIENCE)) > lane.seconds:
                     worker.lane = None
-                    (self._light_kinds if lane.express else self._quick_kinds).discard(job.kind)
+                    (self._costs.forget if lane.express else self._quick_kinds.discard)(job.kind)
                     if not (ahead and ahead[0].has_place_for(job.owner)):
                         return None
                     await ahead[0].enter(job.owner)
@@ -193,8 +193,7 @@ class Pool:
                     lane, holder = ahead.pop(0), job.owner
             if lane is quick:
                 self._quick_kinds.add(job.kind)
-            if worker.cpu_seconds < LIGHT_CPU_SECONDS:
-                self._light_kinds.add(job.kind)
+            self._costs.note(job.kind, worker.cpu_seconds)
             return outcome
         finally:
             try:

@@ -166,3 +166,14 @@ def test_the_exact_power_owes_nothing_to_the_toys(statistic):
         experiment = sc.log_normal(s=s, b=b, sigma_rel=sigma_rel, n=0)
         many, one = (comparison.marker_power(experiment, statistic, toys=n) for n in (10_000, 1))
         assert many.exact.value == pytest.approx(one.exact.value, abs=5e-7), experiment
+
+
+@pytest.mark.parametrize("toys", [20_000, 30_000])
+def test_toys_under_the_signal_are_independent_of_those_without(toys):
+    """With a faint signal, shared draws would make the two samples nearly equal."""
+    differences = []
+    for seed in range(40):
+        sample = draw_toys(sc.known(s=1e-3, b=20, n=0), "qm_prime", toys=toys, seed=seed)
+        null, signal = sample.values().mean(axis=1) / (2 * np.log1p(1e-3 / 20))  # in events
+        differences.append(null - signal)
+    assert np.std(differences) == pytest.approx(np.sqrt(2 * 20 / toys), rel=0.35)

@@ -1,10 +1,8 @@
 """Each plot of the Compare page, and the calculations behind it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
-
-from cachetools import LRUCache, cached
 
 import stats_core as sc
 from countlab.pages._shared.scripts import design_line, script
@@ -156,23 +154,6 @@ def all_limits(
     """Return each panel's limits. They are one job, which costs the server less than four."""
     rows = [on_off(s, b, tau)] * 2 + [log_normal(s, b, sigma_rel)] * 2
     return {
-        panel.name: _limits(experiment, panel.statistic, q, cl, min_power)
+        panel.name: comparison.marker_limits(experiment, panel.statistic, q, cl, min_power)
         for panel, experiment in zip(LIKELIHOOD_RATIOS, rows, strict=True)
     }
-
-
-def _limits(
-    experiment: sc.Experiment, statistic: str, q: float, cl: float, min_power: float
-) -> MarkerLimits:
-    counted = comparison.marker_count(experiment, statistic, q)
-    if counted.n is None:
-        return counted
-    return _count_limits(experiment, statistic, counted.n, cl, min_power)
-
-
-def _case(experiment: sc.Experiment, *settings: Hashable) -> Hashable:
-    return repr(experiment), settings
-
-
-# Many values of q stand for one count, and τ and σ_rel each leave one row as it was.
-_count_limits = cached(LRUCache(maxsize=1024), key=_case)(comparison.count_limits)
