@@ -182,13 +182,16 @@ class Distribution(ABC):
 
     @property
     def toothed(self) -> bool:
-        """Whether tails jump as mu varies. If so, it provides `log_union`."""
+        """Whether tails jump as mu varies. If so, it provides `log_bound`."""
         return False
 
-    def log_union(
+    def log_bound(
         self, mu: Floats, true_mu: Floats, at: Floats, other_mu: Floats, other_at: Floats
     ) -> Floats:
-        """ln P(an outcome lies in either upper tail), which bounds the teeth between two mu."""
+        """What bounds the teeth between two mu: ln P(an outcome lies in either upper tail).
+
+        Under background alone, by which CL_s divides, it is ln P(an outcome lies in both).
+        """
         raise NotImplementedError
 
     def positions(self, mu: Floats, level: Floats) -> Floats:
@@ -206,7 +209,7 @@ class Distribution(ABC):
         `rest` is the position at `mu`. With another mu and its position as well, the result is the
         envelope: a bound on the margin between the two.
         """
-        tail = self.log_tail if len(rest) == 1 else self.log_union
+        tail = self.log_tail if len(rest) == 1 else self.log_bound
         any_cls, null = np.count_nonzero(cls), np.zeros(mu.shape)
         if any_cls and np.ndim(cls):  # points of both kinds, in one call
             pairs = [(mu, mu), (mu, null), *((each, each) for each in rest)]

@@ -100,16 +100,16 @@ class CountDistribution(Summed):
     def toothed(self) -> bool:
         return self._turns_back and not self.question.statistic.marginal
 
-    def log_union(
+    def log_bound(
         self, mu: Floats, true_mu: Floats, at: Floats, other_mu: Floats, other_at: Floats
     ) -> Floats:
         (left, right), (other_left, other_right) = map(
             self._upper_tail, (mu, other_mu), (at, other_at)
         )
-        signal = true_mu * self.model.s
-        return self._log_outside(
-            np.maximum(left, other_left), np.minimum(right, other_right), signal
-        )
+        signal, widens = true_mu * self.model.s, np.where(true_mu > 0, 1, -1)
+        left = widens * np.maximum(widens * left, widens * other_left)
+        right = widens * np.minimum(widens * right, widens * other_right)
+        return self._log_outside(left, right, signal)
 
     def _log_outside(self, left: Floats, right: Floats, signal: Floats) -> Floats:
         total = np.full_like(signal, -np.inf)

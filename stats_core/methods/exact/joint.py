@@ -66,7 +66,7 @@ class JointDistribution(Summed):
     def toothed(self) -> bool:
         return self.model.discrete or len(self.statistic.sides) > 1
 
-    def log_union(
+    def log_bound(
         self, mu: Floats, true_mu: Floats, at: Floats, other_mu: Floats, other_at: Floats
     ) -> Floats:
         return self._log_upper(true_mu, (mu, at), (other_mu, other_at))
@@ -149,7 +149,7 @@ class JointDistribution(Summed):
         return np.where(cuts[0][1] > -np.inf, total, 0.0)
 
     def _log_side(self, true_mu: Floats, side: int, cuts: list[Cut]) -> Floats:
-        """ln P(any of the cuts holds). A small tail is summed again over rarer outcomes."""
+        """ln P(any of the cuts holds), or without signal all. A small tail is summed again."""
 
         def solve(plane: Plane, which: Indices) -> tuple[Floats, Bools]:
             terms = self._log_terms(plane, side, [(mu[which], cut[which]) for mu, cut in cuts])
@@ -199,7 +199,10 @@ class JointDistribution(Summed):
         # All the cuts in one search, whose cost is mostly that of its calls.
         every = replace(plane, mu=mu, mean=mean, b=b, n=n, depth=depth)
         found = side * self._boundaries.thresholds(every, side * cut)
-        return plane.log_terms(side * found.reshape(-1, *plane.n.shape).min(axis=0), side)
+        each, has_signal = found.reshape(-1, *plane.n.shape), (plane.mean > plane.b)[:, None]
+        return plane.log_terms(
+            side * np.where(has_signal, each.min(axis=0), each.max(axis=0)), side
+        )
 
 
 def _is_smooth(terms: Floats) -> Bools:
