@@ -151,6 +151,11 @@ def tex_with_sides(value: float, up: float, down: float) -> str:
     return rf"({text}) \times 10^{{{power}}}" if power else text
 
 
+def raised(text: str) -> str:
+    """The text with its whole powers raised: cm^2 and s^{-1} become cm² and s⁻¹."""
+    return re.sub(r"\^(?:\{(-?\d+)\}|(-?\d+))", lambda x: (x[1] or x[2]).translate(RAISED), text)
+
+
 def typeset(text: str) -> str:
     """The text with its powers of ten as a journal prints them: 8.6e25 becomes 8.6 × 10²⁵."""
     return re.sub(r"(?<=\d)e(-?\d+)\b", lambda found: f" × 10{found[1].translate(RAISED)}", text)

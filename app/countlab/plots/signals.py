@@ -1,6 +1,5 @@
 """The figures of a grid of signal points: limits against a mass, and exclusion contours."""
 
-import re
 from itertools import product
 from typing import get_args
 
@@ -20,7 +19,7 @@ from countlab.plots.palette import (
     PROFILE,
     SIGNAL,
 )
-from stats_core.report.numbers import level
+from stats_core.report.numbers import level, raised
 from stats_core.types import Floats
 
 _REGION_COLOURS = (BACKGROUND, MARGINAL, GOOD, PROFILE, SIGNAL, MUTED)
@@ -162,8 +161,7 @@ def _axis(name: str, limits: sc.SignalLimits) -> Axis:
 
 
 def _label(heading: str) -> str:
-    """A user's heading, with powers such as that of cm^2 raised."""
-    return re.sub(r"\^\{?(-?\d+)\}?", r"$^{\1}$", literal(heading))
+    return literal(raised(heading))
 
 
 def _title(subject: str, limits: sc.SignalLimits) -> str:

@@ -1,6 +1,5 @@
 """The visitor's choice of a physical quantity for the limit."""
 
-import re
 from collections.abc import Collection
 from typing import Any
 
@@ -9,7 +8,7 @@ import param
 import stats_core as sc
 from countlab.ui import Block, Control, State, Text, When
 from stats_core.io.background import parse_efficiency
-from stats_core.report.numbers import RAISED
+from stats_core.report.numbers import raised
 
 NONE = "strength"
 UNIT_SETTINGS = ("quantity", "exposure", "efficiency", "unit_name")
@@ -67,7 +66,7 @@ def unit(quantity: str, exposure: float | None, efficiency: str, unit_name: str)
 
 
 def unit_named(quantity: str, unit_name: str) -> dict[str, str]:
-    name = re.sub(r"\^(-?\d+)", lambda power: power[1].translate(RAISED), unit_name.strip()[:30])
+    name = raised(unit_name.strip()[:30])
     return {"unit": name} if name and quantity != "branching_fraction" else {}
 
 

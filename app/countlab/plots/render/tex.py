@@ -3,7 +3,7 @@
 import re
 from html.entities import html5
 
-from stats_core.report.numbers import RAISED
+from stats_core.report.numbers import raised
 
 MATHS = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$")
 """Maths between dollar signs. A backslash makes a dollar sign plain."""
@@ -32,5 +32,4 @@ def without_maths(label: str) -> str:
 
 def _with_indices(maths: re.Match[str]) -> str:
     """Raise and lower what Unicode has small letters for."""
-    raised = re.sub(r"\^\{(-?\d+)\}", lambda power: power[1].translate(RAISED), maths[0])
-    return re.sub(r"_([01smp])\b", lambda index: index[1].translate(_LOWERED), raised)
+    return re.sub(r"_([01smp])\b", lambda index: index[1].translate(_LOWERED), raised(maths[0]))
