@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -12,6 +13,7 @@ from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import Method, none_seen_bound
 from stats_core.methods.toys import Toys
+from stats_core.methods.toys.run import in_order
 from stats_core.models.base import Data, Experiment, Fit
 from stats_core.models.general import General
 from stats_core.models.general.convert import as_general, for_default
@@ -165,14 +167,22 @@ def _count_worse(
     affordable = _WORK // model.toy_cost(marginal=False)
     most = toys.size or min(max(affordable, _LEAST_TOYS), _MOST_TOYS)
     worse = size = 0
-    while size < most and (toys.size or worse < _ENOUGH_IN_TAIL):
-        rng, step = (
-            np.random.default_rng([toys.rng, size]),
-            min(model.space.chunk, _BATCH, most - size),
-        )
-        data = model.sample(best.mu.item(), best.nuisance[0], step, rng)
-        worse += int(np.sum(_fitted(model, data, mu)[1] >= q - _PERFECT * max(q, 1)))
-        size += step
+    step = min(model.space.chunk, _BATCH)
+    jobs = (
+        partial(_toy_misfits, model, best, mu, [toys.rng, start], min(step, most - start))
+        for start in range(0, most, step)
+    )
+    for misfits in in_order(jobs, toys.executor):
+        worse += int(np.sum(misfits >= q - _PERFECT * max(q, 1)))
+        size += misfits.size
+        enough = 0 if toys.size else min(worse / _ENOUGH_IN_TAIL, 1)
         if progress:
-            progress(max(size / most, 0 if toys.size else min(worse / _ENOUGH_IN_TAIL, 1)))
+            progress(max(size / most, enough))
+        if enough == 1:
+            break
     return worse, size
+
+
+def _toy_misfits(model: General, best: Fit, mu: float | None, seed: list[int], size: int) -> Floats:
+    toys = model.sample(best.mu.item(), best.nuisance[0], size, np.random.default_rng(seed))
+    return _fitted(model, toys, mu)[1]

@@ -1,6 +1,8 @@
 """Fits, impacts and goodness of fit, against closed forms and a plain optimiser."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -171,3 +173,13 @@ push lnN - - - 1.2
     shifts = next(each for each in ranked if each.name == "push")[3:]
     assert shifts == pytest.approx([best_mu(push + k) - ranked.fit.mu for k in (1, -1)], abs=1e-3)
     assert max(map(abs, shifts)) > 1
+
+
+@pytest.mark.parametrize("size", [None, 2500])
+def test_goodness_toys_are_shared_out_with_the_same_result(size):
+    experiment = sc.combine([sc.known(s=1, b=b, n=n) for b, n in [(0.5, 2), (2, 1), (3, 6)]])
+    with mock.patch.object(pool := ThreadPoolExecutor(2), "submit", wraps=pool.submit) as submit:
+        shared = sc.goodness_of_fit(experiment, method=sc.Toys(size, rng=3, executor=pool))
+    pool.shutdown()
+    assert submit.call_count >= 3
+    assert shared.p == sc.goodness_of_fit(experiment, method=sc.Toys(size, rng=3)).p
