@@ -22,6 +22,7 @@ from stats_core.models.general.fitting.objective import Objective
 from stats_core.types import Floats
 
 STARTS, MISSED = 40, 0.02
+AS_OBSERVED = {"thorough": True, "many": False}
 HAZARD = 2.06
 """The relative change in a p-value of 0.05 for each unit by which sqrt(q) moves."""
 
@@ -52,7 +53,7 @@ def main(path: str, patch: str = "", size: str = "60", seed: str = "0") -> None:
     count, deviances = len(data.n), []
     for mu in (None, np.full(count, limit)):
         objective = model.objective(data, slice(0, count), ZERO if mu is None else None)
-        fits = [maximise(replace(objective, thorough=each), mu) for each in (False, True)]
+        fits = [maximise(replace(objective, **kind), mu) for kind in ({}, AS_OBSERVED)]
         wide = [widely(objective.take(np.array([i])), fits[1][:, [i]], rng) for i in range(count)]
         deviances.append([*(objective.deviance(objective.at(x)) for x in fits), np.array(wide)])
     best = np.min(deviances, axis=1)

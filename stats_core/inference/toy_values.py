@@ -84,7 +84,7 @@ def _scored(question: Question, data: Data, mu: float) -> Floats:
         return statistic(data)
     # Only the count varies, and few counts occur.
     each = statistic(Data(np.arange(first, last + 1)[:, None], data.aux))
-    return each[(data.n[:, 0] - first).astype(np.intp)]
+    return np.asarray(each[(data.n[:, 0] - first).astype(np.intp)])
 
 
 @lru_cache(maxsize=32)

@@ -172,8 +172,10 @@ class Likelihood:
         """Some rows of the data, of which a batch of one stands for every row."""
         size = part.stop - part.start
         n, aux = (a[part] if len(a) > 1 else a.repeat(size, axis=0) for a in (data.n, data.aux))
-        thorough = data.thorough or len(data.n) == 1 or doubts_of(self.space).narrow
-        return Objective(self.space, n.T.copy(), self.space.place(aux), mu_low, thorough=thorough)
+        many = not data.thorough and len(data.n) > 1
+        thorough = not many or doubts_of(self.space).narrow
+        aux = self.space.place(aux)
+        return Objective(self.space, n.T.copy(), aux, mu_low, thorough=thorough, many=many)
 
 
 def _key(data: Data, mu: Floats | None, *, can_fall: bool) -> object:

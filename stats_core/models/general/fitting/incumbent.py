@@ -57,7 +57,11 @@ class Effort:
 class Incumbent:
     """`best` was fitted from `start`. Doubts that are too slight for the `effort` are zero."""
 
-    def __init__(self, objective: Objective, effort: Effort, start: Floats, best: Floats) -> None:
+    def __init__(
+        self, objective: Objective, effort: Effort, start: Floats, best: Floats, turn: int = 0
+    ) -> None:
+        self.turn = turn
+        """How often the search has begun again. Each time it scatters to new places."""
         space, doubts = objective.space, doubts_of(objective.space)
         self.objective, self.space, self.effort, self.start = objective, space, effort, start
         self.fit, self.wild = objective.at(best), doubts.wild
@@ -81,6 +85,12 @@ class Incumbent:
         if objective.mu_low is None:
             self.doubt[:, -1] = 0
         self.doubt *= (self.doubt > effort.doubt) & self.imperfect
+        held_up = self.supported.support is not None and self.supported.support.any(axis=0)
+        bend = np.maximum(self.joint.max(axis=0), held_up * self.doubt.max(axis=(0, 1)))
+        self.rugged = (bend > 1) & (objective.thorough and not objective.many)
+        """Whether observed or Asimov data may have a maximum that needs several parameters to move:
+        because they bend together, or because an empty bin ties them."""
+        self._suspect |= self.rugged
 
     def lead(self, rows: Indices, x: Floats) -> Floats:
         """How much lower its -2 ln L is than at `x`, for each of these outcomes."""

@@ -42,7 +42,7 @@ _LARGE = Effort(
     steepest=0.8,
     distances=(1.5,),
     scattered=64,
-    sifted=24,
+    sifted=48,
 )
 _LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=16, flat=0.25, scattered=12, sifted=0, gain=2e-3)
 _EFFORTS = ((_SMALL_TOY, _LARGE_TOY), (_SMALL, _LARGE))
@@ -64,11 +64,11 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
         # Maxima may then lie along valleys so flat that little bend is needed to part them.
         effort = replace(effort, doubt=_FLAT_DOUBTS[objective.thorough])
     best, rows = best.copy(), np.flatnonzero(doubts.rough(objective, best) > effort.doubt)
-    for _ in range(_ROUNDS):
+    for turn in range(_ROUNDS):
         if not len(rows):
             break
         improved = np.zeros_like(changed)
-        incumbent = Incumbent(objective.take(rows), effort, start[:, rows], best[:, rows])
+        incumbent = Incumbent(objective.take(rows), effort, start[:, rows], best[:, rows], turn)
         # The forces that hold up the fit's empty bins lead a rival back to the same empty bins.
         afresh = objective.thorough and incumbent.supported.support is not None
         objectives = [incumbent.supported, *[incumbent.objective] * afresh]

@@ -66,6 +66,8 @@ class Objective:
     """If set, larger counts are weighted down to have the precision of this many events."""
     thorough: bool = False
     """Whether to search for other maxima as hard as observed and Asimov data deserve."""
+    many: bool = False
+    """Whether these are toys, for which a thorough search must leave out its dearest starts."""
     held: Bools | None = None
     """Which parameters of each outcome stay where they start."""
     support: Floats | None = None

@@ -9,7 +9,7 @@ Each kind of second maximum has its own starts:
 - Large counts make narrow valleys: starts follow them down from when the counts weigh little.
 - Many bins each have two sides: all try them at once.
 - Anything else, in a small or a `wild` model: all parameters are scattered about the fit.
-- In those, or for a poor fit, they are also scattered about their measurements.
+- In those, or for a poor or `rugged` fit, they are also scattered about their measurements.
 """
 
 from collections.abc import Iterator, Sequence
@@ -180,7 +180,7 @@ def _scattered(old: Incumbent) -> Iterator[Starts]:
     if space.large:
         chosen = old.imperfect if old.objective.thorough else old.poorness > POOR
     if len(rows := np.flatnonzero(chosen)):
-        draws, rows = np.tile(_draws(space.size, size), len(rows)), rows.repeat(size)
+        draws, rows = np.tile(_draws(space.size, size, old.turn), len(rows)), rows.repeat(size)
         x = old.places(np.arange(space.size)[:, None], rows, np.sign(draws), np.abs(draws))
         yield rows, np.where(old.errors[:, rows] > 0, x, old.best[:, rows])
 
@@ -190,17 +190,24 @@ def _sifted(old: Incumbent) -> Iterator[Starts]:
     space, size = old.space, old.effort.sifted
     chosen = old.doubt.any(axis=(0, 1))
     if space.large and not old.wild:
-        chosen &= (old.poorness > POOR) & (old.joint.max(axis=0) > 1)
+        chosen &= (old.poorness > POOR) & (old.joint.max(axis=0) > 1) | old.rugged
     if not size or not len(rows := np.flatnonzero(chosen)):
         return
-    draws, centres = _draws(space.size, size * _SIFTED)[..., None], _unpulled(old)
+    draws = _draws(space.size, size * _SIFTED, old.turn)
     for outcomes in (rows[part] for part in space.chunks(len(rows), size * _SIFTED // 4)):
-        x = centres[:, None, outcomes] + draws * (old.errors * ~space.linear)[:, None, outcomes]
-        x = x.reshape(space.size, -1).clip(space.low, space.high)
-        leads = old.lead(np.tile(outcomes, size * _SIFTED), x).reshape(size, _SIFTED, -1)
+        tried, x = _about_measurements(old, outcomes, draws)
+        leads = old.lead(tried, x).reshape(size, _SIFTED, -1)
         groups = x.reshape(space.size, *leads.shape)
         best = np.take_along_axis(groups, leads.argmin(axis=1)[None, :, None], axis=2)
         yield np.tile(outcomes, size), best.reshape(space.size, -1)
+
+
+def _about_measurements(old: Incumbent, rows: Indices, draws: Floats) -> Starts:
+    """Each of the `draws`, in errors, for all the outcomes in turn."""
+    space = old.space
+    moves = draws[..., None] * (old.errors * ~space.linear)[:, None, rows]
+    x = (_unpulled(old)[:, None, rows] + moves).reshape(space.size, -1)
+    return np.tile(rows, draws.shape[1]), x.clip(space.low, space.high)
 
 
 def _widened(old: Incumbent, holds: list[_Holds]) -> Iterator[Starts]:
@@ -208,10 +215,9 @@ def _widened(old: Incumbent, holds: list[_Holds]) -> Iterator[Starts]:
     space = old.space
     if not (old.objective.thorough and doubts_of(space).narrow and old.doubt.any()):
         return
-    rows = np.flatnonzero(old.doubt.any(axis=(0, 1))).repeat(_WIDENED)
-    draws = np.tile(_draws(space.size, _WIDENED), len(rows) // _WIDENED) / 2
-    x = _unpulled(old)[:, rows] + draws * (old.errors * ~space.linear)[:, rows]
-    rows, x = _joined([(rows, x.clip(space.low, space.high)), *(each[::2] for each in holds)])
+    doubted = np.flatnonzero(old.doubt.any(axis=(0, 1)))
+    draws = _draws(space.size, _WIDENED, old.turn) / 2
+    rows, x = _joined([_about_measurements(old, doubted, draws), *(each[::2] for each in holds)])
     for part in space.chunks(len(rows)):
         yield rows[part], narrow_down(old.objective.take(rows[part]), x[:, part], 10 * _FOLLOWING)
 
@@ -255,9 +261,9 @@ def _joined(parts: Sequence[tuple[Any, ...]]) -> list[Any]:
     return [np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)]
 
 
-@lru_cache(maxsize=8)
-def _draws(parameters: int, size: int) -> Floats:
+@lru_cache(maxsize=16)
+def _draws(parameters: int, size: int, turn: int) -> Floats:
     """Fixed moves in pairs of opposites, so that the same data always give the same fit."""
-    half = np.random.default_rng(0).normal(size=(parameters, size // 2))
+    half = np.random.default_rng(turn).normal(size=(parameters, size // 2))
     half *= np.geomspace(2.5, 0.4, size // 2)
     return np.hstack([half, -half])

@@ -1,15 +1,20 @@
 """The derivatives of the means along every parameter, from which a fit takes its steps."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from stats_core.models.description.features import InQuadrature
+from stats_core.models.description.features import ZERO, InQuadrature
 from stats_core.models.general.yields.kernel import Cells, Kernel, Slopes
 from stats_core.numerics.sparse import Entries, adding
 from stats_core.types import Floats, Indices
 
+_TOGETHER = 32
+"""How many normalised samples make one dense product. Neighbours share their bins."""
+
 
 class Jacobian:
-    """The derivatives of the means, but for slight features and the effect of normalising.
+    """The derivatives of the means, but for slight features.
 
     A parameter that acts in one bin is *local*, and needs one number. The others, of which mu is
     the last, are *shared*.
@@ -50,6 +55,8 @@ class Jacobian:
         slots, self._column = np.divmod(pairs, kernel.columns)
         self._others = Entries(pair, source[~main], table.value[~main]).matrix(len(pairs), sources)
         self._into_slots = adding(slots, self.size)
+        normalises = not np.isnan(terms.total).all()
+        self._normalising = _Normalising(kernel, self) if normalises else None
 
     def __call__(self, cells: Cells, slopes: Slopes) -> tuple[Floats, Floats]:
         """Shaped (local, batch) and (shared, bins, batch)."""
@@ -70,4 +77,51 @@ class Jacobian:
             others = self._others @ sources
             others *= slopes.first[self._column]
             flat += self._into_slots @ others
+        if self._normalising:
+            self._normalising.subtract_from(shared, cells, slopes)
         return local, shared
+
+
+class _Normalising:
+    """What a shared parameter adds to a normalised template, all its bins give back in proportion.
+
+    Without this, steps miss the narrow valleys of large counts wherever a template is clipped or
+    is morphed in its logarithm.
+    """
+
+    def __init__(self, kernel: Kernel, jacobian: Jacobian) -> None:
+        terms, shapes = kernel.terms, kernel.terms.weights["shape"]
+        is_normalised = ~np.isnan(terms.total)
+        rank, self._samples = is_normalised.cumsum() - 1, int(is_normalised.sum())
+        table = Entries.joined(
+            terms.weights["shift"], replace(shapes, row=shapes.row + kernel.cells)
+        )
+        sample = terms.sample[table.row % kernel.cells]
+        kept = is_normalised[sample] & ~jacobian.is_local[kernel.owner[table.column]]
+        table, sample = table[kept], sample[kept]
+        pairs, pair = np.unique(rank[sample] * kernel.columns + table.column, return_inverse=True)
+        shares = Entries(pair, table.row, table.value / (terms.total[sample] + ZERO))
+        self._growth = shares.matrix(len(pairs), 2 * kernel.cells)
+        of_pair, self._column = np.divmod(pairs, kernel.columns)
+        place = jacobian.place[kernel.owner[self._column]]
+        self._by_parameter = adding(
+            place * self._samples + of_pair, len(jacobian.shared) * self._samples
+        )
+        cells = np.flatnonzero(is_normalised[terms.sample])
+        starts = np.searchsorted(rank[terms.sample[cells]], np.arange(0, self._samples, _TOGETHER))
+        self._groups = [
+            (each, rank[terms.sample[each]], terms.bin[each])
+            for each in np.split(cells, starts[1:])
+        ]
+
+    def subtract_from(self, shared: Floats, cells: Cells, slopes: Slopes) -> None:
+        growth = self._growth @ np.concatenate([cells.gain, cells.shaped])
+        growth *= slopes.first[self._column]
+        growth = (self._by_parameter @ growth).reshape(len(shared), self._samples, -1)
+        yields = cells.shaped * cells.factor
+        for own, sample, bin in self._groups:
+            samples, bins = (slice(each.min(), each.max() + 1) for each in (sample, bin))
+            templates = np.zeros((yields.shape[1], np.ptp(sample) + 1, np.ptp(bin) + 1))
+            templates[:, sample - samples.start, bin - bins.start] = yields[own].T
+            by_outcome = np.ascontiguousarray(growth[:, samples].transpose(2, 0, 1))
+            shared[:, bins] -= (by_outcome @ templates).transpose(1, 2, 0)

@@ -131,3 +131,16 @@ def test_two_hundred_channels_keep_their_parameters_local():
 @pytest.mark.parametrize("seed", range(2 * (len(example_models.KINDS) + 1)))
 def test_a_slice_of_the_sweep(seed):
     assert not list(sweep_fits.problems(seed))
+
+
+@pytest.mark.parametrize("kind", ["templates", "log shapes", "shifts", "formulas"])
+@pytest.mark.parametrize("seed", range(4))
+def test_steps_follow_the_slopes_of_normalised_templates(kind, seed):
+    rng = np.random.default_rng(seed)
+    space = General(example_models.random_model(kind, rng)).space
+    x = np.where(space.linear, 1.0, rng.normal(size=(space.size, 3))).clip(space.low, space.high)
+    _, shared = space.jacobian(space.kernel.at(x), space.kernel.slopes(x))
+    for row, slopes in zip(space.jacobian.shared, shared, strict=True):
+        step = 1e-6 * (np.arange(space.size) == row)[:, None]
+        low, high = (space.kernel.by_bin @ space.kernel.at(x + k * step).yields for k in (-1, 1))
+        assert slopes == pytest.approx((high - low) / 2e-6, rel=1e-4, abs=1e-6 * high.max())

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import example_models
 import numpy as np
 import pytest
 import sweep_fits
+from plain_likelihood import Plain
 from scipy import special
 
 import stats_core as sc
@@ -201,3 +203,11 @@ def test_a_maximum_that_is_approached_forever_is_reached():
     parameters = Parameter("efficiency", Poisson(0, 40)), Parameter("k", Gaussian(1, 0.2))
     model = General(Description([channel], parameters))
     assert model.estimates().deviance < 0.01
+
+
+@pytest.mark.parametrize(("seed", "mu"), [(193, 0.0), (905, 2.0)])
+def test_a_good_fit_of_a_large_model_is_not_taken_for_the_best(seed, mu):
+    """The better maxima need several parameters to move together."""
+    description = example_models.random_model("large", np.random.default_rng([seed, 7]))
+    least = Plain(description).minimum(mu, np.random.default_rng(0))
+    assert General(description).estimates(mu).deviance == pytest.approx(least, abs=0.05)
