@@ -26,7 +26,7 @@ _STEEPEST = 2.0
 """How much faster a curve may fall along a tooth than on average, if all data are counts."""
 _JUMP = 3.0
 """A step over which it falls this many times faster than on average holds a jump."""
-_LEAST_STRIDE, _AT_FLOOR, _FINEST = 0.05, 0.03, 1e-4
+_LEAST_STRIDE, _AT_FLOOR, _FINEST, _CLOSE = 0.05, 0.03, 1e-4, 0.1
 """Distances, in units of the curve's scale."""
 _THINNEST = 0.007
 """No tooth is sought that is thinner than this part of x."""
@@ -36,6 +36,8 @@ _MOST_POINTS = 60
 class Margin(NamedTuple):
     value: float
     error: float
+    sketchy: bool = False
+    """Whether it took a short cut, so that a rare surprise could lie beyond its error."""
 
     @property
     def is_sure(self) -> bool:
@@ -49,22 +51,25 @@ class NoisySearch:
         self.curve, self.toothed, self.stepped = curve, toothed, stepped
         self.steepest = _STEEPEST if lattice else 1.0
         self.points: dict[float, Margin] = {}
-        self.stale: set[float] = set()
-        """The points that are kept from a less precise stage."""
 
-    def settle(self, margin: Callable[[float], Margin], start: float) -> tuple[float | None, float]:
-        """The crossing and its error, to the precision of this `margin`."""
+    def settle(
+        self, margin: Callable[[float, bool], Margin], start: float
+    ) -> tuple[float | None, float]:
+        """The crossing and its error, to the precision of this `margin`.
+
+        That is given a point, and whether it must take no short cut there.
+        """
         unsure = [x for x, each in self.points.items() if not each.is_sure and each.error < UNSURE]
-        self.points = {x: margin for x, margin in self.points.items() if margin.is_sure}
-        self.stale = set(self.points)
+        self.points = {  # what is kept comes from a less precise stage
+            x: each._replace(sketchy=True) for x, each in self.points.items() if each.is_sure
+        }
         if self.stepped and unsure:  # a step may just reach zero, far above the crossing
-            self.points[max(unsure)] = margin(max(unsure))
+            self.points[max(unsure)] = margin(max(unsure), False)
         x: float | None = min(max(start, self.curve.floor), self.curve.ceiling)
         for _ in range(_MOST_POINTS):
             if x is None:
                 break
-            self.points[x] = margin(x)
-            self.stale.discard(x)
+            self.points[x] = margin(x, x in self.points)
             x = self._next()
         found = self._crossing(0)
         if found == math.inf:
@@ -82,6 +87,13 @@ class NoisySearch:
     def noise(self) -> float:
         """The error of the curve where it is nearest to zero."""
         return min(self.points.values(), key=lambda margin: abs(margin.value)).error
+
+    @property
+    def ends_on_jump(self) -> bool:
+        """If so, the crossing's error is small only if the jump is real."""
+        return (step := self._bracket()) is not None and self._is_steep(
+            *step, FALL / self.curve.scale
+        )
 
     def surely_fails(self) -> bool:
         """Whether the curve is below zero from its floor upwards, whatever more toys would say."""
@@ -122,7 +134,8 @@ class NoisySearch:
         if (fall := lowest.value - highest.value) > _SURE * (lowest.error + highest.error):
             slope = min(max(fall / (xs[-1] - xs[0]), slope / 4), 2 * slope)
         fine = max(0.5 * self.noise / slope, _FINEST * self.curve.scale)
-        found = [self._widen(xs, slope), self._narrow(slope, fine), self._tooth(xs, slope, fine)]
+        found = [self._widen(xs, slope), self._doubted(slope), self._narrow(slope, fine)]
+        found += [self._tooth(xs, slope, fine)]
         found += [self._narrow(slope, fine, k) for k in (-_SURE, _SURE) if self.stepped]
         return next((x for x in found if x is not None), None)
 
@@ -136,14 +149,24 @@ class NoisySearch:
             return curve.floor + max(room - stride, room / 5) * (room > _AT_FLOOR * curve.scale)
         return None
 
+    def _is_steep(self, left: float, right: float, slope: float) -> bool:
+        return self.points[left].value - self.points[right].value > _JUMP * slope * (right - left)
+
+    def _doubted(self, slope: float) -> float | None:
+        """An end of the bracket whose short cut may have made a false jump, or moved a tooth."""
+        if not (step := self._bracket()):
+            return None
+        is_close = self.toothed and step[1] - step[0] < _CLOSE * self.curve.scale
+        if not (is_close or self._is_steep(*step, slope)):
+            return None
+        return next((x for x in step if self.points[x].sketchy), None)
+
     def _narrow(self, slope: float, fine: float, errors: float = 0) -> float | None:
         if not ((step := self._bracket(errors)) and self._jumps(step, errors)):
             return None
         left, right = step
-        steep = self.points[left].value - self.points[right].value > _JUMP * slope * (right - left)
-        if steep and (doubted := self.stale & {left, right}):  # fewer toys may have misled
-            return min(doubted)
-        clear = (right - left) * (0.5 if steep else 0.05)  # bisect a jump, and else interpolate
+        # Bisect a jump, and else interpolate.
+        clear = (right - left) * (0.5 if self._is_steep(left, right, slope) else 0.05)
         root = min(max(self._crossing(errors) or 0.0, left + clear), right - clear)
         return root if right - left > fine else None
 

@@ -147,20 +147,20 @@ class ToySearch:
             near = (each for each in supplies if abs(each.mu - abs(x)) <= each.reach)
             return min(near, key=lambda each: abs(each.mu - abs(x)), default=None)
 
-        def margin(x: float) -> Margin:
+        def margin(x: float, firm: bool) -> Margin:
             nonlocal to_come
-            if (toys := nearest(x)) is None:
+            if (toys := nearest(x)) is None or (firm and _stretch(toys, x) > _KEPT_WITHIN):
                 supplies.append(toys := self._supply(target, abs(x), curve.scale, size))
             # A few toys may show on which side of zero the curve lies.
             glance = max(size // _GLANCE, plan.first)
-            glancing = 2 * glance < size and toys.missing(abs(x), glance) > 0
+            glancing = not firm and 2 * glance < size and toys.missing(abs(x), glance) > 0
             for part in (glance, size) if glancing else (size,):
                 self.spent += (work := toys.missing(abs(x), part))
                 to_come = max(to_come - work, size * plan.points / 4)
                 report = reports.stage(work / (work + to_come))
                 if (found := self._margin(toys, target, abs(x), part, report)).is_sure:
                     break
-            return found
+            return found._replace(sketchy=part < size or _stretch(toys, x) > _KEPT_WITHIN)
 
         while True:
             found, error = search.settle(margin, x)
@@ -168,11 +168,14 @@ class ToySearch:
                 return Limit(None, 0.0)
             x = curve.floor if found is None else min(found, curve.ceiling)
             last = min(supplies, key=lambda each: abs(each.mu - abs(x)))
-            roughness = distance = 0.0
-            if isinstance(last, Screened) and (roughness := last.roughness):
-                distance = abs(last.mu - abs(x)) / last.scale * roughness
-            larger = self._next_size(size, _shortfall(error, x, curve), budget)
-            near = min(_TRUSTED_WITHIN, _TRUSTED_PER_ERROR * search.noise)
+            distance = _stretch(last, x)
+            shortfall = _shortfall(error, x, curve)
+            if plan.screened and size == plan.first and search.ends_on_jump:
+                shortfall = max(shortfall, 2)  # so few fits may have taken one outcome for another
+            larger = self._next_size(size, shortfall, budget)
+            # On a steep curve the crossing is sharper than the noise suggests.
+            noise = min(search.noise, 2 * FALL * error / curve.scale)
+            near = min(_TRUSTED_WITHIN, _TRUSTED_PER_ERROR * noise)
             is_placed = distance <= near or not error or moves == _MOST_MOVES
             if larger == size and is_placed:
                 # What the pool leaves uncertain moves the whole curve.
@@ -182,7 +185,8 @@ class ToySearch:
                 return Limit(found, math.hypot(error, *shifts))
             moves += larger == size
             near = min(near, _KEPT_WITHIN) if size == plan.first else near
-            supplies[:] = [last] * (roughness > 0 and distance <= near)
+            serves_others = isinstance(last, Screened) and last.roughness > 0
+            supplies[:] = [last] * (serves_others and distance <= near)
             size, to_come = larger, (plan.points + 1 / 4) * larger - size * len(supplies)
 
     def _next_size(self, size: int, shortfall: float, budget: int) -> int:
@@ -248,6 +252,13 @@ class ToySearch:
             else:  # taken as independent, though the two errors partly cancel
                 error = math.hypot(tail.error(-target.cls, 1), slope * edges[0].error(1, 0))
         return Margin(value(tail), min(error, UNSURE) if np.isfinite(tail.log_p).all() else UNSURE)
+
+
+def _stretch(toys: Streamed | Screened, x: float) -> float:
+    """How far screened toys are interpolated to serve `x`, in units of the curve's scale."""
+    if not (isinstance(toys, Screened) and toys.roughness):
+        return 0.0
+    return abs(toys.mu - abs(x)) / toys.scale * toys.roughness
 
 
 def _shortfall(error: float, x: float, curve: MarginCurve) -> float:

@@ -27,8 +27,12 @@ _APART = 2
 edges. That happens before a fit, and after one to data that lie far from the background."""
 _FARTHEST = 10
 """In sigmas. No interval's end lies further out, and a score may be infinite."""
-_DEEP = 6
+_FAR, _DEEP = 3.5, 6
 """In sigmas."""
+_PULLS = np.array([0, 1 / 3, 2 / 3])
+"""The shares of the data's pulls with which other ways into a tail are tried."""
+_RARER = 8
+"""Such a way counts unless its statistic falls this far short of the observed one."""
 _EDGE_STEPS, _EDGE_TOLERANCE = 4, 1.2
 _CLIMBS, _CLIMB_TOYS, _SUMMIT_TOYS = 60, 48, 6
 """The most steps towards a far tail, the toys for each, and how many in the tail end them."""
@@ -68,6 +72,8 @@ class ProfilePool(MixedPool):
                     )
             self.fits.append(model.fit(expected[-1], np.zeros(1)))
         self.fits += [self._source_like(target) for target in targets]
+        if centred and question.ensemble == "fitted":
+            self.fits += self._beside_bounds()
         if is_deep := centred and question.ensemble == "fitted" and self._is_deep_deficit():
             self.fits += [self._source_like(targets[0]) for _ in range(2)]
         self.sources = len(self.fits)
@@ -88,6 +94,29 @@ class ProfilePool(MixedPool):
         if self.question.statistic.tests_background or distance(model, data) < _DEEP**2:
             return False
         return not model.fit_free(data, non_negative=True).mu.item()
+
+    def _beside_bounds(self) -> list[Fit]:
+        """Further ways into a far tail, which pull the nuisance parameters less than the data do.
+
+        They are as likely as the data's own way if a bound stops toys' fits from following mu.
+        """
+        question, model = self.question, self.question.model
+        if (best := question.reference) is None or isinstance(question.statistic, Qp):
+            return []
+        signal = self.ensembles[self.mu]
+        if not _FAR**2 < (q := question.q(signal.mu).item()) < np.inf:
+            return []
+        nuisance = signal.nuisance + _PULLS[:, None] * (best.nuisance - signal.nuisance)
+        ways = Fit(np.full(_PULLS.size, max(best.mu.item(), 0.0)), nuisance)
+        for _ in range(_EDGE_STEPS):
+            sigmas = np.sqrt(
+                model.deviance(model.asimov(ways.mu, ways.nuisance), signal, ways).clip(1e-6)
+            )
+            ways = Fit((self.mu + (ways.mu - self.mu) * np.sqrt(q) / sigmas).clip(0), nuisance)
+        data = model.asimov(ways.mu, ways.nuisance)
+        is_apart = model.deviance(data, best, ways) > _APART
+        reaches = question.statistic(model, data, signal.mu) > q - _RARER
+        return [Fit(ways.mu[[i]], nuisance[[i]]) for i in np.flatnonzero(is_apart & reaches)]
 
     def _opposite(self) -> Data:
         """An outcome as extreme as `typical` on the other side of mu: an interval's second tail.

@@ -23,7 +23,7 @@ _RIDGE = 1e-3
 """Toys whose rough values vary by less than the root of this tell no slope."""
 _LEVEL_TOYS = 4000
 """Enough to place an edge at a level."""
-_ANYWHERE = 0.02
+_ANYWHERE = 0.1
 """The doubt about a toy far from the edge, as a part of the mean doubt. It allows for surprises."""
 _LIGHTEST, _HEAVIEST = 0.01, 10
 """The range of the factor by which a toy's weight adds to the interest in it."""

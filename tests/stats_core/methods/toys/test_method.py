@@ -252,3 +252,10 @@ def test_bands_of_a_background_that_its_fit_takes_below_zero():
     experiment = sc.correlated(s=[3, 2], b=[10, 0.2], covariance=[[9, 2.7], [2.7, 1]], n=[3, 0])
     band = sc.upper_limit(experiment, method=sc.Toys(200, rng=0)).expected
     assert 0 < band[0] <= band[2] < band[4]
+
+
+def test_a_far_tail_beside_a_background_that_is_fitted_to_zero():
+    """Toys then reach the tail as easily by a low count alone as by the data's way."""
+    experiment = sc.gaussian(s=178, b=82, sigma_b=15.334, n=112)
+    found, exact = (sc.hypotest(experiment, method=each) for each in (sc.Toys(rng=0), sc.Exact()))
+    assert_agree([found.cls], [found.cls_error], [exact.cls])

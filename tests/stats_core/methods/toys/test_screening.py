@@ -106,3 +106,17 @@ def test_an_executor_does_not_change_the_result(many_channels, monkeypatch):
             for each in (None, threads)
         )
     assert alone == shared
+
+
+@pytest.mark.parametrize(
+    ("experiment", "seed"),
+    [
+        (sc.on_off(s=120, n=251, tau=0.0146, m=4), 0),
+        (sc.known(s=3.07, n=0, b=0.0201), 7481),
+        (sc.gaussian(s=0.63, n=0, b=0.036, sigma_b=0.006696), 7489),
+    ],
+    ids=repr,
+)
+def test_a_steep_fall_is_not_placed_by_distant_toys(screened, experiment, seed):
+    found, exact = (sc.interval(experiment, method=m) for m in (sc.Toys(rng=seed), sc.Exact()))
+    assert found.upper == pytest.approx(exact.upper, abs=3.5 * found.error)
