@@ -6,6 +6,7 @@ of the ensemble, and threshold(n) is the first auxiliary value at which row n re
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -62,9 +63,11 @@ class JointDistribution(Summed):
         cut = mu, -self.statistic.reach(ties.highest_tie(at))
         return self._log_side(true_mu, -self.statistic.sides[0], [cut])
 
-    @property
+    @cached_property
     def toothed(self) -> bool:
-        return self.model.discrete or len(self.statistic.sides) > 1
+        if len(self.statistic.sides) > 1:
+            return True
+        return self.model.has_point_masses(self.question.nuisance(np.zeros(1)))
 
     def log_bound(
         self, mu: Floats, true_mu: Floats, at: Floats, other_mu: Floats, other_at: Floats

@@ -11,8 +11,9 @@ from stats_core.models.base import Data
 from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats
 
-_RANGE = 12
-"""In standard deviations. An infinite ratio stands at this distance."""
+RANGE = 12
+"""In standard deviations. An infinite ratio stands at this distance, and says nothing of the fits:
+where a frozen background is zero, they may well raise it."""
 _ONE_SIGMA = (0.16, 0.84)
 
 
@@ -48,4 +49,4 @@ class RoughStatistic:
             own = widths.diagonal() if len(ratios) > 1 else widths.mean(axis=1)
             self.units = [width or 1.0 for width in own.tolist()]
         values = np.choose(nearer, self.turn * finite / np.array(self.units)[:, None])
-        return np.array([values.clip(-_RANGE, _RANGE), nearer])
+        return np.array([values.clip(-RANGE, RANGE), nearer])

@@ -27,7 +27,9 @@ _ANYWHERE = 0.1
 """The doubt about a toy far from the edge, as a part of the mean doubt. It allows for surprises."""
 _LIGHTEST, _HEAVIEST = 0.01, 10
 """The range of the factor by which a toy's weight adds to the interest in it."""
-_ROUNDS = 8
+_ROUNDS, _PROBIT_STEPS = 8, 4
+_ADJUSTABLE = 0.25
+"""The relative error that a steep line is taken to have before it is calibrated."""
 
 
 class Edge(NamedTuple):
@@ -72,9 +74,35 @@ class Edge(NamedTuple):
             reach += self.scatter * float(np.clip(excess / max(density, 1e-30), -1, 1))
         return reach
 
+    def calibrated(self, rough: Floats, scores: Floats, reach: float) -> "Edge":
+        """Corrected by which toys truly reach the tail: a probit fit, with this line as its prior.
+
+        A line through the scores misjudges the chances if their scatter is uneven or lopsided.
+        """
+        if not (math.isfinite(self.scatter) and math.isfinite(reach)):
+            return self
+        prior = line = np.array([self.intercept - reach, self.slope]) / self.scatter
+        firmness = np.maximum(np.abs(prior) * _ADJUSTABLE, 1) ** -2.0
+        design = np.where(_reaches(scores, reach), 1, -1) * [rough**0, rough]
+        for _ in range(_PROBIT_STEPS):
+            depths = line @ design
+            hazard = math.sqrt(2 / math.pi) / special.erfcx(-depths.clip(max=30) / math.sqrt(2))
+            curvature = (design * hazard * (hazard + depths)) @ design.T + np.diag(firmness)
+            line = line + np.linalg.solve(curvature, design @ hazard - firmness * (line - prior))
+        return Edge(line[1] * self.scatter, reach + line[0] * self.scatter, self.scatter)
+
     def depth(self, rough: Floats, reach: float) -> Floats:
         """How far inside the tail each toy is expected to lie, in units of the scatter."""
         return (self.intercept + self.slope * rough - reach) / self.scatter
+
+
+def _reaches(scores: Floats, reach: float) -> Bools:
+    return scores >= ties.lowest_tie(np.array(reach))
+
+
+def common_depth(scores: Floats, reach: float) -> float:
+    """For toys of which nothing is known but these `scores` of some of them."""
+    return float(special.ndtri((_reaches(scores, reach).sum() + 0.5) / (scores.size + 1)))
 
 
 class ScreenedTable(NamedTuple):

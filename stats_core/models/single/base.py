@@ -74,6 +74,10 @@ class OneChannel(ABC):
         """Below this, the auxiliary value that was measured shapes the law of its own outcomes."""
         return -np.inf
 
+    def has_point_masses(self, b: Floats) -> bool:
+        """Whether single values of a profile statistic hold probability, in ensembles near `b`."""
+        return self.discrete
+
     def measuring(self, aux: float) -> Self:
         """The model of an experimenter who measured `aux`."""
         return self

@@ -23,6 +23,9 @@ from stats_core.models.single.known import Known
 from stats_core.models.single.priors import SIGMAS, SmoothPrior, gamma_like
 from stats_core.types import Floats
 
+_CLEAR_OF_ZERO = 4.5
+"""In errors of the measurement."""
+
 
 @dataclass(frozen=True)
 class GaussianChannel(OneChannel):
@@ -47,6 +50,10 @@ class GaussianChannel(OneChannel):
     def at_exposure(self, exposure: float, *, shrinks: bool) -> Self:
         sigma = self.sigma * exposure ** (0.5 if shrinks else 1)
         return replace(self, s=self.s * exposure, sigma=sigma)
+
+    def has_point_masses(self, b: Floats) -> bool:
+        """A negative measurement can leave both fits at b = 0, so that only n matters."""
+        return bool(b.min() < _CLEAR_OF_ZERO * self.sigma)
 
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         """The larger root of (b - aux + sigma^2)(signal + b) = n sigma^2, or 0."""

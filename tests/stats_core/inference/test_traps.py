@@ -173,3 +173,13 @@ def test_a_tooth_is_found_where_an_outcome_leaves_the_backgrounds_tail(n, m, tau
     limit = sc.upper_limit(sc.on_off(s=1, n=n, m=m, tau=tau), "cls", 0.95, statistic, sc.Exact())
     highest = max(filter(passes, np.arange(4, 7, 0.01)))
     assert limit.at_levels([level], None)[0].value == pytest.approx(highest + 0.005, abs=0.006)
+
+
+def test_a_wide_gaussian_background_has_teeth():
+    """Negative measurements tie, so CLs passes again above its first crossing."""
+    experiment = sc.gaussian(s=1, n=7, b=2.51, sigma_b=2.428 * 2.51)
+    limit = sc.upper_limit(experiment, method=sc.Exact())
+    distribution = sc.Exact().distribution(limit.question)
+    mu = limit.median.value * np.geomspace(0.9999, 1.1, 100)
+    margins = distribution.margin(0.05, True, mu, distribution.positions(mu, 0.5 + 0 * mu))
+    assert margins[0] > 0 > margins[1:].max()

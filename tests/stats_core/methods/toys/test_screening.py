@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy import special
 
 import stats_core as sc
 from stats_core.methods.toys import crossing, screening
+from stats_core.methods.toys.two_phase import Edge
 from stats_core.statistics.profile import ProfileStatistic
 
 ON_OFF = sc.on_off(s=10, tau=1, n=25, m=20)
@@ -120,3 +122,26 @@ def test_an_executor_does_not_change_the_result(many_channels, monkeypatch):
 def test_a_steep_fall_is_not_placed_by_distant_toys(screened, experiment, seed):
     found, exact = (sc.interval(experiment, method=m) for m in (sc.Toys(rng=seed), sc.Exact()))
     assert found.upper == pytest.approx(exact.upper, abs=3.5 * found.error)
+
+
+def test_chances_follow_the_tail_where_scores_scatter_unevenly():
+    """Half the scores do not rise with the rough value at all, so no line describes them."""
+    rng = np.random.default_rng(0)
+    rough = rng.normal(size=4000)
+    scores = np.where(
+        rng.random(rough.size) < 0.5, 0.0, 1.5 + 0.7 * rough + rng.normal(0, 0.2, 4000)
+    )
+    edge = Edge(1.0).refitted(rough, scores, 2.0, 0.0).calibrated(rough, scores, 2.0)
+    chances = special.ndtr(edge.depth(rough, 2.0))
+    assert chances.mean() == pytest.approx(np.mean(scores >= 2), rel=0.1)
+    assert chances[rough < -1].mean() < 1e-3  # none of them is in the tail
+
+
+@pytest.mark.parametrize("seed", [3, 20015])
+def test_toys_that_a_frozen_background_of_zero_forbids_are_not_taken_on_trust(screened, seed):
+    experiment = sc.on_off(s=87.3, n=3, tau=0.0646, m=0)
+    found, exact = (
+        sc.upper_limit(experiment, method=method).at_levels([0.158655], None)[0].value
+        for method in (sc.Toys(rng=seed), sc.Exact())
+    )
+    assert found == pytest.approx(exact, rel=0.04)  # the last tooth is 3% higher, and very thin
