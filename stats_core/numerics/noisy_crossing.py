@@ -75,7 +75,8 @@ class NoisySearch:
         if found == math.inf:
             return found, 0.0
         # Where the curve lies level near zero, one error moves the crossing as far as three do.
-        spans = np.arange(1, 1 + (_SURE if self.stepped else _SPAN))
+        # At a jump, it may take three to move it at all.
+        spans = np.arange(1, 1 + (_SURE if self.stepped or self.ends_on_jump else _SPAN))
         moves = [abs(self._end(side * k) - self._end(0)) / k for k in spans for side in (-1, 1)]
         step = self._bracket()
         jump = (step[1] - step[0]) / 3 if step and self._jumps(step) else 0.0

@@ -27,6 +27,7 @@ _ANYWHERE = 0.1
 """The doubt about a toy far from the edge, as a part of the mean doubt. It allows for surprises."""
 _LIGHTEST, _HEAVIEST = 0.01, 10
 """The range of the factor by which a toy's weight adds to the interest in it."""
+_NO_CHANCE = 1e-100
 _ROUNDS, _PROBIT_STEPS = 8, 4
 _ADJUSTABLE = 0.25
 """The relative error that a steep line is taken to have before it is calibrated."""
@@ -123,7 +124,7 @@ class ScreenedTable(NamedTuple):
         counts = self.chances.copy()
         counts[self.fitted] += (inside - counts[self.fitted]) / self.shares
         p = self.weights @ counts
-        found = p > 0
+        found = p > _NO_CHANCE
         p = np.where(found, p, 1.0)[:, None]
         influence = self.weights * (counts - p) * (found[:, None] / p)
         return Tail(np.where(found, np.log(p[:, 0]).clip(max=0), -np.inf), influence @ influence.T)
