@@ -14,6 +14,7 @@ const unlinked = {} // the values that the URL does not hold
 let channel, connecting, sent, withheld, silence, urlTimer, jobTimer
 let query = new URLSearchParams(location.search)
 let linked = location.search
+let slowRedraws = 3 // the first ones, until the browser has compiled Bokeh's code
 let lost = false
 let unsent = ""
 let drawing = Promise.resolve()
@@ -88,7 +89,7 @@ async function receive(reply) {
   withheld = reply.withheld
   if (!urlTimer) writeUrl()
   const updates = Object.entries(reply.plots ?? {})
-  if (updates.some(([, update]) => update.document)) await showBuilding()
+  if (updates.some(([, update]) => update.document) || (updates.length && slowRedraws-- > 0)) await showBuilding()
   for (const [id, update] of updates) await drawPlot(id, update)
   for (const [name, text] of Object.entries(unanswered())) moveMarkers(name, Number(text))
   html.classList.toggle("asking", Boolean(sent))
