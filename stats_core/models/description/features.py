@@ -145,11 +145,9 @@ class Code4(Feature):
 
 def _powers(t: Floats, count: int) -> Floats:
     powers = np.empty((count, *t.shape))
-    powers[0], done = 1, 1
-    while done < count:
-        new = powers[done : 2 * done]
-        np.multiply(powers[: len(new)], powers[done - 1] * t, out=new)
-        done *= 2
+    powers[0], powers[1] = 1, t
+    for order in range(2, count):
+        np.multiply(powers[order - 1], t, out=powers[order])
     return powers
 
 

@@ -54,11 +54,12 @@ class Doubts:
         self._gather = powers.transposed(cells, space.size)
         nuisance = powers[powers.column < space.size - 1]
         on_signal = nuisance.column[terms.signal[nuisance.row]]
+        self.formulas = bool(terms.of_kind(Share).any())
         self.products = bool(
             (np.bincount(nuisance.row, nuisance.value, 1) > 1).any()
             or (space.powers.value < 0).any()
             or space.free[on_signal].any()
-            or terms.of_kind(Share).any()
+            or self.formulas
         )
         """Whether a yield has two linear factors or a formula, or the signal a free factor."""
         self._curved = np.flatnonzero([f.curved and type(f) is not Share for f in terms.features])
@@ -82,9 +83,7 @@ class Doubts:
         space, terms = self.space, self.space.terms
         if not (space.large and self.folds):
             return False
-        shifts = terms.adding(terms.owner >= 0)
-        squares = (space.sizes * self.width[:, 0]) ** 2 * ~terms.signal
-        squares += np.bincount(shifts.row, shifts.value**2, len(squares))
+        squares = (space.sizes * self.width[:, 0]) ** 2 * ~terms.signal + space.shift_variances
         variances = np.bincount(terms.bin, squares, terms.bins)
         return bool((variances > _NARROW**2 * space.events[:, 0].clip(1)).any())
 
@@ -193,9 +192,7 @@ class Doubts:
         squares, means = fit.cells.yields**2, np.abs(fit.means)
         spread = (means + 1 + by_bin @ (squares * self.width**2))[in_bin]
         if objective.thorough and fit.cells.factor is not None:
-            shifts = space.terms.adding(space.terms.owner >= 0)
-            sizes = np.bincount(shifts.row, shifts.value**2, len(in_bin))[:, None]
-            spread += (by_bin @ (sizes * fit.cells.factor**2))[in_bin]
+            spread += (by_bin @ (space.shift_variances[:, None] * fit.cells.factor**2))[in_bin]
         variances, others = np.zeros_like(errors), means[in_bin] ** 2 * (len(rows) > 1)
         for _ in range(_PASSES if len(rows) > 1 else 1):
             variances[rows] = 1 / ((self._gather @ (squares / (spread + others)))[rows] + 1e-200)

@@ -132,7 +132,7 @@ def _exchanged(old: Incumbent) -> Iterator[_Holds]:
 def _ranged(old: Incumbent) -> Iterator[_Holds]:
     """A formula has no natural scale, so its free parameters may be anywhere."""
     space, terms = old.space, old.space.terms
-    if not (old.objective.thorough or space.large):
+    if not ((old.objective.thorough or space.large) and doubts_of(space).formulas):
         return
     chosen = np.unique(terms.owner[terms.of_kind(Share)])
     chosen = chosen[(space.free & ~space.linear)[chosen, 0]]

@@ -175,8 +175,13 @@ class Space:
     def sizes(self) -> Floats:
         """The size of each cell's yield and shifts."""
         sizes = np.abs(exact_yields(self.kernel, self.typical)[:, 0])
+        return np.asarray(sizes + np.sqrt(self.shift_variances))
+
+    @cached_property
+    def shift_variances(self) -> Floats:
+        """The sum of the squares of each cell's shifts."""
         shifts = self.terms.adding(self.terms.owner >= 0)
-        return np.asarray(sizes + np.sqrt(np.bincount(shifts.row, shifts.value**2, len(sizes))))
+        return np.bincount(shifts.row, shifts.value**2, self.kernel.cells).astype(float)
 
     @cached_property
     def events(self) -> Floats:
