@@ -87,9 +87,10 @@ class Incumbent:
         self.doubt *= (self.doubt > effort.doubt) & self.imperfect
         held_up = self.supported.support is not None and self.supported.support.any(axis=0)
         bend = np.maximum(self.joint.max(axis=0), held_up * self.doubt.max(axis=(0, 1)))
-        self.rugged = (bend > 1) & (objective.thorough and not objective.many)
+        self.rugged = (bend > 1) | self.wild & self.imperfect
+        self.rugged &= objective.thorough and not objective.many
         """Whether observed or Asimov data may have a maximum that needs several parameters to move:
-        because they bend together, or because an empty bin ties them."""
+        because they bend together, an empty bin ties them, or the model is wild."""
         self._suspect |= self.rugged
 
     def lead(self, rows: Indices, x: Floats) -> Floats:

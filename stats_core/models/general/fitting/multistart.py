@@ -42,7 +42,7 @@ _LARGE = Effort(
     steepest=0.8,
     distances=(1.5,),
     scattered=64,
-    sifted=48,
+    sifted=24,
 )
 _LARGE_TOY = replace(_LARGE, doubt=0.8, profiles=16, flat=0.25, scattered=12, sifted=0, gain=2e-3)
 _EFFORTS = ((_SMALL_TOY, _LARGE_TOY), (_SMALL, _LARGE))

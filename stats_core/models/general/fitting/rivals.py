@@ -50,6 +50,9 @@ _FAR = 10.0
 """That range ends at this many times its fitted or nominal size."""
 _WIDENED = 8
 """How many starts about the measurements follow narrow valleys down."""
+_ANYWHERE, _ANYWHERE_WIDTHS = (40, 256), (1.7, 0.7)
+"""How many further starts a `rugged` fit gets, in a tame model and in a `wild` one; and the range
+of their scatter, in errors."""
 _SIFTED = 16
 """Each start that is scattered about the measurements is the best of this many points."""
 
@@ -64,7 +67,7 @@ def starts(old: Incumbent) -> Iterator[Starts]:
     ready, holds = _single(old) if old.doubt.any() else ([], [])
     afresh = [*_exchanged(old), *_ranged(old)]
     ready += [*_followed(old, [*holds, *afresh]), *_by_bin(old), *_scattered(old), *_sifted(old)]
-    ready += _widened(old, afresh)
+    ready += [*_anywhere(old), *_widened(old, afresh)]
     if ready:
         rows, x = _joined(ready)
         yield from ((rows[part], x[:, part]) for part in old.space.chunks(len(rows)))
@@ -190,7 +193,7 @@ def _sifted(old: Incumbent) -> Iterator[Starts]:
     space, size = old.space, old.effort.sifted
     chosen = old.doubt.any(axis=(0, 1))
     if space.large and not old.wild:
-        chosen &= (old.poorness > POOR) & (old.joint.max(axis=0) > 1) | old.rugged
+        chosen &= (old.poorness > POOR) & (old.joint.max(axis=0) > 1)
     if not size or not len(rows := np.flatnonzero(chosen)):
         return
     draws = _draws(space.size, size * _SIFTED, old.turn)
@@ -200,6 +203,13 @@ def _sifted(old: Incumbent) -> Iterator[Starts]:
         groups = x.reshape(space.size, *leads.shape)
         best = np.take_along_axis(groups, leads.argmin(axis=1)[None, :, None], axis=2)
         yield np.tile(outcomes, size), best.reshape(space.size, -1)
+
+
+def _anywhere(old: Incumbent) -> Iterator[Starts]:
+    """Unsifted, since the way to a maximum of a `rugged` likelihood often starts far below it."""
+    if old.space.large and len(rows := np.flatnonzero(old.rugged)):
+        draws = _draws(old.space.size, _ANYWHERE[old.wild], old.turn, _ANYWHERE_WIDTHS)
+        yield _about_measurements(old, rows, draws)
 
 
 def _about_measurements(old: Incumbent, rows: Indices, draws: Floats) -> Starts:
@@ -262,8 +272,10 @@ def _joined(parts: Sequence[tuple[Any, ...]]) -> list[Any]:
 
 
 @lru_cache(maxsize=16)
-def _draws(parameters: int, size: int, turn: int) -> Floats:
+def _draws(
+    parameters: int, size: int, turn: int, widths: tuple[float, float] = (2.5, 0.4)
+) -> Floats:
     """Fixed moves in pairs of opposites, so that the same data always give the same fit."""
     half = np.random.default_rng(turn).normal(size=(parameters, size // 2))
-    half *= np.geomspace(2.5, 0.4, size // 2)
+    half *= np.geomspace(*widths, size // 2)
     return np.hstack([half, -half])
