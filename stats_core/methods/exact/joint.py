@@ -182,8 +182,11 @@ class JointDistribution(Summed):
             last = np.minimum(np.where(matters, n, first[:, None]).max(axis=1) + stride, last)
             if (last - first).max() > _SURVEY_STALLS * width:
                 break
-        n = first[:, None] + np.arange(_row_count(first, last))
-        return log_sum(self._log_terms(replace(plane, n=n), side, cuts))
+        # Terms that matter over a vast range change slowly, so some rows can stand for the rest.
+        rows = int((last - first).max()) + 1
+        step = 1 + rows // MAX_ROWS
+        n = first[:, None] + np.arange(0, rows, step)
+        return log_sum(self._log_terms(replace(plane, n=n, stride=step), side, cuts))
 
     def _deepest(self, plane: Plane) -> Floats:
         """Far enough to hold the observed outcome, and any tail that a float can."""

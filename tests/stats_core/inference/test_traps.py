@@ -183,3 +183,8 @@ def test_a_wide_gaussian_background_has_teeth():
     mu = limit.median.value * np.geomspace(0.9999, 1.1, 100)
     margins = distribution.margin(0.05, True, mu, distribution.positions(mu, 0.5 + 0 * mu))
     assert margins[0] > 0 > margins[1:].max()
+
+
+def test_a_tail_that_underflows_along_a_million_counts_is_zero_and_not_refused():
+    experiment = sc.gaussian(s=1.14e6, n=0, b=1e6, sigma_b=7.24e5)
+    assert sc.hypotest(experiment, statistic="qmu").p_mu == 0
