@@ -11,9 +11,8 @@ from stats_core.models.base import Data
 from stats_core.statistics.profile import ProfileStatistic
 from stats_core.types import Floats
 
-RANGE = 12
-"""In standard deviations. An infinite ratio stands at this distance, and says nothing of the fits:
-where a frozen background is zero, they may well raise it."""
+_RANGE = 12
+"""In standard deviations. An infinite ratio stands at this distance."""
 _ONE_SIGMA = (0.16, 0.84)
 
 
@@ -30,6 +29,9 @@ class RoughStatistic:
         """The sign of the score on the edge."""
         self.units: list[float] = []
         """The standard deviation of the ratio, near each edge."""
+        self.is_finite = True
+        """Whether it was for all toys so far. A frozen background of zero forbids some toys, and
+        then says nothing of their fits, which may well raise it."""
 
     def __call__(self, data: Data) -> Floats:
         """For toys from each source in turn: the value, and which of the edges it lies nearer."""
@@ -41,6 +43,7 @@ class RoughStatistic:
             deviance(data, *fits) - np.nan_to_num(deviance(edge, *fits), posinf=0, neginf=0)
             for edge, *fits in self._tangents
         ]
+        self.is_finite &= bool(np.isfinite(ratios).all())
         finite = np.nan_to_num(ratios).clip(-1e100, 1e100)
         if not self.units:
             ends = np.quantile(finite.reshape(len(ratios), self.sources, -1), _ONE_SIGMA, axis=-1)
@@ -49,4 +52,4 @@ class RoughStatistic:
             own = widths.diagonal() if len(ratios) > 1 else widths.mean(axis=1)
             self.units = [width or 1.0 for width in own.tolist()]
         values = np.choose(nearer, self.turn * finite / np.array(self.units)[:, None])
-        return np.array([values.clip(-RANGE, RANGE), nearer])
+        return np.array([values.clip(-_RANGE, _RANGE), nearer])

@@ -17,10 +17,10 @@ from scipy import special
 from stats_core.methods.base import OBSERVED, Question
 from stats_core.methods.toys.importance import toy_cost
 from stats_core.methods.toys.profile_pool import ProfilePool
-from stats_core.methods.toys.rough import RANGE, RoughStatistic
+from stats_core.methods.toys.rough import RoughStatistic
 from stats_core.methods.toys.run import in_order
 from stats_core.methods.toys.tally import Tail
-from stats_core.methods.toys.two_phase import Edge, ScreenedTable, common_depth, shares_for
+from stats_core.methods.toys.two_phase import Edge, ScreenedTable, shares_for
 from stats_core.models.base import Data, Fit
 from stats_core.numerics.logs import log_sum
 from stats_core.statistics.profile import ProfileStatistic, QTilde, TTilde
@@ -121,8 +121,10 @@ class Screened:
         self._draw(FIRST_FITS)
 
     @property
-    def is_near(self) -> bool:
-        """Whether the tails are large enough for screening."""
+    def is_sound(self) -> bool:
+        """Whether the rough values can be trusted, and the tails are large enough for screening."""
+        if not self._rough.is_finite:
+            return False
         if self.pool.level != OBSERVED:
             return True
         logs = self._rows[_LOG_WEIGHTS:][self.wanted]
@@ -196,15 +198,11 @@ class Screened:
         for depth, side in zip(depths, self._sides(statistic), strict=True):
             for index, unit in enumerate(self._rough.units):
                 own, guess = nearer == index, Edge(side * (unit if statistic.signed else 1))
-                telling = own & (np.abs(rough) < RANGE)
-                known = rough[fitted & telling], side * scores[telling[fitted]]
+                known = rough[fitted & own], side * scores[own[fitted]]
                 edge = guess.refitted(*known, reach, 0.0 if index else centre)
                 if reach is None:
                     reach = edge.reach_at(self.pool.level, rough[own], weights[0, own], centre)
                 depth[own] = edge.calibrated(*known, reach).depth(rough[own], reach)
-            assert reach is not None
-            for end in (rough >= RANGE, rough <= -RANGE):
-                depth[end] = common_depth(side * scores[end[fitted]], reach)
         chances = special.ndtr(depths).sum(axis=0).clip(max=1)
         positions = self.sign * statistic.value(scores)
         slack = _SLOPE_ROUNDING * abs(mu - self.mu) / (self.scale or 1)

@@ -43,6 +43,6 @@ def supply(
     has_edge = level != OBSERVED or question.ensemble == "fitted"
     if screen and has_edge and isinstance(pool, ProfilePool):
         toys = Screened(pool, seed, executor, scale=scale, upper=upper, wanted=wanted)
-        if toys.is_near:
+        if toys.is_sound:
             return toys
     return Streamed(Run(pool, (0.0, mu), mu, seed, executor), _POOL_REACH * scale, upper=upper)

@@ -25,10 +25,12 @@ _LEVEL_TOYS = 4000
 """Enough to place an edge at a level."""
 _ANYWHERE = 0.1
 """The doubt about a toy far from the edge, as a part of the mean doubt. It allows for surprises."""
-_LIGHTEST, _HEAVIEST = 0.01, 10
+_LIGHTEST, _HEAVIEST = 0.01, 30
 """The range of the factor by which a toy's weight adds to the interest in it."""
 _NO_CHANCE = 1e-100
-_ROUNDS, _PROBIT_STEPS = 8, 4
+_ROUNDS, _PROBIT_STEPS = 8, 12
+_SETTLED = 0.1
+"""A step of the probit fit whose square in errors is below this is not worth taking."""
 _ADJUSTABLE = 0.25
 """The relative error that a steep line is taken to have before it is calibrated."""
 
@@ -84,26 +86,28 @@ class Edge(NamedTuple):
             return self
         prior = line = np.array([self.intercept - reach, self.slope]) / self.scatter
         firmness = np.maximum(np.abs(prior) * _ADJUSTABLE, 1) ** -2.0
-        design = np.where(_reaches(scores, reach), 1, -1) * [rough**0, rough]
+        design = np.where(scores >= ties.lowest_tie(np.array(reach)), 1, -1) * [rough**0, rough]
+
+        def height(line: Floats) -> float:
+            return float(special.log_ndtr(line @ design).sum() - firmness @ (line - prior) ** 2 / 2)
+
+        reached = height(line)
         for _ in range(_PROBIT_STEPS):
             depths = line @ design
             hazard = math.sqrt(2 / math.pi) / special.erfcx(-depths.clip(max=30) / math.sqrt(2))
             curvature = (design * hazard * (hazard + depths)) @ design.T + np.diag(firmness)
-            line = line + np.linalg.solve(curvature, design @ hazard - firmness * (line - prior))
+            step = np.linalg.solve(curvature, design @ hazard - firmness * (line - prior))
+            if step @ curvature @ step < _SETTLED:
+                break
+            # A step knows nothing of the toys that it would newly misjudge, so it may overshoot.
+            while (higher := height(line + step)) < reached:
+                step /= 2
+            line, reached = line + step, higher
         return Edge(line[1] * self.scatter, reach + line[0] * self.scatter, self.scatter)
 
     def depth(self, rough: Floats, reach: float) -> Floats:
         """How far inside the tail each toy is expected to lie, in units of the scatter."""
         return (self.intercept + self.slope * rough - reach) / self.scatter
-
-
-def _reaches(scores: Floats, reach: float) -> Bools:
-    return scores >= ties.lowest_tie(np.array(reach))
-
-
-def common_depth(scores: Floats, reach: float) -> float:
-    """For toys of which nothing is known but these `scores` of some of them."""
-    return float(special.ndtri((_reaches(scores, reach).sum() + 0.5) / (scores.size + 1)))
 
 
 class ScreenedTable(NamedTuple):
@@ -123,11 +127,14 @@ class ScreenedTable(NamedTuple):
         inside = self.positions >= ties.lowest_tie(np.array(at)) - self.slack
         counts = self.chances.copy()
         counts[self.fitted] += (inside - counts[self.fitted]) / self.shares
-        p = self.weights @ counts
+        p, expected = self.weights @ counts, self.weights @ self.chances
+        overshot = (p <= 0) & (expected > _NO_CHANCE)  # the fits were too few to tell
+        p = np.where(overshot, expected, p)
         found = p > _NO_CHANCE
         p = np.where(found, p, 1.0)[:, None]
         influence = self.weights * (counts - p) * (found[:, None] / p)
-        return Tail(np.where(found, np.log(p[:, 0]).clip(max=0), -np.inf), influence @ influence.T)
+        covariance = influence @ influence.T + np.diag(overshot)
+        return Tail(np.where(found, np.log(p[:, 0]).clip(max=0), -np.inf), covariance)
 
     def quantile(self, hypothesis: int, level: float) -> float:
         """The highest position whose upper tail reaches `level`."""
@@ -143,7 +150,9 @@ def shares_for(total: int, weights: Floats, depths: Floats) -> Floats:
     The least variance has them follow weight * sqrt(m (1 - m)). These have somewhat wider wings.
     """
     doubt = 1 / np.cosh(depths.clip(-100, 100))
-    usual = (weights @ doubt / doubt.sum()).clip(1e-300)
+    # In a small tail, weights grow so fast away from the edge that the wings would decide this.
+    at_edge = np.exp(-0.5 * depths.clip(-30, 30) ** 2)
+    usual = (weights @ at_edge / at_edge.sum()).clip(1e-300)
     heaviness = (weights / usual[:, None]).mean(axis=0).clip(_LIGHTEST, _HEAVIEST)
     interest = (doubt + _ANYWHERE * doubt.mean()) * heaviness
     shares = interest / interest.sum()

@@ -145,3 +145,19 @@ def test_toys_that_a_frozen_background_of_zero_forbids_are_not_taken_on_trust(sc
         for method in (sc.Toys(rng=seed), sc.Exact())
     )
     assert found == pytest.approx(exact, rel=0.04)  # the last tooth is 3% higher, and very thin
+
+
+@pytest.mark.parametrize(
+    ("experiment", "seed"),
+    [(sc.on_off(s=10, tau=2.58, n=8, m=0), 455), (sc.on_off(s=26, tau=1, n=3, m=30), 23286)],
+    ids=repr,
+)
+def test_tails_of_a_few_in_a_million_keep_their_precision(screened, experiment, seed):
+    found, exact = (
+        [
+            sc.significance(experiment, method=method).p0,
+            sc.upper_limit(experiment, method=method).observed,
+        ]
+        for method in (sc.Toys(rng=seed), sc.Exact())
+    )
+    assert found == pytest.approx(exact, rel=0.12)
