@@ -65,6 +65,8 @@ class NoisySearch:
         }
         if self.stepped and unsure:  # a step may just reach zero, far above the crossing
             self.points[max(unsure)] = margin(max(unsure), False)
+        elif unsure and any(x < max(unsure) and each.value < 0 for x, each in self.points.items()):
+            self.points[max(unsure)] = margin(max(unsure), True)  # the curve may have come back
         x: float | None = min(max(start, self.curve.floor), self.curve.ceiling)
         for _ in range(_MOST_POINTS):
             if x is None:

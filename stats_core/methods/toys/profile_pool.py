@@ -1,5 +1,7 @@
 """The sources of toys for a profile statistic, whose ensembles fix the nuisance parameters."""
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -27,8 +29,9 @@ _APART = 2
 edges. That happens before a fit, and after one to data that lie far from the background."""
 _FARTHEST = 10
 """In sigmas. No interval's end lies further out, and a score may be infinite."""
-_FAR, _DEEP = 3.5, 6
+_MARKED, _FAR, _DEEP = 2.5, 3.5, 6
 """In sigmas."""
+_FEWER = (0.15, 0.5)
 _PULLS = np.array([0, 1 / 3, 2 / 3])
 """The shares of the data's pulls with which other ways into a tail are tried."""
 _RARER = 8
@@ -72,9 +75,13 @@ class ProfilePool(MixedPool):
                     )
             self.fits.append(model.fit(expected[-1], np.zeros(1)))
         self.fits += [self._source_like(target) for target in targets]
+        deficit = 0.0
         if centred and question.ensemble == "fitted":
+            deficit = self._deficit()
             self.fits += self._beside_bounds()
-        if is_deep := centred and question.ensemble == "fitted" and self._is_deep_deficit():
+        if deficit > _MARKED:
+            self.fits += self._fewer_counts(targets[0])
+        if is_deep := deficit > _DEEP:
             self.fits += [self._source_like(targets[0]) for _ in range(2)]
         self.sources = len(self.fits)
         if is_deep or (centred and question.ensemble == "nominal"):
@@ -88,12 +95,18 @@ class ProfilePool(MixedPool):
         edge = self._edge(null)
         return Data(np.maximum(edge.n, model.asimov(null.mu, null.nuisance).n / 2), edge.aux)
 
-    def _is_deep_deficit(self) -> bool:
-        """If so, the statistic reaches its value more easily by another way than the data took."""
+    def _deficit(self) -> float:
+        """In sigmas. After a deep one, toys reach the tail by other ways than the data took."""
         model, data = self.question.model, self.question.data
-        if self.question.statistic.tests_background or distance(model, data) < _DEEP**2:
-            return False
-        return not model.fit_free(data, non_negative=True).mu.item()
+        if self.question.statistic.tests_background or model.fit_free(data, non_negative=True).mu:
+            return 0.0
+        return math.sqrt(distance(model, data))
+
+    def _fewer_counts(self, typical: Data) -> list[Fit]:
+        """Such ways: with still fewer events, and measurements nearer to the signal's ensemble."""
+        usual = self._signal_asimov().aux
+        ways = (Data(part * typical.n, usual + part * (typical.aux - usual)) for part in _FEWER)
+        return [self._source_like(each) for each in ways]
 
     def _beside_bounds(self) -> list[Fit]:
         """Further ways into a far tail, which pull the nuisance parameters less than the data do.

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import stats_core as sc
-from stats_core.methods.toys import tally, tilt
+from stats_core.methods.toys import crossing, tally, tilt
 from stats_core.models.general.bayes.tempering import Aim
 
 ON_OFF = sc.on_off(s=10, tau=1, n=25, m=20)
@@ -259,3 +259,11 @@ def test_a_far_tail_beside_a_background_that_is_fitted_to_zero():
     experiment = sc.gaussian(s=178, b=82, sigma_b=15.334, n=112)
     found, exact = (sc.hypotest(experiment, method=each) for each in (sc.Toys(rng=0), sc.Exact()))
     assert_agree([found.cls], [found.cls_error], [exact.cls])
+
+
+@pytest.mark.parametrize("seed", [3, 5])
+def test_a_deficit_whose_tail_is_a_third_outcomes_without_events(monkeypatch, seed):
+    monkeypatch.setattr(crossing, "_FREE_WORK", 0)
+    experiment = sc.gaussian(s=20.6, n=3, b=18.1, sigma_b=4.2173)
+    found, exact = (sc.upper_limit(experiment, method=m) for m in (sc.Toys(rng=seed), sc.Exact()))
+    assert_agree([found.observed], [found.error], [exact.observed])
