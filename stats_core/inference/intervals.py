@@ -8,7 +8,7 @@ from stats_core.inference import checks
 from stats_core.inference.guard import Guarded, guarded_stages
 from stats_core.inference.interval_bands import ExpectedIntervals, band_settings
 from stats_core.inference.interval_tables import next_peak
-from stats_core.inference.limit_search import first_guesses, unbounded
+from stats_core.inference.limit_search import first_guesses, last_crossings, unbounded
 from stats_core.methods.base import OBSERVED, Method, Question, Target
 from stats_core.models.base import Experiment
 from stats_core.models.single.base import is_known
@@ -154,7 +154,6 @@ def _interval(
 ) -> Interval:
     """The ends are sought only outside the range that the interval is `holding` anyway."""
     alpha = 1 - band.cl
-    distribution = method.distribution(question)
     model, data = question.model, question.data
     best = model.fit_free(data, non_negative=True).mu.item()
     low, high = min(best, holding[0]), max(best, holding[1])
@@ -170,7 +169,7 @@ def _interval(
         if is_held:
             curve.first = [curve.floor, curve.floor]
 
-    ends = distribution.crossings([target] * len(curves), curves, alpha, progress)
+    ends = last_crossings(question, method, [target] * len(curves), curves, alpha, progress)
     if (upper := ends[0].value or high) == math.inf:
         raise unbounded()
     if is_known(model) and not method.approximate:

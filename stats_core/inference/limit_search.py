@@ -8,10 +8,12 @@ import numpy as np
 
 from stats_core import errors
 from stats_core.errors import InputError
+from stats_core.inference.corner import first_corner
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method, Question, Target
 from stats_core.numerics import poisson
 from stats_core.numerics.crossing import MarginCurve
+from stats_core.progress import stages
 from stats_core.statistics.profile import QTilde
 from stats_core.types import Progress
 
@@ -45,13 +47,12 @@ def find_limits(
 
     Each is sought only `above` its own value, if those are given, and is empty if it lies below.
     """
-    distribution = method.distribution(question)
     rough = method.approximate or any(above)
     curves = first_guesses(question, targets, alpha, rough=rough, own_rule=method.exact)
     for curve, floor in zip(curves, above, strict=False):
         if floor > curve.floor:
             curve.floor, curve.first = floor, [floor, floor]
-    limits = distribution.crossings(targets, curves, alpha, progress)
+    limits = last_crossings(question, method, targets, curves, alpha, progress)
     if any(limit.value == math.inf for limit in limits):
         raise unbounded()
     is_lost = (each.cls and not limit.value for each, limit in zip(targets, limits, strict=True))
@@ -61,6 +62,36 @@ def find_limits(
             "No toy was as far below the background as the data, so they give no CLs limit. Use "
             "more toys, or the asymptotic method.",
         )
+    return limits
+
+
+def last_crossings(
+    question: Question,
+    method: Method,
+    targets: Sequence[Target],
+    curves: Sequence[MarginCurve],
+    alpha: float,
+    progress: Progress | None,
+) -> list[Limit]:
+    """The highest crossing of each curve, even if that lies on the peak at a corner."""
+    distribution, (report, after) = method.distribution(question), stages(progress, 1, 0)
+    limits = distribution.crossings(targets, curves, alpha, report)
+    pairs = enumerate(zip(limits, curves, strict=True))
+    reached = {i: limit.value or curve.floor for i, (limit, curve) in pairs if curve.floor >= 0}
+    if method.approximate or (lowest := min(reached.values())) == math.inf:
+        return limits
+    corner = first_corner(question, lowest, max(curve.scale for curve in curves))
+    if corner is None:
+        return limits
+    rest = {
+        i: MarginCurve([corner.mu] * 2, corner.width, corner.mu, curves[i].ceiling, otherwise=mu)
+        for i, mu in reached.items()
+        if mu < corner.mu
+    }
+    peaks = distribution.crossings([targets[i] for i in rest], [*rest.values()], alpha, after)
+    for i, peak in zip(rest, peaks, strict=True):
+        doubted = limits[i]._replace(error=max(limits[i].error, peak.error))
+        limits[i] = peak if peak.value else doubted
     return limits
 
 

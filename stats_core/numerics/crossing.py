@@ -52,6 +52,8 @@ class MarginCurve:
     ceiling: float
     slack: float = 1e-3
     """A smooth curve is interpolated once it falls by less than this across the bracket."""
+    otherwise: float | None = None
+    """A crossing below the floor, which stands if this curve never reaches zero."""
     values: dict[float, float] = field(default_factory=dict)
     cleared: set[tuple[float, float]] = field(default_factory=set)
     """Steps known to hide no tooth that reaches zero."""

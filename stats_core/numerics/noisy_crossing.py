@@ -121,8 +121,10 @@ class NoisySearch:
         return step[0] + (step[1] - step[0]) * above / (above - below)
 
     def _end(self, errors: float) -> float:
-        floor, ceiling = self.curve.floor, self.curve.ceiling
-        return min(max(self._crossing(errors) or floor, floor), ceiling)
+        curve = self.curve
+        if (found := self._crossing(errors)) is None:
+            return curve.otherwise or curve.floor
+        return min(max(found, curve.floor), curve.ceiling)
 
     def _jumps(self, step: tuple[float, float], errors: float = 0) -> bool:
         if errors:  # a rough point, moved by its own wide error, is near zero only by chance

@@ -1,0 +1,96 @@
+"""Limits that lie on the narrow peak where a wide background is fitted to its bound."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import stats_core as sc
+from stats_core.inference.corner import first_corner
+from stats_core.methods.base import Question
+from stats_core.models.general import (
+    Channel,
+    Description,
+    Gaussian,
+    Linear,
+    Parameter,
+    Process,
+    to_experiment,
+)
+from stats_core.statistics.profile import QTilde
+
+
+def plain_tails(signal, n, b, sigma_b, *, two_sided=False):
+    """p_mu and CL_b of a Gaussian background, summed over counts and quantiles of b_meas."""
+
+    def fit(n, aux, x):
+        pulled = aux - sigma_b**2
+        return ((pulled - x + np.sqrt((x + pulled) ** 2 + 4 * sigma_b**2 * n)) / 2).clip(0)
+
+    def cost(n, aux, x):
+        best = fit(n, aux, x)
+        return x + best - special.xlogy(n, x + best) + (aux - best) ** 2 / (2 * sigma_b**2)
+
+    def q(n, aux):
+        best = (n - np.clip(aux, 0, None)).clip(0)
+        return 2 * (cost(n, aux, signal) - cost(n, aux, best)) * (two_sided | (best <= signal))
+
+    def tail(x):
+        truth, pulls = fit(n, np.array(b), x), np.linspace(-6, 6, 1201)
+        counts = np.arange(*stats.poisson.ppf([1e-8, 1 - 1e-8], x + truth))[:, None]
+        weights = stats.poisson.pmf(counts, x + truth) * stats.norm.pdf(pulls) / 100
+        return weights[q(counts, truth + sigma_b * pulls) >= q(np.array(n), np.array(b))].sum()
+
+    return tail(signal), tail(0)
+
+
+@pytest.mark.parametrize("method", [None, sc.Toys(rng=1)], ids=str)
+@pytest.mark.parametrize(
+    "given", [{"n": 1009, "b": 3081.9, "sigma_b": 670.1}, {"n": 116, "b": 300, "sigma_b": 91.5}]
+)
+def test_cls_comes_back_far_above_its_first_crossing(given, method):
+    limit = sc.upper_limit(sc.gaussian(s=1, **given), method=method).observed
+    dip, peak, beyond = (np.divide(*plain_tails(x * limit, **given)) for x in (0.8, 0.99, 1.01))
+    assert peak > 0.05 > max(dip, beyond)
+
+
+@pytest.mark.parametrize("method", [None, sc.Toys(rng=1)], ids=str)
+def test_an_interval_holds_the_peak(method):
+    given = {"n": 909, "b": 4080.8, "sigma_b": 1986.6}
+    end = sc.interval(sc.gaussian(s=1, **given), method=method).upper
+    dip, peak, beyond = (
+        plain_tails(x * end, **given, two_sided=True)[0] for x in (0.8, 0.99, 1.01)
+    )
+    assert peak > 0.1 > max(dip, beyond)
+
+
+def test_a_band_by_toys_finds_the_peak_as_the_exact_one_does():
+    given = {"s": 1, "n": 293, "b": 182.4, "sigma_b": 205.4}
+    exact, found = (
+        sc.upper_limit(sc.gaussian(**given, sigma_s_rel=error)).at_levels([0.023], None)[0].value
+        for error in (0, 1e-4)
+    )
+    assert exact > given["n"]
+    assert found == pytest.approx(exact, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_corner_beside_a_background_that_cannot_give_way(seed):
+    """The fit of b is zero where n / (signal + fixed) = 1 - b_meas / sigma^2."""
+    rng = np.random.default_rng(seed)
+    b, fixed, relative = 10 ** rng.uniform(2, 4), rng.uniform(0, 100), rng.uniform(0.4, 1)
+    n = round(fixed + b * rng.uniform(0.5, 1.5))
+    processes = (
+        Process("signal", (1.0,), signal=True),
+        Process("loose", (b,), (Linear("norm"),)),
+        Process("fixed", (fixed,)),
+    )
+    parameters = (Parameter("norm", Gaussian(1, relative)),)
+    experiment = to_experiment(Description((Channel("bin", (n,), processes),), parameters))
+    corner = first_corner(Question(experiment, QTilde()), 0.3 * b, 0.5 * relative * b)
+    expected = n / (1 - 1 / (relative**2 * b)) - fixed
+    assert corner.mu == pytest.approx(expected, abs=0.05 * corner.width)
+
+
+def test_a_background_that_only_levels_off_has_no_corner():
+    experiment = sc.on_off(s=1, tau=1, n=25, m=20)
+    assert first_corner(Question(experiment, QTilde()), 17, 7) is None
