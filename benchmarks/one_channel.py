@@ -104,7 +104,8 @@ def rows() -> Iterator[Row]:
             previous = seconds
 
     code = "import stats_core as sc; sc.significance(sc.on_off(s=10, tau=1, n=45, m=20), method={})"
-    code += "; import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    # A child's ru_maxrss starts at its parent's size, so Linux is asked for the child's own peak.
+    code += "; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
     peak = int(
         subprocess.check_output([sys.executable, "-c", code.format("sc.Toys(10**8, rng=1)")])
