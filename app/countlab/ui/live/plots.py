@@ -7,6 +7,7 @@ is serialised once per process, and each visitor gets that and then only its cha
 import base64
 import re
 import sys
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,13 +99,25 @@ def _blank(name: str, chart: Chart, stacked: bool) -> _Blank:
     document = Document()
     document.config.notifications = None
     document.add_root(empty_plot(name, chart, stacked=stacked))
+    serialised = document.to_json(deferred=False)
     return _Blank(
-        document.to_json(deferred=False),
+        serialised,
         {model.name: model.id for model in document.models if model.name},
         [
-            (model.id, attribute, kind[0])
-            for model in document.models
-            for attribute in model.properties_with_values(include_defaults=False)
+            (model["id"], attribute, kind[0])
+            for model in _models_in(serialised)
+            for attribute in model["attributes"]
             if (kind := _THEMED.search(attribute))
         ],
     )
+
+
+def _models_in(part: Any) -> Iterator[dict[str, Any]]:
+    """Yield each serialised model. Asking the models what was set takes as long as serialising."""
+    if isinstance(part, dict):
+        if "id" in part and "attributes" in part:
+            yield part
+        part = list(part.values())
+    if isinstance(part, list):
+        for each in part:
+            yield from _models_in(each)
