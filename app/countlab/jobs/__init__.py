@@ -8,12 +8,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from countlab.jobs.errors import JobError
+from countlab.jobs.errors import BusyError, JobError
 from countlab.jobs.scheduler import Pool, default_lanes
 from countlab.jobs.worker import preload_in_workers, time_limit
 from stats_core.types import Progress
 
-__all__ = ["JobError", "default_lanes", "pool", "preload_in_workers", "run", "time_limit"]
+__all__ = [
+    "BusyError",
+    "JobError",
+    "default_lanes",
+    "pool",
+    "preload_in_workers",
+    "run",
+    "time_limit",
+]
 
 Result = TypeVar("Result")
 

@@ -11,7 +11,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from countlab.jobs.costs import Costs
-from countlab.jobs.errors import JobError
+from countlab.jobs.errors import BusyError, JobError
 from countlab.jobs.lane import Lane
 from countlab.jobs.worker import Worker
 from stats_core.types import Progress
@@ -123,13 +123,13 @@ class Pool:
 
     def _check_room(self, owner: Hashable) -> None:
         if self._callers.count(owner) >= MAX_JOBS_PER_OWNER:
-            raise JobError(
+            raise BusyError(
                 "job",
                 f"This tab already has {MAX_JOBS_PER_OWNER} calculations under way. "
                 "Wait for one, or cancel it.",
             )
         if len(self._callers) >= MAX_JOBS:
-            raise JobError("job", "The server's queue is full. Try again in a minute.")
+            raise BusyError("job", "The server's queue is full. Try again in a minute.")
 
     def _submit(self, call: Callable[..., Any], owner: Hashable, key: bytes | None) -> _Job:
         job = _Job(call, owner)

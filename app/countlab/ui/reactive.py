@@ -73,6 +73,7 @@ class Outcome:
     """Whether its error concerns the whole page, and not only the blocks that need it."""
     lacks: tuple[str, ...] = ()
     """The `reasons` of its arguments, of which it may have done without some."""
+    turned_away: bool = False
 
     @property
     def reasons(self) -> tuple[str, ...]:
@@ -81,10 +82,12 @@ class Outcome:
 
     @property
     def cancelled(self) -> bool:
-        return not (self.ready or self.error or self.task)
+        """By the visitor or by a busy server, so that running it again may help."""
+        return self.turned_away or not (self.ready or self.error or self.task)
 
     def fail(self, error: Exception) -> None:
         self.ready, self.error = False, explained(error)
+        self.turned_away = isinstance(error, jobs.BusyError)
 
     def cancel(self) -> None:
         if self.task:

@@ -254,11 +254,11 @@ def test_work_is_bounded_for_each_visitor_and_in_total(play, gated, monkeypatch)
         owners = ["greedy"] * scheduler.MAX_JOBS_PER_OWNER
         tasks = [asyncio.create_task(pool.run(job.call, owner)) for owner in owners]
         await asyncio.sleep(0)
-        with pytest.raises(jobs.JobError, match="This tab already has"):
+        with pytest.raises(jobs.BusyError, match="This tab already has"):
             await pool.run(job.call, "greedy")
         tasks.append(asyncio.create_task(pool.run(job.call, "second")))
         await asyncio.sleep(0)
-        with pytest.raises(jobs.JobError, match="queue is full"):
+        with pytest.raises(jobs.BusyError, match="queue is full"):
             await pool.run(job.call, "third")
         job.release()
         await asyncio.gather(*tasks)

@@ -261,6 +261,26 @@ def test_a_job_can_be_cancelled_and_run_again_and_ends_when_hidden(gates):
     asyncio.run(scenario())
 
 
+@pytest.mark.parametrize(("kind", "offered"), [(jobs.BusyError, True), (jobs.JobError, False)])
+def test_a_job_that_a_busy_server_turned_away_can_be_run_again(gates, kind, offered):
+    async def scenario():
+        browser = Browser("tab=slow")
+        await turns()
+        gates[0].set_exception(kind("job", "Not now."))
+        await turns()
+        assert (browser.last["errors"], browser.last["cancelled"]) == (
+            [("job", "Not now.")],
+            offered,
+        )
+        browser.ask(job="retry")
+        await turns()
+        gates[1].set_result(None)
+        await turns()
+        assert (browser.shows("cube"), browser.last["errors"]) == (("cube 27", False), [])
+
+    asyncio.run(scenario())
+
+
 def test_a_link_is_completed_and_withheld_values_leave_it():
     reply = Browser("n=99&words=secret").last
     assert reply["query"] == "n=99&blind=1"
