@@ -91,8 +91,7 @@ class Question:
 
     def _q(self, mu: Floats) -> Floats:
         if isinstance(self.statistic, ProfileStatistic) and self.reference is not None:
-            score = self.statistic.score(self.model, self.data, mu, self.reference)
-            return self.statistic.value(score)
+            return self.statistic.given(self.model, self.data, mu, self.reference)
         return self.statistic(self.model, self.data, mu)
 
     def nuisance(self, true_mu: Floats) -> Floats:

@@ -70,15 +70,20 @@ class ProfileStatistic(Statistic):
         return np.where(q > 0, np.sqrt(np.abs(q)), -np.inf)
 
     def __call__(self, model: Model, data: Data, mu: Floats) -> Floats:
-        return self._given(model, data, mu, self.reference(model, data))
+        return self.given(model, data, mu, self.reference(model, data))
 
-    def _given(self, model: Model, data: Data, mu: Floats, reference: Fit) -> Floats:
-        """The statistic. Toys whose best mu is on the side that gives zero need no second fit."""
+    def given(self, model: Model, data: Data, mu: Floats, reference: Fit) -> Floats:
+        """The statistic. A mu on the side of the best one that gives zero needs no fit."""
         size, refitting = len(data.n), able(model, Refits)
-        if self.signed or size == 1 or len(data.aux) != size or refitting is None:
+        if self.signed or len(data.aux) != size or refitting is None:
             return self.value(self.score(model, data, mu, reference))
-        mu, q = np.broadcast_to(mu, size), np.zeros(size)
-        if len(rows := np.flatnonzero(np.isin(np.sign(mu - reference.mu), self.sides))):
+        side = np.sign(mu - reference.mu)
+        mu, q = np.broadcast_to(mu, side.shape), np.zeros(side.shape)
+        if not len(rows := np.flatnonzero(np.isin(side, self.sides))):
+            return q
+        if size == 1:
+            q[rows] = self.value(self.score(model, data, mu[rows], reference))
+        else:
             part = Data(data.n[rows], data.aux[rows], data.thorough)
             best = Fit(reference.mu[rows], reference.nuisance[rows])
             q[rows] = model.deviance(part, refitting.refit(part, mu[rows], best), best).clip(0)
@@ -151,7 +156,7 @@ class Q0(ProfileStatistic):
 
     def __call__(self, model: Model, data: Data, mu: Floats) -> Floats:
         # Every deficit gives zero, so the harder fit at negative mu is not needed.
-        return self._given(model, data, np.zeros_like(mu), model.fit_free(data, non_negative=True))
+        return self.given(model, data, np.zeros_like(mu), model.fit_free(data, non_negative=True))
 
 
 class Qp(ProfileStatistic):

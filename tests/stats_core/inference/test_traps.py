@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import stats_core as sc
+from stats_core.statistics import STATISTICS
 
 NO_EVENTS = [
     sc.on_off(s=2, tau=1, n=0, m=0),
@@ -188,3 +189,12 @@ def test_a_wide_gaussian_background_has_teeth():
 def test_a_tail_that_underflows_along_a_million_counts_is_zero_and_not_refused():
     experiment = sc.gaussian(s=1.14e6, n=0, b=1e6, sigma_b=7.24e5)
     assert sc.hypotest(experiment, statistic="qmu").p_mu == 0
+
+
+def test_a_scan_makes_no_fit_to_the_data_below_the_best_mu(monkeypatch):
+    model = sc.read("n,s,b,sigma_b\n30,2,10,1\n60,4,20,2\n").model
+    best, fitted = model.fit_free(model.observed, non_negative=True), []
+    fit = type(model).fit
+    monkeypatch.setattr(type(model), "fit", lambda *given: fitted.extend(given[2]) or fit(*given))
+    q = STATISTICS["qtilde"].given(model, model.observed, np.array([1.0, 9.0, 15.0]), best)
+    assert (fitted, list(q > 0)) == ([15.0], [False, False, True])  # the best mu is 10
