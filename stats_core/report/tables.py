@@ -15,6 +15,8 @@ from stats_core.report.numbers import Bound, Measured, tex, tex_with_sides, with
 
 _PAGE_ROWS, _PAGE_LETTERS = 40, 72
 """What fits on a page of an article."""
+_LONGEST_LINE = 26
+"""A longer name is broken into lines, where a table must fit a page."""
 _MARKUP = re.compile(r"\\[A-Za-z]*|[${}^]")
 
 
@@ -89,7 +91,7 @@ class Rows:
 
     def _pieces(self) -> Iterator["Rows"]:
         columns = zip(*filter(None, [self.header, *self.rows]), strict=True)
-        widths = [3 + max(len(_MARKUP.sub("", _tex(cell))) for cell in each) for each in columns]
+        widths = [3 + min(max(map(_letters, each)), _LONGEST_LINE) for each in columns]
         pairs: list[list[int]] = []  # the lower side of a pair stays with the upper
         for index in range(1, len(widths)):
             is_lower = pairs and self.header and str(self.header[index]).endswith(" down")
@@ -100,8 +102,8 @@ class Rows:
                 groups.append([0])
             groups[-1] += pair
         for group, top in product(groups, range(0, len(self.rows) or 1, _PAGE_ROWS)):
-            rows = [[row[i] for i in group] for row in self.rows[top : top + _PAGE_ROWS]]
-            yield Rows([self.header[i] for i in group if self.header], rows)
+            rows = [[_wrapped(row[i]) for i in group] for row in self.rows[top : top + _PAGE_ROWS]]
+            yield Rows([_wrapped(self.header[i]) for i in group if self.header], rows)
 
     def flat(self) -> "Rows":
         """The table with the errors of `Measured` cells in columns of their own."""
@@ -158,6 +160,17 @@ def _inert(cell: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if risky else cell
+
+
+def _letters(cell: Cell) -> int:
+    return len(_MARKUP.sub("", _tex(cell)))
+
+
+def _wrapped(cell: Cell) -> Cell:
+    if not isinstance(cell, str) or _letters(cell) <= _LONGEST_LINE:
+        return cell
+    breakable = _tex(cell).replace(r"\_", r"\_\allowbreak{}")
+    return Tex(rf"\parbox[t]{{{_LONGEST_LINE // 2}em}}{{\raggedright {breakable}\strut}}")
 
 
 def _tex(cell: Cell) -> str:

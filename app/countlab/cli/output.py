@@ -16,6 +16,9 @@ _TEX_HEADINGS = {
     "s": "$s$",
     "b": "$b$",
     "z": "$Z$",
+    "z_asimov": "$Z$ (Asimov)",
+    "limit_asimov": "Limit (Asimov)",
+    "shift_percent": r"Shift [\%]",
     "mu": r"$\mu$",
     "p0": "$p_0$",
     "p_mu": r"$p_\mu$",
@@ -70,13 +73,15 @@ def print_table(
     else:
         table = Rows.of([_flat(each, "{k:+d} sigma") for each in records])
         table = Rows([name.removesuffix("_events") for name in table.header], table.rows)
-    print_rows(table, format, title, notes)
+    print_rows(table, format, title, notes, fit_page=False)  # a paper wants one table of results
 
 
-def print_rows(table: Rows, format: str | None, title: str, notes: Iterable[str]) -> None:
+def print_rows(
+    table: Rows, format: str | None, title: str, notes: Iterable[str], *, fit_page: bool = True
+) -> None:
     remarks = [printable(note) for note in dict.fromkeys(notes)]
     if format == "latex":
-        print(table.latex(title, *remarks))
+        print(table.latex(title, *remarks, fit_page=fit_page))
     elif format == "csv":
         header, *rows = (
             [printable(cell) if isinstance(cell, str) else cell for cell in row]

@@ -66,6 +66,17 @@ def test_any_names_compile(tmp_path):
     assert run.returncode == 0, run.stdout[-600:]
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH.")
+def test_long_names_stay_within_the_page(tmp_path):
+    name = "shape_mcstat_MGPy8EG_A14N23LO_WZ_100p0_20p0_3L_3L3_MadSpin_SRlow_obs_cuts[0]"
+    table = Rows(["", name, "b"], [[name, 1.0, 2.0]]).latex(fit_page=True)
+    document = f"\\documentclass{{article}}\\begin{{document}}\n{table}\n\\end{{document}}"
+    (tmp_path / "table.tex").write_text(document, encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-draftmode", "table.tex"]
+    run = subprocess.run(command, cwd=tmp_path, input=b"", capture_output=True, check=True)
+    assert b"Overfull" not in run.stdout
+
+
 def test_the_two_sides_of_a_shift_stay_on_one_page():
     header = ["", "x" * 40, "Pre-fit up", "Pre-fit down"]
     assert "Pre-fit up & Pre-fit down" in Rows(header, [["y" * 8, 1, 2, 3]]).latex(fit_page=True)
