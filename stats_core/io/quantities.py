@@ -126,8 +126,10 @@ def parse_error(field: str, text: str, of: float, marks: Marks = POINT) -> Uncer
     sizes: dict[str, list[float]] = {"±": [], "+": [], "-": []}
     for sign, term in zip(rest[::2], rest[1::2], strict=True):
         size = term.strip(" ^_()/;").removesuffix(",")
-        if not size and rest[-2] == "-":
+        if not size and rest[-2] == "-" and rest[-1].strip():
             raise InputError(field, f"The uncertainty in {field} must be 0 or more.")
+        if not size and text.strip():
+            raise InputError(field, f"The uncertainty in {field} has no number after its {sign}.")
         is_relative = size.endswith("%")
         sizes[sign].append(
             of * parse_fraction(field, size, marks) if is_relative else _size(field, size, marks)
