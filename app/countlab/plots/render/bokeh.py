@@ -158,7 +158,8 @@ def _axis_line(name: str, axis: Axis) -> Any:
     elif name == "y":
         line.ticker.desired_num_ticks = 4
     if axis.categories:
-        line.update(major_tick_in=0, major_label_policy=models.NoOverlap())
+        gap = 5 if name == "x" else 0  # Firefox measures lines so tall that rows would lose names
+        line.update(major_tick_in=0, major_label_policy=models.NoOverlap(min_distance=gap))
     if axis.bare:
         line.update(major_label_text_font_size="0px", major_label_text_alpha=0)
     return line

@@ -22,6 +22,7 @@ _ASSETS = files("countlab.ui.live") / "assets"
 _SCRIPTS = (
     "compat.js",
     "maths.js",
+    "names.js",
     "plots.js",
     "explore.js",
     "readout.js",

@@ -3,6 +3,7 @@
 import html
 import re
 from contextlib import contextmanager
+from importlib.resources import files
 
 import pytest
 from playwright.sync_api import expect
@@ -188,7 +189,7 @@ def test_a_phone_under_fingers(visit):
 def test_a_wide_table_on_a_phone_names_every_number(visit):
     tab = visit("/coverage?model=known", **PHONE)
     table = tab.block("worst-cases").locator("table")
-    expect(table.locator("td").last).to_have_attribute("data-heading", "Asymptotic")
+    expect(table.locator("td").last.locator(".cell-heading")).to_have_text("Asymptotic")
     assert table.evaluate(
         "(table) => table.parentElement.scrollWidth <= table.parentElement.clientWidth"
     )
@@ -200,6 +201,23 @@ def test_a_wide_table_on_a_phone_names_every_number(visit):
         1,
         0,
     ]
+
+
+def test_long_names_keep_the_words_that_tell_them_apart(browser):
+    names = [
+        f"shape_mcstat_{sample}_{region}_obs_cuts[0]"
+        for sample in ("diboson3LLow", "diboson3LISR", "top")
+        for region in ("CRlow", "SRlow", "SRISR")
+    ]
+    page = browser.new_page()
+    page.add_script_tag(content=(files("countlab.ui.live") / "assets/names.js").read_text("utf-8"))
+    for room in range(3, 45):
+        short = page.evaluate("([names, room]) => cutApart(names, room)", [names, room])
+        assert len(set(short)) == len(names)
+        if room >= 22:
+            assert max(map(len, short)) <= room
+            for name, label in zip(names, short, strict=True):
+                assert all(word in label for word in name.split("_")[2:4])
 
 
 def test_a_projector_shows_what_the_teaching_guide_points_to(visit):

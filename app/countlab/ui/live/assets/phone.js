@@ -50,8 +50,12 @@ const tableSizes = new ResizeObserver((entries) => {
 
 function stackRows(table) {
   tableSizes.unobserve(table)
-  const headings = $$("thead tr > *", table).map((cell) => cell.textContent)
-  for (const cell of $$("tbody td", table)) cell.dataset.heading = headings[cell.cellIndex] ?? ""
+  const headings = $$("thead tr > *", table).map((cell) => {
+    const copy = Object.assign(document.createElement("span"), {className: "cell-heading", ariaHidden: true})
+    copy.append(...cell.cloneNode(true).childNodes) // with its typeset maths
+    return copy
+  })
+  for (const cell of $$("tbody td:not(:empty, :has(.cell-heading))", table)) cell.prepend(headings[cell.cellIndex]?.cloneNode(true) ?? "")
   table.classList.add("stacked")
 }
 

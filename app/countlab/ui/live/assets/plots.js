@@ -5,7 +5,6 @@ const NAME_PIXELS = {letter: 6.4, line: 19, cell: 27} // a cell needs this much 
 const CROWDED_COLUMNS = 30 // with more, a figure takes its grid's whole width
 const NAMES_SHARE = {rows: 0.42, matrix: 0.3} // of a plot's width: the most that its rows' names may take
 const LONGEST_TURNED = 24 // letters
-const KEPT_LETTERS = 5
 
 const plots = new Map()
 const linkedFigure = location.hash.slice(1)
@@ -51,24 +50,6 @@ async function drawPlot(id, {document: blank, themed, names, events, buffers}) {
     if (plot.element.closest("figure").dataset.name == linkedFigure) plot.element.closest("figure").scrollIntoView()
   }
   plots.set(id, plot)
-}
-
-// Names lose their middles, as in plots/axis.py. Those that would look alike keep what differs.
-function cutApart(texts, room) {
-  const cut = (text, most) => {
-    const half = Math.max(Math.floor((most - 1) / 2), 1)
-    return text.length > most ? `${text.slice(0, half)}…${text.slice(-half)}` : text
-  }
-  const short = texts.map((text) => cut(text, room))
-  return texts.map((text, index) => {
-    const alike = texts.filter((other, at) => short[at] == short[index] && other != text)
-    if (!alike.length) return short[index]
-    const [start, end] = [(at) => at, (at) => -1 - at].map((place) => {
-      const differs = text.split("").findIndex((_, at) => alike.some((other) => other.at(place(at)) != text.at(place(at))))
-      return differs < 0 ? text.length : differs
-    })
-    return `${text.slice(0, KEPT_LETTERS)}…${cut(text.slice(start, text.length - end), room - KEPT_LETTERS - 2)}…`
-  })
 }
 
 // Only the browser knows the width, so it shortens and turns names, and makes room for them.
