@@ -284,8 +284,9 @@ class Visit:
             default=None,
         )
         errors = [outcome.error for outcome in waiting if outcome.error and outcome.essential]
-        fractions = [outcome.fraction for outcome in waiting if outcome.task]
-        fractions += self._handouts.fractions
+        # A mean over all jobs would fall back each time that one of them ends.
+        followed = [slowest] if slowest else [outcome for outcome in waiting if outcome.task]
+        fractions = [outcome.fraction for outcome in followed] + self._handouts.fractions
         return {
             "refused": {name: self._worded(name, why) for name, why in self._refused.items()},
             "errors": list(
