@@ -66,8 +66,10 @@ def test_an_interval_holds_the_peak(method):
 def test_a_band_by_toys_finds_the_peak_as_the_exact_one_does():
     given = {"s": 1, "n": 293, "b": 182.4, "sigma_b": 205.4}
     exact, found = (
-        sc.upper_limit(sc.gaussian(**given, sigma_s_rel=error)).at_levels([0.023], None)[0].value
-        for error in (0, 1e-4)
+        sc.upper_limit(sc.gaussian(**given, sigma_s_rel=error), method=method)
+        .at_levels([0.023], None)[0]
+        .value
+        for error, method in ((0, None), (1e-4, sc.Toys(10_000, rng=0)))
     )
     assert exact > given["n"]
     assert found == pytest.approx(exact, rel=0.02)
