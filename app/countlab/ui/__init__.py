@@ -4,7 +4,7 @@ A page is a description that all visitors share. Its functions take state parame
 by name, and run only while they are on screen and one of their arguments has changed.
 """
 
-from countlab.ui.blocks import Block, Card, Figure, Fold, Grid, Table, Tabs, Text, When
+from countlab.ui.blocks import About, Block, Card, Figure, Fold, Grid, Table, Tabs, Text, When
 from countlab.ui.controls import (
     Button,
     Choice,
@@ -26,6 +26,7 @@ from stats_core.report.numbers import number
 from stats_core.report.tables import Rows
 
 __all__ = [
+    "About",
     "Background",
     "Block",
     "Button",

@@ -104,6 +104,13 @@ class When(Block):
         self.when, self.children = condition, children
 
 
+class About(When):
+    """Blocks about one thing, such as a file, which the condition names.
+
+    Once it names another, they are emptied and not merely faded, lest they pass for the new one's.
+    """
+
+
 class Tabs(Block):
     """One list of blocks for each value of the selector called `name`."""
 

@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import escape
 
 from countlab.plots.chart import Chart
-from countlab.ui.blocks import Block, Card, Figure, Fold, Table, Tabs, Text
+from countlab.ui.blocks import About, Block, Card, Figure, Fold, Table, Tabs, Text
 from countlab.ui.controls import Choice, Control
 from countlab.ui.page import Page
 from countlab.ui.reactive import Function, Outcome, Results, UnavailableError
@@ -25,6 +25,7 @@ class Screen:
         """The failures that the card at hand already tells."""
         self._wiped: set[str] = set()
         self._wiped_at = self._wiping_values(state)
+        self._subjects: dict[Block, object] = {}
         self._page = page
         self._state = state
         self._results = results
@@ -41,7 +42,7 @@ class Screen:
         self._outdated, self._told = outdated, set()
         if (values := self._wiping_values(self._state)) != self._wiped_at:
             self._wiped_at = values
-            self._wipe()
+            self._wipe(self._page.ids)
         self._results.begin()
         try:
             self._visit([*self._page.sidebar, *self._page.content])
@@ -60,10 +61,11 @@ class Screen:
     def _wiping_values(state: State) -> list[Any]:
         return [getattr(state, name) for name in state.wipes]
 
-    def _wipe(self) -> None:
-        """Empty or hide all that was drawn, also in closed tabs, until it is drawn anew."""
-        self._drawn.clear()
-        for kind, part in list(self._sent):
+    def _wipe(self, blocks: Iterable[Block]) -> None:
+        """Empty or hide what was drawn in them, also in closed tabs, until it is drawn anew."""
+        elements = {self._page.ids[block] for block in blocks}
+        for kind, part in [each for each in self._sent if each[1].partition("-")[0] in elements]:
+            self._drawn.pop(part, None)
             if kind == "html" and ("stale", part) in self._sent:
                 self._put("html", part, "")
             elif kind == "stale" and ("html", part) not in self._sent:
@@ -97,7 +99,9 @@ class Screen:
         return () if isinstance(block, Fold) and element not in self.open_folds else block.children
 
     def _draw(self, block: Block, element: str) -> None:
-        if isinstance(block, Text) and callable(block.content):
+        if isinstance(block, About) and block.when:
+            self._follow(block, block.when)
+        elif isinstance(block, Text) and callable(block.content):
             self._show_html(element, element, block.content, escape)
         elif isinstance(block, Table):
             self._show_html(element, f"{element}-rows", block.rows, table)
@@ -112,6 +116,13 @@ class Screen:
         elif isinstance(block, Control) and block.up_to:
             with suppress(UnavailableError):
                 self._put("ends", element, self._results.call(block.up_to).value)
+
+    def _follow(self, block: Block, naming: Function) -> None:
+        with suppress(UnavailableError):
+            subject = self._results.call(naming).value
+            if subject != self._subjects.get(block, subject):
+                self._wipe(block.walk())
+            self._subjects[block] = subject
 
     def _open(self, condition: Function, element: str) -> None:
         """Follow a change of the condition. In between, the visitor opens and closes the fold."""

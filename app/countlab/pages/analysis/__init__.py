@@ -17,6 +17,7 @@ from countlab.pages.analysis import (
     work,
 )
 from countlab.ui import (
+    About,
     Background,
     Card,
     Choice,
@@ -118,8 +119,8 @@ PAGE = Page(
                     opens=lambda example: example == state.OWN,
                 ),
             ),
-            When(
-                work.was_read,
+            About(
+                work.identity,
                 *_SUMMARY,
                 Choice(
                     "point",

@@ -65,7 +65,7 @@ def controls(tabs: Mapping[str, Tab]) -> list[Block | str]:
         ),
         "method",
         "blind",
-        When(source.has_source, When(work.was_read, physical.CONTROLS, _WHAT_IF)),
+        When(source.has_source, When(work.identity, physical.CONTROLS, _WHAT_IF)),
         *(_own_controls(name, tab) for name, tab in tabs.items() if tab.controls),
         Group("More", Control("cl", slider=False), "rule", folded=True),
         Group(

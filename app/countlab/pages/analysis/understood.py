@@ -8,13 +8,19 @@ from markupsafe import Markup
 from countlab.pages._shared.result_views import amount
 from countlab.pages.analysis.changes import Changes, channel_names
 from countlab.pages.analysis.work import Loaded, Reading, Subject
-from countlab.ui import Rows, file_names, md
+from countlab.ui import Rows, file_names, md, setter
 from stats_core.io.analysis import listed
 from stats_core.io.notes import ControlNote, without
 from stats_core.report.tables import count
 
 _FORMATS = {"datacard": "Combine datacard", "workspace": "pyhf workspace", "table": "yield table"}
 _MAX_PROCESS_COLUMNS = 4
+_NO_SIGNAL = md(
+    "**This file has no signal, so it has no limit.** Upload its patch or patch set as well, or "
+    'type the signal\'s events under "How the files are read". The tab {{tab}} shows how well the '
+    "background alone describes the data.",
+    tab=setter("Fit", "tab", "fit"),
+)
 
 
 def _many(count: int, noun: str) -> str:
@@ -23,6 +29,7 @@ def _many(count: int, noun: str) -> str:
 
 def understood(loaded: Loaded, reading: Reading, filename: str) -> Markup:
     channels, bins = len(channel_names(reading.analysis)), len(reading.yields.channels)
+    fixed = sum(each.fixed for part in reading.analysis.parts for each in part.parameters)
     contents = "{{channels}}, {{backgrounds}} and {{parameters}}"
     if reading.analysis.stacked:  # the stack is a channel too, but not one of the file's
         contents = "{{runs}}. The results are for their stack"
@@ -39,8 +46,15 @@ def understood(loaded: Loaded, reading: Reading, filename: str) -> Markup:
         format=_FORMATS[reading.analysis.format],
         channels=f"{bins} bins in " * (bins > channels) + _many(channels, "channel"),
         backgrounds=_many(len(reading.yields.backgrounds), "background"),
-        parameters=_many(len(reading.parameters), "nuisance parameter"),
+        parameters=_many(len(reading.parameters), "nuisance parameter")
+        + f" ({fixed} fixed)" * bool(fixed),
     )
+
+
+def no_signal(loaded: Loaded, reading: Reading) -> str:
+    if reading.has_signal:
+        return ""
+    return "This signal point has no events, so it is not excluded." if loaded.point else _NO_SIGNAL
 
 
 def changed(loaded: Loaded, changes: Changes) -> Markup:

@@ -89,9 +89,9 @@ def loaded(source: Source, point: str) -> Loaded:
     )
 
 
-def was_read(loaded: Loaded) -> bool:
-    """A condition that holds from the first file that could be read."""
-    return True
+def identity(loaded: Loaded, filename: str) -> tuple[str, list[str]]:
+    """What tells another analysis from an edit of the last one that could be read."""
+    return filename, loaded.channels[:1]
 
 
 def prepared(loaded: Loaded, controls: str, blind: bool) -> Analysis:
@@ -115,6 +115,10 @@ def reading(loaded: Loaded, prepared: Analysis, changes: Changes) -> Reading:
         regions,
         analysis.experiment if combined else None,
     )
+
+
+def has_signal(reading: Reading) -> bool:
+    return reading.has_signal
 
 
 def subject(reading: Reading, row: int, unit: dict[str, Any]) -> Subject:

@@ -122,6 +122,7 @@ CONTENT = [
             columns=3,
         ),
         Text(views.excess_note),
+        Text(limit_views.remarks, style="note"),
     ),
     When(
         lambda blind: blind,

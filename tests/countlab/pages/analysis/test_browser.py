@@ -47,8 +47,24 @@ def test_toys_follow_a_provisional_answer_and_can_be_cancelled(visit):
     tab.settle(jobs=False)
     tab.press("Cancel")
     tab.settle()
-    assert "Cancelled" in tab.text()
+    assert "Not finished" in tab.text()
     assert "CLs, toys; expected" in tab.text()
+
+
+def test_the_results_of_one_file_never_stand_under_the_name_of_another(visit):
+    tab = visit("/analysis?tab=marginal")
+    assert "moves the limit from" in tab.text()
+    tab.set("tab", "result")
+    tab.settle()
+    tab.page.evaluate(
+        """new MutationObserver(() => {
+            const text = document.querySelector("#content").textContent
+            window.mixed ||= text.includes("new.csv") && text.includes("moves the limit from")
+        }).observe(document.body, {childList: true, subtree: true})"""
+    )
+    tab.set("content", {"name": "new.csv", "mimeType": "text/csv", "buffer": b"n,s,b\n0,2,1\n"})
+    tab.page.get_by_text("μ < 1.50").first.wait_for()  # no events exclude 2.996 / s
+    assert not tab.page.evaluate("window.mixed")
 
 
 def test_a_menu_says_what_a_column_holds(visit):

@@ -82,6 +82,15 @@ def test_the_quick_answer_is_marked_until_the_final_one_comes():
     assert "expected not calculated yet" in views.profile_tile(reading, quick, final)
 
 
+def test_the_notes_of_a_result_are_shown():
+    card = (
+        "observation 900\nbin a a a\nprocess s b c\nprocess 0 1 2\nrate 50 100 1\n"
+        "k rateParam a b 1\nk param 1 0.2\nx lnN - - 1.1\n"
+    )
+    said = evaluate(PAGE, views.remarks, text=card, method="asymptotic")
+    assert said.count("'k' beyond the range") == 1
+
+
 @pytest.mark.parametrize(("counts", "warned"), [("0,1,0.5", True), ("9000,300,9000", False)])
 def test_the_asymptotic_method_is_doubted_at_low_counts(counts, warned):
     assert bool(evaluate(PAGE, views.doubt, text=f"n,s,b\n{counts}\n{counts}1\n")) == warned

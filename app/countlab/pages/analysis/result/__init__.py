@@ -12,7 +12,7 @@ from countlab.pages.analysis.result import (
     views,
 )
 from countlab.pages.analysis.tab import Tab
-from countlab.pages.analysis.work import Reading
+from countlab.pages.analysis.work import has_signal
 from countlab.plots.analysis import yields_chart
 from countlab.ui import Background, Card, Figure, Fold, Grid, Inline, Table, Text, When
 
@@ -30,10 +30,6 @@ class ResultState(coverage.CoverageState, outlook.OutlookState, paper_tables.Pap
     pass
 
 
-def _has_signal(reading: Reading) -> bool:
-    return reading.has_signal
-
-
 _HEADLINE = [
     Text(views.provisional, style="warning"),
     Grid(
@@ -49,6 +45,7 @@ _HEADLINE = [
         Card("Significance", Text(views.significance_tile)),
         columns=3,
     ),
+    Text(views.remarks, style="note"),
     Text(views.sentence),
     When(lambda method: method == "asymptotic", Text(lambda doubt: doubt, style="warning")),
 ]
@@ -63,8 +60,8 @@ TAB = Tab(
         "given_luminosity": Inline(paper_tables.given_luminosity),
     },
     content=[
-        Text(views.no_signal, style="warning"),
-        When(_has_signal, *_HEADLINE),
+        Text(understood.no_signal, style="warning"),
+        When(has_signal, *_HEADLINE),
         paper_tables.RUNS,
         Grid(
             Figure(
@@ -75,7 +72,7 @@ TAB = Tab(
                 numbers=understood.yield_numbers,
             ),
             When(
-                _has_signal,
+                has_signal,
                 Figure(
                     "scan",
                     "Scan with its expected band",
@@ -87,7 +84,7 @@ TAB = Tab(
             ),
         ),
         When(
-            _has_signal,
+            has_signal,
             Fold(
                 "The expected band in a table",
                 Table("band", "Expected limits", banded_rows, below=banded_note),
@@ -115,7 +112,7 @@ TAB = Tab(
             ),
         ),
         *paper_tables.FOLDS,
-        When(_has_signal, outlook.FOLD, coverage.FOLD),
+        When(has_signal, outlook.FOLD, coverage.FOLD),
         Fold(
             "The events and parameters that were read",
             Table("channels", "Events in each channel", understood.yield_rows),

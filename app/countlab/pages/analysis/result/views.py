@@ -14,22 +14,10 @@ from stats_core.numerics.ties import exceeds
 from stats_core.progress import duration
 from stats_core.report.numbers import level, limit_text
 
-_NO_SIGNAL = md(
-    "**This file has no signal, so it has no limit.** Upload its patch or patch set as well, or "
-    'type the signal\'s events under "How the files are read". The tab {{tab}} shows how well the '
-    "background alone describes the data.",
-    tab=setter("Fit", "tab", "fit"),
-)
 MARGINAL_ELSEWHERE = md(
     "For a model of this size it may take minutes. It is on the tab {{tab}}.",
     tab=setter("Marginal against profile", "tab", "marginal"),
 )
-
-
-def no_signal(loaded: Loaded, reading: Reading) -> str:
-    if reading.has_signal:
-        return ""
-    return "This signal point has no events, so it is not excluded." if loaded.point else _NO_SIGNAL
 
 
 def provisional(
@@ -116,6 +104,10 @@ def significance_tile(quick: sc.Headline, headline: sc.Headline | None = None) -
     if quick.discovery is None:
         return limit_views.tile("None", "It needs the counts of the signal regions.")
     return limit_views.significance_tile(headline or quick)
+
+
+def remarks(quick: sc.Headline, headline: sc.Headline | None = None) -> str:
+    return limit_views.remarks(headline or quick)
 
 
 def sentence(
