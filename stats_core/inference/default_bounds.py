@@ -30,6 +30,6 @@ def with_bounds_note(note: str, question: Question, mu: float) -> str:
     listed = ", ".join(map(repr, list(names)[:_NAMED])) + " and others" * (len(names) > _NAMED)
     return (
         f"{note} A fit takes {listed} beyond the range that pyhf or Combine allows by default, so "
-        "their result may differ. To compare, keep their default ranges (default_bounds, or "
-        "--default-bounds)."
+        "their result may differ. To compare, keep their ranges with default_bounds "
+        "(--default-bounds)."
     ).lstrip()

@@ -32,13 +32,6 @@ def significance_tile(headline: sc.Headline) -> Markup:
     return tile(figure, detail if found.p0 else found.note, lhc * found.statistics_only)
 
 
-def remarks(headline: sc.Headline) -> str:
-    """What the results say of themselves, beyond their tiles."""
-    found = headline.discovery
-    notes = [headline.limit.own_note, found.own_note if found and found.p0 else ""]
-    return " ".join(dict.fromkeys(filter(None, notes)))
-
-
 def _in_sigmas(found: sc.Significance) -> str:
     return f"{'> ' * found.is_bound}{sigmas(found.z, 2)} σ"
 

@@ -122,7 +122,6 @@ CONTENT = [
             columns=3,
         ),
         Text(views.excess_note),
-        Text(limit_views.remarks, style="note"),
     ),
     When(
         lambda blind: blind,

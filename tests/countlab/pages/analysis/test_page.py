@@ -89,6 +89,7 @@ def test_the_notes_of_a_result_are_shown():
     )
     said = evaluate(PAGE, views.remarks, text=card, method="asymptotic")
     assert said.count("'k' beyond the range") == 1
+    assert "default_bounds" not in said
 
 
 @pytest.mark.parametrize(("counts", "warned"), [("0,1,0.5", True), ("9000,300,9000", False)])

@@ -107,7 +107,11 @@ def significance_tile(quick: sc.Headline, headline: sc.Headline | None = None) -
 
 
 def remarks(quick: sc.Headline, headline: sc.Headline | None = None) -> str:
-    return limit_views.remarks(headline or quick)
+    """What the results say of themselves, beyond their tiles."""
+    limit, found = headline or quick
+    notes = dict.fromkeys([limit.own_note, found.own_note if found and found.p0 else ""])
+    option, switch = "with default_bounds (--default-bounds)", 'under "How the files are read"'
+    return " ".join(notes).strip().replace(option, switch)
 
 
 def sentence(
