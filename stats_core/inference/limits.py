@@ -217,6 +217,16 @@ def untangled(band: Floats) -> Floats:
     return np.concatenate([lower[:0:-1], np.maximum.accumulate(band[2:])])
 
 
+def check_is_limit(limit: object) -> None:
+    """Most functions take an experiment, so those that take a result are often given one."""
+    if not isinstance(limit, ExpectedLimits):
+        raise errors.InputError(
+            "limit",
+            f"limit must be the result of upper_limit or expected_limits, got "
+            f"{type(limit).__name__}. Pass upper_limit(experiment).",
+        )
+
+
 def checked_min_power(min_power: float) -> float:
     meaning = "It is the least power at which a mu may be excluded, usually 0.1587 or 0.5."
     return errors.probability("min_power", min_power, meaning)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from stats_core.inference.hypotests import Significance
 from stats_core.inference.interval_bands import ExpectedIntervals
 from stats_core.inference.intervals import Interval
-from stats_core.inference.limits import ExpectedLimits
+from stats_core.inference.limits import ExpectedLimits, check_is_limit
 from stats_core.methods.base import Limit
 from stats_core.models.units import Unit
 from stats_core.report.numbers import (
@@ -93,6 +93,7 @@ def statement(
     if isinstance(limit, Interval):
         interval, expected = limit, expected and limit.shows_band
         limit = interval.band
+    check_is_limit(limit)
     blind = limit.seen is None and interval is None
     sentences = [_counts(limit, blind=blind)]
     lhc = {}  # the LHC's value of each statistics-only result

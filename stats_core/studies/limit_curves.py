@@ -9,7 +9,7 @@ from stats_core.errors import InputError
 from stats_core.inference import checks
 from stats_core.inference.guard import guards_for, weakened
 from stats_core.inference.limit_search import find_limits, higher
-from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits
+from stats_core.inference.limits import BAND_LEVELS, ExpectedLimits, check_is_limit
 from stats_core.inference.scans import Likelihoods, Scan, likelihoods, power_of, scan_of
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Method, Target
@@ -111,6 +111,7 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
     progress
         Called with the fraction of the work that is done.
     """
+    check_is_limit(limit)
     preparing, scanning = stages(progress, 1, 3)
     drawn, points = _drawing(limit, preparing)
     observed = limit.seen.value if limit.seen else None
@@ -136,6 +137,7 @@ def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> P
     progress
         Called with the fraction of the work that is done.
     """
+    check_is_limit(limit)
     preparing, searching, *scanning = stages(progress, 1, 2, 1, 1, 1, 1)
     drawn, points = _drawing(limit, preparing)
     method, cl, min_power = drawn.method, limit.cl, limit.min_power
@@ -163,6 +165,7 @@ def limits_by_count(limit: ExpectedLimits, *, progress: Progress | None = None) 
     progress
         Called with the fraction of the work that is done.
     """
+    check_is_limit(limit)
     seen = limit.experiment.data.n
     if seen.size != 1:
         raise InputError(

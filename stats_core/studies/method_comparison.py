@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 from stats_core.errors import InputError
 from stats_core.inference.bayesian import bayesian_limit
 from stats_core.inference.hypotests import Significance, significance
-from stats_core.inference.limits import RULES, ExpectedLimits
+from stats_core.inference.limits import RULES, ExpectedLimits, check_is_limit
 from stats_core.methods import auto
 from stats_core.methods.asymptotic import Asymptotic
 from stats_core.methods.base import OBSERVED, Limit, Method
@@ -115,6 +115,7 @@ def compare_methods(
     progress
         Called with the fraction of the work that is done.
     """
+    check_is_limit(limit)
     if STATISTICS[limit.statistic].marginal:
         raise InputError(
             "statistic",

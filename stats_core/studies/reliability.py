@@ -9,7 +9,7 @@ from scipy import special
 
 from stats_core.errors import TooLargeError
 from stats_core.inference.checks import one_channel
-from stats_core.inference.limits import ExpectedLimits
+from stats_core.inference.limits import ExpectedLimits, check_is_limit
 from stats_core.progress import stages
 from stats_core.report.numbers import EVIDENCE
 from stats_core.results import ExperimentResult
@@ -67,6 +67,7 @@ def reliability(limit: ExpectedLimits, *, progress: Progress | None = None) -> R
     progress
         Called with the fraction of the work that is done.
     """
+    check_is_limit(limit)
     experiment = limit.experiment
     prior = one_channel(experiment)[0].prior(experiment.data)
     low, high = np.quantile(prior.draw(20_000, np.random.default_rng(0)), [0.025, 0.975]).tolist()

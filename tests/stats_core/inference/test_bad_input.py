@@ -77,6 +77,15 @@ def test_the_error_names_the_field_and_the_mend(call, message):
         call()
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["compare_methods", "limit_scan", "limits_by_count", "power_curve", "reliability", "statement"],
+)
+def test_an_experiment_in_place_of_its_limit(name):
+    with pytest.raises(sc.InputError, match=r"got Experiment. Pass upper_limit\(experiment\)"):
+        getattr(sc, name)(EXAMPLE)
+
+
 def test_results_are_frozen():
     with pytest.raises(dataclasses.FrozenInstanceError):
         sc.upper_limit(EXAMPLE).observed = 0
