@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import special
 
-from stats_core.errors import InputError, between, count, number, positive
+from stats_core.errors import InputError, between, count, number, positive, too_many
 from stats_core.numerics import continuous_poisson, poisson
 from stats_core.types import Floats
 
@@ -48,7 +48,7 @@ class Constraint(ABC):
         return np.zeros_like(x)
 
     @abstractmethod
-    def at_exposure(self, exposure: float) -> Self:
+    def at_exposure(self, exposure: float) -> "Constraint":
         """The same estimate, from this many times as much data."""
 
     @abstractmethod
@@ -248,8 +248,11 @@ class Poisson(Constraint):
                 "so leave continuous unset.",
             )
 
-    def at_exposure(self, exposure: float) -> Self:
-        return replace(self, observed=self.observed * exposure, tau=self.tau * exposure)
+    def at_exposure(self, exposure: float) -> Constraint:
+        observed, tau = self.observed * exposure, self.tau * exposure
+        if too_many(observed):  # so large a control sample is Gaussian
+            return Gaussian(observed / tau, math.sqrt(observed) / tau)
+        return replace(self, observed=observed, tau=tau)
 
     def estimate(self, aux: Any) -> Any:
         return aux / self.tau

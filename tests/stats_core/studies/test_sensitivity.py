@@ -186,3 +186,11 @@ def test_the_median_limit_with_correlated_backgrounds_is_that_of_normal_theory(u
     found = sc.sensitivity(experiment, exposure, uncertainty)
     assert found.limit_asimov == pytest.approx(1.95996 * sigma, rel=3e-3)
     assert not found.note
+
+
+def test_a_control_sample_may_grow_past_the_largest_count():
+    # Published files have errors so small that they stand for 1e11 events. Z is s / sqrt(b + var).
+    card = "bin x y\nobservation 1e10 1e10\nbin x x y y\nprocess s b s b\nprocess 0 1 0 1\n"
+    card += "rate 1e5 1e10 1e5 1e10\nk gmN 100000000000 - 0.1 - -\n"
+    found = sc.sensitivity(sc.read(card), [5, 50], exact=False)
+    assert found.z_asimov == pytest.approx(np.sqrt(np.array([5, 50]) * (1 / 1.1 + 1)), rel=1e-4)
