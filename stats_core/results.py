@@ -182,7 +182,8 @@ class Finding(ExperimentResult):
 
         def amount(value: float | LimitBand | None) -> str:
             if isinstance(value, LimitBand):
-                ends = (with_error(each or math.inf) for each in (value.low_68, value.high_68))
+                pair = value.low_68, value.high_68
+                ends = (with_error(math.inf if each is None else each) for each in pair)
                 span = f", with a 68% range of {' to '.join(ends)}"
                 return amount(value.median) + span * (value.low_68 != value.high_68)
             text = f"{side}{with_error(value)} {printable(unit.unit)}"

@@ -19,6 +19,10 @@ from stats_core.types import Progress
 
 _FLOOR = 1e-5
 """A limit below this fraction of the statistical error on mu counts as empty."""
+_FAR = 30
+"""A signal of this many times a bin's count is hidden only if its own errors can cancel it."""
+_BEYOND = 10
+"""Toys seek a limit up to there, or to this many times the asymptotic one."""
 _ROUGH_STEPS = (1, 2, 3.5, 6)
 """The first points of a search, in statistical errors above the best fit."""
 _DENSE_STEPS = tuple(0.7 * 1.2**k for k in range(14))
@@ -46,16 +50,20 @@ def find_limits(
     """The highest mu with p >= alpha, for each target.
 
     Each is sought only `above` its own value, if those are given, and is empty if it lies below.
+    Only an expected limit above the median may be infinite.
     """
     rough = method.approximate or any(above)
     curves = first_guesses(question, targets, alpha, rough=rough, own_rule=method.exact)
     for curve, floor in zip(curves, above, strict=False):
-        if floor > curve.floor:
+        if floor == math.inf:  # nothing lies above it
+            curve.ceiling = curve.floor
+        elif floor > curve.floor:
             curve.floor, curve.first = floor, [floor, floor]
     limits = last_crossings(question, method, targets, curves, alpha, progress)
-    if any(limit.value == math.inf for limit in limits):
+    pairs = list(zip(targets, limits, strict=True))
+    if any(limit.value == math.inf and each.level <= 0.5 for each, limit in pairs):
         raise unbounded()
-    is_lost = (each.cls and not limit.value for each, limit in zip(targets, limits, strict=True))
+    is_lost = (each.cls and not limit.value for each, limit in pairs)
     if method.sampled and not above and any(is_lost):  # CL_s is 1 at mu = 0, so it has a limit
         raise InputError(
             "method",
@@ -99,7 +107,8 @@ def unbounded() -> InputError:
     return InputError(
         "experiment",
         f"No signal of up to {errors.MAX_COUNT:g} events is excluded, so there is no limit. "
-        "Check that the signal's rate and every background are constrained.",
+        "Check that the signal's rate and every background are constrained, and that the signal's "
+        "own uncertainties are too small to cancel it.",
     )
 
 
@@ -120,13 +129,14 @@ def first_guesses(
         question = replace(question, ensemble="nominal")  # a prior knows nothing of the counts
     signal, background = model.yields(question.nuisance(np.zeros(1)))
     ceiling = 10 * errors.MAX_COUNT / float(signal.sum())
+    far = _FAR / float((signal / (np.maximum(data.n, background) + 1)).max())
     best = model.fit_free(data, non_negative=True).mu.item()
 
     def search(target: Target, steps: Sequence[float] = _ROUGH_STEPS) -> MarginCurve:
         n, centre = (data.n, best) if target.level == OBSERVED else (background, 0.0)
         error = poisson.signal_error(signal, n)
         first = [centre + error * step for step in steps]
-        return MarginCurve(first, error, _FLOOR * error, ceiling)
+        return MarginCurve(first, error, _FLOOR * error, ceiling, far=far)
 
     curves = [search(target) for target in targets]
     if rough:
@@ -139,7 +149,11 @@ def first_guesses(
     close = _EXACT_STEPS if own_rule else _CLOSE_STEPS
     found = pilot.crossings(asked, coarse, alpha)
     for curve, target, (estimate, _) in zip(curves, targets, found, strict=True):
-        limit = min(estimate or curve.scale, ceiling)
+        if not (own_rule or question.statistic.marginal):
+            # Beyond this a curve is level, and a cancelled signal is too large for toys to fit.
+            beyond = _BEYOND * estimate if estimate and estimate < math.inf else 0
+            curve.ceiling = min(max(far, beyond), ceiling)
+        limit = min(estimate or curve.scale, curve.ceiling)
         curve.scale = max((limit - (best if target.level == OBSERVED else 0)) / 2, curve.scale / 2)
         curve.first = [limit + curve.scale * step for step in close]
     return curves

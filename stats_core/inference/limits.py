@@ -1,5 +1,6 @@
 """Upper limits on mu under the plain, CL_s and power-constrained rules, with their bands."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from stats_core import errors
 from stats_core.inference import checks
 from stats_core.inference.default_bounds import with_bounds_note
 from stats_core.inference.guard import Guarded, Guards, beside, guarded_stages, guards_for, weakened
-from stats_core.inference.limit_search import find_limits, higher
+from stats_core.inference.limit_search import find_limits, higher, unbounded
 from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Ensemble, Limit, Method, Question, Target
 from stats_core.models.base import Experiment
@@ -95,7 +96,7 @@ class ExpectedLimits(Guarded):
 
     @property
     def expected(self) -> tuple[float | None, ...]:
-        """From -2 to +2 sigma. None is an empty interval."""
+        """From -2 to +2 sigma. None is an empty interval, and infinity excludes nothing."""
         return tuple(limit.value for limit in self._band)
 
     @property
@@ -143,6 +144,8 @@ class ExpectedLimits(Guarded):
         else:
             limits = find_limits(self.question, self.method, targets, alpha, progress)
         found = dict(zip(searched, limits, strict=True))
+        if floor and found[floor[0]].value == math.inf:
+            raise unbounded()
         return [higher(found[level], found[floor[0] if floor else level]) for level in levels]
 
     def subject(self, unit: str) -> str:

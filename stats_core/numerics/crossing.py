@@ -36,6 +36,9 @@ _CORRECTION_ERROR = (0.15, 0.2)
 _OF_ENOUGH = 0.2
 """No straddle reaches less than this part of the bracket that would end the search."""
 _CHORD_STEPS = 5
+_DYING, _TO_COME = 0.6, 2
+"""A curve levels off if a tripling of x brings this share of the fall that the last one did. It
+then falls by less than this many times as much again."""
 
 Evaluate = Callable[[Indices, Floats], Floats]
 Envelope = Callable[[Indices, Floats, Floats], Floats]
@@ -54,6 +57,8 @@ class MarginCurve:
     """A smooth curve is interpolated once it falls by less than this across the bracket."""
     otherwise: float | None = None
     """A crossing below the floor, which stands if this curve never reaches zero."""
+    far: float = math.inf
+    """From here on, a curve that is levelling off does not steepen again."""
     values: dict[float, float] = field(default_factory=dict)
     cleared: set[tuple[float, float]] = field(default_factory=set)
     """Steps known to hide no tooth that reaches zero."""
@@ -79,6 +84,13 @@ class MarginCurve:
         left, right = points[passing - 1 : passing + 1]
         return left + (right - left) * self.values[left] / (self.values[left] - self.values[right])
 
+    def _stays_above(self, points: list[float]) -> bool:
+        if points[-1] < max(self.far, 9 * points[0]):
+            return False
+        heights = [self.values[x] for x in points]
+        first, middle, last = np.interp(points[-1] / np.array([9, 3, 1]), points, heights)
+        return bool(abs(middle - last) < min(_DYING * (first - middle), last / _TO_COME))
+
     def suspects(self) -> list[tuple[float, float]]:
         """The steps above the crossing that might still hide a tooth."""
         points, passing = self._split()
@@ -96,7 +108,7 @@ class MarginCurve:
         points, passing = self._split()
         reach = max(_LEAST_REACH * self.scale, points[-1] - points[0])
         new: list[float] = []
-        if self.values[points[-1]] >= (-TOOTH if toothed else 0):
+        if self.values[points[-1]] >= (-TOOTH if toothed else 0) and not self._stays_above(points):
             new += [min(points[-1] + reach * step, self.ceiling) for step in _OUTWARDS]
         if not passing:
             room = points[0] - self.floor

@@ -57,7 +57,7 @@ class _Rounding(NamedTuple):
         quoted = [each for each in (limit.median, limit.seen) if each and each.value]
         least = min((each.value or 0.0 for each in quoted), default=high)
         error = max((each.error for each in quoted), default=0.0)
-        return cls(max(median, high - low) / 2, error, least)
+        return cls(max(median, high - low if high < math.inf else 0) / 2, error, least)
 
     def texts(self, mu: Sequence[float], scale: float = 1.0) -> list[str]:
         """The distinct values, each times `scale`."""

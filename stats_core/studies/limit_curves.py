@@ -1,6 +1,7 @@
 """The curves behind a limit's figures, each over a range that it chooses for itself."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -115,7 +116,7 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
     preparing, scanning = stages(progress, 1, 3)
     drawn, points = _drawing(limit, preparing)
     observed = limit.seen.value if limit.seen else None
-    width = _ROOM * max([mu for mu in limit.expected if mu] or [1 / limit.signal])
+    width = _ROOM * max(_finite(limit.expected) or [1 / limit.signal])
     mu = _from_zero(width, points)
     if observed and not width / 10 < observed < width / _ROOM:  # it falls off outside the bands
         best = limit.best_fit
@@ -123,7 +124,7 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
         fall = np.linspace(observed - 2 * reach, observed + 0.7 * reach, points // 2)
         mu = np.union1d(mu, fall[fall > (width if observed > width / 10 else 0)])
     if not drawn.method.sampled:  # so that the curves cross alpha just at the limits
-        mu = np.union1d(mu, [each for each in (*limit.expected, observed) if each])
+        mu = np.union1d(mu, _finite([*limit.expected, observed]))
     return LimitScan(limit, scan_of(drawn, mu, blind=limit.blind, progress=scanning))
 
 
@@ -143,7 +144,7 @@ def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> P
     method, cl, min_power = drawn.method, limit.cl, limit.min_power
     plain, levels = replace(drawn, rule="plain"), (min_power, max(_FULL_POWER, min_power))
     floor, top = plain.at_levels(levels, None, guarding=plain.at_levels(levels, searching))
-    mu = _from_zero(_ROOM * (top.value or 1 / limit.signal), points)
+    mu = _from_zero(_ROOM * max(_finite([floor.value, top.value]) or [1 / limit.signal]), points)
     if floor.value and not method.sampled:  # the power may jump at the floor
         mu = np.union1d(mu, floor.value * np.array([1 - 1e-4, 1 + 1e-4]))
     parts = []
@@ -222,6 +223,10 @@ def likelihood_curves(experiment: Experiment) -> Likelihoods:
 
 def _with_count(experiment: Experiment, n: float) -> Experiment:
     return replace(experiment, data=replace(experiment.data, n=np.array([[n]], dtype=float)))
+
+
+def _finite(limits: Iterable[float | None]) -> list[float]:
+    return [mu for mu in limits if mu and mu < np.inf]
 
 
 def _drawing(limit: ExpectedLimits, progress: Progress) -> tuple[ExpectedLimits, int]:

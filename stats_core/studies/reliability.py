@@ -78,7 +78,7 @@ def reliability(limit: ExpectedLimits, *, progress: Progress | None = None) -> R
             f"be {high:,.0f}.",
         )
     limit.compute_expected()
-    top = limit.expected[-1] or 1 / limit.signal
+    top = max((mu for mu in limit.expected if mu and mu < np.inf), default=1 / limit.signal)
     # At few events coverage is a saw, whose teeth lie just above the possible limits.
     bottom, top = limit.expected[0] or top / 10, 1.05 * top
     b, mu = np.unique(np.linspace(low, high, 9)), np.linspace(bottom, top, 8)

@@ -16,6 +16,8 @@ from countlab.plots.strength import limit_axis
 from stats_core.io.summary import Stack
 from stats_core.report.numbers import level
 
+_HEADROOM = 1.5
+
 
 def yields_chart(stack: Stack) -> Chart:
     """The nominal processes stacked in each channel, under the observed counts."""
@@ -42,6 +44,8 @@ def limits_chart(
         [[*_observed(limit), *limit.expected] for _, limit in limits],
         dtype=float,
     ).reshape(-1, 7)
+    endless = np.isinf(values)
+    values[endless] = np.nan
     if in_events:
         label = "Upper limit, in events"
         values *= np.array([[limit.signal] for _, limit in limits])
@@ -49,6 +53,9 @@ def limits_chart(
         unit = common_unit(limit for _, limit in limits)
         label, scale = limit_axis(unit, np.nan_to_num(values).max(initial=0))
         values /= scale
+    # A band without an end runs off the top.
+    top = _HEADROOM * np.nan_to_num(values).max(initial=0)
+    values[endless], end = 2 * top, top if endless.any() else None
     seen, lhc = values.T[:2]
     low_95, low_68, median, high_68, high_95 = np.nan_to_num(values.T[2:])
     replaced = np.isfinite(lhc)
@@ -64,7 +71,7 @@ def limits_chart(
             ),
         ],
         x=Axis.columns([name for name, _ in limits]),
-        y=Axis(label, log=True) if log else Axis(label, 0),
+        y=Axis(label, None if log else 0, end, log=log),
         title=" and ".join(dict.fromkeys(_kind(limit) for _, limit in limits)),
     )
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from stats_core.models.description.features import ZERO
 from stats_core.models.general.fitting.doubts import doubts_of
 from stats_core.models.general.fitting.maximise import maximise
 from stats_core.models.general.fitting.objective import Objective
@@ -25,8 +26,12 @@ def pilot_size(space: Space) -> int:
 
 
 def pilot_work(toys: Objective) -> int:
-    """The work for each toy, from fits to these at mu = 0."""
+    """The work for each toy, from fits to these at mu = 0, or with mu free if that is dearer."""
     steps: list[int] = []
     size = toys.n.shape[1]
     maximise(replace(toys, steps=steps), np.zeros(size))
+    if toys.space.cancellable:
+        free: list[int] = []
+        maximise(replace(toys, mu_low=ZERO, steps=free))
+        steps = max(steps, free, key=sum)
     return int(toys.space.work * max(_WORK_PER_STEP * sum(steps) / size, 1))

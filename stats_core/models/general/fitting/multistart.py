@@ -86,7 +86,7 @@ def search(objective: Objective, start: Floats, best: Floats) -> tuple[Floats, B
             winners = np.argsort(-change)
             winners = winners[change[winners] < -effort.gain]
             best[:, outcomes[winners]], improved[outcomes[winners]] = rival[:, winners], True
-        rows = np.flatnonzero(improved)
+        rows = np.flatnonzero(improved & ~objective.runs_away(best))
         changed |= improved
     return best, changed
 

@@ -46,6 +46,8 @@ _SKETCHED, _STIFF_ROUND = 0.1, 4
 """The error in -2 ln L at which a first round may stop, and the round that can then follow."""
 _PATIENCE = 4
 """How many further descents each round allows."""
+_CRAWL = 2e-3
+"""A fit that runs away has no end, so it stops once a step gains this little."""
 
 Hopeless = Callable[[Indices, Objective, Point, Floats, Floats], Bools]
 """Given which outcomes are left, their next parameters and their decrements: which to give up."""
@@ -63,7 +65,7 @@ def descend(
     safe_size = np.sqrt(np.maximum(tolerance, _SAFE_LAST_STEP**2)) * _CAUTION
     history: _History = []
     last, remember = (start, start), np.zeros(len(rows), dtype=bool)
-    direct = remember
+    direct, previous = remember, point
     for iteration in range(_ITERATIONS):
         gradient, curvature = objective.expand(point)
         if iteration >= _PLAIN_STEPS and remember.any():
@@ -79,6 +81,8 @@ def descend(
         if history:  # L-BFGS can misjudge a step, so it must promise little twice running
             left = np.where(remember, np.maximum(step.decrement, before / _CAUTION**2), left)
         done = left <= tolerance
+        if iteration >= _PLAIN_STEPS and (far := objective.runs_away(point.x)).any():
+            done |= far & (objective.change(previous, point) > -_CRAWL)
         if hopeless is not None:
             done |= hopeless(rows, objective, point, step.apply(step.length), step.decrement)
         (keep,) = (~done).nonzero()
@@ -93,6 +97,7 @@ def descend(
             objective = objective.take(keep)
             point, step = point.take(keep), step.take(keep)
             history = [(moved[:, keep], change[:, keep]) for moved, change in history]
+        previous = point
         point, direct, stuck = _search_line(objective, point, step, curvature, keep)
         if stuck.all() and not history:
             break

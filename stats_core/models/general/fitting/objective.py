@@ -25,6 +25,8 @@ _RESTORING = 1e3
 """The steady force that pushes it out, for a bin of one event or more."""
 _HELD, _STIFF = 1e-3, 1e-6
 """A mean below this share of its bin's size is being held up, and `give` stands for none at all."""
+_RUNAWAY = 10
+"""A nominal signal of this many times a bin's count is all but cancelled, if it fits."""
 _LEAST_OWN = 0.3
 """The share of a constraint's curvature that a step keeps, however the yields bend."""
 
@@ -88,6 +90,12 @@ class Objective:
             if (array := getattr(self, name)) is not None
         }
         return replace(self, **batched)
+
+    def runs_away(self, x: Floats) -> Bools:
+        """Which toys' mu is heading for infinity, as the signal's own shifts come to cancel it."""
+        if self.mu_low is None or self.thorough or not self.space.cancellable:
+            return np.zeros(x.shape[1], dtype=bool)
+        return np.asarray((x[-1] * self.space.signal_events > _RUNAWAY * (self.n + 1)).any(axis=0))
 
     @cached_property
     def signed(self) -> Bools | None:

@@ -21,6 +21,8 @@ _MAX_GROWTH = 100.0
 """The most that one step may multiply a linear parameter by."""
 _CHUNK_ELEMENTS = 600_000
 """About as many numbers as stay in a processor's cache."""
+_CANCELLING = 1 / 6
+"""With this share of its size in shifts, a signal vanishes at five standard deviations."""
 _LARGE = 30
 _CHUNKS = (8, 3000)
 
@@ -189,6 +191,18 @@ class Space:
         terms = self.terms
         total = np.bincount(terms.bin, self.sizes * ~terms.signal, terms.bins)[:, None]
         return np.where(total > 0, total, 1.0)
+
+    @cached_property
+    def signal_events(self) -> Floats:
+        """The size of each bin's signal and its shifts, at mu = 1."""
+        terms = self.terms
+        return np.bincount(terms.bin, self.sizes * terms.signal, terms.bins)[:, None].astype(float)
+
+    @cached_property
+    def cancellable(self) -> bool:
+        """Whether the signal's shifts could take all of it away, in a toy."""
+        signal, variances = self.terms.signal, self.shift_variances
+        return bool(np.sqrt(variances)[signal].sum() > _CANCELLING * self.sizes[signal].sum())
 
     @cached_property
     def _elements(self) -> int:
