@@ -67,43 +67,45 @@ class LogNormalChannel(OneChannel):
         return math.log1p(self.sigma_rel)
 
     def best_background(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
-        precision, measured = self.sigma**-2, np.exp(aux)
+        precision = self.sigma**-2
         if signal.size == 1 and not signal.item() and np.broadcast(n, aux).size < _FEW:
             # b + precision ln b = n + precision aux, which defines Wright's omega function.
             omega = special.wrightomega(n / precision + aux - math.log(precision))
             return np.asarray(precision * omega + signal)
         with np.errstate(all="ignore"):
-            log_b = self._rough_best(n, aux, signal, measured)
-            doubtful = ~(self._newton(n, aux, signal, log_b, _FINE_STEPS, _CONVERGED) < _CONVERGED)
-            b = np.exp(log_b)
+            log_b = self._rough_best(n, aux, signal)
+            b, step = self._newton(n, aux, signal, log_b, _FINE_STEPS, _CONVERGED)
+            doubtful = ~(np.abs(step) < _CONVERGED)
+            b *= 1 - step  # its exponential, to within the error that the step leaves
         if n.max() > 4 * precision:  # only then can the likelihood have two maxima
-            doubtful |= (n > 4 * precision) & (n * signal > (signal + measured) ** 2)
+            doubtful |= (n > 4 * precision) & (n * signal > (signal + np.exp(aux)) ** 2)
         if doubtful.any():
             hard = (np.broadcast_to(part, b.shape)[doubtful] for part in (n, aux, signal))
             b[doubtful] = self._global_best(*hard)
         return b
 
-    def _rough_best(self, n: Floats, aux: Floats, signal: Floats, measured: Floats) -> Floats:
+    def _rough_best(self, n: Floats, aux: Floats, signal: Floats) -> Floats:
         """ln b near a maximum. For many outcomes single precision gets there twice as fast."""
         kind: type[Any] = np.float32 if aux.size >= _MANY else np.float64
-        n, aux, signal, measured = (np.asarray(a, kind) for a in (n, aux, signal, measured))
+        n, aux, signal = (np.asarray(a, kind) for a in (n, aux, signal))
         # A control count with the same relative error starts Newton's method close to the root.
         control = np.array(self.sigma**-2, kind)
-        log_b = np.asarray(np.log(best_on_off_background(n, control, control / measured, signal)))
+        tau = control / np.exp(aux)
+        log_b = np.asarray(np.log(best_on_off_background(n, control, tau, signal)))
         self._newton(n, aux, signal, log_b, _ROUGH_STEPS, _NEARLY)
         return np.asarray(log_b, dtype=float)
 
     def _newton(
         self, n: Floats, aux: Floats, signal: Floats, log_b: Floats, most: int, enough: float
-    ) -> Floats:
-        """Improve `log_b` in place. Return the size of each outcome's last step."""
+    ) -> tuple[Floats, Floats]:
+        """Improve `log_b` in place. Return b before the last step, and that step down in ln b."""
         for _ in range(most):
-            step, curvature = self._gradient(n, aux, signal, log_b, np.exp(log_b))
+            step, curvature = self._gradient(n, aux, signal, log_b, b := np.exp(log_b))
             step /= curvature
             log_b -= step
-            if (sizes := np.abs(step)).max() < enough:
+            if np.abs(step).max() < enough:
                 break
-        return sizes
+        return b, step
 
     def _gradient(
         self, n: Floats, aux: Floats, signal: Floats, log_b: Floats, b: Floats
