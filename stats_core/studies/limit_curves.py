@@ -116,7 +116,7 @@ def limit_scan(limit: ExpectedLimits, *, progress: Progress | None = None) -> Li
     preparing, scanning = stages(progress, 1, 3)
     drawn, points = _drawing(limit, preparing)
     observed = limit.seen.value if limit.seen else None
-    width = _ROOM * max(_finite(limit.expected) or [1 / limit.signal])
+    width = _ROOM * reach_of(limit, limit.expected)
     mu = _from_zero(width, points)
     if observed and not width / 10 < observed < width / _ROOM:  # it falls off outside the bands
         best = limit.best_fit
@@ -144,7 +144,7 @@ def power_curve(limit: ExpectedLimits, *, progress: Progress | None = None) -> P
     method, cl, min_power = drawn.method, limit.cl, limit.min_power
     plain, levels = replace(drawn, rule="plain"), (min_power, max(_FULL_POWER, min_power))
     floor, top = plain.at_levels(levels, None, guarding=plain.at_levels(levels, searching))
-    mu = _from_zero(_ROOM * max(_finite([floor.value, top.value]) or [1 / limit.signal]), points)
+    mu = _from_zero(_ROOM * reach_of(limit, [floor.value, top.value]), points)
     if floor.value and not method.sampled:  # the power may jump at the floor
         mu = np.union1d(mu, floor.value * np.array([1 - 1e-4, 1 + 1e-4]))
     parts = []
@@ -223,6 +223,11 @@ def likelihood_curves(experiment: Experiment) -> Likelihoods:
 
 def _with_count(experiment: Experiment, n: float) -> Experiment:
     return replace(experiment, data=replace(experiment.data, n=np.array([[n]], dtype=float)))
+
+
+def reach_of(limit: ExpectedLimits, values: Iterable[float | None]) -> float:
+    """The highest of these limits that is neither empty nor endless, or else one event's mu."""
+    return max(_finite(values), default=1 / limit.signal)
 
 
 def _finite(limits: Iterable[float | None]) -> list[float]:

@@ -15,6 +15,7 @@ from stats_core.report.numbers import EVIDENCE
 from stats_core.results import ExperimentResult
 from stats_core.studies.coverage.procedures import Procedure, each_procedure
 from stats_core.studies.coverage.rates import coverage, false_discovery_rate
+from stats_core.studies.limit_curves import reach_of
 from stats_core.types import Progress
 
 MAX_BACKGROUND = 100
@@ -78,7 +79,7 @@ def reliability(limit: ExpectedLimits, *, progress: Progress | None = None) -> R
             f"be {high:,.0f}.",
         )
     limit.compute_expected()
-    top = max((mu for mu in limit.expected if mu and mu < np.inf), default=1 / limit.signal)
+    top = reach_of(limit, limit.expected)
     # At few events coverage is a saw, whose teeth lie just above the possible limits.
     bottom, top = limit.expected[0] or top / 10, 1.05 * top
     b, mu = np.unique(np.linspace(low, high, 9)), np.linspace(bottom, top, 8)

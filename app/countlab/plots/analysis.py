@@ -55,7 +55,7 @@ def limits_chart(
         values /= scale
     # A band without an end runs off the top.
     top = _HEADROOM * np.nan_to_num(values).max(initial=0)
-    values[endless], end = 2 * top, top if endless.any() else None
+    values[endless] = 2 * top
     seen, lhc = values.T[:2]
     low_95, low_68, median, high_68, high_95 = np.nan_to_num(values.T[2:])
     replaced = np.isfinite(lhc)
@@ -71,7 +71,7 @@ def limits_chart(
             ),
         ],
         x=Axis.columns([name for name, _ in limits]),
-        y=Axis(label, None if log else 0, end, log=log),
+        y=Axis(label, None if log else 0, top if endless.any() else None, log=log),
         title=" and ".join(dict.fromkeys(_kind(limit) for _, limit in limits)),
     )
 
