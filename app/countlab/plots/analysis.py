@@ -16,8 +16,6 @@ from countlab.plots.strength import limit_axis
 from stats_core.io.summary import Stack
 from stats_core.report.numbers import level
 
-_HEADROOM = 1.5
-
 
 def yields_chart(stack: Stack) -> Chart:
     """The nominal processes stacked in each channel, under the observed counts."""
@@ -44,22 +42,17 @@ def limits_chart(
         [[*_observed(limit), *limit.expected] for _, limit in limits],
         dtype=float,
     ).reshape(-1, 7)
-    endless = np.isinf(values)
-    values[endless] = np.nan
     if in_events:
         label = "Upper limit, in events"
         values *= np.array([[limit.signal] for _, limit in limits])
     else:
         unit = common_unit(limit for _, limit in limits)
-        label, scale = limit_axis(unit, np.nan_to_num(values).max(initial=0))
+        label, scale = limit_axis(unit, values[np.isfinite(values)].max(initial=0))
         values /= scale
-    # A band without an end runs off the top.
-    top = _HEADROOM * np.nan_to_num(values).max(initial=0)
-    values[endless] = 2 * top
     seen, lhc = values.T[:2]
-    low_95, low_68, median, high_68, high_95 = np.nan_to_num(values.T[2:])
+    low_95, low_68, median, high_68, high_95 = band = np.nan_to_num(values.T[2:], posinf=np.inf)
     replaced = np.isfinite(lhc)
-    log = bool(low_95.size and 0 < LOG_RATIO * low_95.min() < high_95.max())
+    log = bool(low_95.size and 0 < LOG_RATIO * low_95.min() < band[np.isfinite(band)].max())
     return Chart(
         [
             Bars(x, high_95, base=low_95, colour=BAND_95, label="95% expected"),
@@ -71,7 +64,7 @@ def limits_chart(
             ),
         ],
         x=Axis.columns([name for name, _ in limits]),
-        y=Axis(label, None if log else 0, top if endless.any() else None, log=log),
+        y=Axis(label, log=True) if log else Axis(label, 0),
         title=" and ".join(dict.fromkeys(_kind(limit) for _, limit in limits)),
     )
 

@@ -54,16 +54,16 @@ def mass_chart(limits: sc.SignalLimits) -> Chart:
     def curve(which: str) -> Floats:
         return np.asarray(theory * with_gaps(limits.curve(which)))[order]
 
-    x, seen = places[order], curve(which)
-    low, high = curve("-2 sigma"), curve("+2 sigma")
-    every = np.concatenate([low, high, seen, theory])
+    x, seen, low = places[order], curve(which), curve("-2 sigma")
+    # An infinite upper edge is no gap: it runs off the top.
+    high_68, high_95 = ((theory * limits.curve(f"+{k} sigma"))[order] for k in (1, 2))
+    every = with_gaps(np.concatenate([low, curve("expected"), high_68, high_95, seen, theory]))
     bottom, top = np.nanmin(every[every > 0]) / 2, np.nanmax(every) * 2
     edges = np.array([[*each, np.nan] for each in ranges]).ravel()
-    inner = curve("-1 sigma"), curve("+1 sigma")
     layers: list[Layer] = [
         Band(edges, bottom, top, colour=MUTED, alpha=0.12, label=shaded),
-        Band(x, low, high, colour=BAND_95, alpha=1, label="95% expected"),
-        Band(x, *inner, colour=BAND_68, alpha=0.85, label="68% expected"),
+        Band(x, low, high_95, colour=BAND_95, alpha=1, label="95% expected"),
+        Band(x, curve("-1 sigma"), high_68, colour=BAND_68, alpha=0.85, label="68% expected"),
         Line(x, curve("expected"), dash="dashed", label="Median expected"),
         Band(x, (theory - error)[order], (theory + error)[order], colour=SIGNAL),
         Line(x, theory[order], colour=SIGNAL, label="Theory" if np.ptp(theory) else r"$\mu = 1$"),
