@@ -42,8 +42,8 @@ _AFFORDABLE = 1_000_000
 """The most `Space.work` for the fits from an outcome's profiles in one round."""
 _CHEAP = 1000
 """The `Space.work` below which toys try normalisations as readily as observed data do."""
-_WILDER = 2.5
-"""In a `wild` model, normalisations are looser than they seem by this factor."""
+_WILD_LOOSE, _WILD_POOR = 0.08, 1.0
+"""Stand for `LOOSE` and `POOR` in a `wild` model, whose fits look surer than they are."""
 _RANGE = np.array([0, 0.03, 0.2, 0.6, 1])
 """Where a parameter of a formula is held, in shares of its range."""
 _FAR = 10.0
@@ -121,7 +121,7 @@ def _exchanged(old: Incumbent) -> Iterator[_Holds]:
     """Loose normalisations at zero and far above, with the pulls that suited them undone."""
     space, best = old.space, old.best[:-1]
     usual = LOOSE if old.objective.thorough or space.work < _CHEAP else 2 * LOOSE
-    lowered = (old.looseness > usual / (_WILDER if old.wild else 1)) & (best > space.low[:-1])
+    lowered = (old.looseness > (_WILD_LOOSE if old.wild else usual)) & (best > space.low[:-1])
     raised = old.looseness > np.where(old.poorness > POOR, LOOSE / 2, 1)
     side, moved, rows = np.nonzero([lowered, raised & (best < space.high[:-1])])
     if len(rows):
@@ -181,7 +181,7 @@ def _scattered(old: Incumbent) -> Iterator[Starts]:
         return
     chosen = old.doubt.any(axis=(0, 1))
     if space.large:
-        chosen = old.imperfect if old.objective.thorough else old.poorness > POOR
+        chosen = old.imperfect if old.objective.thorough else old.poorness > _WILD_POOR
     if len(rows := np.flatnonzero(chosen)):
         draws, rows = np.tile(_draws(space.size, size, old.turn), len(rows)), rows.repeat(size)
         x = old.places(np.arange(space.size)[:, None], rows, np.sign(draws), np.abs(draws))
