@@ -128,9 +128,12 @@ def _limits(library: Any, limits: SignalLimits) -> Any:
     expected, median = limit("expected"), limits.curve("expected")
     for k in (1, 2):
         ends: Floats = np.array([limits.curve(f"{side}{k} sigma") for side in "-+"])
+        ends[np.isnan(ends)] = 0  # an empty interval
         shifts = np.subtract(ends, median, out=np.zeros_like(ends), where=np.isfinite(median))
         band = library.Uncertainty(f"{k} sigma", is_symmetric=False)
-        band.values = list(map(tuple, (scale * shifts).T.tolist()))
+        # HEPData passes errors to the browser as JSON, which has no number for infinity.
+        pairs = (scale * shifts).T.tolist()
+        band.values = [(down, up if math.isfinite(up) else "+inf") for down, up in pairs]
         expected.add_uncertainty(band)
     variables += [expected] if limits.blind else [limit("observed"), expected]
     if limits.theory:

@@ -1,14 +1,18 @@
 """`countlab signals`, with its figures and its HEPData submission."""
 
+import json
 import math
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import yaml
 
 import stats_core as sc
 from countlab.cli import main
 from countlab.plots.signals import signals_chart
+from stats_core.report.tables import LimitBand
 
 
 @pytest.fixture(autouse=True)
@@ -90,3 +94,19 @@ def test_a_table_for_a_paper_keeps_the_headings_and_names_each_point_once(countl
     assert r"m\_LSP {[}GeV] & Region & Observed" in countlab(f"{line} --latex")
     assert "m_LSP 100 GeV" not in countlab(line)
     assert "m_LSP 100 GeV" in countlab(f"{line} --csv")
+
+
+@pytest.mark.filterwarnings("ignore")  # the validator's own
+def test_a_band_without_an_end_stays_valid_json_in_a_submission():
+    validator = pytest.importorskip("hepdata_validator.full_submission_validator")
+    found = sc.signal_limits(sc.read_signals("regions.csv", signals="line.csv", rows_are="regions"))
+    odd = found.points[0]._replace(expected=LimitBand(None, 1.0, 2.0, 3.0, math.inf))
+    sc.write_hepdata(replace(found, points=(odd, *found.points[1:]), theory=None), "s.tar.gz")
+    with tarfile.open("s.tar.gz") as archive:
+        table = yaml.safe_load(archive.extractfile("upper_limits.yaml"))
+    assert validator.FullSubmissionValidator(autoload_remote_schemas=False).validate(
+        archive="s.tar.gz"
+    )
+    json.dumps(table, allow_nan=False)
+    errors = table["dependent_variables"][1]["values"][0]["errors"]
+    assert errors[1] == {"label": "2 sigma", "asymerror": {"minus": -2, "plus": "+inf"}}
