@@ -23,13 +23,15 @@ _NEAR = 1.5
 _TOOTH = 0.8
 """No tooth climbs back to zero from this far below it."""
 _STEEPEST = 2.0
-"""How much faster a curve may fall along a tooth than on average, if all data are counts."""
+"""How much faster a curve may fall along a tooth than on average, if outcomes can tie."""
 _JUMP = 3.0
 """A step over which it falls this many times faster than on average holds a jump."""
+_SEAM = 4.0
+"""Two sets of toys differ by at most this many errors."""
 _LEAST_STRIDE, _AT_FLOOR, _FINEST, _CLOSE = 0.05, 0.03, 1e-4, 0.1
 """Distances, in units of the curve's scale."""
-_THINNEST = 0.007
-"""No tooth is sought that is thinner than this part of x."""
+_THINNEST = (0.007, 0.015)
+"""No tooth is sought that is thinner than both these parts: of x, and of the curve's scale."""
 _MOST_POINTS = 60
 
 
@@ -38,6 +40,8 @@ class Margin(NamedTuple):
     error: float
     sketchy: bool = False
     """Whether it took a short cut, so that a rare surprise could lie beyond its error."""
+    sample: float = 0.0
+    """Names the toys behind it. Noise makes no jump between two points that share them."""
 
     @property
     def is_sure(self) -> bool:
@@ -84,7 +88,23 @@ class NoisySearch:
         jump = (step[1] - step[0]) / 3 if step and self._jumps(step) else 0.0
         if step and (noise := max(self.points[x].error for x in step)) >= UNSURE:
             jump = max(jump, noise * self.curve.scale / FALL)  # the fall may be noise alone
-        return found, float(max(*moves, jump))
+        return found, float(max(*moves, jump, self._seam(step) if step else 0.0))
+
+    def _seam(self, step: tuple[float, float]) -> float:
+        """The error from a fall that may be only the difference between two sets of toys."""
+        left, right = (self.points[x] for x in step)
+        if left.sample == right.sample or not self._is_steep(*step, self._slope()):
+            return 0.0
+        gap = min(left.value - right.value, _SEAM * math.hypot(left.error, right.error))
+        return gap / 2 / self._slope()
+
+    def _slope(self) -> float:
+        """How fast the curve falls on average."""
+        low, high, usual = min(self.points), max(self.points), FALL / self.curve.scale
+        lowest, highest = self.points[low], self.points[high]
+        if (fall := lowest.value - highest.value) > _SURE * (lowest.error + highest.error):
+            return min(max(fall / (high - low), usual / 4), 2 * usual)
+        return usual
 
     @property
     def noise(self) -> float:
@@ -133,11 +153,7 @@ class NoisySearch:
 
     def _next(self) -> float | None:
         """First reach both sides of zero, then close in, and then look for teeth above."""
-        xs = sorted(self.points)
-        lowest, highest = self.points[xs[0]], self.points[xs[-1]]
-        slope = FALL / self.curve.scale
-        if (fall := lowest.value - highest.value) > _SURE * (lowest.error + highest.error):
-            slope = min(max(fall / (xs[-1] - xs[0]), slope / 4), 2 * slope)
+        xs, slope = sorted(self.points), self._slope()
         fine = max(0.5 * self.noise / slope, _FINEST * self.curve.scale)
         found = [self._widen(xs, slope), self._doubted(slope), self._narrow(slope, fine)]
         found += [self._tooth(xs, slope, fine)]
@@ -189,6 +205,7 @@ class NoisySearch:
             climb = self.steepest * slope * width
             # A step rises instead, from its left end to a fall.
             end = max(self._raised(x, 1) for x in (right, left if self.stepped else right))
-            if width > max(3 * fine, _THINNEST * abs(right)) and end + climb > 0:
+            thinnest = min(_THINNEST[0] * abs(right), _THINNEST[1] * self.curve.scale)
+            if width > max(3 * fine, thinnest) and end + climb > 0:
                 return right - width / 2
         return None

@@ -136,7 +136,8 @@ class ToySearch:
         question, plan = self.question, self.plan
         if target.level == OBSERVED:
             question.require_whole_counts()
-        lattice = question.channel is not None and question.channel.discrete
+        channel = question.channel
+        lattice = channel is not None and channel.has_point_masses(question.nuisance(np.zeros(1)))
         toothed = question.data.n.size <= _TOOTHED_CHANNELS
         stepped = toothed and "interval" in question.statistic.uses
         search = NoisySearch(curve, toothed=toothed, lattice=lattice, stepped=stepped)
@@ -160,7 +161,8 @@ class ToySearch:
                 report = reports.stage(work / (work + to_come))
                 if (found := self._margin(toys, target, abs(x), part, report)).is_sure:
                     break
-            return found._replace(sketchy=part < size or _stretch(toys, x) > _KEPT_WITHIN)
+            sketchy = part < size or _stretch(toys, x) > _KEPT_WITHIN
+            return found._replace(sketchy=sketchy, sample=toys.mu)
 
         while True:
             found, error = search.settle(margin, x)
