@@ -18,6 +18,8 @@ _YIELDING = 0.3
 """A background gives way if it loses this many events for each that the signal gains."""
 _ROUNDED = 0.1
 """If more than this part of its fall comes after the corner, it only levels off."""
+_LAST_PART = 0.3
+"""Of the way to the corner."""
 _HOPELESS = 50
 """No p-value comes back from a statistic this large."""
 
@@ -52,4 +54,10 @@ def first_corner(question: Question, above: float, scale: float) -> Corner | Non
     left = yields(mu)[1, first] - least
     if left > _ROUNDED * (start - least) or question.q(np.array([mu])).item() > _HOPELESS:
         return None
+    # The fall is not quite straight, so its last part is measured anew.
+    before = _LAST_PART * (mu - above)
+    high, lower = (yields(mu - x)[1, first] for x in (before, before / 2))
+    if high > lower > least:
+        slope = (high - lower) / (before / 2)
+        mu, left = mu - before, high - least
     return Corner(float(mu + max(left, 0) / slope), float(noise[first] / signal[first]))

@@ -33,6 +33,12 @@ _EXACT_STEPS = (-0.25, 0.1, 1.2)
 """The last of these usually lies beyond every tooth, so that the search need not widen."""
 
 
+class PastCorner(Limit):
+    """A limit on the peak at a corner, below which the curve may have fallen under alpha."""
+
+    __slots__ = ()
+
+
 def higher(limit: Limit, other: Limit) -> Limit:
     """An empty interval counts as the lowest limit."""
     return max(limit, other, key=lambda each: each.value or 0.0)
@@ -82,31 +88,52 @@ def last_crossings(
     progress: Progress | None,
 ) -> list[Limit]:
     """The highest crossing of each curve, even if that lies on the peak at a corner."""
-    distribution, (report, after) = method.distribution(question), stages(progress, 1, 0)
-    limits = distribution.crossings(targets, curves, alpha, report)
-    pairs = enumerate(zip(limits, curves, strict=True))
-    reached = {i: limit.value or curve.floor for i, (limit, curve) in pairs if curve.floor >= 0}
-    if method.approximate or (lowest := min(reached.values())) == math.inf:
-        return limits
-    corner = first_corner(question, lowest, max(curve.scale for curve in curves))
-    if corner is None:
-        return limits
-    rest = {
+    distribution = method.distribution(question)
+    if method.approximate:
+        return distribution.crossings(targets, curves, alpha, progress)
+
+    def search(chosen: dict[int, MarginCurve], report: Progress) -> dict[int, Limit]:
+        asked = [targets[i] for i in chosen]
+        found = distribution.crossings(asked, [*chosen.values()], alpha, report) if chosen else []
+        return dict(zip(chosen, found, strict=True))
+
+    # A crossing that a peak replaces would be found in vain, so a foreseen peak is tried first.
+    guesses = {i: max(each.first[1], each.floor) for i, each in enumerate(curves)}
+    foreseen = _peak_curves(question, curves, guesses)
+    before, report, after = stages(progress, len(foreseen), len(curves), 0)
+    peaks = search(foreseen, before)
+    settled = {i for i, peak in peaks.items() if peak.value}
+    limits = search({i: each for i, each in enumerate(curves) if i not in settled}, report)
+    reached = {i: each.value or curves[i].floor for i, each in limits.items() if i not in peaks}
+    peaks |= search(_peak_curves(question, curves, reached), after)
+    for i, peak in peaks.items():
+        if peak.value:
+            limits[i] = PastCorner(*peak)
+        else:
+            limits[i] = limits[i]._replace(error=max(limits[i].error, peak.error))
+    return [limits[i] for i in range(len(curves))]
+
+
+def _peak_curves(
+    question: Question, curves: Sequence[MarginCurve], crossings: dict[int, float]
+) -> dict[int, MarginCurve]:
+    """The searches from a corner upwards, for those of the curves that cross below it."""
+    crossings = {i: mu for i, mu in crossings.items() if curves[i].floor >= 0}
+    if (lowest := min(crossings.values(), default=math.inf)) == math.inf:
+        return {}
+    if (corner := first_corner(question, lowest, max(each.scale for each in curves))) is None:
+        return {}
+    return {
         i: MarginCurve([corner.mu] * 2, corner.width, corner.mu, curves[i].ceiling, otherwise=mu)
-        for i, mu in reached.items()
+        for i, mu in crossings.items()
         if mu < corner.mu
     }
-    peaks = distribution.crossings([targets[i] for i in rest], [*rest.values()], alpha, after)
-    for i, peak in zip(rest, peaks, strict=True):
-        doubted = limits[i]._replace(error=max(limits[i].error, peak.error))
-        limits[i] = peak if peak.value else doubted
-    return limits
 
 
 def unbounded() -> InputError:
     return InputError(
         "experiment",
-        f"No signal of up to {errors.MAX_COUNT:g} events is excluded, so there is no limit. "
+        "The search found no signal so large that it is excluded, so there is no limit. "
         "Check that the signal's rate and every background are constrained, and that the signal's "
         "own uncertainties are too small to cancel it.",
     )

@@ -13,7 +13,7 @@ from stats_core import errors
 from stats_core.inference import checks
 from stats_core.inference.default_bounds import with_bounds_note
 from stats_core.inference.guard import Guarded, Guards, beside, guarded_stages, guards_for, weakened
-from stats_core.inference.limit_search import find_limits, higher, unbounded
+from stats_core.inference.limit_search import PastCorner, find_limits, higher, unbounded
 from stats_core.methods import auto
 from stats_core.methods.base import OBSERVED, Ensemble, Limit, Method, Question, Target
 from stats_core.models.base import Experiment
@@ -304,6 +304,12 @@ def _note(question: Question, method: Method, limit: Limit) -> str:
             "The toys stopped short of 1% on this limit, and its error shows what they reached. "
             "For more, give Toys a size."
         )
+    if isinstance(limit, PastCorner):
+        note = (
+            "A signal near this limit leaves no room for a fitted background, and there the "
+            "p-value rises again. Some lower signals may be excluded too: the scan shows which. "
+            f"{note}"
+        ).strip()
     return checks.with_reading(note, question)
 
 

@@ -145,6 +145,13 @@ def softened(model: Model, data: Data) -> Data:
     return Data(data.n + part * (usual.n - data.n), data.aux + part * (usual.aux - data.aux))
 
 
+def moved(model: Model, data: Data, old: Data, new: Data, times: Floats | float = 1.0) -> Data:
+    """The data, moved by `times` the step from `old` to `new`. Counts stay at zero or above."""
+    aux = data.aux + times * (new.aux - old.aux)
+    counted = hints(model).counted
+    return Data((data.n + times * (new.n - old.n)).clip(0), np.where(counted, aux.clip(0), aux))
+
+
 def distance(model: Model, data: Data) -> float:
     """How far the data lie from the background, in sigmas squared.
 

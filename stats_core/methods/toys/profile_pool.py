@@ -12,9 +12,11 @@ from stats_core.methods.toys.importance import (
     ensemble,
     hints,
     log_count_ratio,
+    moved,
     position,
     softened,
 )
+from stats_core.methods.toys.other_ways import APART, OtherWays
 from stats_core.methods.toys.tilt import Tilt
 from stats_core.models.base import Data, Fit, Model
 from stats_core.numerics import ties
@@ -24,18 +26,11 @@ from stats_core.types import Floats
 
 _LOW_LEVEL = 0.3
 """A quantile below this gets a source of its own."""
-_APART = 2
-"""Ensembles whose nuisance parameters differ by more than this, in sigmas squared, have separate
-edges. That happens before a fit, and after one to data that lie far from the background."""
 _FARTHEST = 10
 """In sigmas. No interval's end lies further out, and a score may be infinite."""
 _MARKED, _FAR, _DEEP = 2.5, 3.5, 6
 """In sigmas."""
 _FEWER = (0.15, 0.5)
-_PULLS = np.array([0, 1 / 3, 2 / 3])
-"""The shares of the data's pulls with which other ways into a tail are tried."""
-_RARER = 8
-"""Such a way counts unless its statistic falls this far short of the observed one."""
 _EDGE_STEPS, _EDGE_TOLERANCE = 4, 1.2
 _CLIMBS, _CLIMB_TOYS, _SUMMIT_TOYS = 60, 48, 6
 """The most steps towards a far tail, the toys for each, and how many in the tail end them."""
@@ -49,18 +44,23 @@ class ProfilePool(MixedPool):
         model, self.fits = question.model, list(self.ensembles.values())
         self.level, centred = level, level == OBSERVED
         targets = [softened(model, question.data)] if centred else []
+        self.edges: list[tuple[Data, Fit]] = []
+        """Outcomes besides `typical` where the signal's tail begins, each with its best fit."""
+        self.is_bounded = False
+        """Whether some of those are due to a bound."""
         self.own_edge: Fit | None = None
-        """The fit to `own_outcome`, where the signal's tail begins, if the ensembles lie apart."""
+        """The fit to the first of those, if the ensembles' nuisance parameters lie `APART`. That
+        happens before a fit, and after one to data that lie far from the background."""
         if OBSERVED < level < _LOW_LEVEL:
             targets.append(self._edge(self.fits[0]))
-        if not centred and _sideways(model, self.fits[0], self.fits[-1]) > _APART:
+        if not centred and _sideways(model, self.fits[0], self.fits[-1]) > APART:
             self.own_edge = edge = self._signal_edge()
             if level < _LOW_LEVEL and not edge.mu:
-                self.own_outcome = self._edge(edge)
-                targets.append(self.own_outcome)
+                targets.append(outcome := self._edge(edge))
             else:
-                self.own_outcome = model.asimov(edge.mu, edge.nuisance)
+                outcome = model.asimov(edge.mu, edge.nuisance)
                 self.fits.append(edge)
+            self.edges.append((outcome, edge))
         if "interval" in question.statistic.uses:
             targets.append(self._opposite())
         self.shifts: dict[Fit, tuple[Floats, Floats]] = {}
@@ -71,13 +71,13 @@ class ProfilePool(MixedPool):
                 fitted = [model.fit(question.data, at.mu) for at in self.fits]
                 for at, usual in zip(fitted, expected, strict=True):
                     targets.append(
-                        _moved(model, targets[0], model.asimov(at.mu, at.nuisance), usual)
+                        moved(model, targets[0], model.asimov(at.mu, at.nuisance), usual)
                     )
             self.fits.append(model.fit(expected[-1], np.zeros(1)))
         self.fits += [self._source_like(target) for target in targets]
         deficit = 0.0
-        if centred and question.ensemble == "fitted":
-            deficit = self._deficit()
+        if question.ensemble == "fitted":
+            deficit = self._deficit() if centred else 0.0
             self.fits += self._beside_bounds()
         if deficit > _MARKED:
             self.fits += self._fewer_counts(targets[0])
@@ -109,27 +109,17 @@ class ProfilePool(MixedPool):
         return [self._source_like(each) for each in ways]
 
     def _beside_bounds(self) -> list[Fit]:
-        """Further ways into a far tail, which pull the nuisance parameters less than the data do.
-
-        They are as likely as the data's own way if a bound stops toys' fits from following mu.
-        """
-        question, model = self.question, self.question.model
-        if (best := question.reference) is None or isinstance(question.statistic, Qp):
+        """Sources for the other ways into the tail. Those that are as likely join the `edges`."""
+        question, model, signal = self.question, self.question.model, self.ensembles[self.mu]
+        statistic, centred = question.statistic, self.level == OBSERVED
+        if not isinstance(statistic, Qmu | QTilde):
             return []
-        signal = self.ensembles[self.mu]
-        if not _FAR**2 < (q := question.q(signal.mu).item()) < np.inf:
-            return []
-        nuisance = signal.nuisance + _PULLS[:, None] * (best.nuisance - signal.nuisance)
-        ways = Fit(np.full(_PULLS.size, max(best.mu.item(), 0.0)), nuisance)
-        for _ in range(_EDGE_STEPS):
-            sigmas = np.sqrt(
-                model.deviance(model.asimov(ways.mu, ways.nuisance), signal, ways).clip(1e-6)
-            )
-            ways = Fit((self.mu + (ways.mu - self.mu) * np.sqrt(q) / sigmas).clip(0), nuisance)
-        data = model.asimov(ways.mu, ways.nuisance)
-        is_apart = model.deviance(data, best, ways) > _APART
-        reaches = question.statistic(model, data, signal.mu) > q - _RARER
-        return [Fit(ways.mu[[i]], nuisance[[i]]) for i in np.flatnonzero(is_apart & reaches)]
+        outcome = question.data if centred else self.typical()
+        ways = OtherWays(model, statistic, signal, outcome)
+        self.is_bounded = bool(edges := ways.likely())
+        self.edges += [(edge, statistic.reference(model, edge)) for edge in edges]
+        rare = ways.rare() if centred and ways.q > _FAR**2 else []
+        return rare + [self._source_like(edge) for edge in edges]
 
     def _opposite(self) -> Data:
         """An outcome as extreme as `typical` on the other side of mu: an interval's second tail.
@@ -237,11 +227,4 @@ def _away(model: Model, truth: Fit, mu: float, sigmas: float) -> Data:
     usual = model.asimov(truth.mu, truth.nuisance)
     other = model.fit(usual, np.array([mu]))
     separation = np.sqrt(max(model.deviance(usual, other, truth).item(), 1e-6))
-    return _moved(model, usual, model.asimov(other.mu, other.nuisance), usual, sigmas / separation)
-
-
-def _moved(model: Model, data: Data, old: Data, new: Data, times: float = 1.0) -> Data:
-    """The data, moved by `times` the step from `old` to `new`. Counts stay at zero or above."""
-    aux = data.aux + times * (new.aux - old.aux)
-    counted = hints(model).counted
-    return Data((data.n + times * (new.n - old.n)).clip(0), np.where(counted, aux.clip(0), aux))
+    return moved(model, usual, model.asimov(other.mu, other.nuisance), usual, sigmas / separation)

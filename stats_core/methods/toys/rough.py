@@ -23,8 +23,7 @@ class RoughStatistic:
         self.model, self.sources, typical = pool.question.model, pool.sources, pool.typical()
         model, best = self.model, statistic.reference(self.model, typical)
         self._tangents = [(typical, model.fit(typical, np.array([mu])), best)]
-        if edge := pool.own_edge:
-            self._tangents.append((pool.own_outcome, pool.ensembles[mu], edge))
+        self._tangents += [(edge, pool.ensembles[mu], fit) for edge, fit in pool.edges]
         self.turn = 1.0 if statistic.signed else np.copysign(1, mu - best.mu.item())
         """The sign of the score on the edge."""
         self.units: list[float] = []
@@ -35,10 +34,9 @@ class RoughStatistic:
 
     def __call__(self, data: Data) -> Floats:
         """For toys from each source in turn: the value, and which of the edges it lies nearer."""
-        deviance, references = self.model.deviance, [each[-1] for each in self._tangents]
-        nearer = np.zeros(len(data.n), dtype=np.intp)
-        if len(references) > 1:
-            nearer[:] = deviance(data, references[1], references[0]) < 0
+        deviance, (first, *others) = self.model.deviance, (each[-1] for each in self._tangents)
+        distances = [np.zeros(len(data.n)), *(deviance(data, each, first) for each in others)]
+        nearer = np.nan_to_num(distances).argmin(axis=0)
         ratios = [
             deviance(data, *fits) - np.nan_to_num(deviance(edge, *fits), posinf=0, neginf=0)
             for edge, *fits in self._tangents
@@ -48,8 +46,8 @@ class RoughStatistic:
         if not self.units:
             ends = np.quantile(finite.reshape(len(ratios), self.sources, -1), _ONE_SIGMA, axis=-1)
             widths = (ends[1] - ends[0]) / 2
-            # The first two sources are the ensembles. With two edges, each has its own.
-            own = widths.diagonal() if len(ratios) > 1 else widths.mean(axis=1)
+            # The first two sources are the ensembles. Any further edge is in the signal's.
+            own = np.append(widths[0, 0], widths[1:, 1]) if others else widths.mean(axis=1)
             self.units = [width or 1.0 for width in own.tolist()]
         values = np.choose(nearer, self.turn * finite / np.array(self.units)[:, None])
         return np.array([values.clip(-_RANGE, _RANGE), nearer])

@@ -47,6 +47,8 @@ _NODE_STEP, _SLOPE_STEP, _SLOPE_ROUNDING = 0.4, 1e-5, 1e-6
 and the error of that slope."""
 _FURTHEST_NODE, _LEAST_SHRINKING = 0.7, 0.2
 """Ensembles more sigmas away than this are brought nearer, but at most by this factor."""
+_KINK = 0.04
+"""An ensemble this many sigmas off the line between its neighbours meets a bound between them."""
 _HELD_BACK = 3
 """How much worse the interpolation is where `ProfilePool.beside` holds an ensemble back."""
 _STEEPEST = 10
@@ -67,9 +69,13 @@ def _nodes(pool: ProfilePool, step: float) -> tuple[float, list[Fit]]:
     nodes = [pool.beside(pool.mu + side * step) for side in (-1, 1)]
     centre = model.asimov(signal.mu, signal.nuisance)
     squared = max(model.deviance(centre, node, signal).item() for node in nodes)
-    if squared <= _FURTHEST_NODE**2:
+    between = Fit(signal.mu, (nodes[0].nuisance + nodes[1].nuisance) / 2)
+    if pool.is_bounded and model.deviance(centre, between, signal).item() > _KINK**2:
+        step *= _LEAST_SHRINKING
+    elif squared > _FURTHEST_NODE**2:
+        step *= max(_NODE_STEP / math.sqrt(squared), _LEAST_SHRINKING)
+    else:
         return step, nodes
-    step *= max(_NODE_STEP / math.sqrt(squared), _LEAST_SHRINKING)
     return step, [pool.beside(pool.mu + side * step) for side in (-1, 1)]
 
 

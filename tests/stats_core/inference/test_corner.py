@@ -1,12 +1,17 @@
 """Limits that lie on the narrow peak where a wide background is fitted to its bound."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
 import stats_core as sc
 from stats_core.inference.corner import first_corner
-from stats_core.methods.base import Question
+from stats_core.methods.base import OBSERVED, Question
+from stats_core.methods.toys.other_ways import OtherWays
+from stats_core.methods.toys.profile_pool import ProfilePool
+from stats_core.methods.toys.screening import Screened
 from stats_core.models.general import (
     Channel,
     Description,
@@ -96,3 +101,60 @@ def test_the_corner_beside_a_background_that_cannot_give_way(seed):
 def test_a_background_that_only_levels_off_has_no_corner():
     experiment = sc.on_off(s=1, tau=1, n=25, m=20)
     assert first_corner(Question(experiment, QTilde()), 17, 7) is None
+
+
+WIDE = {"n": 116, "b": 300, "sigma_b": 91.5}
+"""Its fitted background vanishes at a signal of n / (1 - b / sigma_b^2) = 120.3."""
+
+
+@pytest.mark.parametrize("method", [None, sc.Toys(rng=1)], ids=str)
+def test_a_limit_on_the_peak_says_so(method):
+    assert "rises again" in sc.upper_limit(sc.gaussian(s=1, **WIDE), method=method).note
+    assert not sc.upper_limit(sc.gaussian(s=1, n=116, b=110, sigma_b=10), method=method).note
+
+
+def test_toys_are_not_spent_below_a_peak_that_passes(monkeypatch):
+    tested, start = [], ProfilePool.__init__
+
+    def watched(pool, question, mu, level):
+        tested.append(mu)
+        start(pool, question, mu, level)
+
+    monkeypatch.setattr(ProfilePool, "__init__", watched)
+    sc.upper_limit(sc.gaussian(s=1, **WIDE), method=sc.Toys(rng=1))
+    assert min(tested) > WIDE["n"]
+
+
+def ways_into_the_tail(experiment, mu):
+    model, data = experiment.model, experiment.data
+    return OtherWays(model, QTilde(), model.fit(data, np.array([float(mu)])), data)
+
+
+def test_a_shortfall_of_events_is_a_way_into_the_tail_at_the_bound():
+    ways = ways_into_the_tail(sc.gaussian(s=1, **WIDE), 125)
+    counts = [each.n.item() for each in ways.likely()]
+    deviances = [2 * (125 - n + n * math.log(n / 125)) for n in counts]
+    assert max(deviances) == pytest.approx(ways.q, rel=0.15)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_far_from_a_bound_there_is_no_other_way(seed):
+    rng = np.random.default_rng(seed)
+    b = 10 ** rng.uniform(3, 5)
+    error = rng.uniform(0.3, 3) * math.sqrt(b)
+    experiment = sc.gaussian(s=1, n=round(b), b=b, sigma_b=error)
+    assert not ways_into_the_tail(
+        experiment, rng.uniform(1.5, 4) * math.sqrt(b + error**2)
+    ).likely()
+
+
+@pytest.mark.parametrize("mu", [118, 121, 124])
+def test_screened_toys_beside_the_corner_have_honest_errors(mu):
+    question, scale = Question(sc.gaussian(s=1, **WIDE), QTilde()), 11
+    misses = []
+    for seed in range(6):
+        toys = Screened(ProfilePool(question, mu, OBSERVED), (seed,), None, scale=scale)
+        for x in mu + 0.1 * scale / toys.roughness * np.array([-1, 1]):
+            tail = toys.tail(x, 400, lambda _: None)
+            misses.append((tail.log_p[1] - math.log(plain_tails(x, **WIDE)[0])) / tail.error(0, 1))
+    assert np.sqrt(np.mean(np.square(misses))) < 1.8
