@@ -27,11 +27,9 @@ def pilot_size(space: Space) -> int:
 
 def pilot_work(toys: Objective) -> int:
     """The work for each toy, from fits to these at mu = 0, or with mu free if that is dearer."""
-    steps: list[int] = []
+    held: list[int] = []
+    free: list[int] = []
     size = toys.n.shape[1]
-    maximise(replace(toys, steps=steps), np.zeros(size))
-    if toys.space.cancellable:
-        free: list[int] = []
-        maximise(replace(toys, mu_low=ZERO, steps=free))
-        steps = max(steps, free, key=sum)
-    return int(toys.space.work * max(_WORK_PER_STEP * sum(steps) / size, 1))
+    maximise(replace(toys, steps=held), np.zeros(size))
+    maximise(replace(toys, mu_low=ZERO, steps=free))
+    return int(toys.space.work * max(_WORK_PER_STEP * max(sum(held), sum(free)) / size, 1))
