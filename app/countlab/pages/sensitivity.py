@@ -133,7 +133,7 @@ def summary(today: sc.Sensitivity, reach: list[sc.DiscoveryReach], scale: Scale)
     if scale.unit and mu:
         limit = md("**{{bound}}**", bound=bound(scale.unit, mu * scale.nominal))
     ceiling = reach[0].z_ceiling
-    why = md(" The error on $b$ holds the significance near {{z}}σ at most.", z=ceiling)
+    why = md("The error on $b$ holds the significance near {{z}}σ at most.", z=ceiling)
     return md(
         r"With today's exposure, expect **{{z}}σ** if the signal is there, and a limit of "
         "{{limit}} if it is not. From here, {{three}}, and {{five}}. {{why}}",

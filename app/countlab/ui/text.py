@@ -41,7 +41,9 @@ for _rule in ("math_inline", "math_inline_double", "math_block"):
 def _rendered(template: str) -> str:
     html: str = _markdown.render(template).strip()
     one_paragraph = html.startswith("<p>") and html.endswith("</p>") and html.count("<p>") == 1
-    return html[3:-4] if one_paragraph else html
+    if not one_paragraph:
+        return html
+    return " " * template.startswith(" ") + html[3:-4] + " " * template.endswith(" ")
 
 
 def md(template: str, /, **values: object) -> Markup:

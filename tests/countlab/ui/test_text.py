@@ -39,6 +39,10 @@ def test_maths_is_typeset_and_spelled_out():
     assert html.striptags() == "Limit μ_up < 2.00"
 
 
+def test_a_phrase_keeps_the_spaces_that_join_it_to_others():
+    assert md("{{a}}{{b}}", a=md("*one* "), b=md(" two")) == "<em>one</em>  two"
+
+
 def test_a_spreadsheet_runs_no_cell():
     rows = Rows(["=1+1", md("$p_0$")], [["@SUM(A1)", -1.5], ["\t-cmd", np.float64(0.1) / 3]])
     assert list(csv.reader(io.StringIO(as_csv(rows, {"rule": "cls"}).decode("utf-8-sig")))) == [
