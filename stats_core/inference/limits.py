@@ -307,7 +307,7 @@ def _note(question: Question, method: Method, limit: Limit) -> str:
     if isinstance(limit, PastCorner):
         note = (
             "A signal near this limit leaves no room for a fitted background, and there the "
-            "p-value rises again. Some lower signals may be excluded too: the scan shows which. "
+            "p-value rises again. Some lower signals may be excluded too: see the scan. "
             f"{note}"
         ).strip()
     return checks.with_reading(note, question)

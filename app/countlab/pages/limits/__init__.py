@@ -121,6 +121,7 @@ CONTENT = [
             Card("Feldman-Cousins interval", Text(result_views.interval_tile)),
             columns=3,
         ),
+        Text(views.limit_note, style="note"),
         Text(views.excess_note),
     ),
     When(

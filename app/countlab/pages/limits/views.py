@@ -22,6 +22,10 @@ def provisional(rough: sc.UpperLimit, headline: sc.Headline | None = None) -> Ma
     return md("**Provisional:** the asymptotic limit is {{x}}. The final one needs toys.", x=limit)
 
 
+def limit_note(headline: sc.Headline) -> str:
+    return headline.limit.own_note
+
+
 def _design(limit: sc.ExpectedLimits) -> dict[str, Any]:
     """The same background, as the pages that study a design take it."""
     inputs = dict(limit.inputs)

@@ -73,6 +73,12 @@ def test_a_link_implies_the_form_of_its_background(query, expected):
     assert {name: inputs[name] for name in expected} == pytest.approx(expected)
 
 
+def test_a_limit_beyond_an_excluded_range_is_explained():
+    shown = everything(SEEN, model="gaussian", n=116, b=300, sigma_b=91.5, s=100)
+    assert "1.28 at 95% CL" in shown
+    assert "Some lower signals may be excluded too" in shown
+
+
 def test_the_scan_downloads_as_one_row_for_each_mu():
     found = evaluate(PAGE, limit_views.scan_rows, model="known", b=0, n=0, s=2)
     assert found.header[:3] == ["mu", "events", "CLs observed"]
