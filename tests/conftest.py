@@ -160,7 +160,9 @@ class Tab:
         return element.evaluate(_READ)
 
     def query(self):
-        return dict(parse_qsl(urlsplit(self.page.url).query))
+        """Once the URL is up to date: the page rewrites it at most every 350 ms."""
+        later = "new Promise(done => setTimeout(() => done(location.href), 350))"
+        return dict(parse_qsl(urlsplit(self.page.evaluate(later)).query))
 
     def download(self, name, kind):
         """The bytes of a figure or table as "svg", "pdf", "png", "csv" or "json"."""
