@@ -19,7 +19,7 @@ _YIELDING = 0.3
 _ROUNDED = 0.1
 """If more than this part of its fall comes after the corner, it only levels off."""
 _LAST_PART = 0.3
-"""Of the way to the corner."""
+"""The share of the way to a corner over which the slope is measured again."""
 _HOPELESS = 50
 """No p-value comes back from a statistic this large."""
 
